@@ -1,0 +1,24 @@
+# The toolchain and every native dependency. `make` builds it in .env/.
+name: weir
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx_linux-64=15.3.0
+  - sysroot_linux-64=2.28
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - onnxruntime-cpp=1.24.2=*cpu*
+  - libonnx=1.22.0
+  - libprotobuf=7.35.1
+  - libboost-headers=1.91.0
+  - simdjson=4.6.11
+  - nlohmann_json=3.12.0
+  - yaml-cpp=0.8.0
+  - cli11=2.7.2
+  - spdlog=1.17.0
+  - gtest=1.18.0
+  - mold=2.40.4
+  - python=3.11.17
+  - pip=26.2.1
