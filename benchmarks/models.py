@@ -1,0 +1,55 @@
+"""The model files, generated or downloaded on first use."""
+
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import onnx
+from huggingface_hub import hf_hub_download
+from onnx import TensorProto, helper, numpy_helper
+
+CACHE = Path(__file__).resolve().parents[1] / ".cache" / "benchmark"
+PERCEPTRON_WIDTHS = (128, 512, 256, 1)
+
+
+@cache
+def perceptron() -> Path:
+    """A ReLU perceptron with seeded weights: so cheap that the server is what gets measured."""
+    random = np.random.default_rng(0)
+    nodes, weights = [], []
+    value = "x"
+    for layer, (fan_in, fan_out) in enumerate(pairwise(PERCEPTRON_WIDTHS)):
+        if layer > 0:
+            nodes.append(helper.make_node("Relu", [value], [f"relu{layer}"]))
+            value = f"relu{layer}"
+        for name, shape in ((f"w{layer}", (fan_in, fan_out)), (f"b{layer}", (fan_out,))):
+            weight = random.normal(0, np.sqrt(2 / fan_in), shape).astype(np.float32)
+            weights.append(numpy_helper.from_array(weight, name))
+        nodes.append(helper.make_node("Gemm", [value, f"w{layer}", f"b{layer}"], [f"fc{layer}"]))
+        value = f"fc{layer}"
+    nodes[-1].output[0] = "y"
+
+    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", PERCEPTRON_WIDTHS[0]])
+    y = helper.make_tensor_value_info("y", TensorProto.FLOAT, ["batch", PERCEPTRON_WIDTHS[-1]])
+    graph = helper.make_graph(nodes, "perceptron", [x], [y], weights)
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    path = CACHE / "perceptron.onnx"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    onnx.save(model, path)
+    return path
+
+
+@cache
+def minilm() -> Path:
+    """all-MiniLM-L6-v2 in FP32, linked from the hub's cache under the name it is served as."""
+    download = hf_hub_download(
+        "Xenova/all-MiniLM-L6-v2",
+        "onnx/model.onnx",
+        revision="751bff37182d3f1213fa05d7196b954e230abad9",
+    )
+    path = CACHE / "minilm.onnx"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.symlink_to(download)
+    return path

@@ -1,0 +1,74 @@
+"""What is asked of the servers: which model, with what requests, from how many clients."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import NormalDist
+
+import numpy as np
+
+from benchmarks import models
+from benchmarks.protocol import Request
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One row a request for the perceptron, answered in JSON."""
+
+    name: str
+    title: str
+    clients: int
+
+    def model(self) -> Path:
+        return models.perceptron()
+
+    def requests(self, count: int, seed: int) -> list[Request]:
+        shape = (count, 1, models.PERCEPTRON_WIDTHS[0])
+        rows = np.random.default_rng(seed).standard_normal(shape, np.float32)
+        return [Request({"x": row}, binary_outputs=False) for row in rows]
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """One sentence a request for MiniLM, answered with binary tensors."""
+
+    name: str
+    title: str
+    clients: int
+    log_length: NormalDist
+    nominal_rate: int  # Requests a second, roughly. It only sizes a run.
+
+    def model(self) -> Path:
+        return models.minilm()
+
+    def requests(self, count: int, seed: int) -> list[Request]:
+        """Lengths are evenly spaced quantiles, so a seed changes their order but not the work."""
+        random = np.random.default_rng(seed)
+        quantiles = [self.log_length.inv_cdf((rank + 0.5) / count) for rank in range(count)]
+        lengths = np.exp(quantiles).round().clip(3, 256).astype(int)
+        return [_sentence(length, random) for length in random.permutation(lengths)]
+
+    def run_of(self, seconds: int, seed: int) -> list[Request]:
+        """About `seconds` of work, and the same number of requests for every client."""
+        rounds = math.ceil(seconds * self.nominal_rate / self.clients)
+        return self.requests(rounds * self.clients, seed)
+
+
+def _sentence(length: int, random: np.random.Generator) -> Request:
+    ids = random.integers(1000, 30000, (1, length), np.int64)
+    ids[0, 0], ids[0, -1] = 101, 102  # [CLS] and [SEP]
+    inputs = {
+        "input_ids": ids,
+        "attention_mask": np.ones_like(ids),
+        "token_type_ids": np.zeros_like(ids),
+    }
+    return Request(inputs, binary_outputs=True)
+
+
+Workload = Rows | Sentences
+
+PERCEPTRON = Rows("perceptron", "Small perceptron, JSON, 64 connections", 64)
+LATENCY = Rows("latency", "Small perceptron, JSON, one client", 1)
+SHORT = Sentences("short", "MiniLM, short lengths, 64 clients", 64, NormalDist(2.3, 0.45), 150)
+MIXED = Sentences("mixed", "MiniLM, mixed lengths, 64 clients", 64, NormalDist(3.4, 0.9), 50)
+WORKLOADS: tuple[Workload, ...] = (PERCEPTRON, LATENCY, SHORT, MIXED)
