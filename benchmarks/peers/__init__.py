@@ -1,0 +1,1 @@
+"""The servers that Weir is compared with, each running ONNX Runtime on one thread."""

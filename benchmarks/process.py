@@ -1,0 +1,111 @@
+"""Starts a server on its core, waits until it is ready, and leaves nothing of it behind."""
+
+import http.client
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.cores import on_server_core
+from benchmarks.errors import BenchmarkError
+from benchmarks.models import CACHE
+
+HOST = "127.0.0.1"
+_START_SECONDS = 120
+_STOP_SECONDS = 3
+_CHILDREN_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str | Path]
+    environment: Mapping[str, str] = field(default_factory=dict)
+    ready_path: str = "/v2/health/ready"
+
+
+@dataclass(frozen=True)
+class Server:
+    """How to serve any model: `command` takes the model's file and a port."""
+
+    name: str
+    command: Callable[[Path, int], Command]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    pid: int
+    port: int
+    model_name: str
+
+    @property
+    def infer_url(self) -> str:
+        return f"http://{HOST}:{self.port}/v2/models/{self.model_name}/infer"
+
+    def get(self, path: str) -> bytes:
+        try:
+            with closing(http.client.HTTPConnection(HOST, self.port, timeout=10)) as connection:
+                connection.request("GET", path)
+                response = connection.getresponse()
+                if response.status != 200:
+                    raise BenchmarkError(f"GET {path} gave {response.status}")
+                return response.read()
+        except (OSError, http.client.HTTPException) as error:
+            raise BenchmarkError(f"GET {path} failed: {error!r}") from error
+
+
+@contextmanager
+def serving(server: Server, model: Path) -> Iterator[Endpoint]:
+    port = _free_port()
+    command = server.command(model, port)
+    log_path = CACHE / f"{server.name}.log"
+    with log_path.open("w") as log, TemporaryDirectory() as scratch:
+        environment = {**os.environ, **command.environment, "TMPDIR": scratch}
+        with on_server_core():
+            process = subprocess.Popen(
+                command.arguments, env=environment, stdout=log, stderr=log, process_group=0
+            )
+        try:
+            endpoint = Endpoint(process.pid, port, model.stem)
+            _wait_until_ready(process, endpoint, command.ready_path)
+            yield endpoint
+        except BenchmarkError as error:
+            raise BenchmarkError(f"{server.name}: {error} (its log is {log_path})") from error
+        finally:
+            _stop(process)
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def _wait_until_ready(process: subprocess.Popen[bytes], endpoint: Endpoint, path: str) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while time.monotonic() < deadline:
+        if process.poll() is not None:
+            raise BenchmarkError(f"exited with status {process.returncode} before it was ready")
+        with suppress(BenchmarkError):
+            endpoint.get(path)
+            return
+        time.sleep(0.1)
+    raise BenchmarkError(f"not ready after {_START_SECONDS} s")
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    # Asked first, so that it can remove its shared memory.
+    process.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(_STOP_SECONDS)
+    process.kill()
+    process.wait()
+    # Then its children, among which Python's resource tracker still has semaphores to remove.
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGTERM)
+        time.sleep(_CHILDREN_SECONDS)
+        os.killpg(process.pid, signal.SIGKILL)
