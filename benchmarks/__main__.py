@@ -1,0 +1,76 @@
+"""Measures what the options select, and prints each table as soon as it is complete."""
+
+import logging
+import signal
+import sys
+from functools import partial
+
+from benchmarks import cores, goals, measure, memory, report, servers, tuning
+from benchmarks.comparison import Contender, Runs, interleave
+from benchmarks.errors import BenchmarkError
+from benchmarks.options import Options, parse
+from benchmarks.process import Server
+from benchmarks.workloads import WORKLOADS, Sentences, Workload
+
+
+def main() -> int:
+    options = parse()
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("benchmarks").setLevel(logging.INFO)
+    # Servers have process groups of their own, so these must unwind the stack to stop them.
+    for stop in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda number, _frame: sys.exit(128 + number))
+    cores.move_to_load_core()
+    try:
+        verdicts = _run(options)
+    except BenchmarkError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    if verdicts:
+        print(report.goals(verdicts))
+    return 0 if all(verdict.met for verdict in verdicts) else 1
+
+
+def _run(options: Options) -> list[goals.Verdict]:
+    print(report.setting(options.repeats, options.duration), flush=True)
+    results: dict[Workload, Runs] = {}
+    for workload in WORKLOADS:
+        if workload.name in options.workloads and (contenders := _contenders(workload, options)):
+            results[workload] = interleave(workload, contenders, options.repeats)
+            notes = {peer: str(tuning.best(peer, workload)) for peer in options.peers}
+            print(report.speed(workload, results[workload], notes), flush=True)
+    verdicts = list(goals.judge_speed(results))
+
+    if options.measures_memory:
+        weir = servers.weir(options.weir)
+        figures = memory.measure(weir, options.bare, options.repeats, options.duration)
+        print(report.memory(figures), flush=True)
+        verdicts += goals.judge_memory(figures)
+    return verdicts
+
+
+def _contenders(workload: Workload, options: Options) -> dict[str, Contender]:
+    contenders: dict[str, Contender] = {
+        name: partial(measure.over_http, server, workload, options.duration)
+        for name, server in _servers(workload, options).items()
+    }
+    if isinstance(workload, Sentences) and not options.tune:
+        for name in measure.BASELINES:
+            if name in options.servers:
+                contenders[name] = partial(measure.in_process, name, workload, options.duration)
+    return contenders
+
+
+def _servers(workload: Workload, options: Options) -> dict[str, Server]:
+    if options.tune:
+        return {
+            f"{peer} ({settings})": servers.peer(peer, settings)
+            for peer in options.peers
+            for settings in tuning.candidates(peer, workload)
+        }
+    weir = {servers.WEIR: servers.weir(options.weir)} if options.runs_weir else {}
+    return weir | {peer: servers.peer(peer, tuning.best(peer, workload)) for peer in options.peers}
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,47 @@
+"""Checks a server's answers against ONNX Runtime in process, before any are timed."""
+
+from functools import cache
+
+import numpy as np
+
+from benchmarks.errors import BenchmarkError
+from benchmarks.load import to_completion
+from benchmarks.protocol import Request, decode_reply, encode_request
+from benchmarks.runtime import Runtime, Tensors
+from benchmarks.workloads import Workload
+
+_REQUESTS = 128
+_SEED = 1_000_000  # Timed runs count their seeds up from zero.
+_TOLERANCE = 1e-4  # Absolute and relative.
+
+
+def check(url: str, workload: Workload) -> None:
+    """Asks from all the workload's clients at once, so that batched answers are what is checked."""
+    cases = _cases(workload)
+    bodies = [encode_request(request) for request, _ in cases]
+    _, replies = to_completion.send(url, bodies, workload.clients)
+    for (request, expected), reply in zip(cases, replies, strict=True):
+        try:
+            actual = decode_reply(reply, request.binary_outputs)
+        except (KeyError, ValueError) as error:
+            raise BenchmarkError(f"cannot decode the reply {reply[:300]!r}: {error!r}") from error
+        _compare(actual, expected)
+
+
+@cache
+def _cases(workload: Workload) -> list[tuple[Request, Tensors]]:
+    runtime = Runtime(workload.model())
+    return [(each, runtime.run(each.inputs)) for each in workload.requests(_REQUESTS, _SEED)]
+
+
+def _compare(actual: Tensors, expected: Tensors) -> None:
+    if _layout(actual) != _layout(expected):
+        raise BenchmarkError(f"the outputs are {_layout(actual)}, not {_layout(expected)}")
+    for name, values in expected.items():
+        if not np.allclose(actual[name], values, rtol=_TOLERANCE, atol=_TOLERANCE):
+            difference = np.abs(actual[name] - values).max()
+            raise BenchmarkError(f"output {name} differs from ONNX Runtime's by {difference:g}")
+
+
+def _layout(tensors: Tensors) -> dict[str, str]:
+    return {name: f"{tensor.dtype}{list(tensor.shape)}" for name, tensor in tensors.items()}

@@ -1,0 +1,51 @@
+"""One timed run of one contender: a server over HTTP, or a baseline in this process."""
+
+from functools import partial
+from statistics import median
+from timeit import timeit
+
+from benchmarks import answers
+from benchmarks.cores import on_server_core
+from benchmarks.load import to_completion, wrk
+from benchmarks.load.figures import Figures
+from benchmarks.process import Server, serving
+from benchmarks.protocol import encode_request
+from benchmarks.runtime import Runtime
+from benchmarks.workloads import Sentences, Workload
+
+ONE_AT_A_TIME = "one-at-a-time"
+FIRST_COME = "first-come"
+BASELINES = (ONE_AT_A_TIME, FIRST_COME)
+
+_FIRST_COME_BATCH = 32
+_DISTINCT_ROWS = 256
+
+
+def over_http(server: Server, workload: Workload, seconds: int, seed: int) -> Figures:
+    """Every run has a fresh server, alone on its core. Checking its answers also warms it up."""
+    with serving(server, workload.model()) as endpoint:
+        url = endpoint.infer_url
+        answers.check(url, workload)
+        if isinstance(workload, Sentences):
+            bodies = [encode_request(request) for request in workload.run_of(seconds, seed)]
+            return to_completion.send(url, bodies, workload.clients)[0]
+
+        bodies = [encode_request(request) for request in workload.requests(_DISTINCT_ROWS, seed)]
+        wrk.cycle(url, bodies, workload.clients, seconds=1)
+        # wrk abandons its last requests. These queue behind them, so none is left when they end.
+        answers.check(url, workload)
+        return wrk.cycle(url, bodies, workload.clients, seconds)
+
+
+def in_process(baseline: str, workload: Sentences, seconds: int, seed: int) -> Figures:
+    """The very requests that the servers get, in the same order, with no server in the way."""
+    requests = [request.inputs for request in workload.run_of(seconds, seed)]
+    size = _FIRST_COME_BATCH if baseline == FIRST_COME else 1
+    batches = [requests[start : start + size] for start in range(0, len(requests), size)]
+    with on_server_core():
+        runtime = Runtime(workload.model())
+        run = runtime.run_merged if size > 1 else runtime.run_each
+        # Warming up on the longest batch grows the arena off the clock.
+        run(max(batches, key=lambda batch: max(each["input_ids"].size for each in batch)))
+        calls = [timeit(partial(run, batch), number=1) for batch in batches]
+    return Figures(len(requests) / sum(calls), median(calls) * 1000)

@@ -1,0 +1,80 @@
+"""Weir's resident memory under the mixed load, beside that of ONNX Runtime alone."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import answers
+from benchmarks.cores import on_server_core
+from benchmarks.errors import BenchmarkError
+from benchmarks.load import to_completion
+from benchmarks.process import Endpoint, Server, serving
+from benchmarks.protocol import encode_request
+from benchmarks.workloads import MIXED
+
+_SAMPLE_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Memory:
+    weir_mb: list[float]  # From the end of the warm-up to the end of the load.
+    bare_mb: float
+    requests: int
+    largest_rows: int
+    largest_length: int
+    batching: str
+    audited: int
+
+
+def measure(weir: Server, bare: Path, passes: int, seconds: int) -> Memory:
+    """One server takes a pass of the mixed load to warm up, then `passes` more in new orders."""
+    model = MIXED.model()
+    warm_up, *timed = (
+        [encode_request(request) for request in MIXED.run_of(seconds, seed)]
+        for seed in range(passes + 1)
+    )
+    load = [body for bodies in timed for body in bodies]
+    with serving(weir, model) as endpoint:
+        answers.check(endpoint.infer_url, MIXED)
+        to_completion.send(endpoint.infer_url, warm_up, MIXED.clients)
+        samples = _sample_under_load(endpoint, load)
+        status = json.loads(endpoint.get(f"/weir/models/{endpoint.model_name}"))
+    rows = status["largest_batch"]["samples"]
+    length = status["largest_batch"]["elements"] // rows
+    return Memory(
+        weir_mb=samples,
+        bare_mb=_bare_mb(bare, model, rows, length),
+        requests=len(load),
+        largest_rows=rows,
+        largest_length=length,
+        batching=status["batching"],
+        audited=status["audit"]["checked"],
+    )
+
+
+def _sample_under_load(endpoint: Endpoint, bodies: list[bytes]) -> list[float]:
+    status = Path(f"/proc/{endpoint.pid}/status")
+    samples = [_resident_mb(status.read_text())]
+    with ThreadPoolExecutor(1) as thread:
+        load = thread.submit(to_completion.send, endpoint.infer_url, bodies, MIXED.clients)
+        while wait([load], _SAMPLE_SECONDS).not_done:
+            samples.append(_resident_mb(status.read_text()))
+        load.result()
+    return [*samples, _resident_mb(status.read_text())]
+
+
+def _bare_mb(bare: Path, model: Path, rows: int, length: int) -> float:
+    with on_server_core():
+        run = subprocess.run([bare, model, str(rows), str(length)], capture_output=True, text=True)
+    if run.returncode != 0:
+        raise BenchmarkError(f"{bare} exited with status {run.returncode}: {run.stderr.strip()}")
+    return _resident_mb(run.stdout)
+
+
+def _resident_mb(status: str) -> float:
+    for line in status.splitlines():
+        if line.startswith("VmRSS:"):
+            return int(line.split()[1]) * 1024 / 1e6
+    raise BenchmarkError("the process has no VmRSS: it has exited")

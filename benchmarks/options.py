@@ -1,0 +1,67 @@
+"""The command line."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from benchmarks.measure import BASELINES
+from benchmarks.servers import PEERS, WEIR
+from benchmarks.workloads import WORKLOADS
+
+MEMORY = "memory"
+
+
+class Options(argparse.Namespace):
+    weir: Path
+    bare: Path
+    workloads: list[str]
+    servers: list[str]
+    repeats: int
+    duration: int
+    tune: bool
+
+    @property
+    def peers(self) -> list[str]:
+        return [peer for peer in PEERS if peer in self.servers]
+
+    @property
+    def runs_weir(self) -> bool:
+        return WEIR in self.servers and not self.tune
+
+    @property
+    def measures_memory(self) -> bool:
+        return self.runs_weir and MEMORY in self.workloads
+
+
+def parse() -> Options:
+    workloads = [*(workload.name for workload in WORKLOADS), MEMORY]
+    servers = [WEIR, *PEERS, *BASELINES]
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description="Measures Weir against its peers. Exit status: 1 if a goal is missed, "
+        "2 if a figure could not be measured.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--weir", type=Path, default="build/bin/weir", help="Weir's binary")
+    add("--bare", type=Path, default="build/bin/bare_runtime", help="the floor for memory")
+    add("--workloads", nargs="+", choices=workloads, default=workloads, help="what to measure")
+    add("--servers", nargs="+", choices=servers, default=servers, help="servers and baselines")
+    add("--repeats", type=_positive, default=3, help="timed runs behind each figure")
+    add("--duration", type=_positive, default=5, help="seconds a run; for MiniLM, roughly")
+    add("--tune", action="store_true", help="measure each peer's candidate settings instead")
+    options = parser.parse_args(namespace=Options())
+
+    for needed, binary in (
+        (options.runs_weir, options.weir),
+        (options.measures_memory, options.bare),
+    ):
+        if needed and not shutil.which(binary):
+            parser.error(f"{binary} is not an executable file; `make benchmark` builds it")
+    return options
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"expected a whole number above zero, not {text!r}")
+    return int(text)

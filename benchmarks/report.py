@@ -1,0 +1,71 @@
+"""The results as Markdown."""
+
+import platform
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+
+from benchmarks.comparison import Runs
+from benchmarks.goals import Verdict
+from benchmarks.memory import Memory
+from benchmarks.workloads import Workload
+
+
+def setting(repeats: int, seconds: int) -> str:
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    rows = [
+        ("CPU", f"{cpu[1] if cpu else platform.machine()}; one core serves, another loads"),
+        ("Runtime", f"ONNX Runtime {version('onnxruntime')} on one thread"),
+        ("Python", f"{platform.python_version()}, {_versions('numpy', 'orjson')}"),
+        ("fastapi", _versions("fastapi", "uvicorn", "uvloop", "httptools")),
+        ("mosec", _versions("mosec")),
+        ("triton", f"the tritonserver binary in {_versions('nvidia-pytriton')}, Python backend"),
+        ("Figures", f"median (range) of {repeats} interleaved; nominal duration {seconds} s"),
+    ]
+    return _section("Setting", ("", ""), rows)
+
+
+def speed(workload: Workload, runs: Runs, notes: Mapping[str, str]) -> str:
+    rows = [
+        (
+            f"{name} ({notes[name]})" if name in notes else name,
+            _spread([run.rate for run in each], decimals=1),
+            _spread([run.latency_ms for run in each], decimals=3),
+        )
+        for name, each in runs.items()
+    ]
+    return _section(workload.title, ("", "Requests a second", "Median latency, ms"), rows)
+
+
+def memory(figures: Memory) -> str:
+    samples = figures.weir_mb
+    batch = f"{figures.largest_rows} x {figures.largest_length}"
+    rows = [
+        ("Weir after warm-up", f"{samples[0]:.1f}"),
+        (f"Weir through {figures.requests:,} more requests", _spread(samples, decimals=1)),
+        ("Weir after them", f"{samples[-1]:.1f}"),
+        (f"Bare ONNX Runtime on Weir's largest batch, {batch}", f"{figures.bare_mb:.1f}"),
+    ]
+    table = _section("Resident memory, MiniLM, mixed lengths", ("", "MB"), rows)
+    return f"{table}\nBatching was `{figures.batching}`; audit checks: {figures.audited}.\n"
+
+
+def goals(verdicts: Sequence[Verdict]) -> str:
+    rows = [(v.work, v.goal, v.measured, "met" if v.met else "**missed**") for v in verdicts]
+    return _section("Goals", ("Work", "Goal", "Measured", ""), rows)
+
+
+def _versions(*packages: str) -> str:
+    return ", ".join(f"{package} {version(package)}" for package in packages)
+
+
+def _spread(values: Sequence[float], decimals: int) -> str:
+    middle, low, high = (f"{pick(values):,.{decimals}f}" for pick in (median, min, max))
+    return middle if len(values) == 1 else f"{middle} ({low} to {high})"
+
+
+def _section(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    table = (header, ["---"] * len(header), *rows)
+    return f"## {title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in table)
