@@ -59,7 +59,7 @@ def judge_speed(results: Mapping[Workload, Runs]) -> Iterator[Verdict]:
 def judge_memory(memory: Memory) -> Iterator[Verdict]:
     first, last = memory.weir_mb[0], memory.weir_mb[-1]
     for goal, excess, allowed in (
-        ("bare ONNX Runtime", last - memory.bare_mb, _MEMORY_ALLOWANCE_MB),
+        ("bare ONNX Runtime", last - median(memory.bare_mb), _MEMORY_ALLOWANCE_MB),
         ("flat: as after warm-up", last - first, _FLAT_MB),
     ):
         wording = f"{goal}, plus {allowed} MB at most"

@@ -15,12 +15,13 @@ from benchmarks.protocol import encode_request
 from benchmarks.workloads import MIXED
 
 _SAMPLE_SECONDS = 0.25
+_BARE_RUNS = 7  # The same command's figure varies by a fifth from one process to the next.
 
 
 @dataclass(frozen=True)
 class Memory:
     weir_mb: list[float]  # From the end of the warm-up to the end of the load.
-    bare_mb: float
+    bare_mb: list[float]
     requests: int
     largest_rows: int
     largest_length: int
@@ -45,7 +46,7 @@ def measure(weir: Server, bare: Path, passes: int, seconds: int) -> Memory:
     length = status["largest_batch"]["elements"] // rows
     return Memory(
         weir_mb=samples,
-        bare_mb=_bare_mb(bare, model, rows, length),
+        bare_mb=[_bare_mb(bare, model, rows, length) for _ in range(_BARE_RUNS)],
         requests=len(load),
         largest_rows=rows,
         largest_length=length,

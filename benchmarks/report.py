@@ -46,7 +46,10 @@ def memory(figures: Memory) -> str:
         ("Weir after warm-up", f"{samples[0]:.1f}"),
         (f"Weir through {figures.requests:,} more requests", _spread(samples, decimals=1)),
         ("Weir after them", f"{samples[-1]:.1f}"),
-        (f"Bare ONNX Runtime on Weir's largest batch, {batch}", f"{figures.bare_mb:.1f}"),
+        (
+            f"Bare ONNX Runtime on Weir's largest batch, {batch}",
+            _spread(figures.bare_mb, decimals=1),
+        ),
     ]
     table = _section("Resident memory, MiniLM, mixed lengths", ("", "MB"), rows)
     return f"{table}\nBatching was `{figures.batching}`; audit checks: {figures.audited}.\n"
