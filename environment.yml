@@ -19,6 +19,5 @@ dependencies:
   - cli11=2.7.2
   - spdlog=1.17.0
   - gtest=1.18.0
-  - mold=2.40.4
   - python=3.11.17
   - pip=26.2.1

@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.28)
+project(weir VERSION 0.1.0 LANGUAGES C CXX)
+
+set(WEIR_SANITIZE "" CACHE STRING
+    "Sanitizers, as -fsanitize takes them. Leaves out whatever links a prebuilt runtime.")
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(WEIR_SANITIZE)
+  add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${WEIR_SANITIZE})
+endif()
+
+find_package(CLI11 REQUIRED)
+find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+# Boost's headers alone come with no CMake package.
+find_path(BOOST_HEADERS boost/beast/version.hpp REQUIRED)
+add_library(Boost::headers INTERFACE IMPORTED)
+target_include_directories(Boost::headers INTERFACE ${BOOST_HEADERS})
+
+enable_testing()
+include(cmake/layers.cmake)
+
+add_library(weir_abi INTERFACE)
+target_include_directories(weir_abi INTERFACE include)
+
+foreach(layer base tensor schedule backend batch check model repository service http)
+  add_subdirectory(src/weir/${layer})
+endforeach()
+
+if(NOT WEIR_SANITIZE)
+  add_subdirectory(backends/onnxruntime)
+  add_subdirectory(src/weir/cli)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,71 @@
+# Every target sets up what it needs under .env/. `make help` lists them.
+
+NATIVE := .env/native/bin
+PYTHON := .env/python/bin/python
+CMAKE := $(NATIVE)/cmake
+# A compiler takes up to 1 GB, so small machines run fewer of them than they have cores.
+JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { n = int($$2 / 1000000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
+
+.DEFAULT_GOAL := build
+.PHONY: help build demo test test-all unit-tests sanitize lint format benchmark clean
+
+help:  ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
+
+build: build/build.ninja  ## Build build/bin/weir
+	$(CMAKE) --build build --parallel $(JOBS)
+
+demo: build .env/python/ready  ## Serve a real model and show a result
+	$(PYTHON) -m examples.demo build/bin/weir
+
+unit-tests: build  ## Run the C++ tests alone
+	$(CMAKE) --build build --parallel $(JOBS) --target unit_tests
+	$(NATIVE)/ctest --test-dir build --output-on-failure
+
+test: unit-tests .env/python/ready  ## Run the C++ and end-to-end tests
+	$(PYTHON) -m pytest -m "not heavy"
+
+test-all: unit-tests .env/python/ready  ## Also test real models and ONNX's conformance cases
+	$(PYTHON) -m pytest
+
+sanitize: sanitize-asan sanitize-tsan  ## Run the core's tests under ASan+UBSan, then TSan
+
+sanitize-%: .env/native/ready
+	$(CMAKE) --preset $* --log-level WARNING
+	$(CMAKE) --build build/$* --parallel $(JOBS) --target unit_tests
+	$(NATIVE)/ctest --test-dir build/$* --output-on-failure
+
+lint: build/build.ninja .env/lint/ready .env/python/ready  ## Check formatting, types and layering
+	scripts/lint
+
+format: .env/lint/ready .env/python/ready  ## Format the C++ and Python
+	git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' | xargs .env/lint/bin/clang-format -i
+	$(PYTHON) -m ruff format
+
+benchmark: build .env/benchmark/ready  ## Compare with FastAPI, mosec and Triton; takes ARGS="..."
+	.env/benchmark/bin/python -m benchmarks --weir build/bin/weir --bare build/bin/bare_runtime $(ARGS)
+
+clean:  ## Remove what was built, and keep the environments
+	rm -rf build
+
+build/build.ninja: .env/native/ready CMakePresets.json
+	$(CMAKE) --preset release --log-level WARNING
+	@touch $@
+
+.env/native/ready: environment.yml
+	scripts/create-environment $< $(@D)
+	@touch $@
+
+.env/lint/ready: scripts/lint-environment.yml
+	scripts/create-environment $< $(@D)
+	@touch $@
+
+.env/python/ready: tests/requirements.txt .env/native/ready
+	$(NATIVE)/python -m venv --clear $(@D)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+.env/benchmark/ready: benchmarks/environment.yml benchmarks/requirements.txt
+	scripts/create-environment $< $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r benchmarks/requirements.txt
+	@touch $@

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <charconv>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weir {
+
+// `text` in single quotes, shortened so that a huge value can't make a huge message.
+std::string quote(std::string_view text);
+
+// `text` with each control character replaced by a space.
+std::string printable(std::string_view text);
+
+// These fold ASCII letters only.
+std::string lower(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+bool mentions(std::string_view name, std::initializer_list<std::string_view> lowercase_words);
+
+std::string_view trim(std::string_view text);
+
+// The number that is the whole of `text`, if there is one and T holds it.
+template <typename T>
+std::optional<T> parse_number(std::string_view text) {
+  T value{};
+  const auto [end, error] =
+      std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), value);
+  if (error != std::errc() || end != std::to_address(text.end())) return std::nullopt;
+  return value;
+}
+
+// "a, b, c", from the text that `describe` gives for each item.
+template <typename Range, typename Describe>
+std::string comma_list(const Range& items, Describe describe) {
+  std::string list;
+  for (const auto& item : items) {
+    if (!list.empty()) list += ", ";
+    list += describe(item);
+  }
+  return list;
+}
+
+}  // namespace weir

@@ -1,0 +1,88 @@
+#include "weir/schedule/grouping.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace weir {
+namespace {
+
+// By elements, then by lengths, so that equal shapes stand together.
+using Size = std::pair<std::int64_t, Lengths>;
+
+struct Bucket {
+  Size size;
+  std::int64_t samples;
+};
+
+std::vector<Bucket> sorted_buckets(std::span<Job* const> jobs, std::span<const Size> sizes) {
+  std::vector<Bucket> buckets;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    auto at = std::ranges::lower_bound(buckets, sizes[i], {}, &Bucket::size);
+    if (at == buckets.end() || at->size != sizes[i]) at = buckets.insert(at, {sizes[i], 0});
+    at->samples += jobs[i]->samples();
+  }
+  return buckets;
+}
+
+// Seconds to run `samples` samples of one padded size, in as many executions as the limits ask.
+double group_cost(std::int64_t samples, std::int64_t elements, const Policy& policy,
+                  const Cost& cost) {
+  const std::int64_t capacity =
+      std::clamp<std::int64_t>(policy.max_elements / elements, 1, policy.max_samples);
+  const std::int64_t executions = (samples + capacity - 1) / capacity;
+  const std::int64_t computed = policy.filled ? executions * policy.max_samples : samples;
+  return (static_cast<double>(executions) * cost.overhead) +
+         (static_cast<double>(computed) * cost.per_sample(elements));
+}
+
+// For each prefix of `buckets`, where the last group of its cheapest partition starts.
+std::vector<std::size_t> last_group_starts(std::span<const Bucket> buckets, const Policy& policy,
+                                           const Cost& cost) {
+  std::vector<double> cheapest(buckets.size() + 1, std::numeric_limits<double>::infinity());
+  std::vector<std::size_t> starts(buckets.size() + 1);
+  cheapest[0] = 0;
+  for (std::size_t end = 1; end <= buckets.size(); ++end) {
+    std::int64_t samples = 0;
+    Lengths padded{};
+    for (std::size_t begin = end; begin-- > 0;) {
+      samples += buckets[begin].samples;
+      padded = covering(padded, buckets[begin].size.second);
+      const double total =
+          cheapest[begin] + group_cost(samples, policy.footprint.elements(padded), policy, cost);
+      if (total <= cheapest[end]) {
+        cheapest[end] = total;
+        starts[end] = begin;
+      }
+      // Each further bucket is a further sample: past this, they could not share an execution.
+      if (std::cmp_greater_equal(end - begin, policy.max_samples)) break;
+    }
+  }
+  return starts;
+}
+
+}  // namespace
+
+std::vector<Job*> group_with_first(std::span<Job* const> jobs, const Policy& policy,
+                                   const Cost& cost) {
+  std::vector<Size> sizes;
+  sizes.reserve(jobs.size());
+  for (const Job* job : jobs) {
+    sizes.emplace_back(policy.footprint.elements(job->lengths), job->lengths);
+  }
+  const std::vector<Bucket> buckets = sorted_buckets(jobs, sizes);
+  const std::vector<std::size_t> starts = last_group_starts(buckets, policy, cost);
+
+  std::size_t end = buckets.size();
+  while (sizes.front() < buckets[starts[end]].size) end = starts[end];
+  const Size& smallest = buckets[starts[end]].size;
+  const Size& largest = buckets[end - 1].size;
+
+  std::vector<Job*> group;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (smallest <= sizes[i] && sizes[i] <= largest) group.push_back(jobs[i]);
+  }
+  return group;
+}
+
+}  // namespace weir

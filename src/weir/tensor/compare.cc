@@ -1,0 +1,93 @@
+#include "weir/tensor/compare.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <vector>
+
+#include "weir/base/text.h"
+
+namespace weir {
+namespace {
+
+bool agree(double actual, double expected, Tolerance tolerance, double typical) {
+  if (!std::isfinite(actual) || !std::isfinite(expected)) {
+    return actual == expected || (std::isnan(actual) && std::isnan(expected));
+  }
+  return std::abs(actual - expected) <=
+         tolerance.absolute + (tolerance.relative * (std::abs(expected) + typical));
+}
+
+template <typename T, typename Agree, typename Show>
+std::optional<std::string> first_mismatch(const Tensor& actual, const Tensor& expected, Agree same,
+                                          Show show) {
+  const auto got = actual.elements<T>();
+  const auto [a, b] = std::ranges::mismatch(got, expected.elements<T>(), same);
+  if (a == got.end()) return std::nullopt;
+  return std::format("element {} is {}, not {}", a - got.begin(), show(*a), show(*b));
+}
+
+}  // namespace
+
+Tolerance default_tolerance(DType dtype) {
+  // clang-format off
+  switch (dtype) {
+    case DType::fp64: return {.relative = 1e-9, .absolute = 1e-12};
+    case DType::fp32: return {.relative = 1e-4, .absolute = 1e-5};
+    case DType::fp16: return {.relative = 1e-2, .absolute = 1e-3};
+    case DType::bf16: return {.relative = 4e-2, .absolute = 1e-2};
+    default:          return {};
+  }
+  // clang-format on
+}
+
+double typical_magnitude(const Tensor& tensor) {
+  if (!is_floating(tensor.dtype())) return 0;
+  constexpr std::size_t kSampled = 1024;
+  std::vector<double> sizes;
+  visit_numeric(tensor.dtype(), [&]<typename T> {
+    const auto elements = tensor.elements<T>();
+    // An odd step, so that the sample does not follow one column of an even width.
+    const std::size_t step = (elements.size() / kSampled) | 1U;
+    for (std::size_t i = 0; i < elements.size(); i += step) {
+      const double size = std::abs(static_cast<double>(elements[i]));
+      if (std::isnormal(size)) sizes.push_back(size);
+    }
+  });
+  if (sizes.empty()) return 0;
+  const auto median = sizes.begin() + ((std::ssize(sizes) - 1) / 2);
+  std::ranges::nth_element(sizes, median);
+  return *median;
+}
+
+std::optional<std::string> find_difference(const Value& actual, const Value& expected,
+                                           Tolerance tolerance, double typical) {
+  const Tensor& a = actual.tensor;
+  const Tensor& b = expected.tensor;
+  if (a.dtype() != b.dtype() || a.shape() != b.shape()) {
+    return std::format("it is {} {}, not {} {}", to_string(a.dtype()), to_string(a.shape()),
+                       to_string(b.dtype()), to_string(b.shape()));
+  }
+  if (actual.lod != expected.lod) {
+    return std::format("its offsets are {}, not {}", quote(format_lod(actual.lod)),
+                       quote(format_lod(expected.lod)));
+  }
+  if (a.dtype() == DType::bytes) {
+    return first_mismatch<Bytes>(
+        a, b, [](Bytes x, Bytes y) { return x.view() == y.view(); },
+        [](Bytes x) { return quote(x.view()); });
+  }
+  return visit_numeric(a.dtype(), [&]<typename T> {
+    if constexpr (std::is_integral_v<T>) {
+      return first_mismatch<T>(a, b, std::equal_to(), [](T x) { return std::to_string(x); });
+    } else {
+      const auto same = [&](T x, T y) {
+        return agree(static_cast<double>(x), static_cast<double>(y), tolerance, typical);
+      };
+      return first_mismatch<T>(a, b, same,
+                               [](T x) { return std::format("{:.7g}", static_cast<double>(x)); });
+    }
+  });
+}
+
+}  // namespace weir
