@@ -1,0 +1,41 @@
+#pragma once
+
+#include <onnxruntime_cxx_api.h>
+#include <weir/backend.h>
+
+#include <exception>
+#include <new>
+#include <string>
+
+namespace weir::ort {
+
+struct Failure {
+  WeirCode code;
+  std::string message;
+};
+
+// Translates the exception being handled, since none may cross the plugin's boundary.
+inline Failure current_failure() {
+  try {
+    throw;
+  } catch (const Ort::Exception& failure) {
+    switch (failure.GetOrtErrorCode()) {
+      case ORT_INVALID_ARGUMENT:
+      case ORT_NO_SUCHFILE:
+      case ORT_NO_MODEL:
+      case ORT_INVALID_PROTOBUF:
+      case ORT_INVALID_GRAPH:
+        return {WEIR_INVALID, failure.what()};
+      case ORT_NOT_IMPLEMENTED:
+        return {WEIR_UNSUPPORTED, failure.what()};
+      default:
+        return {WEIR_FAILED, failure.what()};
+    }
+  } catch (const std::bad_alloc&) {
+    return {WEIR_OUT_OF_MEMORY, "out of memory"};
+  } catch (const std::exception& failure) {
+    return {WEIR_FAILED, failure.what()};
+  }
+}
+
+}  // namespace weir::ort

@@ -1,0 +1,95 @@
+#include "session.h"
+
+#include <format>
+#include <optional>
+#include <utility>
+
+namespace weir::ort {
+namespace {
+
+Ort::Env& environment(const WeirHost& host) {
+  // Never destroyed: at exit, its destructor would race with any run that could not be stopped.
+  static auto* const instance = [&] {
+    Ort::ThreadingOptions threading;
+    threading.SetGlobalIntraOpNumThreads(host.cpu_budget);
+    threading.SetGlobalInterOpNumThreads(1);
+    threading.SetGlobalSpinControl(0);
+    // Errors reach Weir as statuses. Logging them too would let clients flood the log.
+    auto* made = new Ort::Env(threading, ORT_LOGGING_LEVEL_FATAL, "weir");
+    made->DisableTelemetryEvents();
+    return made;
+  }();
+  return *instance;
+}
+
+Ort::SessionOptions session_options(const WeirLoadOptions& options) {
+  if (options.device.type != WEIR_DEVICE_CPU) {
+    throw Ort::Exception("this backend runs on the CPU only", ORT_NOT_IMPLEMENTED);
+  }
+  Ort::SessionOptions session;
+  session.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+  // A pattern is kept for every input shape ever seen, and ragged batches have no end of shapes.
+  session.DisableMemPattern();
+  if (options.thread_pool == WEIR_THREADS_SHARED) {
+    session.DisablePerSessionThreads();
+  } else {
+    // Concurrent runs share the session's pool, and each brings its own calling thread.
+    session.SetIntraOpNumThreads((options.workers * (options.threads - 1)) + 1);
+    session.AddConfigEntry("session.intra_op.allow_spinning", "0");
+  }
+  return session;
+}
+
+// Nothing for what the protocol can't carry: sequences, maps, optionals and exotic numbers.
+std::optional<Spec> tensor_spec(std::string name, const Ort::TypeInfo& type) {
+  if (type.GetONNXType() != ONNX_TYPE_TENSOR) return std::nullopt;
+  const auto info = type.GetTensorTypeAndShapeInfo();
+  Spec spec;
+  spec.name = std::move(name);
+  spec.dtype = info.GetElementType();
+  if (spec.dtype != WEIR_BF16 && (spec.dtype < WEIR_FP32 || spec.dtype > WEIR_UINT64)) {
+    return std::nullopt;
+  }
+  spec.ranked = info.HasShape();
+  spec.shape = info.GetShape();
+  for (const char* axis : info.GetSymbolicDimensions()) spec.axis_names.emplace_back(axis);
+  return spec;
+}
+
+}  // namespace
+
+void Ports::add(Spec spec) {
+  specs.push_back(storage.emplace_back(std::move(spec)).view());
+  names.push_back(specs.back()->name);
+}
+
+Session::Session(const WeirHost& host, const WeirLoadOptions& options)
+    : path(options.path), runtime(environment(host), options.path, session_options(options)) {
+  constexpr const char* kUncarried = "is not a tensor of a type that the protocol carries";
+  for (std::size_t i = 0; const std::string& name : runtime.GetInputNames()) {
+    auto spec = tensor_spec(name, runtime.GetInputTypeInfo(i++));
+    if (!spec) {
+      throw Ort::Exception(std::format("input '{}' {}", name, kUncarried), ORT_NOT_IMPLEMENTED);
+    }
+    inputs.add(*std::move(spec));
+  }
+  for (std::size_t i = 0; const std::string& name : runtime.GetOutputNames()) {
+    if (auto spec = tensor_spec(name, runtime.GetOutputTypeInfo(i++))) {
+      outputs.add(*std::move(spec));
+    } else {
+      host.log(WEIR_LOG_WARNING,
+               std::format("{}: output '{}' {}, and is left out", path, name, kUncarried).c_str());
+    }
+  }
+  if (outputs.specs.empty()) {
+    throw Ort::Exception("no output is a tensor of a type that the protocol carries",
+                         ORT_NOT_IMPLEMENTED);
+  }
+  signature = {.struct_size = sizeof signature,
+               .input_count = inputs.specs.size(),
+               .inputs = inputs.specs.data(),
+               .output_count = outputs.specs.size(),
+               .outputs = outputs.specs.data()};
+}
+
+}  // namespace weir::ort

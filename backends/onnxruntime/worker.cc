@@ -1,0 +1,138 @@
+#include "worker.h"
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "failure.h"
+
+namespace weir::ort {
+namespace {
+
+std::size_t element_count(const WeirTensor& tensor) {
+  std::size_t count = 1;
+  for (const std::int64_t size : std::span(tensor.shape, tensor.rank)) {
+    count *= static_cast<std::size_t>(size);
+  }
+  return count;
+}
+
+std::size_t element_size(WeirDType dtype) {
+  if (dtype == WEIR_BOOL || dtype == WEIR_INT8 || dtype == WEIR_UINT8) return 1;
+  if (dtype == WEIR_FP32 || dtype == WEIR_INT32 || dtype == WEIR_UINT32) return 4;
+  return dtype == WEIR_FP64 || dtype == WEIR_INT64 || dtype == WEIR_UINT64 ? 8 : 2;
+}
+
+// Borrows numbers. Copies strings, which ONNX Runtime keeps as std::string.
+Ort::Value to_value(const WeirTensor& tensor, const Ort::MemoryInfo& memory) {
+  const auto type = static_cast<ONNXTensorElementDataType>(tensor.dtype);
+  const std::size_t count = element_count(tensor);
+  if (tensor.dtype != WEIR_BYTES) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): inputs are only read.
+    return Ort::Value::CreateTensor(memory, const_cast<void*>(tensor.data),
+                                    count * element_size(tensor.dtype), tensor.shape, tensor.rank,
+                                    type);
+  }
+  auto value =
+      Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), tensor.shape, tensor.rank, type);
+  const auto* strings = static_cast<const WeirBytes*>(tensor.data);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::copy_n(strings[i].data, strings[i].size,
+                value.GetResizedStringTensorElementBuffer(i, strings[i].size));
+  }
+  return value;
+}
+
+// An output, and whatever its WeirTensor points to.
+class Output {
+ public:
+  explicit Output(Ort::Value value) : value_(std::move(value)) {
+    const auto info = value_.GetTensorTypeAndShapeInfo();
+    shape_ = info.GetShape();
+    const WeirDType dtype = info.GetElementType();
+    tensor_ = {.struct_size = sizeof tensor_,
+               .dtype = dtype,
+               .device = {WEIR_DEVICE_CPU, 0},
+               .rank = shape_.size(),
+               .shape = shape_.data(),
+               .data = dtype == WEIR_BYTES ? copy_strings(info.GetElementCount())
+                                           : value_.GetTensorRawData()};
+  }
+
+  [[nodiscard]] const WeirTensor* tensor() const { return &tensor_; }
+
+ private:
+  const void* copy_strings(std::size_t count) {
+    text_.resize(value_.GetStringTensorDataLength());
+    std::vector<std::size_t> starts(count + 1, text_.size());
+    value_.GetStringTensorContent(text_.data(), text_.size(), starts.data(), count);
+    for (std::size_t i = 0; i < count; ++i) {
+      strings_.push_back({text_.data() + starts[i], starts[i + 1] - starts[i]});
+    }
+    return strings_.data();
+  }
+
+  Ort::Value value_;
+  std::vector<std::int64_t> shape_;
+  std::string text_;
+  std::vector<WeirBytes> strings_;
+  WeirTensor tensor_{};
+};
+
+using Outputs = std::deque<Output>;
+
+}  // namespace
+
+Worker::Worker(Session& session)
+    : session_(&session),
+      host_memory_(Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault)) {
+  options_.SetRunLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+}
+
+std::vector<Ort::Value> Worker::execute(const WeirRun& run) {
+  {
+    const std::scoped_lock lock(mutex_);
+    current_ = run.id;
+    cancelled_ == run.id ? options_.SetTerminate() : options_.UnsetTerminate();
+  }
+  const Ports& inputs = session_->inputs;
+  const Ports& outputs = session_->outputs;
+  std::vector<Ort::Value> values;
+  values.reserve(inputs.names.size());
+  for (const WeirTensor* tensor : std::span(run.inputs, inputs.names.size())) {
+    values.push_back(to_value(*tensor, host_memory_));
+  }
+  return session_->runtime.Run(options_, inputs.names.data(), values.data(), values.size(),
+                               outputs.names.data(), outputs.names.size());
+}
+
+void Worker::run(const WeirRun& run) {
+  WeirResult result{.struct_size = sizeof result};
+  std::vector<const WeirTensor*> tensors;
+  Failure failure{};
+  try {
+    auto outputs = std::make_unique<Outputs>();
+    for (Ort::Value& value : execute(run)) {
+      tensors.push_back(outputs->emplace_back(std::move(value)).tensor());
+    }
+    result.outputs = tensors.data();
+    result.owner = outputs.release();
+    result.release = [](void* owner) { delete static_cast<Outputs*>(owner); };
+  } catch (...) {
+    failure = current_failure();
+    const std::scoped_lock lock(mutex_);
+    result.code = cancelled_ == run.id ? WEIR_CANCELLED : failure.code;
+    result.message = failure.message.c_str();
+  }
+  run.done(run.context, &result);
+}
+
+void Worker::cancel(std::uint64_t run_id) {
+  const std::scoped_lock lock(mutex_);
+  cancelled_ = run_id;
+  if (current_ == run_id) options_.SetTerminate();
+}
+
+}  // namespace weir::ort

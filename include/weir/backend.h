@@ -1,0 +1,221 @@
+/* The interface between Weir and a model runtime. A backend is a shared library that exports
+ * weir_backend() and needs nothing of Weir but this header.
+ *
+ * Growth. A struct that starts with `struct_size` only ever gains fields at its end. Its writer
+ * sets struct_size to the sizeof it was compiled with, and its reader treats fields past that as
+ * zero (see WEIR_HAS). Such structs are therefore passed as arrays of pointers.
+ *
+ * Ownership. A pointer is borrowed for the length of the call unless its comment says otherwise.
+ * Text is UTF-8 and ends in a NUL. No function may throw or unwind.
+ */
+#ifndef WEIR_BACKEND_H
+#define WEIR_BACKEND_H
+
+/* NOLINTBEGIN: this is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Changes only if growth as described above can't express a change. */
+#define WEIR_ABI_VERSION 1
+
+/* Whether the writer of `*pointer`, a `type`, knew of `field`. */
+#define WEIR_HAS(type, pointer, field) \
+  ((pointer)->struct_size >= offsetof(type, field) + sizeof((pointer)->field))
+
+typedef int32_t WeirCode;
+enum {
+  WEIR_OK = 0,
+  WEIR_INVALID = 1,     /* The file or the inputs are at fault. */
+  WEIR_UNSUPPORTED = 2, /* Sound, but beyond this backend. */
+  WEIR_CANCELLED = 3,
+  WEIR_OUT_OF_MEMORY = 4,
+  WEIR_FAILED = 5
+};
+
+/* Numbered as in ONNX's TensorProto, which is also where further types will take their numbers. */
+typedef int32_t WeirDType;
+enum {
+  WEIR_DTYPE_UNKNOWN = 0,
+  WEIR_FP32 = 1,
+  WEIR_UINT8 = 2,
+  WEIR_INT8 = 3,
+  WEIR_UINT16 = 4,
+  WEIR_INT16 = 5,
+  WEIR_INT32 = 6,
+  WEIR_INT64 = 7,
+  WEIR_BYTES = 8, /* Each element is a WeirBytes. */
+  WEIR_BOOL = 9,  /* One byte, 0 or 1. */
+  WEIR_FP16 = 10,
+  WEIR_FP64 = 11,
+  WEIR_UINT32 = 12,
+  WEIR_UINT64 = 13,
+  WEIR_BF16 = 16
+};
+
+typedef struct WeirBytes {
+  const char* data; /* Any bytes, with no terminator. May be NULL when size is 0. */
+  size_t size;
+} WeirBytes;
+
+/* Numbered as in DLPack. */
+enum { WEIR_DEVICE_CPU = 1, WEIR_DEVICE_CUDA = 2 };
+
+typedef struct WeirDevice {
+  int32_t type;
+  int32_t index;
+} WeirDevice;
+
+/* Dense, row-major, and aligned for its element type. */
+typedef struct WeirTensor {
+  size_t struct_size;
+  WeirDType dtype;
+  WeirDevice device; /* Where `data` lives. */
+  size_t rank;
+  const int64_t* shape;
+  const void* data;
+} WeirTensor;
+
+enum { WEIR_UNKNOWN = -1 };
+
+/* What is known of a tensor before running. */
+typedef struct WeirTensorSpec {
+  size_t struct_size;
+  const char* name;
+  WeirDType dtype;
+  int32_t rank;                  /* Or WEIR_UNKNOWN. */
+  const int64_t* shape;          /* WEIR_UNKNOWN for an axis that varies. */
+  const char* const* axis_names; /* Axes of one name are of one size. "" for no name. */
+} WeirTensorSpec;
+
+typedef struct WeirSignature {
+  size_t struct_size;
+  size_t input_count;
+  const WeirTensorSpec* const* inputs;
+  size_t output_count;
+  const WeirTensorSpec* const* outputs;
+} WeirSignature;
+
+/* Where a failing call writes its reason, cut to fit. */
+typedef struct WeirMessage {
+  char* text;
+  size_t capacity; /* Counts the terminator. */
+} WeirMessage;
+
+enum { WEIR_THREADS_OWN = 0, WEIR_THREADS_SHARED = 1 };
+
+typedef struct WeirLoadOptions {
+  size_t struct_size;
+  const char* path;
+  WeirDevice device;
+  int32_t workers; /* Executions that may run at once. */
+  int32_t threads; /* For each of them. Idle threads must sleep, not spin. */
+  /* WEIR_THREADS_SHARED: draw on one pool of WeirHost.cpu_budget threads for all such models. */
+  int32_t thread_pool;
+} WeirLoadOptions;
+
+typedef struct WeirResult {
+  size_t struct_size;
+  WeirCode code;
+  const char* message;              /* When code is not WEIR_OK. */
+  const WeirTensor* const* outputs; /* Otherwise: one for each output of the signature. */
+  /* The outputs' `data` stays valid until Weir calls release(owner): once, on any thread, before
+   * it unloads the model. NULL if there is nothing to release. */
+  void (*release)(void* owner);
+  void* owner;
+} WeirResult;
+
+/* Stays valid until `done` is called; the inputs' data, until the result is released. */
+typedef struct WeirRun {
+  size_t struct_size;
+  uint64_t id;                     /* Rises with each run of a worker, from 1. */
+  const WeirTensor* const* inputs; /* One for each input of the signature. */
+  /* Call exactly once, from any thread, before or after run() returns. */
+  void (*done)(void* context, const WeirResult* result);
+  void* context;
+} WeirRun;
+
+/* An attribute that holds one integer or several. */
+typedef struct WeirAttribute {
+  size_t struct_size;
+  const char* name;
+  size_t count;
+  const int64_t* values;
+} WeirAttribute;
+
+/* Weir reads operators by their ONNX names and meanings, and passes over the rest. */
+typedef struct WeirNode {
+  size_t struct_size;
+  const char* name;
+  const char* op_type;
+  int64_t opset;
+  int64_t parent; /* The position of the If or Loop that holds this node, or WEIR_UNKNOWN. */
+  size_t input_count;
+  const char* const* inputs; /* "" for an optional input that is left out. */
+  size_t output_count;
+  const char* const* outputs;
+  size_t attribute_count;
+  const WeirAttribute* const* attributes;
+} WeirNode;
+
+typedef struct WeirGraphSink {
+  size_t struct_size;
+  void* context;
+  /* In an order that could run, each If or Loop before the nodes that it holds. */
+  void (*node)(void* context, const WeirNode* node);
+  /* For each value whose type is known. */
+  void (*value)(void* context, const WeirTensorSpec* spec);
+  /* For each constant. `content` may be NULL, but should be given for short integer lists. */
+  void (*constant)(void* context, const WeirTensorSpec* spec, const WeirTensor* content);
+} WeirGraphSink;
+
+typedef struct WeirModel WeirModel;   /* The weights, loaded once. Safe to share. */
+typedef struct WeirWorker WeirWorker; /* What one execution at a time needs, such as a stream. */
+
+typedef struct WeirBackend {
+  size_t struct_size;
+  int32_t abi_version;  /* WEIR_ABI_VERSION */
+  const char* platform; /* As model metadata reports it, such as "onnxruntime_onnx". */
+
+  WeirCode (*load)(const WeirLoadOptions* options, WeirModel** model, WeirMessage why);
+  void (*unload)(WeirModel* model);                          /* After its workers are destroyed. */
+  const WeirSignature* (*signature)(const WeirModel* model); /* Valid until unload. */
+
+  /* A worker is used by one thread at a time, but not always the same one. Weir makes one more
+   * than WeirLoadOptions.workers, for its checks and audits. */
+  WeirCode (*create_worker)(WeirModel* model, WeirWorker** worker, WeirMessage why);
+  void (*destroy_worker)(WeirWorker* worker);
+  void (*run)(WeirWorker* worker, const WeirRun* run);
+
+  /* The entries from here on may be NULL. */
+
+  /* Asks that a run end early. Comes from any thread, before, during or after that run, and must
+   * not block. The run still calls `done`. */
+  void (*cancel)(WeirWorker* worker, uint64_t run_id);
+
+  /* Reports the graph as it was written, for the batch check. */
+  WeirCode (*describe)(const WeirModel* model, const WeirGraphSink* sink, WeirMessage why);
+} WeirBackend;
+
+enum { WEIR_LOG_INFO = 0, WEIR_LOG_WARNING = 1, WEIR_LOG_ERROR = 2 };
+
+/* Valid for the life of the process. */
+typedef struct WeirHost {
+  size_t struct_size;
+  int32_t abi_version;
+  int32_t cpu_budget; /* The cores that all models share. */
+  void (*log)(int32_t level, const char* message);
+} WeirHost;
+
+/* Called once. The result must stay valid; the library is never unloaded. */
+__attribute__((visibility("default"))) const WeirBackend* weir_backend(const WeirHost* host);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND */
+
+#endif /* WEIR_BACKEND_H */

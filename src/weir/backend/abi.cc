@@ -1,0 +1,126 @@
+#include "weir/backend/abi.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "weir/base/text.h"
+
+namespace weir::abi {
+namespace {
+
+static_assert(sizeof(Bytes) == sizeof(WeirBytes) &&
+              offsetof(Bytes, size) == offsetof(WeirBytes, size));
+
+// In the order of DType.
+constexpr std::array<WeirDType, 14> kDTypes = {
+    WEIR_BOOL,  WEIR_UINT8, WEIR_UINT16, WEIR_UINT32, WEIR_UINT64, WEIR_INT8, WEIR_INT16,
+    WEIR_INT32, WEIR_INT64, WEIR_FP16,   WEIR_BF16,   WEIR_FP32,   WEIR_FP64, WEIR_BYTES};
+
+std::optional<DType> read_dtype(WeirDType dtype) {
+  const auto* const found = std::ranges::find(kDTypes, dtype);
+  if (found == kDTypes.end()) return std::nullopt;
+  return static_cast<DType>(found - kDTypes.begin());
+}
+
+std::vector<Axis> read_axes(const WeirTensorSpec& spec) {
+  std::vector<Axis> axes;
+  for (std::int32_t i = 0; i < spec.rank; ++i) {
+    Axis& axis = axes.emplace_back(std::max(spec.shape[i], kVariable));
+    if (axis.variable() && spec.axis_names != nullptr) axis.name = spec.axis_names[i];
+    // Exporters write these for "unknown", on axes that have nothing to do with each other.
+    if (axis.name == "?" || axis.name == "None" || axis.name == "-1") axis.name.clear();
+  }
+  return axes;
+}
+
+Result<std::vector<TensorSpec>> read_specs(std::span<const WeirTensorSpec* const> specs) {
+  std::vector<TensorSpec> read;
+  for (const WeirTensorSpec* spec : specs) {
+    const auto dtype = read_dtype(spec->dtype);
+    if (!dtype) {
+      return fail(Code::unsupported, "tensor {} has type number {}, which the protocol can't carry",
+                  quote(spec->name), spec->dtype);
+    }
+    read.push_back({spec->name, *dtype, read_axes(*spec), spec->rank != WEIR_UNKNOWN});
+  }
+  return read;
+}
+
+void add_node(void* graph, const WeirNode* node) {
+  Node& added = static_cast<Graph*>(graph)->nodes.emplace_back(node->name, node->op_type);
+  added.inputs.assign(node->inputs, node->inputs + node->input_count);
+  added.outputs.assign(node->outputs, node->outputs + node->output_count);
+  for (const WeirAttribute* attribute : std::span(node->attributes, node->attribute_count)) {
+    added.attributes[attribute->name].assign(attribute->values,
+                                             attribute->values + attribute->count);
+  }
+  added.opset = node->opset;
+  if (node->parent != WEIR_UNKNOWN) added.parent = static_cast<std::size_t>(node->parent);
+}
+
+void add_value(void* graph, const WeirTensorSpec* spec) {
+  ValueFacts& facts = static_cast<Graph*>(graph)->values[spec->name];
+  facts.dtype = read_dtype(spec->dtype);
+  if (spec->rank != WEIR_UNKNOWN) facts.axes = read_axes(*spec);
+}
+
+void add_constant(void* graph, const WeirTensorSpec* spec, const WeirTensor* content) {
+  add_value(graph, spec);
+  ValueFacts& facts = static_cast<Graph*>(graph)->values[spec->name];
+  facts.constant = true;
+  if (content == nullptr || content->dtype != WEIR_INT64) return;
+  if (const auto tensor = adopt(*content, nullptr)) {
+    facts.content.emplace(std::from_range, tensor->elements<std::int64_t>());
+  }
+}
+
+}  // namespace
+
+WeirTensor borrow(const Tensor& tensor) {
+  return {.struct_size = sizeof(WeirTensor),
+          .dtype = kDTypes[std::to_underlying(tensor.dtype())],
+          .device = {WEIR_DEVICE_CPU, 0},
+          .rank = tensor.rank(),
+          .shape = tensor.shape().data(),
+          .data = tensor.bytes().data()};
+}
+
+Result<Tensor> adopt(const WeirTensor& tensor, Owner owner) {
+  const auto dtype = read_dtype(tensor.dtype);
+  if (!dtype || tensor.device.type != WEIR_DEVICE_CPU) {
+    return fail(Code::internal, "the backend returned a tensor of type {} on device type {}",
+                tensor.dtype, tensor.device.type);
+  }
+  return Tensor(*dtype, Shape(tensor.shape, tensor.shape + tensor.rank), tensor.data,
+                std::move(owner));
+}
+
+Result<Signature> read_signature(const WeirSignature& signature) {
+  WEIR_LET(auto inputs, read_specs({signature.inputs, signature.input_count}));
+  WEIR_LET(auto outputs, read_specs({signature.outputs, signature.output_count}));
+  return Signature{std::move(inputs), std::move(outputs)};
+}
+
+WeirGraphSink sink_into(Graph& graph) {
+  return {.struct_size = sizeof(WeirGraphSink),
+          .context = &graph,
+          .node = add_node,
+          .value = add_value,
+          .constant = add_constant};
+}
+
+Error to_error(WeirCode code, const char* message) {
+  std::string text(trim(message != nullptr ? message : "the backend gave no reason"));
+  // clang-format off
+  switch (code) {
+    case WEIR_INVALID:       return {Code::invalid, std::move(text)};
+    case WEIR_UNSUPPORTED:   return {Code::unsupported, std::move(text)};
+    case WEIR_CANCELLED:     return {Code::cancelled, std::move(text)};
+    case WEIR_OUT_OF_MEMORY: return {Code::unavailable, std::move(text)};
+    default:                 return {Code::internal, std::move(text)};
+  }
+  // clang-format on
+}
+
+}  // namespace weir::abi

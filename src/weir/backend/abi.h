@@ -1,0 +1,33 @@
+#pragma once
+
+#include <weir/backend.h>
+
+#include <array>
+
+#include "weir/backend/graph.h"
+#include "weir/backend/signature.h"
+#include "weir/base/error.h"
+#include "weir/tensor/tensor.h"
+
+// Conversions between the core's types and those of the plugin interface.
+namespace weir::abi {
+
+WeirTensor borrow(const Tensor& tensor);
+Result<Tensor> adopt(const WeirTensor& tensor, Owner owner);
+Result<Signature> read_signature(const WeirSignature& signature);
+
+// A sink that adds to `graph`.
+WeirGraphSink sink_into(Graph& graph);
+
+Error to_error(WeirCode code, const char* message);
+
+// Calls an entry that returns a code and explains itself in a WeirMessage.
+template <typename Entry, typename... Args>
+Status call(Entry entry, Args... args) {
+  std::array<char, 2048> text{};
+  const WeirCode code = entry(args..., WeirMessage{text.data(), text.size() - 1});
+  if (code == WEIR_OK) return {};
+  return std::unexpected(to_error(code, text.data()));
+}
+
+}  // namespace weir::abi

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string_view>
+#include <vector>
+
+#include "weir/backend/graph.h"
+#include "weir/backend/signature.h"
+#include "weir/base/error.h"
+#include "weir/tensor/tensor.h"
+
+namespace weir {
+
+// Runs one execution at a time. It, and every tensor that it returns, keeps the weights loaded.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+
+  // Blocks. Inputs and outputs are in the signature's order. `stop` asks for an early end, which
+  // the runtime may take a while to notice, or ignore.
+  virtual Result<std::vector<Tensor>> run(std::span<const Tensor> inputs, std::stop_token stop) = 0;
+};
+
+// A model's weights, loaded into a runtime.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  [[nodiscard]] virtual std::string_view platform() const = 0;
+  [[nodiscard]] virtual const Signature& signature() const = 0;
+
+  // Fails where the runtime can't show its graph.
+  [[nodiscard]] virtual Result<Graph> describe() const = 0;
+
+  virtual Result<std::unique_ptr<Worker>> make_worker() = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,36 @@
+#include "weir/backend/graph.h"
+
+#include <format>
+
+namespace weir {
+
+std::string Node::label() const {
+  if (!name.empty()) return name;
+  return outputs.empty() ? op_type : std::format("{}({})", op_type, outputs.front());
+}
+
+std::int64_t Node::attribute(std::string_view key, std::int64_t otherwise) const {
+  const auto found = attributes.find(key);
+  return found == attributes.end() || found->second.empty() ? otherwise : found->second.front();
+}
+
+const ValueFacts& Graph::facts(const std::string& value) const {
+  static const ValueFacts blank;
+  const auto found = values.find(value);
+  return found == values.end() ? blank : found->second;
+}
+
+const ValueFacts& Graph::input_facts(const Node& node, std::size_t position) const {
+  return facts(position < node.inputs.size() ? node.inputs[position] : "");
+}
+
+std::optional<Integers> Graph::list(const Node& node, std::string_view key,
+                                    std::size_t position) const {
+  if (const auto found = node.attributes.find(key); found != node.attributes.end()) {
+    return found->second;
+  }
+  if (position >= node.inputs.size() || node.inputs[position].empty()) return Integers();
+  return input_facts(node, position).content;
+}
+
+}  // namespace weir

@@ -1,0 +1,134 @@
+// Engine and Worker over the C interface of a plugin.
+
+#include <weir/backend.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+#include "weir/backend/abi.h"
+#include "weir/backend/plugin.h"
+
+namespace weir {
+namespace {
+
+struct Weights {
+  const WeirBackend* backend;
+  std::unique_ptr<WeirModel, void (*)(WeirModel*)> model;
+  Signature signature;
+};
+
+// What the outputs of one run need: they may alias the inputs, or the runtime's own memory.
+// Members are destroyed from the last to the first.
+struct RunMemory {
+  std::shared_ptr<const Weights> weights;
+  std::vector<Tensor> inputs;
+  std::unique_ptr<void, void (*)(void*)> outputs{nullptr, nullptr};
+};
+
+class PluginWorker final : public Worker {
+ public:
+  PluginWorker(std::shared_ptr<const Weights> weights, WeirWorker* worker)
+      : weights_(std::move(weights)), worker_(worker, weights_->backend->destroy_worker) {}
+
+  Result<std::vector<Tensor>> run(std::span<const Tensor> inputs, std::stop_token stop) override {
+    memory_ = std::make_shared<RunMemory>(weights_, std::vector(std::from_range, inputs));
+    std::vector<WeirTensor> views;
+    std::vector<const WeirTensor*> pointers;
+    views.reserve(inputs.size());
+    for (const Tensor& input : inputs) pointers.push_back(&views.emplace_back(abi::borrow(input)));
+    const WeirRun request{.struct_size = sizeof request,
+                          .id = ++runs_,
+                          .inputs = pointers.data(),
+                          .done = on_done,
+                          .context = this};
+
+    const WeirBackend* backend = weights_->backend;
+    const std::stop_callback forward(stop, [&] {
+      if (WEIR_HAS(WeirBackend, backend, cancel) && backend->cancel != nullptr) {
+        backend->cancel(worker_.get(), request.id);
+      }
+    });
+    backend->run(worker_.get(), &request);
+
+    std::unique_lock lock(mutex_);
+    finished_.wait(lock, [this] { return memory_ == nullptr; });
+    return std::move(outputs_);
+  }
+
+ private:
+  static void on_done(void* context, const WeirResult* result) {
+    auto& self = *static_cast<PluginWorker*>(context);
+    const std::scoped_lock lock(self.mutex_);
+    self.outputs_ = adopt(*result, std::exchange(self.memory_, nullptr));
+    self.finished_.notify_one();
+  }
+
+  static Result<std::vector<Tensor>> adopt(const WeirResult& result,
+                                           const std::shared_ptr<RunMemory>& memory) {
+    if (result.release != nullptr) memory->outputs = {result.owner, result.release};
+    if (result.code != WEIR_OK) return std::unexpected(abi::to_error(result.code, result.message));
+    std::vector<Tensor> outputs(memory->weights->signature.outputs.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      WEIR_LET(outputs[i], abi::adopt(*result.outputs[i], memory));
+    }
+    return outputs;
+  }
+
+  std::shared_ptr<const Weights> weights_;
+  std::unique_ptr<WeirWorker, void (*)(WeirWorker*)> worker_;
+  std::uint64_t runs_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  std::shared_ptr<RunMemory> memory_;  // Set while a run is in progress.
+  Result<std::vector<Tensor>> outputs_;
+};
+
+class PluginEngine final : public Engine {
+ public:
+  explicit PluginEngine(std::shared_ptr<const Weights> weights) : weights_(std::move(weights)) {}
+
+  [[nodiscard]] std::string_view platform() const override { return weights_->backend->platform; }
+  [[nodiscard]] const Signature& signature() const override { return weights_->signature; }
+
+  [[nodiscard]] Result<Graph> describe() const override {
+    const WeirBackend* backend = weights_->backend;
+    if (!WEIR_HAS(WeirBackend, backend, describe) || backend->describe == nullptr) {
+      return fail(Code::unsupported, "the backend does not show its graphs");
+    }
+    Graph graph;
+    const WeirGraphSink sink = abi::sink_into(graph);
+    WEIR_TRY(abi::call(backend->describe, weights_->model.get(), &sink));
+    return graph;
+  }
+
+  Result<std::unique_ptr<Worker>> make_worker() override {
+    WeirWorker* worker = nullptr;
+    WEIR_TRY(abi::call(weights_->backend->create_worker, weights_->model.get(), &worker));
+    return std::make_unique<PluginWorker>(weights_, worker);
+  }
+
+ private:
+  std::shared_ptr<const Weights> weights_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
+                                             Parallelism parallelism) const {
+  const WeirLoadOptions options{
+      .struct_size = sizeof options,
+      .path = model.c_str(),
+      .device = {WEIR_DEVICE_CPU, 0},
+      .workers = parallelism.workers,
+      .threads = parallelism.threads,
+      .thread_pool = parallelism.shared_pool ? WEIR_THREADS_SHARED : WEIR_THREADS_OWN};
+  WeirModel* loaded = nullptr;
+  WEIR_TRY(abi::call(backend_->load, &options, &loaded));
+  Weights weights{backend_, {loaded, backend_->unload}, {}};
+  WEIR_LET(weights.signature, abi::read_signature(*backend_->signature(loaded)));
+  return std::make_unique<PluginEngine>(std::make_shared<Weights>(std::move(weights)));
+}
+
+}  // namespace weir

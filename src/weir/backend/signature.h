@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "weir/tensor/dtype.h"
+#include "weir/tensor/shape.h"
+
+namespace weir {
+
+// The size that the protocol and weir.yaml write for an axis that varies.
+inline constexpr std::int64_t kVariable = -1;
+
+struct Axis {
+  std::int64_t size = kVariable;
+  std::string name;  // Empty if it has none.
+
+  [[nodiscard]] bool variable() const { return size < 0; }
+};
+
+// What a model declares of a tensor.
+struct TensorSpec {
+  std::string name;
+  DType dtype = DType::fp32;
+  std::vector<Axis> axes;
+  bool ranked = true;  // False when even the number of axes is unknown.
+
+  // As model metadata shows it: [-1] when the rank is unknown.
+  [[nodiscard]] Shape shape() const;
+};
+
+struct Signature {
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+};
+
+}  // namespace weir
