@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "weir/batch/contract.h"
+#include "weir/batch/samples.h"
+
+namespace weir {
+
+// The model's inputs for one execution: the batch's samples in order, padded to the geometry's
+// lengths. Filler samples repeat the last real one, since zeros may not be valid input.
+std::vector<Tensor> gather(const Contract& contract, std::span<const Portion> batch,
+                           const Geometry& geometry);
+
+}  // namespace weir

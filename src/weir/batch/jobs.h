@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "weir/base/error.h"
+#include "weir/batch/contract.h"
+#include "weir/batch/samples.h"
+#include "weir/schedule/job.h"
+
+namespace weir {
+
+// What to queue for a request: one job, or for ragged samples one for each run of equal lengths.
+// The jobs point into `request`, and still need their id and arrival. Fails for a request that
+// `policy` could never run.
+Result<std::vector<Job>> make_jobs(const Contract& contract, const Policy& policy,
+                                   const Samples& request);
+
+}  // namespace weir

@@ -1,0 +1,250 @@
+#include "weir/check/check.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "weir/base/text.h"
+#include "weir/check/mixing.h"
+#include "weir/check/propose.h"
+
+namespace weir {
+namespace {
+
+constexpr std::string_view kGiveASample =
+    "To try real values, save a valid input with numpy.save and name it in weir.yaml: "
+    "inputs: {NAME: {sample: FILE.npy}}";
+constexpr std::string_view kGiveMoreTime = "To allow more, set check_timeout_s in weir.yaml";
+
+// How far a proposal got. Of those that end in `solo`, the furthest has the truest reason.
+enum class Progress : std::uint8_t { never_ran, ran, understood, batches };
+
+struct Attempt {
+  Progress progress;
+  CheckResult result;
+};
+
+// Requests a stop after a time.
+class Alarm {
+ public:
+  explicit Alarm(Duration after)
+      : thread_([this, after](const std::stop_token& dismissed) {
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          std::condition_variable_any().wait_for(lock, dismissed, after, [] { return false; });
+          source_.request_stop();
+        }) {}
+
+  [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  std::stop_source source_;
+  std::jthread thread_;
+};
+
+Verdict blame(Mode mode, const Mixer& mixer, std::string_view axis, std::string_view effect) {
+  return {mode,
+          std::format("{} node {} {} the {} axis, so {}", mixer.op_type, quote(mixer.node),
+                      mixer.action, axis, effect),
+          mixer.node};
+}
+
+class Checker {
+ public:
+  Checker(const Signature& signature, Result<Graph> graph, Worker& worker, const Hints& hints)
+      : signature_(&signature),
+        graph_(std::move(graph)),
+        worker_(&worker),
+        hints_(&hints),
+        alarm_(hints.check_timeout) {
+    for (const TensorSpec& input : signature.inputs) {
+      // With no graph to read, any integer might be a size.
+      uses_.push_back(graph_ ? find_use(*graph_, input.name)
+                             : InputUse{.steers = is_integer(input.dtype)});
+    }
+  }
+
+  Result<CheckResult> run() {
+    std::optional<Attempt> best;
+    for (Contract& contract : propose_contracts(*signature_, uses_, *hints_)) {
+      WEIR_LET(Attempt attempt,
+               hints_->mode ? obey(std::move(contract)) : judge(std::move(contract)));
+      // An untried guess at offsets would only refuse requests that the model takes.
+      const bool wild = attempt.result.contract.packed() && attempt.progress < Progress::understood;
+      if (wild && hints_->inputs.empty()) attempt.result.contract = unbatched(*signature_);
+      if (!best || attempt.progress > best->progress ||
+          (attempt.progress == best->progress && !best->result.contract.batchable())) {
+        best = std::move(attempt);
+      }
+      if (best->progress == Progress::batches || too_slow_) break;
+    }
+    if (hints_->mode > Mode::solo && (!best || !best->result.contract.batchable())) {
+      return invalid(
+          "weir.yaml sets batching to {}, but no input has a batch axis; give one as "
+          "inputs: {{NAME: {{batch_axis: 0}}}}",
+          to_string(*hints_->mode));
+    }
+    if (best) return std::move(best->result);
+    const bool ranked = std::ranges::all_of(signature_->inputs, &TensorSpec::ranked);
+    return CheckResult{
+        {Mode::solo, ranked ? "the inputs have no batch axis"
+                            : "an input has no declared shape; give it in weir.yaml: "
+                              "inputs: {NAME: {shape: [-1, 8]}}"},
+        unbatched(*signature_)};
+  }
+
+ private:
+  // The user chose the mode. Trials only fill in what the signature leaves open.
+  Result<Attempt> obey(Contract contract) {
+    const Mode mode = hints_->mode.value_or(Mode::solo);
+    Trials trials(contract, *worker_, uses_, *hints_, alarm_.token());
+    const bool needless = declare_outputs(contract) || (mode == Mode::solo && !contract.packed());
+    const bool observed = needless || trials.observe();
+    WEIR_TRY(impose_output_hints(contract, *hints_));
+    if (mode == Mode::padded && !contract.packed()) contract.paddable = contract.lengths();
+    Progress progress = observed ? Progress::batches : Progress::never_ran;
+    Verdict verdict{mode, "set in weir.yaml"};
+    // Sharing such an output would hand every request what was computed from the others.
+    if (const auto stray = mode == Mode::solo ? std::nullopt : stray_output(contract)) {
+      progress = std::min(progress, Progress::ran);
+      verdict = {
+          Mode::solo,
+          std::format("{}; to batch it as weir.yaml asks, describe it under outputs", *stray)};
+    }
+    return Attempt{progress, {std::move(verdict), std::move(contract)}};
+  }
+
+  Result<Attempt> judge(Contract contract) {
+    declare_outputs(contract);
+    Trials trials(contract, *worker_, uses_, *hints_, alarm_.token());
+    const Status observed = trials.observe();
+    WEIR_TRY(impose_output_hints(contract, *hints_));
+    too_slow_ =
+        !observed && (observed.error().code == Code::timed_out || alarm_.token().stop_requested());
+    const auto stray = stray_output(contract);
+    Progress progress = stray ? Progress::ran : Progress::understood;
+    if (!observed) progress = Progress::never_ran;
+
+    Verdict verdict;
+    if (const auto mixer = mixer_over_batch(contract)) {
+      verdict = blame(Mode::solo, *mixer, "batch", "an answer can depend on its neighbours");
+    } else if (too_slow_) {
+      verdict.reason = std::format("the check has too little time: {}. {}",
+                                   observed.error().message, kGiveMoreTime);
+    } else if (!observed) {
+      verdict.reason = std::format("the model rejected the trial inputs ({}). {}",
+                                   observed.error().message, kGiveASample);
+    } else if (stray) {
+      verdict.reason = *stray;
+    } else if (const Finding merging = trials.merging(); !merging.agrees()) {
+      verdict.reason = explain(merging, "batching");
+    } else {
+      progress = Progress::batches;
+      verdict = judge_padding(contract, trials);
+    }
+    if (!graph_) verdict.reason += std::format(" (from trials alone: {})", graph_.error().message);
+    return Attempt{progress, {std::move(verdict), std::move(contract), trials.measurements()}};
+  }
+
+  // Pads as many of the lengths as pass, each alone and then with those before it.
+  Verdict judge_padding(Contract& contract, Trials& trials) {
+    if (contract.packed() || contract.lengths().none()) {
+      return {
+          Mode::same_shape,
+          std::format("merged and split requests got the answers they get alone; {}",
+                      contract.packed() ? "the model takes packed samples, which need no padding"
+                                        : "no axis varies, so nothing needs padding")};
+    }
+    std::optional<Verdict> refusal;
+    for (std::size_t length = 0; length < contract.lengths().count(); ++length) {
+      const auto objection = object_to_padding(contract, trials, length);
+      contract.paddable[length] = !objection;
+      if (!refusal) refusal = objection;
+    }
+    if (contract.paddable.none() && refusal) return *refusal;
+    return {Mode::padded,
+            std::format("merged, split and padded requests got the answers they get alone{}",
+                        refusal ? "; some axes are left unpadded: " + refusal->reason : "")};
+  }
+
+  std::optional<Verdict> object_to_padding(const Contract& contract, Trials& trials,
+                                           std::size_t length) {
+    Seeds seeds;
+    for (std::size_t i = 0; i < uses_.size(); ++i) {
+      const InputLayout& input = contract.inputs[i];
+      const auto padded = std::ranges::find(input.lengths, length, &LengthAxis::length);
+      if (padded == input.lengths.end()) continue;
+      seeds[input.spec.name] = static_cast<std::int64_t>(padded->axis);
+      if (uses_[i].divides && input.meaning == Meaning::values && input.padding == 0) {
+        return Verdict{Mode::same_shape,
+                       std::format("padding input {} could divide an integer by zero",
+                                   quote(input.spec.name))};
+      }
+    }
+    const LengthSet alone = LengthSet().set(length);
+    Finding finding = trials.padding(alone);
+    if (finding.agrees() && contract.paddable.any())
+      finding = trials.padding(contract.paddable | alone);
+    if (finding.agrees()) return std::nullopt;
+    const bool differs = finding.outcome == Finding::Outcome::differs;
+    if (const auto mixer = differs && graph_ ? find_mixer(*graph_, seeds) : std::nullopt) {
+      return blame(Mode::same_shape, *mixer, "padded", explain(finding, "padding"));
+    }
+    return Verdict{Mode::same_shape, explain(finding, "padding")};
+  }
+
+  [[nodiscard]] std::string explain(const Finding& finding, std::string_view change) const {
+    if (finding.outcome == Finding::Outcome::differs) {
+      return std::format("{} changes answers: {}", change, finding.detail);
+    }
+    return std::format("{} could not be tried: {}. {}", change, finding.detail,
+                       alarm_.token().stop_requested() ? kGiveMoreTime : kGiveASample);
+  }
+
+  [[nodiscard]] std::optional<Mixer> mixer_over_batch(const Contract& contract) const {
+    if (!graph_) return std::nullopt;
+    Seeds seeds;
+    for (const InputLayout& input : contract.inputs) {
+      // A packed model works along axis 0 by design, guided by its offsets.
+      if (input.kind == Kind::ragged) seeds[input.spec.name] = std::nullopt;
+      if (input.kind == Kind::dense)
+        seeds[input.spec.name] = static_cast<std::int64_t>(input.batch_axis);
+    }
+    return find_mixer(*graph_, seeds);
+  }
+
+  // Describes an output that comes from the samples, but shows no way to divide it among them.
+  [[nodiscard]] std::optional<std::string> stray_output(const Contract& contract) const {
+    ValueSet batched;
+    for (const InputLayout& input : contract.inputs) {
+      if (input.kind != Kind::shared) batched.insert(input.spec.name);
+    }
+    if (graph_) batched = reach(*graph_, std::move(batched), Through::anything);
+    for (const OutputLayout& output : contract.outputs) {
+      if (output.kind != Kind::shared || hints_->output(output.spec.name).kind) continue;
+      const bool suspect = graph_ ? batched.contains(output.spec.name)
+                                  : std::ranges::contains(output.spec.shape(), kVariable);
+      if (suspect)
+        return std::format("output {} has no axis that follows the batch", quote(output.spec.name));
+    }
+    return std::nullopt;
+  }
+
+  const Signature* signature_;
+  Result<Graph> graph_;
+  Worker* worker_;
+  const Hints* hints_;
+  Alarm alarm_;
+  std::vector<InputUse> uses_;
+  bool too_slow_ = false;
+};
+
+}  // namespace
+
+Result<CheckResult> check_batching(const Engine& engine, Worker& worker, const Hints& hints) {
+  WEIR_LET(const Signature signature, apply_hints(engine.signature(), hints));
+  return Checker(signature, engine.describe(), worker, hints).run();
+}
+
+}  // namespace weir

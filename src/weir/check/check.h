@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/backend/engine.h"
+#include "weir/batch/contract.h"
+#include "weir/check/hints.h"
+#include "weir/check/trials.h"
+
+namespace weir {
+
+struct Verdict {
+  Mode mode = Mode::solo;
+  std::string reason;
+  std::optional<std::string> node;  // The operator to blame, where one is.
+};
+
+struct CheckResult {
+  Verdict verdict;
+  Contract contract;
+  std::vector<Measurement> measurements;
+};
+
+// Finds how a model takes batches, and the freest mode in which that leaves its answers alone, by
+// reading its graph and running trials on `worker`. When unsure, it takes the safer mode. Blocks
+// for up to hints.check_timeout, and fails only if the hints don't fit the model.
+Result<CheckResult> check_batching(const Engine& engine, Worker& worker, const Hints& hints);
+
+}  // namespace weir

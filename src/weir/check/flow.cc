@@ -1,0 +1,145 @@
+#include "weir/check/flow.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace weir {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array kCopying = {
+    "Cast"sv,  "Concat"sv, "Expand"sv,  "Flatten"sv, "Gather"sv,    "Identity"sv, "Reshape"sv,
+    "Slice"sv, "Split"sv,  "Squeeze"sv, "Tile"sv,    "Transpose"sv, "Unsqueeze"sv};
+
+struct Operand {
+  std::string_view op_type;
+  std::size_t position;
+};
+
+// Operands that decide how much an operator allocates, or how long it runs.
+constexpr auto kSteering = std::to_array<Operand>({
+    {"AffineGrid", 1},
+    {"BlackmanWindow", 0},
+    {"CenterCropPad", 1},
+    {"Col2Im", 1},
+    {"ConstantOfShape", 0},
+    {"DFT", 1},
+    {"Expand", 1},
+    {"HammingWindow", 0},
+    {"HannWindow", 0},
+    {"Loop", 0},
+    {"MaxUnpool", 2},
+    {"MelWeightMatrix", 0},
+    {"MelWeightMatrix", 1},
+    {"OneHot", 1},
+    {"Pad", 1},
+    {"Range", 0},
+    {"Range", 1},
+    {"Range", 2},
+    {"Reshape", 1},
+    {"Resize", 1},
+    {"Resize", 2},
+    {"Resize", 3},
+    {"RoiAlign", 1},
+    {"STFT", 1},
+    {"STFT", 3},
+    {"Tile", 1},
+    {"TopK", 1},
+    {"Upsample", 1},
+});
+
+struct Lookup {
+  Operand indices;
+  std::size_t table;
+};
+
+constexpr auto kLookups = std::to_array<Lookup>({
+    {{"Gather", 1}, 0},
+    {{"GatherElements", 1}, 0},
+    {{"GatherBlockQuantized", 1}, 0},
+    {{"EmbedLayerNormalization", 0}, 2},
+    {{"EmbedLayerNormalization", 1}, 4},
+});
+
+bool feeds(const ValueSet& values, const Node& node, Operand operand) {
+  return node.op_type == operand.op_type && operand.position < node.inputs.size() &&
+         values.contains(node.inputs[operand.position]);
+}
+
+bool passes(const Node& node, const ValueSet& reached, Through through) {
+  const auto is_reached = [&](const std::string& input) { return reached.contains(input); };
+  if (through == Through::copies) {
+    if (!std::ranges::contains(kCopying, node.op_type) || node.inputs.empty()) return false;
+    if (node.op_type != "Concat") return is_reached(node.inputs.front());
+  }
+  if (through == Through::values && (node.op_type == "Shape" || node.op_type == "Size"))
+    return false;
+  return std::ranges::any_of(node.inputs, is_reached);
+}
+
+// The inputs of each Loop or Scan body: the names in it that nothing else defines.
+ValueSet body_inputs(const Graph& graph, std::size_t holder) {
+  ValueSet used;
+  for (const Node& node : graph.nodes) {
+    if (node.parent == holder) used.insert(node.inputs.begin(), node.inputs.end());
+  }
+  for (const Node& node : graph.nodes) {
+    for (const std::string& output : node.outputs) used.erase(output);
+    if (node.parent) continue;
+    for (const std::string& input : node.inputs) used.erase(input);
+  }
+  std::erase_if(used, [&](const auto& name) { return name.empty() || graph.facts(name).constant; });
+  return used;
+}
+
+std::optional<std::int64_t> rows_of_table(const Graph& graph, const Node& node, Lookup lookup) {
+  const auto& axes = graph.input_facts(node, lookup.table).axes;
+  if (!axes) return std::nullopt;
+  std::int64_t axis = node.attribute("axis", 0);
+  if (axis < 0) axis += std::ssize(*axes);
+  if (axis < 0 || axis >= std::ssize(*axes)) return std::nullopt;
+  const Axis& rows = (*axes)[static_cast<std::size_t>(axis)];
+  return rows.size > 0 ? std::optional(rows.size) : std::nullopt;
+}
+
+}  // namespace
+
+ValueSet reach(const Graph& graph, ValueSet sources, Through through) {
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (!passes(graph.nodes[i], sources, through)) continue;
+    if (graph.nodes[i].op_type == "Loop" || graph.nodes[i].op_type == "Scan") {
+      sources.merge(body_inputs(graph, i));
+    }
+    // What a branch or a body computes may leave through the nodes that hold it.
+    for (std::optional at = i; at; at = graph.nodes[*at].parent) {
+      sources.insert(graph.nodes[*at].outputs.begin(), graph.nodes[*at].outputs.end());
+      if (through == Through::copies) break;
+    }
+    sources.erase("");
+  }
+  return sources;
+}
+
+InputUse find_use(const Graph& graph, const std::string& input) {
+  const ValueSet copies = reach(graph, {input}, Through::copies);
+  const ValueSet derived = reach(graph, {input}, Through::values);
+  InputUse use;
+  for (const Node& node : graph.nodes) {
+    for (const Lookup& lookup : kLookups) {
+      if (!feeds(copies, node, lookup.indices)) continue;
+      if (const auto rows = rows_of_table(graph, node, lookup)) {
+        use.table_rows = std::min(*rows, use.table_rows.value_or(*rows));
+      }
+    }
+    const auto fed = [&](Operand operand) { return feeds(derived, node, operand); };
+    use.steers = use.steers || std::ranges::any_of(kSteering, fed);
+    const auto divisor = graph.input_facts(node, 1).dtype;
+    use.divides =
+        use.divides || (divisor && is_integer(*divisor) && (fed({"Div", 1}) || fed({"Mod", 1})));
+  }
+  return use;
+}
+
+}  // namespace weir

@@ -1,0 +1,75 @@
+#include "weir/check/hints.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "weir/base/text.h"
+
+namespace weir {
+namespace {
+
+template <typename Map>
+Status check_names(const Map& hinted, std::span<const TensorSpec> specs,
+                   std::span<const TensorSpec> also_offsets, std::string_view side) {
+  const auto has = [](auto tensors, const std::string& name) {
+    return std::ranges::contains(tensors, name, &TensorSpec::name);
+  };
+  for (const auto& [name, hint] : hinted) {
+    if (!has(specs, name)) {
+      return invalid("weir.yaml names the {0} {1}, but the model's {0}s are: {2}", side,
+                     quote(name),
+                     comma_list(specs, [](const TensorSpec& spec) { return quote(spec.name); }));
+    }
+    if (hint.offsets && !has(specs, *hint.offsets) && !has(also_offsets, *hint.offsets)) {
+      return invalid("weir.yaml takes the offsets of {} from {}, which the model lacks",
+                     quote(name), quote(*hint.offsets));
+    }
+  }
+  return {};
+}
+
+Status apply_input_hints(TensorSpec& spec, const InputHints& hint) {
+  const auto contradiction = [&](std::string_view given, std::string_view declared) {
+    return invalid("weir.yaml gives input {} {}, but the model declares {}", quote(spec.name),
+                   given, declared);
+  };
+  if (hint.datatype && hint.datatype != spec.dtype) {
+    return contradiction(to_string(*hint.datatype), to_string(spec.dtype));
+  }
+  if (hint.shape) {
+    const Shape declared = spec.shape();
+    const auto allows = [](std::int64_t size, std::int64_t given) {
+      return size == kVariable || size == given;
+    };
+    if (spec.ranked && !std::ranges::equal(declared, *hint.shape, allows)) {
+      return contradiction("the shape " + to_string(*hint.shape), to_string(declared));
+    }
+    spec.ranked = true;
+    spec.axes.resize(hint.shape->size());
+    for (auto [axis, size] : std::views::zip(spec.axes, *hint.shape)) {
+      if (size != kVariable) axis = {.size = size};
+    }
+  }
+  if (hint.sample && spec.ranked &&
+      (hint.sample->rank() != spec.axes.size() || hint.sample->size() == 0)) {
+    return contradiction("a sample of shape " + to_string(hint.sample->shape()),
+                         to_string(spec.shape()));
+  }
+  if (hint.sample && spec.dtype == DType::bytes) return contradiction("a numeric sample", "BYTES");
+  if (hint.batch_axis && *hint.batch_axis >= spec.axes.size()) {
+    return contradiction(std::format("batch_axis {}", *hint.batch_axis), to_string(spec.shape()));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Signature> apply_hints(Signature signature, const Hints& hints) {
+  WEIR_TRY(check_names(hints.inputs, signature.inputs, {}, "input"));
+  WEIR_TRY(check_names(hints.outputs, signature.outputs, signature.inputs, "output"));
+  for (TensorSpec& input : signature.inputs)
+    WEIR_TRY(apply_input_hints(input, hints.input(input.name)));
+  return signature;
+}
+
+}  // namespace weir

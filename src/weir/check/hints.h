@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/base/clock.h"
+#include "weir/batch/contract.h"
+
+// What the user has said about a model. Whatever is set here is taken as true.
+namespace weir {
+
+struct TensorHints {
+  std::optional<Kind> kind;
+  std::optional<std::size_t> batch_axis;
+  std::optional<std::string> offsets;  // The tensor that cuts this ragged one.
+  std::optional<LodForm> form;         // How this tensor spells offsets.
+};
+
+struct InputHints : TensorHints {
+  std::optional<DType> datatype;
+  std::optional<Shape> shape;
+  std::optional<Meaning> meaning;
+  std::optional<double> padding;
+  std::optional<Tensor> sample;  // A valid value, to make trial inputs from.
+};
+
+struct OutputHints : TensorHints {
+  std::optional<std::vector<std::size_t>> trim;  // Axes that follow the inputs' lengths, in order.
+};
+
+struct Hints {
+  std::optional<Mode> mode;
+  std::map<std::string, InputHints> inputs;
+  std::map<std::string, OutputHints> outputs;
+  std::optional<double> tolerance;  // Both relative and absolute, for every float type.
+  Duration check_timeout = std::chrono::seconds(30);
+
+  [[nodiscard]] InputHints input(const std::string& name) const {
+    return inputs.contains(name) ? inputs.at(name) : InputHints();
+  }
+  [[nodiscard]] OutputHints output(const std::string& name) const {
+    return outputs.contains(name) ? outputs.at(name) : OutputHints();
+  }
+};
+
+// `signature` with the shapes that the hints give. Fails if they name a tensor that the model
+// lacks, or contradict it.
+Result<Signature> apply_hints(Signature signature, const Hints& hints);
+
+}  // namespace weir

@@ -1,0 +1,183 @@
+#include "weir/model/model.h"
+
+#include <algorithm>
+#include <future>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "weir/base/cpu.h"
+#include "weir/base/text.h"
+#include "weir/batch/jobs.h"
+
+namespace weir {
+namespace {
+
+struct Runtime {
+  std::unique_ptr<Engine> engine;
+  std::vector<std::unique_ptr<Worker>> workers;  // One more than serve, for checks and audits.
+};
+
+Result<Runtime> set_up(Model::EngineLoader load_engine, Parallelism parallelism, Duration timeout) {
+  std::packaged_task<Result<Runtime>()> task(
+      [load = std::move(load_engine), parallelism] mutable -> Result<Runtime> {
+        Runtime runtime;
+        WEIR_LET(runtime.engine, load(parallelism));
+        for (int i = 0; i <= parallelism.workers; ++i) {
+          WEIR_LET(auto worker, runtime.engine->make_worker());
+          runtime.workers.push_back(std::move(worker));
+        }
+        return runtime;
+      });
+  auto outcome = task.get_future();
+  std::jthread thread(std::move(task));
+  if (outcome.wait_for(timeout) == std::future_status::ready) return outcome.get();
+  // A runtime can't be interrupted while it loads. If it ever ends, the task frees what it made.
+  thread.detach();
+  return fail(Code::timed_out, "it was not set up within {:g} s (load_timeout_s)",
+              to_seconds(timeout));
+}
+
+Queue make_queue(const Policy& policy, const CheckResult& checked) {
+  Queue queue(policy, checked.verdict.mode);
+  for (const auto& [geometry, elapsed] : checked.measurements) {
+    queue.costs().observe(geometry.samples, geometry.sample_elements, elapsed);
+  }
+  return queue;
+}
+
+std::unique_ptr<Worker> take_last(std::vector<std::unique_ptr<Worker>>& workers) {
+  auto last = std::move(workers.back());
+  workers.pop_back();
+  return last;
+}
+
+Result<std::vector<std::size_t>> find_outputs(const Contract& contract,
+                                              std::span<const std::string> names) {
+  std::vector<std::size_t> positions(names.empty() ? contract.outputs.size() : 0);
+  std::ranges::iota(positions, 0);
+  for (const std::string& name : names) {
+    WEIR_LET(const std::size_t position, find_output(contract, name));
+    if (std::ranges::contains(positions, position))
+      return invalid("output {} is asked for twice", quote(name));
+    positions.push_back(position);
+  }
+  return positions;
+}
+
+}  // namespace
+
+std::vector<std::size_t> ModelReport::padded_axes(const Layout& layout) const {
+  std::vector<std::size_t> axes;
+  if (findings.verdict.mode != Mode::padded || layout.kind != Kind::dense) return axes;
+  for (const auto [axis, length] : layout.lengths) {
+    if (facts.contract.paddable[length]) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
+                                           const Settings& settings, BackgroundLane& lane) {
+  const Parallelism parallelism = settings.parallelism(usable_cores());
+  WEIR_LET(Runtime runtime, set_up(std::move(load_engine), parallelism, settings.load_timeout));
+  WEIR_LET(const CheckResult checked,
+           check_batching(*runtime.engine, *runtime.workers.back(), settings.hints));
+  ModelFacts facts{.id = std::move(id),
+                   .platform = std::string(runtime.engine->platform()),
+                   .contract = checked.contract,
+                   .policy = settings.policy(checked.contract),
+                   .parallelism = parallelism,
+                   .max_queue = settings.max_queue};
+  return std::shared_ptr<Model>(
+      new Model(std::move(facts), checked, settings, std::move(runtime.workers), lane));
+}
+
+Model::Model(ModelFacts facts, const CheckResult& checked, const Settings& settings,
+             Workers workers, BackgroundLane& lane)
+    : facts_(std::move(facts)),
+      dispatcher_(make_queue(facts_.policy, checked), settings.max_queue, workers.size() - 1),
+      auditor_(facts_.id.name, facts_.contract, checked.verdict, settings, take_last(workers),
+               dispatcher_, lane) {
+  for (std::size_t i = 0; i < workers.size(); ++i) {
+    threads_.emplace_back([this, i, worker = std::move(workers[i])] { serve(i, *worker); });
+  }
+}
+
+void Model::unload(Time deadline) {
+  if (threads_.empty()) return;
+  dispatcher_.close(deadline);
+  threads_.clear();
+  auditor_.stop();
+}
+
+ModelReport Model::report() const { return {facts_, auditor_.findings(), dispatcher_.snapshot()}; }
+
+Result<RequestId> Model::submit(Request request, Completion done) {
+  return enqueue(std::move(request), std::move(done)).transform_error([this](const Error& error) {
+    dispatcher_.count_failure();
+    return named(error);
+  });
+}
+
+Result<RequestId> Model::enqueue(Request request, Completion done) {
+  auto call = std::make_shared<Call>();
+  WEIR_LET(auto outputs, find_outputs(facts_.contract, request.outputs));
+  WEIR_LET(call->samples, admit(facts_.contract, auditor_.mode(), std::move(request.inputs)));
+  call->samples.mode = auditor_.mode_for(call->samples);
+  WEIR_LET(auto jobs, make_jobs(facts_.contract, facts_.policy, call->samples));
+  call->priority = request.priority.value_or(std::numeric_limits<Priority>::max());
+  call->arrival = Clock::now();
+  if (request.timeout) call->deadline = call->arrival + *request.timeout;
+  call->finish = [this, outputs = std::move(outputs), done = std::move(done)](
+                     const Call& finished, Result<Answer> answer) mutable {
+    done(reply(finished, outputs, std::move(answer))
+             .transform_error(std::bind_front(&Model::named, this)));
+  };
+  return dispatcher_.submit(std::move(call), std::move(jobs));
+}
+
+Result<Reply> Model::reply(const Call& call, std::span<const std::size_t> outputs,
+                           Result<Answer> answer) const try {
+  if (!answer) return std::unexpected(std::move(answer).error());
+  Reply made{.model_version = facts_.id.version};
+  made.outputs.reserve(outputs.size());
+  for (const std::size_t output : outputs) {
+    WEIR_LET(Value value, join(facts_.contract, call.samples, *answer, output));
+    made.outputs.emplace_back(facts_.contract.outputs[output].spec.name, std::move(value));
+  }
+  return made;
+} catch (const std::bad_alloc&) {
+  return fail(Code::unavailable, "out of memory for the reply");
+}
+
+void Model::serve(std::size_t index, Worker& worker) {
+  name_this_thread("weir-worker");
+  wait_turn_on_wake();
+  while (const auto batch = dispatcher_.next(index)) run(worker, batch->riders, batch->stop);
+}
+
+// A batch that fails is halved until the request at fault stands alone.
+void Model::run(Worker& worker, std::span<const Rider> riders, const std::stop_token& stop) {
+  if (riders.empty()) return;
+  std::vector<Portion> portions(riders.size());
+  std::ranges::transform(riders, portions.begin(), &Rider::portion);
+  auto execution = execute(facts_.contract, worker, portions, stop);
+  if (execution) {
+    auditor_.consider(riders, *execution);
+    dispatcher_.deliver(riders, *std::move(execution));
+  } else if (riders.size() > 1) {
+    run(worker, dispatcher_.remaining(riders.first(riders.size() / 2)), stop);
+    run(worker, dispatcher_.remaining(riders.subspan(riders.size() / 2)), stop);
+  } else if (const std::string& doubt = riders.front().call->samples.doubt; !doubt.empty()) {
+    dispatcher_.reject(riders.front(),
+                       {Code::invalid, std::format("{} ({})", doubt, execution.error().message)});
+  } else {
+    dispatcher_.reject(riders.front(), execution.error());
+  }
+}
+
+Error Model::named(const Error& error) const {
+  return error.within("model " + quote(facts_.id.name));
+}
+
+}  // namespace weir

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "weir/backend/engine.h"
+#include "weir/base/background_lane.h"
+#include "weir/model/auditor.h"
+#include "weir/model/dispatcher.h"
+#include "weir/model/request.h"
+#include "weir/model/settings.h"
+
+namespace weir {
+
+struct ModelId {
+  std::string name;
+  std::int64_t version = 1;
+};
+
+// What is settled once a model is loaded.
+struct ModelFacts {
+  ModelId id;
+  std::string platform;
+  Contract contract;
+  Policy policy;
+  Parallelism parallelism;
+  std::int64_t max_queue;
+};
+
+// All that can be told of a model at one moment.
+struct ModelReport {
+  ModelFacts facts;
+  Auditor::Findings findings;
+  Dispatcher::Snapshot traffic;
+
+  // The axes of an input that are padded, or of an output that are trimmed, in today's mode.
+  [[nodiscard]] std::vector<std::size_t> padded_axes(const Layout& layout) const;
+};
+
+// A model being served: its queue, its workers and its audit. Thread-safe.
+class Model {
+ public:
+  using EngineLoader = std::move_only_function<Result<std::unique_ptr<Engine>>(Parallelism)>;
+
+  // Loads the weights, sets the workers up, checks the batching and starts serving. Blocks. If the
+  // first two outlast settings.load_timeout, they are left to finish on a thread of their own.
+  // `lane` must outlive the model.
+  static Result<std::shared_ptr<Model>> load(ModelId id, EngineLoader load_engine,
+                                             const Settings& settings, BackgroundLane& lane);
+  ~Model() { unload(Time::min()); }
+
+  // Validates and queues a request, without blocking. If that fails, `done` is not called.
+  // Only Code::unavailable is worth a retry.
+  Result<RequestId> submit(Request request, Completion done);
+
+  // Completes the request with Code::cancelled, unless it has completed. What is queued of it
+  // never runs, and an execution that nobody else rides in is stopped.
+  void cancel(RequestId request) { dispatcher_.cancel(request); }
+
+  // Refuses new requests, gives the rest until `deadline`, and tears the workers down. Blocks.
+  // Only the model's one owner may call it, and not from a completion.
+  void unload(Time deadline);
+
+  [[nodiscard]] const ModelFacts& facts() const { return facts_; }
+  [[nodiscard]] ModelReport report() const;
+
+ private:
+  using Workers = std::vector<std::unique_ptr<Worker>>;
+
+  Model(ModelFacts facts, const CheckResult& checked, const Settings& settings, Workers workers,
+        BackgroundLane& lane);
+
+  Result<RequestId> enqueue(Request request, Completion done);
+  [[nodiscard]] Result<Reply> reply(const Call& call, std::span<const std::size_t> outputs,
+                                    Result<Answer> answer) const;
+  void serve(std::size_t index, Worker& worker);
+  void run(Worker& worker, std::span<const Rider> riders, const std::stop_token& stop);
+  [[nodiscard]] Error named(const Error& error) const;
+
+  const ModelFacts facts_;
+  Dispatcher dispatcher_;
+  Auditor auditor_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace weir

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/base/clock.h"
+#include "weir/base/error.h"
+#include "weir/batch/admit.h"
+
+namespace weir {
+
+struct Request {
+  std::vector<NamedValue> inputs;
+  std::vector<std::string> outputs;       // In the order wanted. Empty for all of them.
+  std::optional<std::uint64_t> priority;  // 1 is served first; unset comes after all that are set.
+  std::optional<Duration> timeout;        // From admission to the reply.
+};
+
+struct Reply {
+  std::int64_t model_version = 0;
+  std::vector<NamedValue> outputs;
+};
+
+// Called exactly once, on any thread, with no lock held. It must not block or throw.
+using Completion = std::move_only_function<void(Result<Reply>)>;
+
+}  // namespace weir

@@ -1,0 +1,51 @@
+#include "weir/model/settings.h"
+
+#include <algorithm>
+
+namespace weir {
+namespace {
+
+// One execution gains little from more threads than this; more executions use them better.
+constexpr int kThreadsPerWorker = 4;
+
+// A token id is one element that grows into thousands, so sequences of them get a budget of
+// their own: 32 samples of 512.
+constexpr std::int64_t kTokenBudget = 16'384;
+
+bool takes_only_tokens(const Contract& contract) {
+  const auto tokens = [](const InputLayout& input) {
+    return input.meaning == Meaning::indices && !input.lengths.empty();
+  };
+  const auto features = [](const InputLayout& input) {
+    return input.kind != Kind::shared && input.meaning == Meaning::values;
+  };
+  return std::ranges::any_of(contract.inputs, tokens) &&
+         std::ranges::none_of(contract.inputs, features);
+}
+
+}  // namespace
+
+Parallelism Settings::parallelism(int cores) const {
+  const int worker_count =
+      workers.value_or(std::max(1, cores / threads.value_or(kThreadsPerWorker)));
+  return {.workers = worker_count,
+          .threads = threads.value_or(std::max(1, cores / worker_count)),
+          .shared_pool = !threads && worker_count < cores};
+}
+
+Policy Settings::policy(const Contract& contract) const {
+  const auto fixed = contract.fixed_samples;
+  const std::int64_t usual_budget =
+      takes_only_tokens(contract) ? kTokenBudget : Policy().max_elements;
+  // A fixed batch is computed whole however few samples are real, so limits below it save nothing.
+  return {.max_samples = fixed.value_or(max_batch),
+          .max_elements = max_elements.value_or(fixed ? std::int64_t{1} << 40 : usual_budget),
+          .split = split,
+          .overrun = overrun && !fixed,
+          .filled = fixed.has_value(),
+          .max_delay = max_delay,
+          .paddable = contract.paddable,
+          .footprint = contract.footprint()};
+}
+
+}  // namespace weir

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+#include "weir/backend/plugin.h"
+#include "weir/base/clock.h"
+#include "weir/check/hints.h"
+#include "weir/schedule/job.h"
+
+namespace weir {
+
+// The largest values that flags and weir.yaml accept.
+inline constexpr std::int64_t kMaxBatchLimit = 65'536;
+inline constexpr std::int64_t kMaxQueueLimit = 1'000'000;
+inline constexpr int kMaxThreadLimit = 1024;
+
+// How to serve one model. What is unset, Weir works out.
+struct Settings {
+  std::int64_t max_batch = 32;
+  std::optional<std::int64_t> max_elements;
+  bool split = true;
+  bool overrun = false;
+  Duration max_delay{};
+  std::int64_t max_queue = 1024;
+
+  std::optional<int> workers;
+  std::optional<int> threads;
+  Duration load_timeout = std::chrono::minutes(5);
+
+  bool audit = true;
+  Hints hints;
+
+  [[nodiscard]] Parallelism parallelism(int cores) const;
+  [[nodiscard]] Policy policy(const Contract& contract) const;
+};
+
+}  // namespace weir
