@@ -1,0 +1,56 @@
+#include <print>
+
+#include "weir/base/text.h"
+#include "weir/cli/commands.h"
+#include "weir/service/report_json.h"
+#include "weir/service/service.h"
+
+namespace weir::cli {
+namespace {
+
+void print_tensor(std::string_view side, const Layout& layout, const ModelReport& model,
+                  std::string_view changed) {
+  std::string role(to_string(layout.kind));
+  if (layout.kind == Kind::dense) role = std::format("batch axis {}", layout.batch_axis);
+  if (layout.kind == Kind::offsets) role = std::format("spells lod as {}", to_string(layout.form));
+  for (const std::size_t axis : model.padded_axes(layout))
+    role += std::format(", axis {} {}", axis, changed);
+  std::println("  {:6} {} {} {}: {}", side, printable(layout.spec.name),
+               to_string(layout.spec.dtype), to_string(layout.spec.shape()), role);
+}
+
+void print_text(const ModelReport& model) {
+  const Verdict& verdict = model.findings.verdict;
+  std::println("{}: {}\n  {}", printable(model.facts.id.name), to_string(verdict.mode),
+               printable(verdict.reason));
+  for (const Layout& input : model.facts.contract.inputs)
+    print_tensor("input", input, model, "padded");
+  for (const Layout& output : model.facts.contract.outputs)
+    print_tensor("output", output, model, "trimmed");
+}
+
+}  // namespace
+
+Result<Exit> check(const CheckOptions& options) {
+  Service service({});
+  WEIR_LET(const auto sources, service.announce({&options.model, 1}));
+  Exit exit = Exit::fine;
+  std::vector<std::string> documents;
+  for (const Source& source : sources) {
+    const auto model = service.load(source);
+    if (!model && sources.size() == 1) return std::unexpected(model.error());
+    if (!model) {
+      std::println(stderr, "weir: {}", printable(model.error().message));
+      exit = Exit::unusable;
+    } else if (options.json) {
+      documents.push_back(check_json(*model));
+    } else {
+      print_text(*model);
+    }
+  }
+  const std::string json = comma_list(documents, std::identity());
+  if (options.json) std::println("{}", sources.size() == 1 ? json : "[" + json + "]");
+  return exit;
+}
+
+}  // namespace weir::cli

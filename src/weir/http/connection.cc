@@ -1,0 +1,316 @@
+#include "weir/http/connection.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/asio/basic_waitable_timer.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/write.hpp>
+#include <mutex>
+#include <utility>
+
+#include "weir/http/request_parser.h"
+#include "weir/http/response_head.h"
+
+namespace weir::http {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+constexpr auto kIdleTimeout = std::chrono::seconds(75);
+
+// A client that trickles bytes never stalls, so it must also keep up this average.
+constexpr double kLeastBytesPerSecond = 8 << 10;
+
+// A full queue of the largest bodies would not fit in memory, so their bytes are bounded too.
+constexpr std::size_t kLargestBodiesHeld = 16;
+constexpr std::size_t kLeastBytesHeld = std::size_t{1} << 30;
+
+class Connection;
+
+class PendingExchange final : public Exchange,
+                              public std::enable_shared_from_this<PendingExchange> {
+ public:
+  PendingExchange(std::shared_ptr<Connection> connection, Site& site)
+      : connection_(std::move(connection)), site_(&site) {}
+  ~PendingExchange() override;
+
+  void respond(Response response) override;
+
+  void on_hangup(std::move_only_function<void()> action) override {
+    std::unique_lock lock(mutex_);
+    if (!hung_up_) {
+      on_hangup_ = std::move(action);
+      return;
+    }
+    lock.unlock();
+    action();
+  }
+
+  void offload(std::move_only_function<void()> work) override {
+    site_->offload([self = shared_from_this(), work = std::move(work)] mutable {
+      if (!self->hung_up_) work();
+    });
+  }
+
+  void hang_up() {
+    std::unique_lock lock(mutex_);
+    hung_up_ = true;
+    auto action = std::exchange(on_hangup_, nullptr);
+    lock.unlock();
+    if (action) action();
+  }
+
+ private:
+  std::shared_ptr<Connection> connection_;  // Until the response.
+  Site* site_;
+  std::mutex mutex_;
+  std::atomic<bool> hung_up_ = false;
+  std::move_only_function<void()> on_hangup_;
+};
+
+// A read is kept outstanding in every state, which is how a hangup is noticed while a request
+// waits.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Socket socket, Site& site)
+      : site_(&site),
+        socket_(std::move(socket)),
+        timer_(socket_.get_executor()),
+        parser_(site.options.max_body_bytes) {
+    ++site_->connections;
+  }
+
+  ~Connection() {
+    release();
+    --site_->connections;
+  }
+
+  [[nodiscard]] Executor executor() { return socket_.get_executor(); }
+
+  void start() {
+    error_code ignored;
+    std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+    enter(State::idle);
+    watch();
+    if (site_->connections > site_->options.max_connections) {
+      refuse(error_response(503, std::format("the server has its limit of {} connections",
+                                             site_->options.max_connections)));
+    }
+    read();
+  }
+
+  void send(Response response) {
+    if (state_ == State::closed) return;
+    enter(State::writing);
+    response_ = std::move(response);
+    write_head(response_, manner_, head_);
+    buffers_ = {asio::buffer(head_)};
+    if (!manner_.head_only) {
+      buffers_.emplace_back(asio::buffer(response_.json));
+      if (response_.binary) {
+        for (const Tensor& tensor : *response_.binary)
+          buffers_.emplace_back(tensor.bytes().data(), tensor.bytes().size());
+      }
+    }
+    const auto progress = [this](error_code error, std::size_t sent) -> std::size_t {
+      if (sent > 0) extend_deadline(sent);
+      return error ? 0 : std::numeric_limits<std::int32_t>::max();
+    };
+    asio::async_write(
+        socket_, std::span<const asio::const_buffer>(buffers_), progress,
+        [self = shared_from_this()](error_code error, std::size_t) { self->on_sent(error); });
+  }
+
+ private:
+  enum class State : std::uint8_t { idle, reading, handling, writing, lingering, closed };
+
+  void enter(State state) {
+    state_ = state;
+    entered_ = Clock::now();
+    const Duration patience = site_->options.client_timeout;
+    deadline_ =
+        entered_ + (state == State::idle ? std::max<Duration>(kIdleTimeout, patience) : patience);
+    if (state == State::handling) deadline_ = Time::max();
+  }
+
+  void extend_deadline(std::size_t bytes_so_far) {
+    const Time earned =
+        entered_ + from_seconds(static_cast<double>(bytes_so_far) / kLeastBytesPerSecond);
+    deadline_ = std::min(Clock::now(), earned) + site_->options.client_timeout;
+  }
+
+  // No deadline is ever set nearer than client_timeout, so requests need not touch the timer.
+  void watch() {
+    timer_.expires_at(std::min(deadline_, Clock::now() + site_->options.client_timeout));
+    timer_.async_wait([self = shared_from_this()](error_code) {
+      if (Clock::now() >= self->deadline_) self->on_deadline();
+      if (self->state_ != State::closed) self->watch();
+    });
+  }
+
+  void on_deadline() {
+    if (state_ != State::reading) return close();
+    refuse(error_response(
+        408, std::format("the request stalled for {:g} s, or came at under {} bytes a second",
+                         to_seconds(site_->options.client_timeout), kLeastBytesPerSecond)));
+  }
+
+  void read() {
+    // A client that sends far ahead of its responses is left to wait.
+    if (read_pending_ || state_ == State::closed || unparsed_.size() > kMaxHeaderBytes) return;
+    read_pending_ = true;
+    socket_.async_read_some(asio::buffer(chunk_),
+                            [self = shared_from_this()](error_code error, std::size_t size) {
+                              self->read_pending_ = false;
+                              error ? self->close() : self->on_bytes({self->chunk_.data(), size});
+                            });
+  }
+
+  void on_bytes(std::string_view bytes) {
+    if (state_ == State::closed) return;
+    try {
+      if (unparsed_.empty()) {
+        unparsed_ = bytes.substr(parse(bytes));
+      } else {
+        unparsed_ += bytes;
+        unparsed_.erase(0, parse(unparsed_));
+      }
+    } catch (const std::bad_alloc&) {
+      return close();
+    }
+    read();
+  }
+
+  // Returns how many of the bytes it is done with.
+  std::size_t parse(std::string_view bytes) {
+    if (state_ == State::lingering) return bytes.size();
+    if (bytes.empty() || (state_ != State::idle && state_ != State::reading)) return 0;
+    if (state_ == State::idle) {
+      // Old clients end a body with a blank line.
+      if (const std::size_t blank = std::min(bytes.find_first_not_of("\r\n"), bytes.size());
+          blank > 0) {
+        return blank + parse(bytes.substr(blank));
+      }
+      enter(State::reading);
+    }
+    auto used = parser_.feed(bytes);
+    if (used && !hold(*used)) {
+      used = std::unexpected(
+          error_response(503, "the server holds its limit of request bytes; retry later"));
+    }
+    if (!used) {
+      refuse(std::move(used).error());
+      return bytes.size();
+    }
+    if (parser_.done()) {
+      handle();
+    } else {
+      extend_deadline(held_bytes_);
+      if (parser_.take_continue()) send_continue();
+    }
+    return *used;
+  }
+
+  bool hold(std::size_t bytes) {
+    held_bytes_ += bytes;
+    const std::size_t limit =
+        std::max(kLeastBytesHeld, kLargestBodiesHeld * site_->options.max_body_bytes);
+    return (site_->held_bytes += bytes) <= limit;
+  }
+
+  void release() {
+    site_->held_bytes -= std::exchange(held_bytes_, 0);
+    if (std::exchange(owes_response_, false)) --site_->exchanges;
+  }
+
+  void send_continue() {
+    // Best effort: a client that misses this sends its body anyway, after a wait.
+    constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
+    ::send(socket_.native_handle(), kContinue.data(), kContinue.size(),
+           MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+
+  void handle() {
+    enter(State::handling);
+    owes_response_ = true;
+    ++site_->exchanges;
+    manner_ = parser_.manner();
+    const auto exchange = std::make_shared<PendingExchange>(shared_from_this(), *site_);
+    exchange_ = exchange;
+    site_->handler(parser_.take(), exchange);
+  }
+
+  void refuse(Response response) {
+    manner_ = {};
+    parser_.take();  // Frees what it had read.
+    send(std::move(response));
+  }
+
+  void on_sent(error_code error) {
+    response_ = {};
+    release();
+    if (error || state_ == State::closed) return close();
+    if (manner_.keep_alive) {
+      enter(State::idle);
+    } else {
+      // Closing with bytes unread would reset the connection, and lose the response with it.
+      std::ignore = socket_.shutdown(Socket::shutdown_send, error);
+      enter(State::lingering);
+    }
+    on_bytes({});
+  }
+
+  void close() {
+    state_ = State::closed;
+    error_code ignored;
+    std::ignore = socket_.close(ignored);
+    timer_.cancel();
+    if (const auto exchange = std::exchange(exchange_, {}).lock()) exchange->hang_up();
+  }
+
+  Site* site_;
+  Socket socket_;
+  asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor> timer_;
+  State state_ = State::idle;
+  Time entered_;
+  Time deadline_;
+
+  bool read_pending_ = false;
+  std::array<char, 16 << 10> chunk_;
+  std::string unparsed_;
+  RequestParser parser_;
+  std::size_t held_bytes_ = 0;
+
+  bool owes_response_ = false;
+  std::weak_ptr<PendingExchange> exchange_;
+  RequestParser::Manner manner_;
+  Response response_;
+  std::string head_;
+  std::vector<asio::const_buffer> buffers_;
+};
+
+PendingExchange::~PendingExchange() {
+  if (connection_ && !hung_up_)
+    respond(
+        error_response(500, "the server dropped the request, for lack of memory or at shutdown"));
+}
+
+void PendingExchange::respond(Response response) {
+  const Executor executor = connection_->executor();
+  asio::post(executor,
+             [connection = std::move(connection_), response = std::move(response)] mutable {
+               connection->send(std::move(response));
+             });
+}
+
+}  // namespace
+
+void serve_connection(Socket socket, Site& site) {
+  auto connection = std::make_shared<Connection>(std::move(socket), site);
+  const Executor executor = connection->executor();
+  asio::dispatch(executor, [connection = std::move(connection)] { connection->start(); });
+}
+
+}  // namespace weir::http

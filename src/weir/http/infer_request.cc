@@ -1,0 +1,260 @@
+#include "weir/http/infer_request.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "weir/base/text.h"
+#include "weir/http/json_tensor.h"
+#include "weir/http/json_text.h"
+
+namespace weir::http {
+namespace {
+
+using simdjson::dom::array;
+using simdjson::dom::element;
+using simdjson::dom::object;
+
+static_assert(kBodySlack >= simdjson::SIMDJSON_PADDING);
+
+// The deepest data, inside the request's own few levels.
+constexpr std::size_t kMaxDepth = kMaxRank + 8;
+
+// A parser keeps buffers many times the size of its largest document.
+constexpr std::size_t kMaxRetainedBytes = 256 << 10;
+
+// Later than any client waits, and early enough not to overflow the clock.
+constexpr std::uint64_t kLongestTimeoutUs = 1'000'000'000'000'000;
+
+template <typename T>
+constexpr std::string_view kTypeName = "an integer that is not negative";
+template <>
+constexpr std::string_view kTypeName<bool> = "true or false";
+template <>
+constexpr std::string_view kTypeName<std::string_view> = "a string";
+template <>
+constexpr std::string_view kTypeName<array> = "an array";
+template <>
+constexpr std::string_view kTypeName<object> = "an object";
+
+// An object that may be absent, and then has no fields. A null field counts as absent too.
+class Fields {
+ public:
+  explicit Fields(std::optional<object> fields) : fields_(fields) {}
+
+  [[nodiscard]] std::optional<element> find(std::string_view key) const {
+    element value;
+    if (!fields_ || fields_->at_key(key).get(value) != simdjson::SUCCESS || value.is_null())
+      return std::nullopt;
+    return value;
+  }
+
+  template <typename T>
+  [[nodiscard]] Result<std::optional<T>> optional(std::string_view key) const {
+    const auto value = find(key);
+    if (!value) return std::nullopt;
+    if (T typed{}; value->get(typed) == simdjson::SUCCESS) return typed;
+    return invalid("\"{}\" must be {}, got {}", key, kTypeName<T>, describe(*value));
+  }
+
+  template <typename T>
+  [[nodiscard]] Result<T> required(std::string_view key) const {
+    WEIR_LET(const auto value, optional<T>(key));
+    if (!value) return invalid("\"{}\" is missing", key);
+    return *value;
+  }
+
+  // Ignoring these extensions would give the client something other than it asked for.
+  [[nodiscard]] Result<Fields> parameters() const {
+    WEIR_LET(const auto found, optional<object>("parameters"));
+    const Fields parameters(found);
+    for (const std::string_view key : {"classification", "shared_memory_region", "sequence_id"}) {
+      if (parameters.find(key))
+        return fail(Code::unsupported, "the parameter \"{}\" is not supported", key);
+    }
+    return parameters;
+  }
+
+ private:
+  std::optional<object> fields_;
+};
+
+Result<Fields> fields_of(element value, std::string_view what) {
+  object fields;
+  if (value.get(fields) == simdjson::SUCCESS) return Fields(fields);
+  return invalid("{} must be an object, got {}", what, describe(value));
+}
+
+Result<std::vector<std::int64_t>> read_integers(array list, std::string_view key) {
+  std::vector<std::int64_t> integers;
+  integers.reserve(list.size());
+  for (const element item : list) {
+    if (item.get(integers.emplace_back()) != simdjson::SUCCESS) {
+      return invalid("\"{}\" must hold 64-bit integers, got {}", key, describe(item));
+    }
+  }
+  return integers;
+}
+
+Result<Lod> read_lod(const Fields& parameters) {
+  const auto value = parameters.find("lod");
+  if (!value) return Lod();
+  if (array list; value->get(list) == simdjson::SUCCESS && list.size() > 0)
+    return read_integers(list, "lod");
+  return parameters.required<std::string_view>("lod").and_then(parse_lod);
+}
+
+// Takes the input's bytes, if it has any, from the front of `binary`.
+Result<Value> read_input(const Fields& input, std::string_view& binary) {
+  WEIR_LET(const auto datatype, input.required<std::string_view>("datatype"));
+  const auto dtype = parse_dtype(datatype);
+  if (!dtype)
+    return invalid("there is no datatype {}; they are spelt like FP32, INT64, BOOL and BYTES",
+                   quote(datatype));
+  WEIR_LET(const array sizes, input.required<array>("shape"));
+  WEIR_LET(Shape shape, read_integers(sizes, "shape"));
+  WEIR_LET(const Fields parameters, input.parameters());
+  WEIR_LET(const auto size, parameters.optional<std::uint64_t>("binary_data_size"));
+  const auto data = input.find("data");
+  if (data.has_value() == size.has_value()) {
+    return invalid("it needs either \"data\" or the parameter \"binary_data_size\", got {}",
+                   data ? "both" : "neither");
+  }
+  if (size > binary.size()) {
+    return invalid(
+        "binary_data_size is {}, but only {} bytes are left after the JSON (see the header {})",
+        size.value_or(0), binary.size(), kJsonLengthHeader);
+  }
+  const std::string_view raw = binary.substr(0, size.value_or(0));
+  binary.remove_prefix(raw.size());
+  Value value;
+  WEIR_LET(value.tensor, data ? read_data(*dtype, std::move(shape), *data)
+                              : from_raw(*dtype, std::move(shape), raw));
+  WEIR_LET(value.lod, read_lod(parameters));
+  return value;
+}
+
+Status read_inputs(const Fields& root, std::string_view binary, weir::Request& request) {
+  WEIR_LET(const array inputs, root.required<array>("inputs"));
+  for (const element item : inputs) {
+    WEIR_LET(const Fields input, fields_of(item, "each input"));
+    const auto name = input.required<std::string_view>("name");
+    if (!name)
+      return std::unexpected(name.error().within(std::format("input {}", request.inputs.size())));
+    auto value = read_input(input, binary);
+    if (!value) return std::unexpected(value.error().within("input " + quote(*name)));
+    request.inputs.emplace_back(std::string(*name), *std::move(value));
+  }
+  if (!binary.empty()) return invalid("{} bytes after the JSON belong to no input", binary.size());
+  return {};
+}
+
+Status read_output(element item, InferRequest& decoded) {
+  WEIR_LET(const Fields output, fields_of(item, "it"));
+  WEIR_LET(const auto name, output.required<std::string_view>("name"));
+  WEIR_LET(const Fields parameters, output.parameters());
+  WEIR_LET(const auto binary, parameters.optional<bool>("binary_data"));
+  decoded.request.outputs.emplace_back(name);
+  decoded.format.binary_outputs.push_back(binary.value_or(decoded.format.binary));
+  return {};
+}
+
+Status read_parameters(const Fields& root, InferRequest& decoded) {
+  WEIR_LET(const Fields parameters, root.parameters());
+  WEIR_LET(const auto binary, parameters.optional<bool>("binary_data_output"));
+  WEIR_LET(const auto priority, parameters.optional<std::uint64_t>("priority"));
+  WEIR_LET(const auto timeout, parameters.optional<std::uint64_t>("timeout"));
+  decoded.format.binary = binary.value_or(false);
+  // The protocol writes 0 for "none".
+  if (priority != 0) decoded.request.priority = priority;
+  if (timeout && timeout != 0)
+    decoded.request.timeout = std::chrono::microseconds(std::min(*timeout, kLongestTimeoutUs));
+  return {};
+}
+
+Result<element> parse_json(simdjson::dom::parser& parser, std::string_view json) {
+  simdjson::error_code error = simdjson::SUCCESS;
+  if (parser.capacity() < json.size()) error = parser.allocate(json.size(), kMaxDepth);
+  element root;
+  if (error == simdjson::SUCCESS) error = parser.parse(json.data(), json.size(), false).get(root);
+  if (error != simdjson::SUCCESS && (json.contains("NaN") || json.contains("Infinity"))) {
+    const std::string quoted = quote_non_finite(json);
+    error = parser.parse(quoted).get(root);
+  }
+  if (error == simdjson::SUCCESS) return root;
+  if (error == simdjson::DEPTH_ERROR)
+    return invalid("the JSON is nested too deeply; the limit is {} levels", kMaxDepth);
+  if (error == simdjson::MEMALLOC) return fail(Code::unavailable, "out of memory for the JSON");
+  std::string_view why = simdjson::error_message(error);
+  if (const std::size_t code = why.find(": "); code != std::string_view::npos)
+    why.remove_prefix(code + 2);
+  return invalid("the body is not valid JSON: {}", why);
+}
+
+}  // namespace
+
+Result<std::size_t> json_size(const Request& message) {
+  if (!message.json_length) {
+    if (message.body.empty()) return invalid("the body is empty; it must be JSON with \"inputs\"");
+    return message.body.size();
+  }
+  const auto size = parse_number<std::size_t>(*message.json_length);
+  if (size && *size <= message.body.size()) return *size;
+  return invalid("the header {} must be a number up to the body's {} bytes, got {}",
+                 kJsonLengthHeader, message.body.size(), quote(*message.json_length));
+}
+
+Result<InferRequest> decode_infer(const std::string& body, std::size_t json_size) {
+  thread_local simdjson::dom::parser retained;
+  simdjson::dom::parser once;
+  const std::string_view json = std::string_view(body).substr(0, json_size);
+  WEIR_LET(const element document,
+           parse_json(json_size <= kMaxRetainedBytes ? retained : once, json));
+  WEIR_LET(const Fields root, fields_of(document, "the body"));
+
+  InferRequest decoded;
+  WEIR_LET(const auto id, root.optional<std::string_view>("id"));
+  decoded.format.id = id.value_or("");
+  WEIR_TRY(read_parameters(root, decoded));
+  WEIR_TRY(read_inputs(root, std::string_view(body).substr(json_size), decoded.request));
+  WEIR_LET(const auto outputs, root.optional<array>("outputs"));
+  if (!outputs) return decoded;
+  for (const element output : *outputs) {
+    if (const Status status = read_output(output, decoded); !status) {
+      return std::unexpected(
+          status.error().within(std::format("output {}", decoded.request.outputs.size())));
+    }
+  }
+  return decoded;
+}
+
+Result<InferRequest> decode_bare(const std::string& body, const Contract& contract) {
+  if (contract.inputs.size() != 1) {
+    return invalid("a body with no JSON is one input, but the model has {}",
+                   contract.inputs.size());
+  }
+  const InputLayout& input = contract.inputs.front();
+  const DType dtype = input.spec.dtype;
+  Shape shape = input.spec.shape();
+  if (input.kind == Kind::dense && std::ranges::count(shape, kVariable) > 1)
+    shape[input.batch_axis] = 1;
+  if (std::ranges::count(shape, kVariable) > 1) {
+    return invalid("a body with no JSON can't give the sizes of shape {}", to_string(shape));
+  }
+  const std::size_t count = dtype == DType::bytes ? 1 : body.size() / element_size(dtype);
+  if (const auto open = std::ranges::find(shape, kVariable); open != shape.end()) {
+    *open = 1;
+    *open = static_cast<std::int64_t>(count) / std::max<std::int64_t>(element_count(shape), 1);
+  }
+  InferRequest decoded{.format = {.binary = true}};
+  Tensor& tensor = decoded.request.inputs.emplace_back(input.spec.name).value.tensor;
+  if (dtype == DType::bytes) {
+    tensor = from_strings(Shape(shape.size(), 1), std::array{std::string_view(body)});
+  } else {
+    WEIR_LET(tensor, from_raw(dtype, std::move(shape), body));
+  }
+  return decoded;
+}
+
+}  // namespace weir::http

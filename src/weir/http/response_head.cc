@@ -1,0 +1,28 @@
+#include "weir/http/response_head.h"
+
+#include <boost/beast/http/status.hpp>
+
+namespace weir::http {
+
+void write_head(const Response& response, RequestParser::Manner manner, std::string& head) {
+  namespace beast = boost::beast::http;
+  const auto header = [&](std::string_view name, std::string_view value) {
+    head.append("\r\n").append(name).append(": ").append(value);
+  };
+  head.assign("HTTP/1.1 ").append(std::to_string(response.status)).append(" ");
+  head.append(beast::obsolete_reason(static_cast<beast::status>(response.status)));
+
+  std::size_t length = response.json.size();
+  if (response.binary) {
+    header(kJsonLengthHeader, std::to_string(length));
+    for (const Tensor& tensor : *response.binary) length += tensor.bytes().size();
+  }
+  header("Content-Type", response.binary ? "application/octet-stream" : "application/json");
+  header("Content-Length", std::to_string(length));
+  if (!response.allow.empty()) header("Allow", response.allow);
+  if (!manner.keep_alive) header("Connection", "close");
+  if (manner.keep_alive && manner.http_1_0) header("Connection", "keep-alive");
+  head += "\r\n\r\n";
+}
+
+}  // namespace weir::http

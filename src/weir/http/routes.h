@@ -1,0 +1,11 @@
+#pragma once
+
+#include "weir/http/message.h"
+#include "weir/service/service.h"
+
+namespace weir::http {
+
+// The Open Inference Protocol under /v2, and Weir's own routes under /weir.
+Handler make_routes(Service& service);
+
+}  // namespace weir::http

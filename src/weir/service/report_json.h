@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "weir/model/model.h"
+
+// What Weir tells of itself and its models, as JSON documents.
+namespace weir {
+
+// As the Open Inference Protocol and Triton's statistics extension lay them out.
+std::string server_metadata_json();
+std::string model_metadata_json(const ModelReport& model);
+std::string statistics_json(std::span<const ModelReport> models);
+
+// How a model is batched and why, as `weir check --json` prints it.
+std::string check_json(const ModelReport& model);
+
+// The same, with the model's limits and what its traffic has shown.
+std::string status_json(const ModelReport& model);
+
+}  // namespace weir
