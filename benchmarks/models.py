@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
+
+from examples.minilm import fetch
 
 CACHE = Path(__file__).resolve().parents[1] / ".cache" / "benchmark"
 PERCEPTRON_WIDTHS = (128, 512, 256, 1)
@@ -43,13 +44,8 @@ def perceptron() -> Path:
 @cache
 def minilm() -> Path:
     """all-MiniLM-L6-v2 in FP32, linked from the hub's cache under the name it is served as."""
-    download = hf_hub_download(
-        "Xenova/all-MiniLM-L6-v2",
-        "onnx/model.onnx",
-        revision="751bff37182d3f1213fa05d7196b954e230abad9",
-    )
     path = CACHE / "minilm.onnx"
     CACHE.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
-    path.symlink_to(download)
+    path.symlink_to(fetch("onnx/model.onnx"))
     return path

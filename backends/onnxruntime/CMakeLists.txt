@@ -7,8 +7,14 @@ find_path(ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h REQUIRED
           PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 target_include_directories(onnxruntime::onnxruntime INTERFACE ${ONNXRUNTIME_HEADERS})
 
-add_library(weir_onnxruntime MODULE describe.cc plugin.cc session.cc worker.cc)
+set(divide_trap divide_trap_none.cc)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(divide_trap divide_trap_x86_64.cc)
+endif()
+
+add_library(weir_onnxruntime MODULE describe.cc ${divide_trap} plugin.cc session.cc worker.cc)
 target_link_libraries(weir_onnxruntime PRIVATE
-  weir_abi onnxruntime::onnxruntime ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+  weir_abi onnxruntime::onnxruntime ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf
+  ${CMAKE_DL_LIBS})
 set_target_properties(weir_onnxruntime PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weir)

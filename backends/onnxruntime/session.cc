@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "divide_trap.h"
+
 namespace weir::ort {
 namespace {
 
@@ -64,7 +66,10 @@ void Ports::add(Spec spec) {
 }
 
 Session::Session(const WeirHost& host, const WeirLoadOptions& options)
-    : path(options.path), runtime(environment(host), options.path, session_options(options)) {
+    : path(options.path), runtime(nullptr) {
+  // Loading runs operators too, to fold constants.
+  catching_divide_traps(
+      [&] { runtime = {environment(host), options.path, session_options(options)}; });
   constexpr const char* kUncarried = "is not a tensor of a type that the protocol carries";
   for (std::size_t i = 0; const std::string& name : runtime.GetInputNames()) {
     auto spec = tensor_spec(name, runtime.GetInputTypeInfo(i++));

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "divide_trap.h"
 #include "failure.h"
 
 namespace weir::ort {
@@ -114,7 +115,9 @@ void Worker::run(const WeirRun& run) {
   Failure failure{};
   try {
     auto outputs = std::make_unique<Outputs>();
-    for (Ort::Value& value : execute(run)) {
+    std::vector<Ort::Value> values;
+    catching_divide_traps([&] { values = execute(run); });
+    for (Ort::Value& value : values) {
       tensors.push_back(outputs->emplace_back(std::move(value)).tensor());
     }
     result.outputs = tensors.data();

@@ -51,12 +51,13 @@ class Tracker {
     for (const Node& node : graph_->nodes) {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) {
         if (!carriers_.contains(node.inputs[i])) continue;
-        const Position axis = position_in(node.inputs[i]);
-        if (const auto action = mixing(node, i, axis); !action.empty()) {
-          return Mixer{node.label(), node.op_type, std::string(action)};
-        }
-        if (const Position after = axis ? follow(node, i, *axis) : std::nullopt) {
-          for (const std::string& output : node.outputs) positions_.emplace(output, *after);
+        for (const Position axis : positions_in(node.inputs[i])) {
+          if (const auto action = mixing(node, i, axis); !action.empty()) {
+            return Mixer{node.label(), node.op_type, std::string(action)};
+          }
+          if (const Position after = axis ? follow(node, i, *axis) : std::nullopt) {
+            for (const std::string& output : node.outputs) positions_.emplace(output, *after);
+          }
         }
       }
     }
@@ -65,15 +66,16 @@ class Tracker {
 
  private:
   // Shape inference knows best where it kept the axis's name; the rules below cover the rest.
-  [[nodiscard]] Position position_in(const std::string& value) const {
-    if (const auto& axes = graph_->facts(value).axes) {
-      const auto named = [&](const Axis& axis) { return names_.contains(axis.name); };
-      if (std::ranges::count_if(*axes, named) == 1) {
-        return std::ranges::find_if(*axes, named) - axes->begin();
-      }
+  // Attention scores have the axis twice. A value that has lost it gives one empty position.
+  [[nodiscard]] std::vector<Position> positions_in(const std::string& value) const {
+    std::vector<Position> named;
+    const auto axes = graph_->facts(value).axes.value_or(std::vector<Axis>());
+    for (const auto& [position, axis] : std::views::enumerate(axes)) {
+      if (names_.contains(axis.name)) named.emplace_back(position);
     }
+    if (!named.empty()) return named;
     const auto found = positions_.find(value);
-    return found == positions_.end() ? Position() : found->second;
+    return {found == positions_.end() ? Position() : found->second};
   }
 
   [[nodiscard]] Position rank(const std::string& value) const {

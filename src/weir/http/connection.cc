@@ -9,6 +9,7 @@
 #include <mutex>
 #include <utility>
 
+#include "weir/base/log.h"
 #include "weir/http/request_parser.h"
 #include "weir/http/response_head.h"
 
@@ -239,7 +240,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     manner_ = parser_.manner();
     const auto exchange = std::make_shared<PendingExchange>(shared_from_this(), *site_);
     exchange_ = exchange;
-    site_->handler(parser_.take(), exchange);
+    try {
+      site_->handler(parser_.take(), exchange);
+    } catch (const std::exception& failure) {
+      log::error("a request was dropped: {}", failure.what());  // The exchange answers for it.
+    }
   }
 
   void refuse(Response response) {

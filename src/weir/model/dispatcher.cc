@@ -145,7 +145,8 @@ void Dispatcher::count_failure() {
 
 Dispatcher::Snapshot Dispatcher::snapshot() const {
   const Lock lock(mutex_);
-  return {statistics_, queue_.costs().fit(), waiting_};
+  const auto busy = [](const Running& running) { return !running.calls.empty(); };
+  return {statistics_, queue_.costs().fit(), waiting_, std::ranges::count_if(running_, busy)};
 }
 
 void Dispatcher::close(Time deadline) {

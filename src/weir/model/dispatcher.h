@@ -56,7 +56,8 @@ class Dispatcher {
   struct Snapshot {
     Statistics statistics;
     Cost cost;
-    std::int64_t waiting = 0;
+    std::int64_t waiting = 0;  // Requests.
+    std::int64_t running = 0;  // Batches.
   };
 
   Dispatcher(Queue queue, std::int64_t max_waiting, std::size_t workers);

@@ -1,0 +1,78 @@
+#include "weir/repository/discover.h"
+
+#include <cstdlib>
+#include <fstream>
+
+#include "weir/base/testing.h"
+#include "weir/base/text.h"
+
+namespace weir::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::HasSubstr;
+
+class Discover : public ::testing::Test {
+ protected:
+  Discover() {
+    std::string pattern = fs::temp_directory_path() / "weir-XXXXXX";
+    root_ = mkdtemp(pattern.data());
+  }
+  ~Discover() override { fs::remove_all(root_); }
+
+  void create(std::initializer_list<const char*> files) {
+    for (const char* file : files) {
+      fs::create_directories((root_ / file).parent_path());
+      const std::ofstream touch(root_ / file);
+    }
+  }
+
+  // Each model as NAME/VERSION=FILE, and +SETTINGS if it has them.
+  std::string found_at(const char* path) {
+    const auto sources = discover(root_ / path);
+    if (!sources) return sources.error().message;
+    const auto relative = [&](const fs::path& file) {
+      return file.lexically_relative(root_).string();
+    };
+    return comma_list(*sources, [&](const Source& source) {
+      return std::format("{}/{}={}{}", source.id.name, source.id.version, relative(source.file),
+                         source.settings_file ? "+" + relative(*source.settings_file) : "");
+    });
+  }
+
+ private:
+  fs::path root_;
+};
+
+TEST_F(Discover, ServesAFileUnderItsStem) {
+  create({"Ranker.v2.ONNX", "Weir.YML"});
+  EXPECT_EQ(found_at("Ranker.v2.ONNX"), "Ranker.v2/1=Ranker.v2.ONNX+Weir.YML");
+}
+
+TEST_F(Discover, ServesAFolderUnderItsName) {
+  create({"bert/onnx/model.onnx", "bert/onnx/model_quantized.onnx", "bert/1_Pooling/config.json",
+          "bert/weir.yaml"});
+  EXPECT_EQ(found_at("bert/"), "bert/1=bert/onnx/model.onnx+bert/weir.yaml");
+}
+
+TEST_F(Discover, ServesTheHighestVersionThatHasAModel) {
+  create({"all/a/2/model.onnx", "all/a/10/model.onnx", "all/a/11/notes.txt", "all/b/net.onnx",
+          "all/.c/model.onnx"});
+  EXPECT_EQ(found_at("all"), "a/10=all/a/10/model.onnx, b/1=all/b/net.onnx");
+  EXPECT_EQ(found_at("all/a"), "a/10=all/a/10/model.onnx");
+}
+
+TEST_F(Discover, GivesEachOfSeveralFilesItsOwnSettings) {
+  create({"all/a.onnx", "all/b.onnx", "all/._a.onnx", "all/weir.yaml", "all/b.weir.yaml"});
+  EXPECT_EQ(found_at("all"), "a/1=all/a.onnx+all/weir.yaml, b/1=all/b.onnx+all/b.weir.yaml");
+}
+
+TEST_F(Discover, SaysWhyAPathIsOfNoUse) {
+  create({"empty/model.pt"});
+  EXPECT_THAT(found_at("absent.onnx"), HasSubstr("No such file"));
+  EXPECT_THAT(found_at("empty"), HasSubstr("there is no .onnx model in"));
+  EXPECT_THAT(found_at("empty/model.pt"), HasSubstr("must end in .onnx"));
+}
+
+}  // namespace
+}  // namespace weir::testing

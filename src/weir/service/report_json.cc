@@ -121,6 +121,7 @@ std::string status_json(const ModelReport& model) {
                       {"workers", facts.parallelism.workers},
                       {"threads", facts.parallelism.threads}};
   status["queued"] = model.traffic.waiting;
+  status["running"] = model.traffic.running;
   status["executions"] = statistics.executions;
   status["padded_executions"] = statistics.padded_executions;
   status["largest_batch"] = {{"samples", statistics.largest_batch.samples},

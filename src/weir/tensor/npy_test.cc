@@ -1,0 +1,43 @@
+#include "weir/tensor/npy.h"
+
+#include "weir/tensor/testing.h"
+
+namespace weir::testing {
+namespace {
+
+using namespace std::string_literals;
+using ::testing::HasSubstr;
+
+std::string npy(std::string_view descr, std::string_view fortran, std::string_view shape,
+                const std::string& data) {
+  const auto header =
+      std::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}\n", descr, fortran, shape);
+  return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header + data;
+}
+
+TEST(Npy, ReadsEitherByteOrder) {
+  EXPECT_EQ(to_doubles(must(parse_npy(npy("<i2", "False", "(2,)", "\x01\x00\x00\x01"s)))),
+            (Doubles{1, 256}));
+  EXPECT_EQ(to_doubles(must(parse_npy(npy(">i2", "False", "(2,)", "\x01\x00\x00\x01"s)))),
+            (Doubles{256, 1}));
+}
+
+TEST(Npy, ReadsColumnMajor) {
+  const Tensor tensor = must(parse_npy(npy("|u1", "True", "(2, 3)", "\1\4\2\5\3\6")));
+  EXPECT_EQ(tensor.shape(), (Shape{2, 3}));
+  EXPECT_EQ(to_doubles(tensor), (Doubles{1, 2, 3, 4, 5, 6}));
+}
+
+TEST(Npy, ReadsAScalar) {
+  EXPECT_EQ(must(parse_npy(npy("|b1", "False", "()", "\1"))).shape(), Shape());
+}
+
+TEST(Npy, RefusesPicklesAndEveryTruncation) {
+  EXPECT_THAT(error_of(parse_npy(npy("|O", "False", "(1,)", ""))), HasSubstr("'|O'"));
+  const std::string file = npy("<f4", "False", "(1,)", "abcd");
+  for (std::size_t size = 0; size < file.size(); ++size)
+    EXPECT_FALSE(parse_npy(file.substr(0, size))) << size;
+}
+
+}  // namespace
+}  // namespace weir::testing

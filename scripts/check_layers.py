@@ -1,0 +1,44 @@
+"""Fails if a file includes a header from its own row of the architecture, or from one above."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# From the top down, as in docs/architecture.md.
+ROWS = [
+    ["cli"],
+    ["http"],
+    ["service"],
+    ["repository"],
+    ["model"],
+    ["check"],
+    ["batch"],
+    ["backend"],
+    ["tensor", "schedule"],
+    ["base"],
+]
+DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
+INCLUDE = re.compile(r'^#\s*include\s*["<]weir/(\w+)/', re.MULTILINE)
+
+
+def sources(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix in {".c", ".cc", ".h"})
+
+
+def violations(root: Path) -> Iterator[str]:
+    for path in sources(root / "src/weir"):
+        layer = path.relative_to(root / "src/weir").parts[0]
+        if layer not in DEPTH:
+            yield f"{path}: {layer} has no place among the layers"
+            continue
+        for used in INCLUDE.findall(path.read_text()):
+            if used != layer and DEPTH.get(used, -1) <= DEPTH[layer]:
+                yield f"{path}: {layer} may not use {used}"
+    for path in sources(root / "backends") + sources(root / "include"):
+        for used in INCLUDE.findall(path.read_text()):
+            yield f"{path}: a backend may use only weir/backend.h, not {used}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(violations(Path())) or None)

@@ -1,0 +1,180 @@
+"""Requests that share executions get the answers that they would get alone."""
+
+import numpy as np
+import pytest
+
+from tests import graphs
+from tests.graphs import floats, integers, noise, save, solo
+from tests.server import wait_until
+
+
+def waiting_for(samples, **settings):
+    """Settings under which nothing runs until `samples` samples are queued together."""
+    return {"max_batch": samples, "max_delay_ms": 200_000, **settings}
+
+
+def together(server, model, *requests):
+    return [request.reply() for request in [server.send(model, inputs) for inputs in requests]]
+
+
+def tokens(*ids):
+    return {"ids": integers([ids]), "mask": np.ones((1, len(ids)), np.int64)}
+
+
+def test_lengths_5_and_7_share_one_execution(serve, tmp_path):
+    path = save(tmp_path, "m", graphs.ATTENTION, waiting_for(2), table=noise(20, 8))
+    server = serve(path)
+    requests = [tokens(1, 2, 3, 4, 5), tokens(6, 7, 8, 9, 10, 11, 12)]
+    for request, reply in zip(requests, together(server, "m", *requests), strict=True):
+        np.testing.assert_allclose(reply["y"], solo(path)(request)["y"], atol=1e-6)
+    assert server.batch_sizes("m") == {2: 1}
+
+
+def test_padding_does_not_change_a_sum(serve, tmp_path):
+    server = serve(save(tmp_path, "m", graphs.SUM, waiting_for(2)))
+    replies = together(server, "m", {"x": floats([[5, 1]])}, {"x": floats([[1, 1, 1, 1]])})
+    assert [reply["y"].tolist() for reply in replies] == [[6], [4]]
+    assert server.status("m")["padded_executions"] == 1
+
+
+def test_a_request_over_the_limit_is_split_and_joined_in_order(serve, tmp_path):
+    server = serve(save(tmp_path, "m", graphs.SUM), "--max-batch", 4, "--workers", 2)
+    assert server.infer("m", {"x": floats(range(10))[:, None]})["y"].tolist() == list(range(10))
+    assert server.batch_sizes("m") == {4: 2, 2: 1}
+
+
+def test_without_splitting_a_request_over_the_limit_is_refused(serve, tmp_path):
+    server = serve(save(tmp_path, "m", graphs.SUM, {"max_batch": 4, "split": False}))
+    refusal = server.infer("m", {"x": noise(5, 1)})
+    assert refusal.status == 400
+    assert "5 samples; the limit is 4" in refusal.error
+    assert server.infer("m", {"x": noise(4, 1)}).status == 200
+
+
+def test_the_last_request_may_overrun(serve, tmp_path):
+    server = serve(save(tmp_path, "m", graphs.SUM, waiting_for(4, overrun=True)))
+    together(server, "m", {"x": noise(3, 2)}, {"x": noise(3, 2)})
+    assert server.batch_sizes("m") == {6: 1}
+
+
+def test_requests_merge_only_when_their_shared_inputs_are_equal(serve, tmp_path):
+    graph = "(float[batch, 2] x, float[1] k) => (float[batch, 2] y, float[1] j) { y = Mul (x, k) j = Neg (k) }"
+    server = serve(save(tmp_path, "m", graph, waiting_for(12)))
+    requests = [{"x": noise(6, 2, seed=i), "k": floats([k])} for i, k in enumerate([2, 3, 2, 3])]
+    for request, reply in zip(requests, together(server, "m", *requests), strict=True):
+        np.testing.assert_array_equal(reply["y"], request["x"] * request["k"])
+        np.testing.assert_array_equal(reply["j"], -request["k"])
+    assert server.batch_sizes("m") == {12: 2}
+
+
+@pytest.mark.parametrize("rows", [3, 8, 19])
+def test_a_fixed_batch_size_takes_any_number_of_rows(serve, tmp_path, rows):
+    server = serve(save(tmp_path, "m", "(float[8, 2] x) => (float[8, 2] y) { y = Neg (x) }"))
+    np.testing.assert_array_equal(server.infer("m", {"x": noise(rows, 2)})["y"], -noise(rows, 2))
+
+
+def test_the_batch_axis_need_not_be_first(serve, tmp_path):
+    graph = """(float[time, batch, 2] x) => (float[time, batch, 2] y, float[batch, time, 2] z)
+        <int64 axis = {0}> { y = CumSum (x, axis) z = Transpose <perm = [1, 0, 2]> (y) }"""
+    server = serve(save(tmp_path, "m", graph, waiting_for(3)))
+    requests = [{"x": noise(3, 2, 2)}, {"x": noise(4, 1, 2)}]
+    for request, reply in zip(requests, together(server, "m", *requests), strict=True):
+        np.testing.assert_allclose(reply["y"], request["x"].cumsum(0), atol=1e-6)
+        np.testing.assert_array_equal(reply["z"], reply["y"].transpose(1, 0, 2))
+    assert server.batch_sizes("m") == {3: 1}
+
+
+def test_a_sample_over_the_element_budget_runs_alone(serve, tmp_path):
+    server = serve(save(tmp_path, "m", graphs.SUM, {"max_elements": 8}))
+    assert server.infer("m", {"x": np.ones((2, 9), np.float32)})["y"].tolist() == [9, 9]
+    assert server.infer("m", {"x": np.ones((2, 4), np.float32)})["y"].tolist() == [4, 4]
+    assert server.batch_sizes("m") == {1: 2, 2: 1}
+
+
+def test_a_request_that_fails_in_the_model_fails_alone(serve, tmp_path):
+    server = serve(save(tmp_path, "m", graphs.ATTENTION, waiting_for(4), table=noise(20, 8)))
+    replies = together(server, "m", tokens(1), tokens(2), tokens(99), tokens(3))
+    assert [reply.status for reply in replies] == [200, 200, 400, 200]
+    assert "idx=99" in replies[2].error
+    np.testing.assert_array_equal(replies[3]["y"], noise(20, 8)[None, 3:4])
+
+
+def test_an_all_zero_mask_runs_unpadded_and_demotes_nothing(serve, tmp_path):
+    path = save(tmp_path, "m", graphs.ATTENTION, {"max_delay_ms": 100}, table=noise(20, 8))
+    server = serve(path)
+    for first in range(3):
+        odd = {"ids": integers([[first, 5, 6]]), "mask": integers([[0, 0, 0]])}
+        replies = together(server, "m", tokens(1, 2, 3, 4), odd, tokens(1, 2))
+        np.testing.assert_allclose(replies[1]["y"], solo(path)(odd)["y"], atol=1e-6)
+    assert server.status("m")["batching"] == "padded"
+
+
+def test_solo_requests_are_never_merged_or_split(serve, tmp_path):
+    graph = "(float[batch, 1] x) => (float[batch, 1] y) { y = Softmax <axis = 0> (x) }"
+    server = serve(save(tmp_path, "m", graph, waiting_for(4)))
+    replies = together(
+        server, "m", {"x": np.zeros((1, 1), np.float32)}, {"x": np.zeros((8, 1), np.float32)}
+    )
+    assert [reply["y"].ravel().tolist() for reply in replies] == [[1], [0.125] * 8]
+
+
+def test_the_audit_demotes_a_model_that_mixes_on_a_rare_value(serve, tmp_path):
+    # Einsum is beyond the graph reader, and no trial holds exactly 12345.
+    graph = """(float[batch, 1] x) => (float[batch, 1] y) <float rare = {12345}> {
+        hit = Equal (x, rare)
+        flags = Cast <to = 1> (hit)
+        hits = Einsum <equation = "ij->j"> (flags)
+        y = Add (x, hits)
+    }"""
+    server = serve(save(tmp_path, "m", graph, waiting_for(2)))
+    requests = [{"x": floats([[12345]])}, {"x": floats([[1]])}]
+    assert server.status("m")["batching"] == "same-shape"
+    together(server, "m", *requests)
+    wait_until(lambda: server.status("m")["batching"] == "solo")
+    assert "in live traffic" in server.status("m")["reason"]
+    assert together(server, "m", *requests)[1]["y"].tolist() == [[1]]
+
+
+@pytest.mark.parametrize("mode", ["padded", "same-shape", "solo"])
+@pytest.mark.parametrize("shape", [(4,), (4, 1)])
+def test_ragged_samples_reach_a_padded_model(serve, tmp_path, mode, shape):
+    server = serve(save(tmp_path, "m", graphs.SUM, {"batching": mode}))
+    reply = server.infer("m", {"x": floats([1, 2, 3, 4]).reshape(shape)}, {"x": "0,3,4"})
+    assert reply["y"].tolist() == [6, 4]
+
+
+def test_ragged_samples_get_a_mask_and_ragged_outputs(serve, tmp_path):
+    path = save(tmp_path, "m", graphs.ATTENTION, {"max_batch": 2}, table=noise(20, 8))
+    reply = serve(path).infer("m", {"ids": integers([1, 2, 3, 4, 5, 6])}, {"ids": "0,3,4,6"})
+    alone = [solo(path)(tokens(*ids))["y"][0] for ids in [(1, 2, 3), (4,), (5, 6)]]
+    np.testing.assert_allclose(reply["y"], np.concatenate(alone), atol=1e-6)
+    assert reply.lod("y") == "0,3,4,6"
+
+
+def test_ragged_samples_reach_a_packed_model(serve, tmp_path):
+    server = serve(save(tmp_path, "m", graphs.PACKED_SUM, waiting_for(2)))
+    values = np.array([1, 2, 3, 4], np.int32)
+    first = server.send("m", {"values": values}, {"values": "0,0,3,4"})
+    second = server.send("m", {"values": values * 10, "offsets": integers([0, 1, 2, 4])})
+    first, second = first.reply(), second.reply()
+    assert (first["sums"].tolist(), second["sums"].tolist()) == ([0, 6, 4], [10, 20, 70])
+    assert (second["doubled"].tolist(), second.lod("doubled")) == ([20, 40, 60, 80], "0,1,2,4")
+    assert server.batch_sizes("m") == {2: 3}
+
+
+def test_flat_outputs_are_cut_by_counts(serve, tmp_path):
+    server = serve(save(tmp_path, "m", graphs.POSITIVES, waiting_for(2)))
+    three = {"x": floats([[1, -1, 2, -1], [-1, -1, -1, -1], [-1, 3, -1, -1]])}
+    first, second = together(server, "m", three, {"x": floats([[4, 5, 6, -1]])})
+    assert (first["found"].tolist(), first["counts"].tolist()) == ([1, 2, 3], [2, 0, 1])
+    assert (first.lod("found"), second["found"].tolist()) == ("0,2,2,3", [4, 5, 6])
+    assert server.batch_sizes("m") == {2: 2}
+
+
+def test_a_row_wise_model_returns_the_offsets_that_it_was_given(serve, tmp_path):
+    server = serve(
+        save(tmp_path, "m", "(float[n, 2] x) => (float[n, 2] y) { y = Neg (x) }"), "--max-batch", 4
+    )
+    reply = server.infer("m", {"x": noise(6, 2)}, {"x": "0,3,4,6"})
+    np.testing.assert_array_equal(reply["y"], -noise(6, 2))
+    assert reply.lod("y") == "0,3,4,6"

@@ -1,0 +1,173 @@
+"""`weir check` on real graphs."""
+
+import numpy as np
+import pytest
+
+from tests import graphs
+from tests.graphs import floats, noise, save
+from tests.server import check, run_weir
+
+
+def reduction(op_type):
+    return graphs.SUM.replace("ReduceSum", op_type)
+
+
+VERDICTS = {
+    "sum": (graphs.SUM, "padded", None),
+    "max": (reduction("ReduceMax"), "same-shape", "y"),
+    "min": (reduction("ReduceMin"), "same-shape", "y"),
+    "mean": (reduction("ReduceMean"), "same-shape", "y"),
+    "packed": (graphs.PACKED_SUM, "same-shape", None),
+    "counted": (graphs.POSITIVES, "same-shape", None),
+    "strings": ("(string[n, ?] x) => (string[n, ?] y) { y = Identity (x) }", "padded", None),
+    "unnamed axes": (
+        "(float[?, ?] a, float[?, ?] b) => (float[?, ?] y) { y = Add (a, b) }",
+        "padded",
+        None,
+    ),
+    "scalar": ("(float x) => (float y) { y = Neg (x) }", "solo", None),
+    "random": ("(float[n, 2] x) => (float[n, 2] y) { y = RandomNormalLike (x) }", "solo", None),
+    "squeezed when alone": ("(float[n, 1] x) => (float[] y) { y = Squeeze (x) }", "solo", None),
+    "every pair": (
+        "(float[n, 2] x) => (float[n, n] y) { y = Gemm <transB = 1> (x, x) }",
+        "solo",
+        None,
+    ),
+    "dynamic quantization": (
+        """(float[n, 2] x) => (float[n, 2] y) {
+            quantized, scale, zero = DynamicQuantizeLinear (x)
+            y = DequantizeLinear (quantized, scale, zero)
+        }""",
+        "solo",
+        "quantized",
+    ),
+    "centred over the batch": (
+        """(float[?, ?] x) => (float[?, ?] y) <int64[1] rows = {0}> {
+            centre = ReduceMean (x, rows)
+            y = Sub (x, centre)
+        }""",
+        "solo",
+        "centre",
+    ),
+    "mixes only on one value": (
+        """(float[n, 2] x) => (float[n, 2] y) <float rare = {12345}> {
+            hit = Equal (x, rare)
+            flags = Cast <to = 1> (hit)
+            turned = Transpose (flags)
+            axes = Constant <value_ints = [-1]> ()
+            any = ReduceMax <keepdims = 0> (turned, axes)
+            y = Add (x, any)
+        }""",
+        "solo",
+        "any",
+    ),
+    "finds nothing in any trial": (
+        """(float[n, 2] x) => (int64[2, ?] y) <float rare = {12345}> {
+            hit = Equal (x, rare)
+            y = NonZero (hit)
+        }""",
+        "solo",
+        None,
+    ),
+    "masked by lengths": (
+        """(float[batch, time] x, int64[batch] lengths) => (float[batch] y) <int64[1] one = {1}> {
+            total = ReduceSum <keepdims = 0> (x, one)
+            count = Cast <to = 1> (lengths)
+            y = Div (total, count)
+        }""",
+        "padded",
+        None,
+    ),
+    "top k with a shared k": (
+        "(float[n, 2] x, int64[1] k) => (float[n, ?] y, int64[n, ?] at) { y, at = TopK (x, k) }",
+        "same-shape",
+        None,
+    ),
+    "integer division": (
+        "(int32[n, ?] a, int32[n, ?] b) => (int32[n, ?] y) { y = Div (a, b) }",
+        "same-shape",
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", VERDICTS)
+def test_verdict(tmp_path, case):
+    graph, mode, node = VERDICTS[case]
+    found = check(save(tmp_path, "m", graph))
+    assert (found["batching"], found["node"]) == (mode, node), found["reason"]
+
+
+def test_trial_ids_stay_within_a_small_table(tmp_path):
+    found = check(save(tmp_path, "m", graphs.ATTENTION, table=noise(3, 8)))
+    assert found["batching"] == "padded"
+    assert [tensor["meaning"] for tensor in found["inputs"]] == ["indices", "mask"]
+    assert found["outputs"][0]["trimmed_axes"] == [1]
+
+
+def test_attention_that_ignores_its_mask_is_not_padded(tmp_path):
+    graph = graphs.ATTENTION.replace("Softmax (masked)", "Softmax (scores)")
+    found = check(save(tmp_path, "m", graph, table=noise(20, 8)))
+    assert (found["batching"], found["node"]) == ("same-shape", "weights")
+
+
+def test_only_the_safe_one_of_two_lengths_is_padded(tmp_path):
+    graph = """(float[batch, q] a, float[batch, d] b) => (float[batch, 1] y) <int64[1] one = {1}> {
+        total = ReduceSum (a, one)
+        mean = ReduceMean (b, one)
+        y = Add (total, mean)
+    }"""
+    found = check(save(tmp_path, "m", graph))
+    assert [tensor["padded_axes"] for tensor in found["inputs"]] == [[1], []]
+
+
+def test_a_reduction_inside_a_function_is_found(tmp_path):
+    function = """<domain: "local", opset_import: ["": 18]>
+        cap (v) => (w) { top = ReduceMax (v) w = Min (v, top) }"""
+    graph = "(float[n, 2] x) => (float[n, 2] y) { y = local.cap (x) }"
+    assert "ReduceMax" in check(save(tmp_path, "m", graph, functions=function))["reason"]
+
+
+def test_a_sample_settles_what_trials_cannot(tmp_path):
+    graph = """(float[batch, width] x) => (float[batch, 13] y) <int64[2] shape = {0, 13}> {
+        y = Reshape (x, shape)
+    }"""
+    unsure = check(save(tmp_path, "m", graph))
+    assert unsure["batching"] == "solo"
+    assert "sample: FILE.npy" in unsure["reason"]
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).random((2, 13)))
+    path = save(tmp_path, "m", graph, {"inputs": {"x": {"sample": "x.npy"}}})
+    assert check(path)["batching"] == "same-shape"
+
+
+def test_settings_give_a_shape_that_the_model_lacks(tmp_path):
+    graph = "(float[] x) => (float[] y) { y = Neg (x) }"
+    assert "no declared shape" in check(save(tmp_path, "m", graph))["reason"]
+    settings = {"inputs": {"x": {"datatype": "FP32", "shape": [-1, 8]}}}
+    assert check(save(tmp_path, "m", graph, settings))["batching"] == "same-shape"
+
+
+def test_settings_give_a_padding_that_is_safe(serve, tmp_path):
+    settings = {"inputs": {"x": {"padding": float("-inf")}}}
+    server = serve(save(tmp_path, "m", reduction("ReduceMax"), settings))
+    assert server.status("m")["batching"] == "padded"
+    assert server.infer("m", {"x": floats([-3, -2, -5])}, {"x": "0,2,3"})["y"].tolist() == [-2, -5]
+
+
+def test_settings_name_offsets_that_weir_would_not_guess(tmp_path):
+    graph = graphs.PACKED_SUM.replace("offsets", "cuts")
+    assert check(save(tmp_path, "m", graph))["batching"] == "solo"
+    found = check(save(tmp_path, "m", graph, {"inputs": {"values": {"offsets": "cuts"}}}))
+    assert found["batching"] == "same-shape"
+    assert [tensor["kind"] for tensor in found["outputs"]] == ["dense", "ragged"]
+
+
+def test_settings_override_the_verdict(tmp_path):
+    found = check(save(tmp_path, "m", reduction("ReduceMean"), {"batching": "padded"}))
+    assert (found["batching"], found["reason"]) == ("padded", "set in weir.yaml")
+
+
+def test_the_text_report_leads_with_the_mode(tmp_path):
+    lines = run_weir("check", save(tmp_path, "m", graphs.SUM)).stdout.splitlines()
+    assert lines[0] == "m: padded"
+    assert lines[2].split() == "input x FP32 [-1, -1]: batch axis 0, axis 1 padded".split()
