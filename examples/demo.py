@@ -74,8 +74,9 @@ def rank_sentences(weir: str, weights: Path, vocabulary: Path) -> None:
     model = FOLDER / "minilm.onnx"
     model.unlink(missing_ok=True)
     model.symlink_to(weights)
-    tokenizer = Tokenizer.from_file(str(vocabulary))
-    tokenizer.no_padding()
+    definition = Tokenizer.from_file(str(vocabulary))
+    definition.padding = None
+    tokenizer = definition.compile()
 
     def inputs(*texts: str) -> list[dict[str, Any]]:
         encodings = [tokenizer.encode(text) for text in texts]

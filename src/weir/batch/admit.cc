@@ -232,8 +232,8 @@ class Admission {
   }
 
   Status check_count() {
-    if (request_.uneven && (request_.count < 1 || request_.count > kMaxRaggedSamples)) {
-      return invalid("a ragged request must have 1 to {} samples, got {}", kMaxRaggedSamples,
+    if (request_.uneven && (request_.count < 1 || request_.count > kMaxPieces)) {
+      return invalid("a ragged request must have 1 to {} samples, got {}", kMaxPieces,
                      request_.count);
     }
     if (request_.count == 0) request_.mode = Mode::solo;

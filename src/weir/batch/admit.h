@@ -10,8 +10,9 @@
 
 namespace weir {
 
-// The samples of a ragged request are queued one by one, which this keeps affordable.
-inline constexpr std::int64_t kMaxRaggedSamples = 65'536;
+// The most pieces that one request is run in, be they ragged samples or full batches. Each holds
+// some memory until the last is done.
+inline constexpr std::int64_t kMaxPieces = 65'536;
 
 struct NamedValue {
   std::string name;

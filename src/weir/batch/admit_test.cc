@@ -104,5 +104,15 @@ TEST(Jobs, RaggedSamplesQueueApartUnlessSplittingIsOff) {
             "the request has 3 samples; the limit is 2, and splitting is off");
 }
 
+TEST(Jobs, ARequestMayTakeOnlySoManyBatches) {
+  const auto jobs_for = [](std::int64_t samples) {
+    const Samples request =
+        must(admit(rows_contract(), Mode::padded, {{"x", {floats({samples, 0}, {})}}}));
+    return error_of(make_jobs(rows_contract(), {.max_samples = 2}, request));
+  };
+  EXPECT_EQ(jobs_for(131'072), "(no error)");
+  EXPECT_THAT(jobs_for(131'073), HasSubstr("the limit is 65536 batches of 2"));
+}
+
 }  // namespace
 }  // namespace weir::testing

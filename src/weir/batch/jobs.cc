@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weir/batch/admit.h"
+
 namespace weir {
 namespace {
 
@@ -66,6 +68,10 @@ Result<std::vector<Job>> make_jobs(const Contract& contract, const Policy& polic
       !policy.overrun) {
     return invalid("the request has {} samples; the limit is {}, and splitting is off",
                    request.count, policy.max_samples);
+  }
+  if (request.mode != Mode::solo && request.count > kMaxPieces * policy.max_samples) {
+    return invalid("the request has {} samples; the limit is {} batches of {}", request.count,
+                   kMaxPieces, policy.max_samples);
   }
   std::vector<Job> jobs;
   for_each_block(all_of(request), [&](Portion block) {

@@ -51,9 +51,10 @@ std::optional<Mismatch> audit(const Contract& contract, Worker& worker, const Se
   if (!batch_again || differ(batch_again->answers[subject], given)) return std::nullopt;
 
   // The same shapes, with copies of the subject where its neighbours were.
-  Geometry mirrored = geometry;
-  mirrored.real_samples = portion.count();
-  const auto by_itself = execute(contract, worker, {&portion, 1}, mirrored, stop);
+  std::vector<Portion> mirrored = {portion};
+  mirrored.insert(mirrored.end(), static_cast<std::size_t>(geometry.real_samples - portion.count()),
+                  {portion.request, portion.end - 1, portion.end});
+  const auto by_itself = execute(contract, worker, mirrored, geometry, stop);
   if (!by_itself) return std::nullopt;
   if (differ(given, by_itself->answers.front())) {
     return Mismatch{Mismatch::Cause::neighbours, *std::move(difference)};

@@ -9,6 +9,14 @@ namespace {
 
 using Cause = Mismatch::Cause;
 
+std::optional<Cause> audit_first(const Contract& contract, Worker& worker, const Samples& subject,
+                                 const Samples& neighbour) {
+  ServedBatch served{.portions = {all_of(subject), all_of(neighbour)}};
+  served.execution = must(execute(contract, worker, served.portions, {}));
+  const auto mismatch = audit(contract, worker, served, 0, std::nullopt, {});
+  return mismatch ? std::optional(mismatch->cause) : std::nullopt;
+}
+
 // Serves [-1, -2] beside [7, 8, 9], and audits the first.
 std::optional<Cause> cause_in(std::function<double(Row, Row)> reduce) {
   const Contract contract = rows_contract();
@@ -16,10 +24,7 @@ std::optional<Cause> cause_in(std::function<double(Row, Row)> reduce) {
   const Samples subject = must(admit(contract, Mode::padded, {{"x", {floats({1, 2}, {-1, -2})}}}));
   const Samples neighbour =
       must(admit(contract, Mode::padded, {{"x", {floats({1, 3}, {7, 8, 9})}}}));
-  ServedBatch served{.portions = {all_of(subject), all_of(neighbour)}};
-  served.execution = must(execute(contract, worker, served.portions, {}));
-  const auto mismatch = audit(contract, worker, served, 0, std::nullopt, {});
-  return mismatch ? std::optional(mismatch->cause) : std::nullopt;
+  return audit_first(contract, worker, subject, neighbour);
 }
 
 TEST(Audit, PassesASoundModel) {
@@ -29,6 +34,22 @@ TEST(Audit, PassesASoundModel) {
 TEST(Audit, TellsNeighboursFromPadding) {
   EXPECT_EQ(cause_in([](Row row, Row batch) { return sum(row) + sum(batch); }), Cause::neighbours);
   EXPECT_EQ(cause_in([](Row row, Row) { return std::ranges::max(row); }), Cause::padding);
+}
+
+TEST(Audit, CoversPackedModels) {
+  Contract contract = packed_contract({spec("y", {"total"})});
+  contract.outputs[0].kind = Kind::ragged;
+  contract.outputs[0].offsets = 1;
+  contract.outputs[0].cut_by_input = true;
+  FakeWorker worker([](std::span<const Tensor> inputs, auto) {
+    const Doubles values = to_doubles(inputs[0]);
+    return Tensors{floats(inputs[0].shape(), Doubles(values.size(), std::ranges::max(values)))};
+  });
+  const Samples subject =
+      must(admit(contract, Mode::same_shape, {{"values", {floats({1}, {1}), {0, 1}}}}));
+  const Samples neighbour =
+      must(admit(contract, Mode::same_shape, {{"values", {floats({2}, {8, 9}), {0, 2}}}}));
+  EXPECT_EQ(audit_first(contract, worker, subject, neighbour), Cause::neighbours);
 }
 
 TEST(Audit, IgnoresAMismatchThatDoesNotRecur) {

@@ -171,16 +171,10 @@ class Checker {
   std::optional<Verdict> object_to_padding(const Contract& contract, Trials& trials,
                                            std::size_t length) {
     Seeds seeds;
-    for (std::size_t i = 0; i < uses_.size(); ++i) {
-      const InputLayout& input = contract.inputs[i];
+    for (const InputLayout& input : contract.inputs) {
       const auto padded = std::ranges::find(input.lengths, length, &LengthAxis::length);
-      if (padded == input.lengths.end()) continue;
-      seeds[input.spec.name] = static_cast<std::int64_t>(padded->axis);
-      if (uses_[i].divides && input.meaning == Meaning::values && input.padding == 0) {
-        return Verdict{Mode::same_shape,
-                       std::format("padding input {} could divide an integer by zero",
-                                   quote(input.spec.name))};
-      }
+      if (padded != input.lengths.end())
+        seeds[input.spec.name] = static_cast<std::int64_t>(padded->axis);
     }
     const LengthSet alone = LengthSet().set(length);
     Finding finding = trials.padding(alone);

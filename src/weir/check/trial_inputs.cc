@@ -189,7 +189,11 @@ double TrialInputs::draw(std::size_t input, Flavor flavor) {
   };
   if (layout.meaning == Meaning::indices) return below(use.table_rows.value_or(2));
   if (layout.spec.dtype == DType::boolean) return below(2);
-  if (use.steers || use.divides) return layout.kind == Kind::shared ? 1 : 1 + below(3);
+  if (use.steers || use.divides) {
+    if (layout.kind == Kind::shared) return 1;
+    if (is_integer(layout.spec.dtype)) return 1 + below(3);
+    if (flavor > Flavor::negative) flavor = Flavor::ordinary;
+  }
   const double value = std::uniform_real_distribution(-2.0, 2.0)(random_);
   return season(is_integer(layout.spec.dtype) ? value * 2 : value, flavor, layout.spec.dtype);
 }

@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t kCapacity = 5;
 
 // A whole check costs about this many of its first run.
-constexpr int kRunsInACheck = 15;
+constexpr int kRunsInACheck = 30;
 
 }  // namespace
 

@@ -87,16 +87,15 @@ Result<Exit> run(int argc, char** argv) {
 }  // namespace weir::cli
 
 int main(int argc, char** argv) {
-  std::string failure;
+  weir::Result<weir::cli::Exit> outcome;
   try {
-    const auto outcome = weir::cli::run(argc, argv);
-    if (outcome) return std::to_underlying(*outcome);
-    failure = outcome.error().message;
-  } catch (const std::exception& exception) {
-    failure = exception.what();
+    outcome = weir::cli::run(argc, argv);
+  } catch (const std::exception& failure) {
+    outcome = std::unexpected(weir::Error{weir::Code::internal, failure.what()});
   }
-  std::fprintf(stderr, "weir: %s\n", weir::printable(failure).c_str());
+  if (!outcome)
+    std::fprintf(stderr, "weir: %s\n", weir::printable(outcome.error().message).c_str());
   // A load that timed out may still be running, and must not see its libraries torn down.
   std::fflush(nullptr);
-  std::_Exit(std::to_underlying(weir::cli::Exit::unusable));
+  std::_Exit(std::to_underlying(outcome.value_or(weir::cli::Exit::unusable)));
 }

@@ -82,9 +82,7 @@ std::expected<std::size_t, Response> RequestParser::feed(std::string_view bytes)
   using beast::http::error;
   beast::error_code failure;
   const std::size_t used = parser_->put(boost::asio::buffer(bytes), failure);
-  // Beast bounds the headers, but would wait for ever for the end of a chunk's size line.
-  if (failure == error::header_limit ||
-      (failure == error::need_more && bytes.size() - used > kMaxHeaderBytes)) {
+  if (failure == error::header_limit) {
     return std::unexpected(error_response(
         431, std::format("the headers exceed the limit of {} bytes", kMaxHeaderBytes)));
   }

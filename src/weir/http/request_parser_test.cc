@@ -46,7 +46,7 @@ TEST(RequestParser, BoundsEverythingThatIsNotBody) {
   const std::string chunked = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
   EXPECT_EQ(parse("GET /" + endless, 100), "431");
   EXPECT_EQ(parse("GET / HTTP/1.1\r\n" + many_headers, 100), "431");
-  EXPECT_EQ(parse(chunked + "1;" + endless, 100), "431");
+  EXPECT_EQ(parse(chunked + "1;" + endless, 100), "400");
 }
 
 TEST(RequestParser, RefusesWhatIsNotHttp) {

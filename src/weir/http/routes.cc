@@ -21,6 +21,7 @@ using Path = std::span<const std::string>;
 using ExchangePtr = std::shared_ptr<Exchange>;
 
 std::string percent_decode(std::string_view text) {
+  if (!text.contains('%')) return std::string(text);
   std::string decoded;
   for (std::size_t i = 0; i < text.size(); ++i) {
     unsigned char byte = 0;
