@@ -47,8 +47,8 @@ std::string ResidentMemory() {
 
 int main(int argc, char** argv) try {
   if (argc != 4) throw std::invalid_argument("expected MODEL ROWS LENGTH");
-  const int64_t rows = std::atoll(argv[2]);
-  const int64_t length = std::atoll(argv[3]);
+  const int64_t rows = std::stoll(argv[2]);
+  const int64_t length = std::stoll(argv[3]);
   if (rows < 1 || length < 1) throw std::invalid_argument("ROWS and LENGTH must be at least 1");
 
   const Ort::Env environment;

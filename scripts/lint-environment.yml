@@ -4,5 +4,6 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - clang-22=22.1.0  # For the built-in headers, which clang-tidy needs.
   - clang-format=22.1.0
   - clang-tools=22.1.0

@@ -49,6 +49,12 @@ SUM = """(float[batch, length] x) => (float[batch] y) <int64[1] one = {1}> {
     y = ReduceSum <keepdims = 0> (x, one)
 }"""
 
+SUM_OF_LAST_128 = """(float[batch, length] x) => (float[batch] y)
+    <int64[1] one = {1}, int64[1] start = {-128}, int64[1] end = {1000000000}> {
+    window = Slice (x, start, end, one)
+    y = ReduceSum <keepdims = 0> (window, one)
+}"""
+
 # Self-attention with BERT's additive mask. It needs the weights `table`, [rows, 8].
 ATTENTION = """(int64[batch, length] ids, int64[batch, length] mask) => (float[batch, length, 8] y)
     <int64[1] middle = {1}, float one = {1}, float lowest = {-3.4e38}> {
@@ -65,7 +71,8 @@ ATTENTION = """(int64[batch, length] ids, int64[batch, length] mask) => (float[b
 }"""
 
 # Sums of packed values, by a running total. Integers keep that exact.
-PACKED_SUM = """(int32[total] values, int64[bounds] offsets) => (int32[?] sums, int32[total] doubled)
+PACKED_SUM = """(int32[total] values, int64[bounds] offsets)
+    => (int32[?] sums, int32[total] doubled)
     <int64 axis = {0}, int32[1] zero = {0}, int64[1] first = {0}, int64[1] second = {1},
      int64[1] last = {-1}, int64[1] end = {1000000000}> {
     running = CumSum (values, axis)

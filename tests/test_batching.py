@@ -58,7 +58,10 @@ def test_the_last_request_may_overrun(serve, tmp_path):
 
 
 def test_requests_merge_only_when_their_shared_inputs_are_equal(serve, tmp_path):
-    graph = "(float[batch, 2] x, float[1] k) => (float[batch, 2] y, float[1] j) { y = Mul (x, k) j = Neg (k) }"
+    graph = """(float[batch, 2] x, float[1] k) => (float[batch, 2] y, float[1] j) {
+        y = Mul (x, k)
+        j = Neg (k)
+    }"""
     server = serve(save(tmp_path, "m", graph, waiting_for(12)))
     requests = [{"x": noise(6, 2, seed=i), "k": floats([k])} for i, k in enumerate([2, 3, 2, 3])]
     for request, reply in zip(requests, together(server, "m", *requests), strict=True):
@@ -68,8 +71,10 @@ def test_requests_merge_only_when_their_shared_inputs_are_equal(serve, tmp_path)
 
 
 @pytest.mark.parametrize("rows", [3, 8, 19])
-def test_a_fixed_batch_size_takes_any_number_of_rows(serve, tmp_path, rows):
-    server = serve(save(tmp_path, "m", "(float[8, 2] x) => (float[8, 2] y) { y = Neg (x) }"))
+@pytest.mark.parametrize("size", [1, 8])
+def test_a_fixed_batch_size_takes_any_number_of_rows(serve, tmp_path, size, rows):
+    graph = f"(float[{size}, 2] x) => (float[{size}, 2] y) {{ y = Neg (x) }}"
+    server = serve(save(tmp_path, "m", graph))
     np.testing.assert_array_equal(server.infer("m", {"x": noise(rows, 2)})["y"], -noise(rows, 2))
 
 
@@ -149,6 +154,28 @@ def test_ragged_samples_get_a_mask_and_ragged_outputs(serve, tmp_path):
     alone = [solo(path)(tokens(*ids))["y"][0] for ids in [(1, 2, 3), (4,), (5, 6)]]
     np.testing.assert_allclose(reply["y"], np.concatenate(alone), atol=1e-6)
     assert reply.lod("y") == "0,3,4,6"
+
+
+def test_no_sample_is_padded_further_than_the_check_tried(serve, tmp_path):
+    graph = graphs.SUM_OF_LAST_128.replace("-128", "-100000")
+    server = serve(save(tmp_path, "m", graph, {"split": False}))
+    assert server.status("m")["batching"] == "padded"
+    reply = server.infer("m", {"x": np.ones(200_030, np.float32)}, {"x": "0,100010,200030"})
+    assert reply["y"].tolist() == [100_000, 100_000]
+
+
+def test_a_mask_is_made_only_once_its_sense_is_known(serve, tmp_path):
+    graph = """(float[batch, time] x, bool[batch, time] padding_mask) => (float[batch] y)
+        <int64[1] one = {1}, float low = {-1e30}> {
+        kept = Where (padding_mask, low, x)
+        y = ReduceMax <keepdims = 0> (kept, one)
+    }"""
+    save(tmp_path, "unknown", graph)
+    save(tmp_path, "told", graph, {"inputs": {"padding_mask": {"padding": True}}})
+    server = serve(tmp_path)
+    request = {"x": floats([-3, -2, -5])}, {"x": "0,2,3"}
+    assert "'padding_mask': it is missing" in server.infer("unknown", *request).error
+    assert server.infer("told", *request)["y"].tolist() == [-2, -5]
 
 
 def test_ragged_samples_reach_a_packed_model(serve, tmp_path):

@@ -78,6 +78,29 @@ VERDICTS = {
         "padded",
         None,
     ),
+    "a window at the end": (
+        graphs.SUM_OF_LAST_128,
+        "same-shape",
+        "y",
+    ),
+    "a maximum that padding seldom wins": (
+        """(float[batch, 1, height, width] x) => (float[batch, 1, 1, 1] y)
+            <float[1, 1, 2, 2] kernel = {0.1, 0.1, 0.1, 2}> {
+            filtered = Conv <pads = [1, 1, 0, 0]> (x, kernel)
+            active = Relu (filtered)
+            y = GlobalMaxPool (active)
+        }""",
+        "same-shape",
+        "y",
+    ),
+    "time-major with no names": (
+        """(float[?, ?, 1] x, int32[?] lengths) => (float[1, ?, 1] last)
+            <float[1, 1, 1] w = {0.5}, float[1, 1, 1] r = {0.5}, float[1, 2] b = {0, 0}> {
+            all, last = RNN <hidden_size = 1> (x, w, r, b, lengths)
+        }""",
+        "padded",
+        None,
+    ),
     "top k with a shared k": (
         "(float[n, 2] x, int64[1] k) => (float[n, ?] y, int64[n, ?] at) { y, at = TopK (x, k) }",
         "same-shape",
@@ -167,7 +190,13 @@ def test_settings_override_the_verdict(tmp_path):
     assert (found["batching"], found["reason"]) == ("padded", "set in weir.yaml")
 
 
+def test_an_override_that_the_graph_contradicts_is_obeyed_and_questioned(tmp_path):
+    graph, _, node = VERDICTS["centred over the batch"]
+    found = check(save(tmp_path, "m", graph, {"batching": "padded"}))
+    assert (found["batching"], found["node"]) == ("padded", node)
+
+
 def test_the_text_report_leads_with_the_mode(tmp_path):
     lines = run_weir("check", save(tmp_path, "m", graphs.SUM)).stdout.splitlines()
     assert lines[0] == "m: padded"
-    assert lines[2].split() == "input x FP32 [-1, -1]: batch axis 0, axis 1 padded".split()
+    assert lines[2] == "  input  x FP32 [-1, -1]: batch axis 0, axis 1 padded"

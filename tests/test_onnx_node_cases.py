@@ -75,10 +75,8 @@ def outcome(server, case):
     except Exception:  # The runtime's exceptions share no narrower base.
         return "not run by ONNX Runtime"
     if (
-        "training_dropout" in case.name
-        and "zero_ratio" not in case.name
-        or "bernoulli" in case.name
-    ):
+        "training_dropout" in case.name and "zero_ratio" not in case.name
+    ) or "bernoulli" in case.name:
         return "random"
     result = server.triton().infer(case.name, triton_inputs(inputs))
     for output, array in zip(graph.output, expected, strict=True):

@@ -6,6 +6,7 @@
 #include <exception>
 #include <new>
 #include <string>
+#include <string_view>
 
 namespace weir::ort {
 
@@ -13,6 +14,17 @@ struct Failure {
   WeirCode code;
   std::string message;
 };
+
+// Drops the source path, C++ signature and condition that come before the reason for a failed
+// check.
+inline std::string without_source(std::string message) {
+  constexpr std::string_view kBefore = "Status Message: ";
+  constexpr std::string_view kAfter = " was false. ";
+  const std::size_t begin = message.rfind(kBefore);
+  const std::size_t end = message.find(kAfter, begin);
+  if (end == std::string::npos || end + kAfter.size() + 1 >= message.size()) return message;
+  return message.substr(0, begin + kBefore.size()) + message.substr(end + kAfter.size());
+}
 
 // Translates the exception being handled, since none may cross the plugin's boundary.
 inline Failure current_failure() {
@@ -29,7 +41,7 @@ inline Failure current_failure() {
       case ORT_NOT_IMPLEMENTED:
         return {WEIR_UNSUPPORTED, failure.what()};
       default:
-        return {WEIR_FAILED, failure.what()};
+        return {WEIR_FAILED, without_source(failure.what())};
     }
   } catch (const std::bad_alloc&) {
     return {WEIR_OUT_OF_MEMORY, "out of memory"};

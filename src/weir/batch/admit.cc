@@ -119,8 +119,8 @@ class Admission {
     }
     if (dense.kind != Kind::dense || dense.batch_axis != 0 || model_mode_ == Mode::solo) {
       return invalid(
-          "it can't take lod offsets: shape {} has no variable axis after the batch "
-          "axis, and the model takes no offsets for it",
+          "it can't take lod offsets: Weir found neither a batch axis followed by a length in its "
+          "shape {}, nor offsets for it; `weir check` shows what it found",
           to_string(dense.spec.shape()));
     }
     if (!request_.groups.empty() && request_.groups != value.lod) {
@@ -157,7 +157,8 @@ class Admission {
     return validate_lod(values.lod, values.tensor.shape());
   }
 
-  // The offsets of a ragged request already say what a mask or a list of lengths would.
+  // The offsets of a ragged request already say what a mask or a list of lengths would. Some masks
+  // mark the padding instead, so it takes padding that works, or a name of one meaning, to be sure.
   Status supply_missing(std::size_t input) {
     if (given_[input]) return {};
     const InputLayout& missing = layout(input);
@@ -166,7 +167,9 @@ class Admission {
     const auto differs = [&](const Value& value) {
       return ragged(value) && value.lod != source->lod;
     };
-    if (request_.uneven && std::ranges::none_of(request_.inputs, differs)) {
+    const bool understood =
+        contract_->paddable == contract_->lengths() || missing.spec.name == "attention_mask";
+    if (request_.uneven && understood && std::ranges::none_of(request_.inputs, differs)) {
       if (missing.meaning == Meaning::length && missing.spec.axes.size() == 1) {
         request_.inputs[input].tensor =
             encode_lod(source->lod, LodForm::counts, missing.spec.dtype);

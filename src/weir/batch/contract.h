@@ -80,6 +80,7 @@ struct Contract {
   std::vector<OutputLayout> outputs;
   std::optional<std::int64_t> fixed_samples;  // Set if the model takes only this batch size.
   LengthSet paddable;
+  std::optional<Lengths> padding_limits;  // Longer samples are not padded, nor others up to them.
 
   [[nodiscard]] bool batchable() const;
   [[nodiscard]] bool packed() const;

@@ -29,8 +29,9 @@ bool ordinary(const InputLayout& layout, std::span<const T> sample, std::int64_t
 }
 
 bool safe_to_pad(const Contract& contract, Portion block, const Lengths& lengths) {
+  const Lengths limits = contract.padding_limits.value_or(lengths);
   for (std::size_t i = 0; i < kMaxLengths; ++i) {
-    if (contract.paddable[i] && lengths[i] == 0) return false;
+    if (contract.paddable[i] && (lengths[i] == 0 || lengths[i] > limits[i])) return false;
   }
   for (std::size_t input = 0; input < contract.inputs.size(); ++input) {
     const InputLayout& layout = contract.inputs[input];

@@ -139,7 +139,7 @@ TEST(RoundTrip, PackedModelsInEverySpellingOfOffsets) {
 TEST(Scatter, RefusesOutputsThatDoNotDivideAmongTheBatch) {
   const Contract contract = rows_contract();
   const Samples request = must(admit(contract, Mode::padded, {{"x", {floats({1, 1}, {1})}}}));
-  FakeWorker worker([](auto, auto) { return Tensors{floats({3}, {1, 2, 3})}; });
+  FakeWorker worker([](auto, const auto&) { return Tensors{floats({3}, {1, 2, 3})}; });
   EXPECT_EQ(error_of(execute(contract, worker, std::vector{all_of(request), all_of(request)}, {})),
             "output 'y': shape [3] does not divide among 2 samples");
 }

@@ -33,7 +33,9 @@ Status cut_dense(const OutputLayout& layout, const Tensor& output, std::span<con
     for (const auto [trimmed, length] : layout.lengths) {
       if (seat.lengths[length] == geometry.lengths[length]) continue;
       if (trimmed >= shape.size() || shape[trimmed] != geometry.lengths[length]) {
-        return unexpected_shape(output, geometry);
+        return fail(Code::internal,
+                    "axis {} of shape {} is not the padded length, {}, so it can't be trimmed",
+                    trimmed, to_string(output.shape()), geometry.lengths[length]);
       }
       shape[trimmed] = seat.lengths[length];
     }
@@ -169,8 +171,10 @@ Result<Value> join(const Contract& contract, const Samples& request, std::span<c
   for (const Piece& piece : pieces) parts.push_back(piece.outputs[output]);
   auto joined = join_values(layout, request, std::move(parts));
   if (!joined) {
-    return invalid("the samples' values of output {} don't make one tensor: {}",
-                   quote(layout.spec.name), joined.error().message);
+    return invalid(
+        "the samples' values of output {} don't make one tensor ({}); ask for the other outputs "
+        "only, or send the samples apart",
+        quote(layout.spec.name), joined.error().message);
   }
   const bool row_wise = layout.kind == Kind::dense && layout.batch_axis == 0;
   if (row_wise && !request.groups.empty() && validate_lod(request.groups, joined->tensor.shape())) {

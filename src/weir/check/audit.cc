@@ -15,6 +15,7 @@ std::vector<double> typical_in_batch(const Execution& execution, std::size_t sub
   std::vector<double> typical;
   for (std::size_t output = 0; output < own.size(); ++output) {
     std::vector<double> sizes;
+    sizes.reserve(execution.answers.size());
     for (const Answer& answer : execution.answers) {
       sizes.push_back(typical_magnitude(answer.front().outputs[output].tensor));
     }

@@ -41,7 +41,7 @@ TEST(Audit, CoversPackedModels) {
   contract.outputs[0].kind = Kind::ragged;
   contract.outputs[0].offsets = 1;
   contract.outputs[0].cut_by_input = true;
-  FakeWorker worker([](std::span<const Tensor> inputs, auto) {
+  FakeWorker worker([](std::span<const Tensor> inputs, const auto&) {
     const Doubles values = to_doubles(inputs[0]);
     return Tensors{floats(inputs[0].shape(), Doubles(values.size(), std::ranges::max(values)))};
   });

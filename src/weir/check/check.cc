@@ -17,6 +17,16 @@ constexpr std::string_view kGiveASample =
     "inputs: {NAME: {sample: FILE.npy}}";
 constexpr std::string_view kGiveMoreTime = "To allow more, set check_timeout_s in weir.yaml";
 
+constexpr std::string_view kGiveAPadding =
+    "If another value is neutral (-.inf under a maximum, 1 in a mask that marks padding), give it "
+    "in weir.yaml: inputs: {NAME: {padding: VALUE}}";
+constexpr std::string_view kGiveTheAxis =
+    "The batch axis is a guess; if it is wrong, set batch_axis, or kind: shared, for each input in "
+    "weir.yaml";
+
+// A maximum hides a fault in all but the trials where the faulty position wins.
+constexpr int kRoundsForSelectors = 8;
+
 // How far a proposal got. Of those that end in `solo`, the furthest has the truest reason.
 enum class Progress : std::uint8_t { never_ran, ran, understood, batches };
 
@@ -79,11 +89,12 @@ class Checker {
       }
       if (best->progress == Progress::batches || too_slow_) break;
     }
-    if (hints_->mode > Mode::solo && (!best || !best->result.contract.batchable())) {
+    const Mode asked = hints_->mode.value_or(Mode::solo);
+    if (asked != Mode::solo && (!best || !best->result.contract.batchable())) {
       return invalid(
           "weir.yaml sets batching to {}, but no input has a batch axis; give one as "
           "inputs: {{NAME: {{batch_axis: 0}}}}",
-          to_string(*hints_->mode));
+          to_string(asked));
     }
     if (best) return std::move(best->result);
     const bool ranked = std::ranges::all_of(signature_->inputs, &TensorSpec::ranked);
@@ -105,6 +116,10 @@ class Checker {
     if (mode == Mode::padded && !contract.packed()) contract.paddable = contract.lengths();
     Progress progress = observed ? Progress::batches : Progress::never_ran;
     Verdict verdict{mode, "set in weir.yaml"};
+    if (const auto mixer = mode == Mode::solo ? std::nullopt : mixer_over_batch(contract)) {
+      verdict =
+          blame(mode, *mixer, "batch", "answers may change; even so, the mode is set in weir.yaml");
+    }
     // Sharing such an output would hand every request what was computed from the others.
     if (const auto stray = mode == Mode::solo ? std::nullopt : stray_output(contract)) {
       progress = std::min(progress, Progress::ran);
@@ -137,11 +152,17 @@ class Checker {
                                    observed.error().message, kGiveASample);
     } else if (stray) {
       verdict.reason = *stray;
+    } else if (contract.fixed_samples == 1) {
+      progress = Progress::batches;
+      verdict = {Mode::same_shape, "the batch size is fixed at 1, so each sample runs by itself"};
     } else if (const Finding merging = trials.merging(); !merging.agrees()) {
       verdict.reason = explain(merging, "batching");
     } else {
       progress = Progress::batches;
       verdict = judge_padding(contract, trials);
+    }
+    if (verdict.mode == Mode::solo && observed && batch_axis_is_guessed(contract)) {
+      verdict.reason += std::format(". {}", kGiveTheAxis);
     }
     if (!graph_) verdict.reason += std::format(" (from trials alone: {})", graph_.error().message);
     return Attempt{progress, {std::move(verdict), std::move(contract), trials.measurements()}};
@@ -157,35 +178,53 @@ class Checker {
                                         : "no axis varies, so nothing needs padding")};
     }
     std::optional<Verdict> refusal;
+    Shape limits;
     for (std::size_t length = 0; length < contract.lengths().count(); ++length) {
       const auto objection = object_to_padding(contract, trials, length);
       contract.paddable[length] = !objection;
+      if (!objection) limits.push_back(contract.padding_limits.value_or(Lengths())[length]);
       if (!refusal) refusal = objection;
     }
     if (contract.paddable.none() && refusal) return *refusal;
-    return {Mode::padded,
-            std::format("merged, split and padded requests got the answers they get alone{}",
-                        refusal ? "; some axes are left unpadded: " + refusal->reason : "")};
+    return {
+        Mode::padded,
+        std::format("merged, split and padded requests got the answers they get alone, at lengths "
+                    "up to {}{}",
+                    comma_list(limits, [](std::int64_t limit) { return std::to_string(limit); }),
+                    refusal ? "; some axes are left unpadded: " + refusal->reason : "")};
   }
 
   std::optional<Verdict> object_to_padding(const Contract& contract, Trials& trials,
                                            std::size_t length) {
     Seeds seeds;
+    bool guarded = std::ranges::contains(contract.inputs, Meaning::length, &InputLayout::meaning);
     for (const InputLayout& input : contract.inputs) {
       const auto padded = std::ranges::find(input.lengths, length, &LengthAxis::length);
-      if (padded != input.lengths.end())
-        seeds[input.spec.name] = static_cast<std::int64_t>(padded->axis);
+      if (padded == input.lengths.end()) continue;
+      seeds[input.spec.name] = static_cast<std::int64_t>(padded->axis);
+      guarded = guarded || input.meaning == Meaning::mask || hints_->input(input.spec.name).padding;
     }
+    const std::vector<Mixer> mixers = graph_ ? find_mixers(*graph_, seeds) : std::vector<Mixer>();
+    const auto selector = std::ranges::find(mixers, true, &Mixer::selects);
+    if (selector != mixers.end() && !guarded) {
+      return blame(Mode::same_shape, *selector, "padded",
+                   std::format("padding could be picked. {}", kGiveAPadding));
+    }
+
     const LengthSet alone = LengthSet().set(length);
-    Finding finding = trials.padding(alone);
+    Finding finding;
+    const int rounds = selector == mixers.end() ? 1 : kRoundsForSelectors;
+    for (int round = 0; round < rounds && finding.agrees(); ++round)
+      finding = trials.padding(alone);
     if (finding.agrees() && contract.paddable.any())
       finding = trials.padding(contract.paddable | alone);
+    if (finding.agrees()) finding = trials.padding_far(length);
     if (finding.agrees()) return std::nullopt;
-    const bool differs = finding.outcome == Finding::Outcome::differs;
-    if (const auto mixer = differs && graph_ ? find_mixer(*graph_, seeds) : std::nullopt) {
-      return blame(Mode::same_shape, *mixer, "padded", explain(finding, "padding"));
-    }
-    return Verdict{Mode::same_shape, explain(finding, "padding")};
+    if (finding.outcome == Finding::Outcome::unsure)
+      return Verdict{Mode::same_shape, explain(finding, "padding")};
+    const std::string reason = std::format("{}. {}", explain(finding, "padding"), kGiveAPadding);
+    return mixers.empty() ? Verdict{Mode::same_shape, reason}
+                          : blame(Mode::same_shape, mixers.front(), "padded", reason);
   }
 
   [[nodiscard]] std::string explain(const Finding& finding, std::string_view change) const {
@@ -194,6 +233,13 @@ class Checker {
     }
     return std::format("{} could not be tried: {}. {}", change, finding.detail,
                        alarm_.token().stop_requested() ? kGiveMoreTime : kGiveASample);
+  }
+
+  [[nodiscard]] bool batch_axis_is_guessed(const Contract& contract) const {
+    return std::ranges::any_of(contract.inputs, [&](const InputLayout& input) {
+      return input.kind == Kind::dense && !hints_->input(input.spec.name).batch_axis &&
+             !mentions(input.spec.axes[input.batch_axis].name, {"batch"});
+    });
   }
 
   [[nodiscard]] std::optional<Mixer> mixer_over_batch(const Contract& contract) const {
@@ -205,7 +251,8 @@ class Checker {
       if (input.kind == Kind::dense)
         seeds[input.spec.name] = static_cast<std::int64_t>(input.batch_axis);
     }
-    return find_mixer(*graph_, seeds);
+    const std::vector<Mixer> mixers = find_mixers(*graph_, seeds);
+    return mixers.empty() ? std::nullopt : std::optional(mixers.front());
   }
 
   // Describes an output that comes from the samples, but shows no way to divide it among them.

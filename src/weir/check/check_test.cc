@@ -89,7 +89,9 @@ TEST(Check, FindsAFixedBatchSize) {
 }
 
 TEST(Check, TakesTheUsersWordWithoutRunningTheModel) {
-  const auto unrunnable = [](auto, auto) -> Result<Tensors> { throw std::logic_error("it ran"); };
+  const auto unrunnable = [](auto, const auto&) -> Result<Tensors> {
+    throw std::logic_error("it ran");
+  };
   const CheckResult result = must(check(unrunnable, {.mode = Mode::padded}));
   EXPECT_EQ(result.verdict.mode, Mode::padded);
   EXPECT_TRUE(result.contract.paddable[0]);
@@ -100,7 +102,7 @@ TEST(Check, RefusesHintsThatDoNotFit) {
               HasSubstr("names the input 'z'"));
   EXPECT_THAT(error_of(check(row_sums(), {.inputs = {{"x", {.shape = Shape{-1}}}}})),
               HasSubstr("declares [-1, -1]"));
-  EXPECT_THAT(error_of(check(row_sums(), {.mode = Mode::padded}, rows_signature("1"))),
+  EXPECT_THAT(error_of(check(row_sums(), {.mode = Mode::padded}, {{spec("x", {})}, {}})),
               HasSubstr("no input has a batch axis"));
 }
 

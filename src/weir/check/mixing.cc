@@ -27,6 +27,9 @@ constexpr std::string_view kAxisKeeping =
     "Pad Pow QuantizeLinear Reciprocal Relu Resize Round Selu Sigmoid Sign Sin Slice Softmax "
     "Softplus Softsign Split Sqrt Sub Sum Tanh ThresholdedRelu Tile TopK Where Xor";
 
+constexpr std::string_view kSelecting =
+    "ArgMax ArgMin GlobalMaxPool Hardmax ReduceMax ReduceMin TopK Unique";
+
 bool reduces(const Node& node) {
   return node.op_type.starts_with("Reduce") || among(node.op_type, "ArgMax ArgMin");
 }
@@ -47,13 +50,15 @@ class Tracker {
     names_.erase("");
   }
 
-  std::optional<Mixer> search() {
+  std::vector<Mixer> search() {
+    std::vector<Mixer> mixers;
     for (const Node& node : graph_->nodes) {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) {
         if (!carriers_.contains(node.inputs[i])) continue;
         for (const Position axis : positions_in(node.inputs[i])) {
           if (const auto action = mixing(node, i, axis); !action.empty()) {
-            return Mixer{node.label(), node.op_type, std::string(action)};
+            mixers.emplace_back(node.label(), node.op_type, std::string(action),
+                                among(node.op_type, kSelecting));
           }
           if (const Position after = axis ? follow(node, i, *axis) : std::nullopt) {
             for (const std::string& output : node.outputs) positions_.emplace(output, *after);
@@ -61,7 +66,7 @@ class Tracker {
         }
       }
     }
-    return std::nullopt;
+    return mixers;
   }
 
  private:
@@ -208,7 +213,7 @@ class Tracker {
 
 }  // namespace
 
-std::optional<Mixer> find_mixer(const Graph& graph, const Seeds& seeds) {
+std::vector<Mixer> find_mixers(const Graph& graph, const Seeds& seeds) {
   return Tracker(graph, seeds).search();
 }
 

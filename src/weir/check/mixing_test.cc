@@ -19,7 +19,7 @@ Node node(const std::string& op_type, std::vector<std::string> inputs, const std
 std::string mixer_in(std::vector<Node> nodes) {
   Graph graph{.nodes = std::move(nodes)};
   graph.values["x"].axes = spec("x", {"", "", "4"}).axes;
-  return find_mixer(graph, {{"x", 0}}).value_or(Mixer()).node;
+  return comma_list(find_mixers(graph, {{"x", 0}}), [](const Mixer& mixer) { return mixer.node; });
 }
 
 TEST(Mixing, FindsReductionsOverTheBatchOnly) {

@@ -48,7 +48,7 @@ Chooser by_name(std::string name) {
   };
 }
 
-Chooser by_position(std::size_t axis, Chooser preferred = by_name("")) {
+Chooser by_position(std::size_t axis, const Chooser& preferred = by_name("")) {
   return [=](const TensorSpec& spec) {
     return preferred(spec).or_else(
         [&] { return variable_at(spec, axis) ? std::optional(axis) : std::nullopt; });
@@ -83,10 +83,16 @@ std::vector<Chooser> batch_axis_choosers(const Signature& signature) {
   }
   std::ranges::stable_partition(axes, [&](auto axis) { return !names_length(main.axes[axis]); });
   for (const std::size_t axis : axes) {
-    choosers.push_back(by_position(axis, by_name(main.axes[axis].name)));
+    const Chooser along = by_position(axis, by_name(main.axes[axis].name));
+    // Beside [time, batch, ...], a list of one value a sample has its batch first.
+    choosers.emplace_back([along](const TensorSpec& spec) {
+      return spec.axes.size() == 1 ? by_position(0)(spec) : along(spec);
+    });
+    choosers.push_back(along);
     choosers.push_back(by_name(main.axes[axis].name));
   }
   choosers.push_back(by_position(0));
+  if (main.axes[0].size == 1) choosers.push_back(by_fixed_size(1, std::min(main.axes.size(), 2UZ)));
   return choosers;
 }
 

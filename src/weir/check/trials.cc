@@ -1,6 +1,8 @@
 #include "weir/check/trials.h"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <utility>
 
 #include "weir/batch/gather.h"
@@ -14,6 +16,16 @@ constexpr std::int64_t kCapacity = 5;
 
 // A whole check costs about this many of its first run.
 constexpr int kRunsInACheck = 30;
+
+// Whether to try twice the padding. Once a sample costs far more than an execution's overhead,
+// padding it would not pay anyway, and trying would raise the process's peak memory.
+bool worth_going_further(std::int64_t length, const Execution& last) {
+  using namespace std::chrono_literals;
+  constexpr std::int64_t kUsualLength = 256;
+  constexpr std::int64_t kMaxElements = 1 << 16;
+  if (length < kUsualLength) return last.timing.run < 200ms;
+  return last.timing.run < 20ms && last.geometry.elements() < kMaxElements;
+}
 
 }  // namespace
 
@@ -50,7 +62,7 @@ Status Trials::observe() {
     const Duration elapsed = Clock::now() - start;
     if (stop_.stop_requested() ||
         (!hints_->mode && elapsed * kRunsInACheck > hints_->check_timeout)) {
-      return fail(Code::timed_out, "one trial took {:.1f} s", to_seconds(elapsed));
+      return fail(Code::timed_out, "one trial took {:.3g} s", to_seconds(elapsed));
     }
     if (std::exchange(first, false) || tried) base = std::move(tried);
     if (base) break;
@@ -190,6 +202,38 @@ Finding Trials::padding(LengthSet lengths) {
                    {&large, &single, &wild},
                    {&negative, &middle, &longest}},
                   "the model accepted trial inputs of one size only");
+}
+
+Finding Trials::padding_far(std::size_t length) {
+  auto probe = subject(1, ladder_.middle, Flavor::ordinary);
+  if (!probe) probe = subject(1, ladder_.middle, Flavor::positive);
+  Lengths limits = contract_->padding_limits.value_or(ladder_.middle);
+  std::optional<std::int64_t> rejected;
+  // Doubles until the model rejects a length, then closes in on the longest that it takes.
+  while (probe && !stop_.stop_requested()) {
+    const Portion whole = all_of(probe->request);
+    Geometry geometry = geometry_of(*contract_, {&whole, 1});
+    std::int64_t& next = geometry.lengths[length];
+    next = rejected ? std::midpoint(limits[length], *rejected)
+                    : static_cast<std::int64_t>(
+                          std::bit_ceil(static_cast<std::uint64_t>(limits[length] + 1)));
+    if (next == limits[length]) break;
+    geometry.sample_elements = contract_->footprint().elements(geometry.lengths);
+    const auto padded = execute(*contract_, *worker_, {&whole, 1}, geometry, stop_);
+    if (!padded) {
+      rejected = next;
+      continue;
+    }
+    measurements_.push_back({geometry, padded->timing.run});
+    const auto difference = Agreement{.tolerance = hints_->tolerance}.find_difference(
+        *contract_, probe->request, padded->answers.front(), probe->alone);
+    if (difference)
+      return {Finding::Outcome::differs, std::format("at length {}, {}", next, *difference)};
+    limits[length] = next;
+    if (next >= ladder_.high[length] && !worth_going_further(next, *padded)) break;
+  }
+  contract_->padding_limits = limits;
+  return {};
 }
 
 }  // namespace weir

@@ -41,8 +41,12 @@ class Trials {
   // Are answers the same when requests are merged and split?
   Finding merging();
 
-  // And when they are padded along `lengths`?
+  // And when they are padded along `lengths`? Each call tries new values.
   Finding padding(LengthSet lengths);
+
+  // And when they are padded far along one length, where a window or a scale may change? Sets the
+  // contract's limit for it to the furthest that the model takes and the check can afford.
+  Finding padding_far(std::size_t length);
 
   [[nodiscard]] const std::vector<Measurement>& measurements() const { return measurements_; }
 

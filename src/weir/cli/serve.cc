@@ -53,8 +53,10 @@ std::size_t load_all(Service& service, std::span<const Source> sources) {
     }
     ++serving;
     const Verdict& verdict = model->findings.verdict;
-    log::info("model {} loaded in {:.1f} s; batching is {}: {}", quote(source.id.name),
-              to_seconds(Clock::now() - start), to_string(verdict.mode), verdict.reason);
+    const std::string settings =
+        source.settings_file ? " with " + source.settings_file->string() : "";
+    log::info("model {} loaded in {:.1f} s{}; batching is {}: {}", quote(source.id.name),
+              to_seconds(Clock::now() - start), settings, to_string(verdict.mode), verdict.reason);
   }
   return serving;
 }

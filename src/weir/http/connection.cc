@@ -297,9 +297,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
 };
 
 PendingExchange::~PendingExchange() {
-  if (connection_ && !hung_up_)
+  if (!connection_ || hung_up_) return;
+  try {
     respond(
         error_response(500, "the server dropped the request, for lack of memory or at shutdown"));
+  } catch (...) {  // NOLINT(bugprone-empty-catch): with no memory even for that, the client waits.
+  }
 }
 
 void PendingExchange::respond(Response response) {

@@ -36,6 +36,12 @@ TEST(Decode, TakesFlatNestedScalarAndEmptyData) {
       UINT64_MAX);
 }
 
+TEST(Decode, TakesWholeNumbersWrittenWithAPoint) {
+  EXPECT_EQ(must(decode_data("FP32", "[1.0]", "[1]")).shape(), Shape{1});
+  EXPECT_EQ(must(decode(R"({"inputs":[],"parameters":{"timeout":5e6}})")).request.timeout,
+            std::chrono::seconds(5));
+}
+
 TEST(Decode, TakesNonFiniteNumbersBareOrQuoted) {
   const Doubles values =
       to_doubles(must(decode_data("FP32", "[3]", R"([NaN, -Infinity, "Infinity"])")));

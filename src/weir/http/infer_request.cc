@@ -54,7 +54,12 @@ class Fields {
   [[nodiscard]] Result<std::optional<T>> optional(std::string_view key) const {
     const auto value = find(key);
     if (!value) return std::nullopt;
-    if (T typed{}; value->get(typed) == simdjson::SUCCESS) return typed;
+    T typed{};
+    if constexpr (std::is_same_v<T, std::uint64_t>) {
+      if (read_whole(*value, typed)) return typed;
+    } else {
+      if (value->get(typed) == simdjson::SUCCESS) return typed;
+    }
     return invalid("\"{}\" must be {}, got {}", key, kTypeName<T>, describe(*value));
   }
 
@@ -90,7 +95,7 @@ Result<std::vector<std::int64_t>> read_integers(array list, std::string_view key
   std::vector<std::int64_t> integers;
   integers.reserve(list.size());
   for (const element item : list) {
-    if (item.get(integers.emplace_back()) != simdjson::SUCCESS) {
+    if (!read_whole(item, integers.emplace_back())) {
       return invalid("\"{}\" must hold 64-bit integers, got {}", key, describe(item));
     }
   }

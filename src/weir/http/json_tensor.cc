@@ -182,6 +182,9 @@ Status append_data(const Tensor& tensor, std::string& out) {
   return {};
 }
 
+bool read_whole(element value, std::int64_t& out) { return read_integer(value, out); }
+bool read_whole(element value, std::uint64_t& out) { return read_integer(value, out); }
+
 std::string describe(element value) {
   if (value.is_array()) return "an array";
   if (value.is_object()) return "an object";

@@ -34,8 +34,8 @@ struct Key {
 };
 
 template <typename Target, typename Read>
-Key key(std::string_view name, Target& target, Read read) {
-  return {name, [&target, read](const Yaml& node) -> Status {
+Key key(std::string_view name, Target& target, const Read& read) {
+  return {name, [&target, read = std::function(read)](const Yaml& node) -> Status {
             WEIR_LET(target, read(node));
             return {};
           }};
@@ -167,14 +167,19 @@ Result<Tensor> read_sample(const Yaml& node, const fs::path& folder) {
       .transform_error([](Error error) { return Error{Code::invalid, std::move(error.message)}; });
 }
 
-Status read_input(const Yaml& node, const fs::path& folder, InputHints& hints) {
+Result<double> read_padding(const Yaml& node) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (const auto truth = boolean(node)) return *truth ? 1 : 0;
+  return number(-kInfinity, kInfinity)(node);
+}
+
+Status read_input(const Yaml& node, const fs::path& folder, InputHints& hints) {
   std::vector<Key> keys = tensor_keys(hints);
   keys.append_range(std::vector{
       key("datatype", hints.datatype, word(parse_dtype, "a datatype such as FP32")),
       key("shape", hints.shape, list_of(number<std::int64_t>(kVariable, std::int64_t{1} << 31))),
       key("meaning", hints.meaning, one_of<Meaning>(kMeaningNames)),
-      key("padding", hints.padding, number(-kInfinity, kInfinity)),
+      key("padding", hints.padding, read_padding),
       key("sample", hints.sample, [&](const Yaml& name) { return read_sample(name, folder); })});
   return read_keys(node, keys);
 }
@@ -221,8 +226,9 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
 
 }  // namespace
 
-Result<Settings> parse_settings(const std::string& text, const fs::path& folder,
-                                Settings defaults) {
+Result<Settings> parse_settings(std::string text, const fs::path& folder, Settings defaults) {
+  // YAML allows lines that end in a bare CR, but yaml-cpp would read them as one.
+  if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
   try {
     std::vector<Yaml> documents = YAML::LoadAll(text);
     std::erase_if(documents, [](const Yaml& document) { return document.IsNull(); });

@@ -12,7 +12,7 @@ namespace weir {
 Result<Settings> read_settings(const std::filesystem::path& file, Settings defaults);
 
 // The same for the file's text. Samples are looked for in `folder`.
-Result<Settings> parse_settings(const std::string& text, const std::filesystem::path& folder,
+Result<Settings> parse_settings(std::string text, const std::filesystem::path& folder,
                                 Settings defaults);
 
 }  // namespace weir

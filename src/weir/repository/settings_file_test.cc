@@ -46,6 +46,7 @@ TEST(SettingsFile, ReadsAFileAsPeopleSaveIt) {
       must(parse("\xEF\xBB\xBFMax-Batch: 010\r\nbatching: SAME_SHAPE\r\nsplit: FALSE\r\n"));
   EXPECT_EQ(std::tuple(read.max_batch, read.hints.mode, read.split),
             std::tuple(10, Mode::same_shape, false));
+  EXPECT_EQ(must(parse("# old line endings\rmax_batch: 4\r")).max_batch, 4);
 }
 
 TEST(SettingsFile, NamesTheKeyAndTheLine) {
