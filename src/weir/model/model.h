@@ -50,7 +50,7 @@ class Model {
   // `lane` must outlive the model.
   static Result<std::shared_ptr<Model>> load(ModelId id, EngineLoader load_engine,
                                              const Settings& settings, BackgroundLane& lane);
-  ~Model() { unload(Time::min()); }
+  ~Model() { unload(Clock::now()); }
 
   // Validates and queues a request, without blocking. If that fails, `done` is not called.
   // Only Code::unavailable is worth a retry.

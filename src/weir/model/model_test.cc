@@ -184,7 +184,7 @@ TEST_F(ModelTest, UnloadingFailsWhatItCannotFinish) {
   start();
   Pending running = hold();
   Pending queued = send(row({1}));
-  model->unload(Time::min());
+  model->unload(Clock::now());
   EXPECT_EQ(running.code(), Code::unavailable);
   EXPECT_EQ(queued.code(), Code::unavailable);
   EXPECT_THAT(error_of(model->submit(row({1}), nullptr)), HasSubstr("unloaded"));

@@ -23,7 +23,7 @@ class Repository {
 
   // `defaults` apply to every model, under its own weir.yaml.
   explicit Repository(Settings defaults);
-  ~Repository() { unload_all(Time::min()); }
+  ~Repository() { unload_all(Clock::now()); }
 
   // Claims the name, so that requests for it are told that it is loading.
   Status announce(const Source& source);
