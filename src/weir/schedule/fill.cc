@@ -7,6 +7,7 @@ namespace {
 
 // What a batch holds so far.
 struct Load {
+  std::int64_t max_elements;
   std::int64_t samples = 0;
   std::int64_t packed_elements = 0;
   Lengths lengths{};
@@ -23,10 +24,10 @@ struct Load {
 // How many samples of `job` the element budget has room for.
 std::int64_t affordable(const Job& job, const Load& load, const Policy& policy) {
   const std::int64_t each = policy.footprint.elements(covering(load.lengths, job.lengths));
-  std::int64_t count = std::min((policy.max_elements / each) - load.samples, job.samples());
+  std::int64_t count = std::min((load.max_elements / each) - load.samples, job.samples());
   if (!job.packed_elements.empty()) {
     const auto first = job.packed_elements.begin() + job.begin;
-    const std::int64_t limit = *first + policy.max_elements - load.packed_elements;
+    const std::int64_t limit = *first + load.max_elements - load.packed_elements;
     count = std::min(count, std::upper_bound(first, first + job.samples() + 1, limit) - first - 1);
   }
   return std::max<std::int64_t>(count, 0);
@@ -43,11 +44,11 @@ std::int64_t share_of(const Job& job, const Load& load, const Policy& policy) {
 
 }  // namespace
 
-Filling fill_batch(std::span<Job* const> jobs, const Policy& policy) {
+Filling fill_batch(const Group& group, const Policy& policy) {
   Filling filling;
-  filling.shares.reserve(std::min(jobs.size(), static_cast<std::size_t>(policy.max_samples)));
-  Load load;
-  for (Job* job : jobs) {
+  filling.shares.reserve(std::min(group.jobs.size(), static_cast<std::size_t>(policy.max_samples)));
+  Load load{group.max_elements};
+  for (Job* job : group.jobs) {
     const std::int64_t share = share_of(*job, load, policy);
     if (share > 0) {
       filling.shares.push_back({job, share});

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "weir/schedule/job.h"
 
 namespace weir {
+
+// Compatible jobs, in their order, and the most elements to put in a batch of them.
+struct Group {
+  std::vector<Job*> jobs;
+  std::int64_t max_elements;
+};
 
 struct Filling {
   struct Share {
@@ -17,8 +22,8 @@ struct Filling {
   bool full = false;  // Waiting for more jobs would not make the batch larger.
 };
 
-// Takes compatible jobs, in order, as far as the limits and the split and overrun rules allow,
+// Takes the jobs in order, as far as the limits and the split and overrun rules allow,
 // passing over those that don't fit. The first job always gets a share, so none blocks the queue.
-Filling fill_batch(std::span<Job* const> jobs, const Policy& policy);
+Filling fill_batch(const Group& group, const Policy& policy);
 
 }  // namespace weir

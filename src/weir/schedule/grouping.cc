@@ -61,10 +61,24 @@ std::vector<std::size_t> last_group_starts(std::span<const Bucket> buckets, cons
   return starts;
 }
 
+// A batch whose work dwarfs the overhead gains nothing by growing, while its memory and the wait of
+// every request behind it still do.
+std::int64_t worthwhile_elements(std::int64_t sample_elements, const Policy& policy,
+                                 const Cost& cost) {
+  constexpr double kWorkPerOverhead = 25;
+  constexpr double kHarmlessSeconds = 0.05;
+  const double seconds = std::max(kWorkPerOverhead * cost.overhead, kHarmlessSeconds);
+  const double each = cost.per_sample(sample_elements);
+  if (policy.filled || each * static_cast<double>(policy.max_samples) <= seconds)
+    return policy.max_elements;
+  return std::min(
+      policy.max_elements,
+      static_cast<std::int64_t>(seconds / each * static_cast<double>(sample_elements)) + 1);
+}
+
 }  // namespace
 
-std::vector<Job*> group_with_first(std::span<Job* const> jobs, const Policy& policy,
-                                   const Cost& cost) {
+Group group_with_first(std::span<Job* const> jobs, const Policy& policy, const Cost& cost) {
   std::vector<Size> sizes;
   sizes.reserve(jobs.size());
   for (const Job* job : jobs) {
@@ -78,9 +92,9 @@ std::vector<Job*> group_with_first(std::span<Job* const> jobs, const Policy& pol
   const Size& smallest = buckets[starts[end]].size;
   const Size& largest = buckets[end - 1].size;
 
-  std::vector<Job*> group;
+  Group group{.max_elements = worthwhile_elements(largest.first, policy, cost)};
   for (std::size_t i = 0; i < jobs.size(); ++i) {
-    if (smallest <= sizes[i] && sizes[i] <= largest) group.push_back(jobs[i]);
+    if (smallest <= sizes[i] && sizes[i] <= largest) group.jobs.push_back(jobs[i]);
   }
   return group;
 }

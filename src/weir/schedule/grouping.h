@@ -1,9 +1,9 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "weir/schedule/cost_model.h"
+#include "weir/schedule/fill.h"
 #include "weir/schedule/job.h"
 
 namespace weir {
@@ -11,7 +11,6 @@ namespace weir {
 // Decides which jobs are worth padding together. Sorts them by size, finds the cuts that make
 // running all of them cheapest, and returns the group that holds the first job, in their order.
 // Serving that group, not the cheapest one, is what keeps long requests from starving.
-std::vector<Job*> group_with_first(std::span<Job* const> jobs, const Policy& policy,
-                                   const Cost& cost);
+Group group_with_first(std::span<Job* const> jobs, const Policy& policy, const Cost& cost);
 
 }  // namespace weir

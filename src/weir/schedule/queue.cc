@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "weir/schedule/fill.h"
 #include "weir/schedule/grouping.h"
 
 namespace weir {
@@ -42,7 +41,7 @@ bool Queue::compatible(const Job& first, const Job& other) const {
 }
 
 // The first job and those worth running with it, in their order.
-std::vector<Job*> Queue::companions() {
+Group Queue::companions() {
   const Job& first = jobs_.begin()->second;
   const auto wanted = static_cast<std::size_t>(policy_.max_samples * kBatchesPlanned);
   std::vector<Job*> found;
@@ -54,7 +53,8 @@ std::vector<Job*> Queue::companions() {
     found.push_back(&job);
     uneven = uneven || job.lengths != first.lengths;
   }
-  return uneven ? group_with_first(found, policy_, costs_.fit()) : found;
+  if (uneven) return group_with_first(found, policy_, costs_.fit());
+  return {std::move(found), policy_.max_elements};
 }
 
 std::vector<Slice> Queue::take(Time now) {

@@ -10,6 +10,7 @@
 
 #include "weir/base/clock.h"
 #include "weir/schedule/cost_model.h"
+#include "weir/schedule/fill.h"
 #include "weir/schedule/job.h"
 
 namespace weir {
@@ -48,7 +49,7 @@ class Queue {
 
   [[nodiscard]] Mode mode_of(const Job& job) const { return std::min(mode_, job.mode); }
   [[nodiscard]] bool compatible(const Job& first, const Job& other) const;
-  std::vector<Job*> companions();
+  Group companions();
 
   Policy policy_;
   Mode mode_;

@@ -154,8 +154,12 @@ TEST(Queue, DelaysOnlyABatchWithRoom) {
 }
 
 TEST(Grouping, PadsOnlyWhereThatIsCheaperThanAnotherExecution) {
-  EXPECT_EQ(Scene({}).costing(10).of_lengths({5, 200, 7, 195, 60}).drain(), "[a1 c1][b1 d1][e1]");
-  EXPECT_EQ(Scene({}).costing(1000).of_lengths({5, 200, 7, 195, 60}).drain(), "[a1 b1 c1 d1 e1]");
+  EXPECT_EQ(Scene({}).costing(10).of_lengths({5, 100, 7, 95, 40}).drain(), "[a1 c1][b1 d1][e1]");
+  EXPECT_EQ(Scene({}).costing(1000).of_lengths({5, 100, 7, 95, 40}).drain(), "[a1 b1 c1 d1 e1]");
+}
+
+TEST(Grouping, StopsGrowingABatchOnceItsOverheadIsNegligible) {
+  EXPECT_EQ(Scene({}).costing(10).of_lengths({100, 99, 100, 99}).take(), "a1 b1");
 }
 
 TEST(Grouping, DoesNotStarveALongRequest) {
