@@ -189,6 +189,18 @@ def test_ragged_samples_reach_a_packed_model(serve, tmp_path):
     assert server.batch_sizes("m") == {2: 3}
 
 
+@pytest.mark.parametrize("settings", [{}, {"batching": "solo"}, {"batching": "same-shape"}])
+def test_the_spelling_of_offsets_is_found_in_any_mode(serve, tmp_path, settings):
+    # This model takes where each sample ends, and supplies the leading zero itself.
+    graph = graphs.PACKED_SUM.replace(
+        "totals = Gather (before, offsets)",
+        "all = Concat <axis = 0> (first, offsets) totals = Gather (before, all)",
+    )
+    server = serve(save(tmp_path, "m", graph, settings))
+    reply = server.infer("m", {"values": np.array([1, 2, 3, 4], np.int32)}, {"values": "0,3,4"})
+    assert reply["sums"].tolist() == [6, 4]
+
+
 def test_flat_outputs_are_cut_by_counts(serve, tmp_path):
     server = serve(save(tmp_path, "m", graphs.POSITIVES, waiting_for(2)))
     three = {"x": floats([[1, -1, 2, -1], [-1, -1, -1, -1], [-1, 3, -1, -1]])}

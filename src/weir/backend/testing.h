@@ -65,8 +65,9 @@ inline Function over_rows(std::function<double(Row row, Row batch)> reduce) {
     const Doubles values = to_doubles(inputs[0]);
     const auto width = static_cast<std::size_t>(inputs[0].shape()[1]);
     Doubles results(static_cast<std::size_t>(inputs[0].shape()[0]));
-    for (std::size_t i = 0; i < results.size(); ++i)
+    for (std::size_t i = 0; i < results.size(); ++i) {
       results[i] = reduce(Row(values).subspan(i * width, width), values);
+    }
     return Tensors{floats({std::ssize(results)}, results)};
   };
 }

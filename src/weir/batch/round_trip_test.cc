@@ -34,8 +34,9 @@ std::vector<std::vector<Value>> serve_at_random(const Contract& contract, Functi
     }
     if (batch.empty()) continue;
     const Execution execution = must(execute(contract, worker, batch, {}));
-    for (std::size_t i = 0; i < batch.size(); ++i)
+    for (std::size_t i = 0; i < batch.size(); ++i) {
       answers[owners[i]].append_range(execution.answers[i]);
+    }
   }
   std::vector<std::vector<Value>> replies(requests.size());
   for (std::size_t i = 0; i < requests.size(); ++i) {
@@ -48,8 +49,9 @@ std::vector<std::vector<Value>> serve_at_random(const Contract& contract, Functi
 
 Lod random_lod(Dice& dice) {
   Lod lod = {0};
-  for (auto samples = dice.between(1, 5); samples > 0; --samples)
+  for (auto samples = dice.between(1, 5); samples > 0; --samples) {
     lod.push_back(lod.back() + dice.between(0, 4));
+  }
   return lod;
 }
 
@@ -81,8 +83,9 @@ TEST(RoundTrip, DenseAndRaggedRequestsToAPaddedModel) {
       requests.push_back(must(admit(contract, Mode::padded, {{"x", value}})));
     }
     const auto replies = serve_at_random(contract, echo, requests, dice);
-    for (std::size_t i = 0; i < requests.size(); ++i)
+    for (std::size_t i = 0; i < requests.size(); ++i) {
       expect_same(replies[i][0], requests[i].inputs[0]);
+    }
   }
 }
 

@@ -121,8 +121,9 @@ Result<Value> join_values(const OutputLayout& layout, const Samples& request,
   }
   // Ragged samples that ran alone each have their own value, even of an output with no batch axis.
   const bool stacked = layout.kind == Kind::shared && request.uneven && request.mode == Mode::solo;
-  if (!stacked && (parts.size() == 1 || layout.kind == Kind::shared))
+  if (!stacked && (parts.size() == 1 || layout.kind == Kind::shared)) {
     return std::move(parts.front());
+  }
   if (layout.kind == Kind::ragged) return join_samples(parts);
 
   std::vector<Tensor> tensors;

@@ -115,6 +115,10 @@ class Checker {
     WEIR_TRY(impose_output_hints(contract, *hints_));
     if (mode == Mode::padded && !contract.packed()) contract.paddable = contract.lengths();
     Progress progress = observed ? Progress::batches : Progress::never_ran;
+    // Only a model's answers tell one spelling of offsets from another.
+    if (observed && contract.packed() && (stray_output(contract) || !trials.merging().agrees())) {
+      progress = stray_output(contract) ? Progress::ran : Progress::understood;
+    }
     Verdict verdict{mode, "set in weir.yaml"};
     if (const auto mixer = mode == Mode::solo ? std::nullopt : mixer_over_batch(contract)) {
       verdict =
@@ -178,7 +182,7 @@ class Checker {
                                         : "no axis varies, so nothing needs padding")};
     }
     std::optional<Verdict> refusal;
-    Shape limits;
+    std::vector<std::int64_t> limits;
     for (std::size_t length = 0; length < contract.lengths().count(); ++length) {
       const auto objection = object_to_padding(contract, trials, length);
       contract.paddable[length] = !objection;
@@ -214,14 +218,17 @@ class Checker {
     const LengthSet alone = LengthSet().set(length);
     Finding finding;
     const int rounds = selector == mixers.end() ? 1 : kRoundsForSelectors;
-    for (int round = 0; round < rounds && finding.agrees(); ++round)
+    for (int round = 0; round < rounds && finding.agrees(); ++round) {
       finding = trials.padding(alone);
-    if (finding.agrees() && contract.paddable.any())
+    }
+    if (finding.agrees() && contract.paddable.any()) {
       finding = trials.padding(contract.paddable | alone);
+    }
     if (finding.agrees()) finding = trials.padding_far(length);
     if (finding.agrees()) return std::nullopt;
-    if (finding.outcome == Finding::Outcome::unsure)
+    if (finding.outcome == Finding::Outcome::unsure) {
       return Verdict{Mode::same_shape, explain(finding, "padding")};
+    }
     const std::string reason = std::format("{}. {}", explain(finding, "padding"), kGiveAPadding);
     return mixers.empty() ? Verdict{Mode::same_shape, reason}
                           : blame(Mode::same_shape, mixers.front(), "padded", reason);
@@ -248,8 +255,9 @@ class Checker {
     for (const InputLayout& input : contract.inputs) {
       // A packed model works along axis 0 by design, guided by its offsets.
       if (input.kind == Kind::ragged) seeds[input.spec.name] = std::nullopt;
-      if (input.kind == Kind::dense)
+      if (input.kind == Kind::dense) {
         seeds[input.spec.name] = static_cast<std::int64_t>(input.batch_axis);
+      }
     }
     const std::vector<Mixer> mixers = find_mixers(*graph_, seeds);
     return mixers.empty() ? std::nullopt : std::optional(mixers.front());
@@ -266,8 +274,9 @@ class Checker {
       if (output.kind != Kind::shared || hints_->output(output.spec.name).kind) continue;
       const bool suspect = graph_ ? batched.contains(output.spec.name)
                                   : std::ranges::contains(output.spec.shape(), kVariable);
-      if (suspect)
+      if (suspect) {
         return std::format("output {} has no axis that follows the batch", quote(output.spec.name));
+      }
     }
     return std::nullopt;
   }

@@ -74,8 +74,9 @@ bool passes(const Node& node, const ValueSet& reached, Through through) {
     if (!std::ranges::contains(kCopying, node.op_type) || node.inputs.empty()) return false;
     if (node.op_type != "Concat") return is_reached(node.inputs.front());
   }
-  if (through == Through::values && (node.op_type == "Shape" || node.op_type == "Size"))
+  if (through == Through::values && (node.op_type == "Shape" || node.op_type == "Size")) {
     return false;
+  }
   return std::ranges::any_of(node.inputs, is_reached);
 }
 

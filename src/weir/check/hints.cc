@@ -67,8 +67,9 @@ Status apply_input_hints(TensorSpec& spec, const InputHints& hint) {
 Result<Signature> apply_hints(Signature signature, const Hints& hints) {
   WEIR_TRY(check_names(hints.inputs, signature.inputs, {}, "input"));
   WEIR_TRY(check_names(hints.outputs, signature.outputs, signature.inputs, "output"));
-  for (TensorSpec& input : signature.inputs)
+  for (TensorSpec& input : signature.inputs) {
     WEIR_TRY(apply_input_hints(input, hints.input(input.name)));
+  }
   return signature;
 }
 

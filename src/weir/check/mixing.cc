@@ -44,8 +44,9 @@ class Tracker {
       if (!axis) continue;
       positions_[input] = *axis;
       const auto& axes = graph.facts(input).axes;
-      if (axes && *axis < std::ssize(*axes))
+      if (axes && *axis < std::ssize(*axes)) {
         names_.insert((*axes)[static_cast<std::size_t>(*axis)].name);
+      }
     }
     names_.erase("");
   }
@@ -178,8 +179,9 @@ class Tracker {
     }
     if (among(op, "Reshape Flatten")) return axis == 0 ? outermost(node.outputs[0]) : std::nullopt;
     if (op == "Unsqueeze") return after_inserting(node, axis);
-    if (op == "Squeeze")
+    if (op == "Squeeze") {
       return after_removing(resolved(graph_->list(node, "axes", 1), node.inputs[0]), axis);
+    }
     if (!reduces(node)) return std::nullopt;
     return node.attribute("keepdims", 1) != 0 ? axis : after_removing(reduced_axes(node), axis);
   }

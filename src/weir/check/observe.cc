@@ -49,8 +49,9 @@ bool find_ragged_source(Contract& contract, const Observation& base, const Obser
   }
   for (std::size_t other = 0; other < contract.outputs.size(); ++other) {
     for (const LodForm form : {LodForm::offsets, LodForm::counts, LodForm::ends, LodForm::starts}) {
-      if (other == output || !cuts(base, other, form, output) || !cuts(more, other, form, output))
+      if (other == output || !cuts(base, other, form, output) || !cuts(more, other, form, output)) {
         continue;
+      }
       layout.offsets = other;
       contract.outputs[other].kind = Kind::offsets;
       contract.outputs[other].form = form;
@@ -87,8 +88,9 @@ void find_lengths(const Contract& contract, OutputLayout& layout, const Observat
     for (std::size_t axis = 0; axis < a.size(); ++axis) {
       if (axis == layout.batch_axis || a[axis] == b[axis]) continue;
       layout.sequence = layout.sequence || axis == layout.sequence_axis();
-      if (a[axis] == before[length] && b[axis] == after[length])
+      if (a[axis] == before[length] && b[axis] == after[length]) {
         layout.lengths.push_back({axis, length});
+      }
     }
   }
 }

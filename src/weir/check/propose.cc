@@ -63,8 +63,9 @@ Chooser by_fixed_size(std::int64_t size, std::size_t least_rank) {
 }
 
 std::vector<Chooser> batch_axis_choosers(const Signature& signature) {
-  if (const auto name = batch_name(signature))
+  if (const auto name = batch_name(signature)) {
     return {by_position(0, by_name(*name)), by_name(*name)};
+  }
 
   const TensorSpec& main = *std::ranges::max_element(
       signature.inputs, {}, [](const TensorSpec& input) { return input.axes.size(); });
@@ -78,8 +79,9 @@ std::vector<Chooser> batch_axis_choosers(const Signature& signature) {
       main.axes.size() == 2 && variable_at(main, 0) && !names_length(main.axes[0]);
   std::vector<std::size_t> axes;
   for (std::size_t axis = 0; axis < (plain_matrix ? 1 : main.axes.size()); ++axis) {
-    if (variable_at(main, axis) && (axis == 0 || !names_length(main.axes[axis])))
+    if (variable_at(main, axis) && (axis == 0 || !names_length(main.axes[axis]))) {
       axes.push_back(axis);
+    }
   }
   std::ranges::stable_partition(axes, [&](auto axis) { return !names_length(main.axes[axis]); });
   for (const std::size_t axis : axes) {
@@ -176,12 +178,14 @@ bool settle(Contract& contract) {
     const auto cut_by_this = [&](const InputLayout& other) {
       return other.kind == Kind::ragged && other.offsets == i;
     };
-    if ((input.kind == Kind::offsets) != std::ranges::any_of(contract.inputs, cut_by_this))
+    if ((input.kind == Kind::offsets) != std::ranges::any_of(contract.inputs, cut_by_this)) {
       return false;
+    }
     if (input.kind == Kind::ragged && input.batch_axis != 0) return false;
     const Axis& axis = input.spec.axes[input.batch_axis];
-    if (!axis.variable() && (contract.packed() || axis.size != size.value_or(axis.size)))
+    if (!axis.variable() && (contract.packed() || axis.size != size.value_or(axis.size))) {
       return false;
+    }
     if (!axis.variable()) size = axis.size;
   }
   contract.fixed_samples = size;
@@ -239,12 +243,14 @@ bool same_inputs(const Contract& a, const Contract& b) {
 
 std::vector<Contract> propose_contracts(const Signature& signature, std::span<const InputUse> uses,
                                         const Hints& hints) {
-  if (signature.inputs.empty() || !std::ranges::all_of(signature.inputs, &TensorSpec::ranked))
+  if (signature.inputs.empty() || !std::ranges::all_of(signature.inputs, &TensorSpec::ranked)) {
     return {};
+  }
   std::vector<Contract> drafts;
   const auto draft_packed = [&](LodForm form) {
-    if (Contract draft = packed_contract(signature, form); draft.packed())
+    if (Contract draft = packed_contract(signature, form); draft.packed()) {
       drafts.push_back(std::move(draft));
+    }
   };
   for (const LodForm form : {LodForm::offsets, LodForm::starts, LodForm::ends}) draft_packed(form);
   for (const Chooser& choose : batch_axis_choosers(signature)) {
@@ -259,8 +265,9 @@ std::vector<Contract> propose_contracts(const Signature& signature, std::span<co
     for (const bool trust_names : {true, false}) {
       Contract contract = draft;
       if (!number_lengths(contract, trust_names)) continue;
-      if (std::ranges::any_of(contracts, std::bind_front(same_inputs, std::cref(contract))))
+      if (std::ranges::any_of(contracts, std::bind_front(same_inputs, std::cref(contract)))) {
         continue;
+      }
       for (std::size_t i = 0; i < contract.inputs.size(); ++i) {
         const auto hinted = hints.input(contract.inputs[i].spec.name).meaning;
         contract.inputs[i].meaning = hinted.value_or(guess_meaning(contract, uses, i));

@@ -50,8 +50,9 @@ TrialInputs::TrialInputs(const Contract& contract, std::span<const InputUse> use
                          const Hints& hints)
     // NOLINTNEXTLINE(bugprone-random-generator-seed): a model must get the same verdict each time.
     : contract_(&contract), uses_(uses), shared_(contract.inputs.size()), random_(1) {
-  for (const InputLayout& input : contract.inputs)
+  for (const InputLayout& input : contract.inputs) {
     samples_.push_back(hints.input(input.spec.name).sample);
+  }
 }
 
 std::vector<Ladder> TrialInputs::ladders() const {
@@ -109,8 +110,9 @@ void TrialInputs::share(const Lengths& lengths) {
       for (const InputLayout& other : contract_->inputs) {
         for (const LengthAxis& length : other.lengths) {
           const std::string& name = other.spec.axes[length.axis].name;
-          if (!name.empty() && name == layout.spec.axes[axis].name)
+          if (!name.empty() && name == layout.spec.axes[axis].name) {
             shape[axis] = lengths[length.length];
+          }
         }
       }
     }

@@ -128,8 +128,9 @@ std::optional<std::string> Trials::together(Party party, std::int64_t capacity) 
     }
     auto execution = run(batch);
     if (!execution) return "requests that run alone fail together: " + execution.error().message;
-    for (std::size_t i = 0; i < batch.size(); ++i)
+    for (std::size_t i = 0; i < batch.size(); ++i) {
       answers[first + i].append_range(execution->answers[i]);
+    }
   }
 
   const Agreement agreement{.tolerance = hints_->tolerance};
@@ -227,8 +228,9 @@ Finding Trials::padding_far(std::size_t length) {
     measurements_.push_back({geometry, padded->timing.run});
     const auto difference = Agreement{.tolerance = hints_->tolerance}.find_difference(
         *contract_, probe->request, padded->answers.front(), probe->alone);
-    if (difference)
+    if (difference) {
       return {Finding::Outcome::differs, std::format("at length {}, {}", next, *difference)};
+    }
     limits[length] = next;
     if (next >= ladder_.high[length] && !worth_going_further(next, *padded)) break;
   }

@@ -13,8 +13,9 @@ void print_tensor(std::string_view side, const Layout& layout, const ModelReport
   std::string role(to_string(layout.kind));
   if (layout.kind == Kind::dense) role = std::format("batch axis {}", layout.batch_axis);
   if (layout.kind == Kind::offsets) role = std::format("spells lod as {}", to_string(layout.form));
-  for (const std::size_t axis : model.padded_axes(layout))
+  for (const std::size_t axis : model.padded_axes(layout)) {
     role += std::format(", axis {} {}", axis, changed);
+  }
   std::println("  {:6} {} {} {}: {}", side, printable(layout.spec.name),
                to_string(layout.spec.dtype), to_string(layout.spec.shape()), role);
 }
@@ -23,10 +24,12 @@ void print_text(const ModelReport& model) {
   const Verdict& verdict = model.findings.verdict;
   std::println("{}: {}\n  {}", printable(model.facts.id.name), to_string(verdict.mode),
                printable(verdict.reason));
-  for (const Layout& input : model.facts.contract.inputs)
+  for (const Layout& input : model.facts.contract.inputs) {
     print_tensor("input", input, model, "padded");
-  for (const Layout& output : model.facts.contract.outputs)
+  }
+  for (const Layout& output : model.facts.contract.outputs) {
     print_tensor("output", output, model, "trimmed");
+  }
 }
 
 }  // namespace

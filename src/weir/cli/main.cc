@@ -93,8 +93,9 @@ int main(int argc, char** argv) {
   } catch (const std::exception& failure) {
     outcome = std::unexpected(weir::Error{weir::Code::internal, failure.what()});
   }
-  if (!outcome)
+  if (!outcome) {
     std::fprintf(stderr, "weir: %s\n", weir::printable(outcome.error().message).c_str());
+  }
   // A load that timed out may still be running, and must not see its libraries torn down.
   std::fflush(nullptr);
   std::_Exit(std::to_underlying(outcome.value_or(weir::cli::Exit::unusable)));

@@ -111,8 +111,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (!manner_.head_only) {
       buffers_.emplace_back(asio::buffer(response_.json));
       if (response_.binary) {
-        for (const Tensor& tensor : *response_.binary)
+        for (const Tensor& tensor : *response_.binary) {
           buffers_.emplace_back(tensor.bytes().data(), tensor.bytes().size());
+        }
       }
     }
     const auto progress = [this](error_code error, std::size_t sent) -> std::size_t {

@@ -45,8 +45,9 @@ class Fields {
 
   [[nodiscard]] std::optional<element> find(std::string_view key) const {
     element value;
-    if (!fields_ || fields_->at_key(key).get(value) != simdjson::SUCCESS || value.is_null())
+    if (!fields_ || fields_->at_key(key).get(value) != simdjson::SUCCESS || value.is_null()) {
       return std::nullopt;
+    }
     return value;
   }
 
@@ -75,8 +76,9 @@ class Fields {
     WEIR_LET(const auto found, optional<object>("parameters"));
     const Fields parameters(found);
     for (const std::string_view key : {"classification", "shared_memory_region", "sequence_id"}) {
-      if (parameters.find(key))
+      if (parameters.find(key)) {
         return fail(Code::unsupported, "the parameter \"{}\" is not supported", key);
+      }
     }
     return parameters;
   }
@@ -105,8 +107,9 @@ Result<std::vector<std::int64_t>> read_integers(array list, std::string_view key
 Result<Lod> read_lod(const Fields& parameters) {
   const auto value = parameters.find("lod");
   if (!value) return Lod();
-  if (array list; value->get(list) == simdjson::SUCCESS && list.size() > 0)
+  if (array list; value->get(list) == simdjson::SUCCESS && list.size() > 0) {
     return read_integers(list, "lod");
+  }
   return parameters.required<std::string_view>("lod").and_then(parse_lod);
 }
 
@@ -114,9 +117,10 @@ Result<Lod> read_lod(const Fields& parameters) {
 Result<Value> read_input(const Fields& input, std::string_view& binary) {
   WEIR_LET(const auto datatype, input.required<std::string_view>("datatype"));
   const auto dtype = parse_dtype(datatype);
-  if (!dtype)
+  if (!dtype) {
     return invalid("there is no datatype {}; they are spelt like FP32, INT64, BOOL and BYTES",
                    quote(datatype));
+  }
   WEIR_LET(const array sizes, input.required<array>("shape"));
   WEIR_LET(Shape shape, read_integers(sizes, "shape"));
   WEIR_LET(const Fields parameters, input.parameters());
@@ -145,8 +149,9 @@ Status read_inputs(const Fields& root, std::string_view binary, weir::Request& r
   for (const element item : inputs) {
     WEIR_LET(const Fields input, fields_of(item, "each input"));
     const auto name = input.required<std::string_view>("name");
-    if (!name)
+    if (!name) {
       return std::unexpected(name.error().within(std::format("input {}", request.inputs.size())));
+    }
     auto value = read_input(input, binary);
     if (!value) return std::unexpected(value.error().within("input " + quote(*name)));
     request.inputs.emplace_back(std::string(*name), *std::move(value));
@@ -173,8 +178,9 @@ Status read_parameters(const Fields& root, InferRequest& decoded) {
   decoded.format.binary = binary.value_or(false);
   // The protocol writes 0 for "none".
   if (priority != 0) decoded.request.priority = priority;
-  if (timeout && timeout != 0)
+  if (timeout && timeout != 0) {
     decoded.request.timeout = std::chrono::microseconds(std::min(*timeout, kLongestTimeoutUs));
+  }
   return {};
 }
 
@@ -188,12 +194,14 @@ Result<element> parse_json(simdjson::dom::parser& parser, std::string_view json)
     error = parser.parse(quoted).get(root);
   }
   if (error == simdjson::SUCCESS) return root;
-  if (error == simdjson::DEPTH_ERROR)
+  if (error == simdjson::DEPTH_ERROR) {
     return invalid("the JSON is nested too deeply; the limit is {} levels", kMaxDepth);
+  }
   if (error == simdjson::MEMALLOC) return fail(Code::unavailable, "out of memory for the JSON");
   std::string_view why = simdjson::error_message(error);
-  if (const std::size_t code = why.find(": "); code != std::string_view::npos)
+  if (const std::size_t code = why.find(": "); code != std::string_view::npos) {
     why.remove_prefix(code + 2);
+  }
   return invalid("the body is not valid JSON: {}", why);
 }
 
@@ -242,8 +250,9 @@ Result<InferRequest> decode_bare(const std::string& body, const Contract& contra
   const InputLayout& input = contract.inputs.front();
   const DType dtype = input.spec.dtype;
   Shape shape = input.spec.shape();
-  if (input.kind == Kind::dense && std::ranges::count(shape, kVariable) > 1)
+  if (input.kind == Kind::dense && std::ranges::count(shape, kVariable) > 1) {
     shape[input.batch_axis] = 1;
+  }
   if (std::ranges::count(shape, kVariable) > 1) {
     return invalid("a body with no JSON can't give the sizes of shape {}", to_string(shape));
   }

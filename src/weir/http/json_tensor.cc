@@ -40,8 +40,9 @@ Status find_rows(array list, ShapeView shape, std::vector<array>& rows) {
   }
   for (const element item : list) {
     array inner;
-    if (item.get(inner) != simdjson::SUCCESS)
+    if (item.get(inner) != simdjson::SUCCESS) {
       return invalid("the data has {} among its nested arrays", describe(item));
+    }
     WEIR_TRY(find_rows(inner, shape.subspan(1), rows));
   }
   return {};
@@ -188,8 +189,9 @@ bool read_whole(element value, std::uint64_t& out) { return read_integer(value, 
 std::string describe(element value) {
   if (value.is_array()) return "an array";
   if (value.is_object()) return "an object";
-  if (std::string_view text; value.get(text) == simdjson::SUCCESS)
+  if (std::string_view text; value.get(text) == simdjson::SUCCESS) {
     return "the string " + quote(text);
+  }
   return simdjson::to_string(value);
 }
 

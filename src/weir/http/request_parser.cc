@@ -37,10 +37,12 @@ class RequestParser::Parser final : public beast::http::basic_parser<true> {
 
   void on_field_impl(Field field, Text name, Text value, ErrorCode& /*error*/) override {
     if (field == Field::content_encoding) request.content_encoding = value;
-    if (field == Field::expect)
+    if (field == Field::expect) {
       expects_continue = !http_1_0 && equal_ignoring_case(value, "100-continue");
-    if (field == Field::unknown && equal_ignoring_case(name, kJsonLengthHeader))
+    }
+    if (field == Field::unknown && equal_ignoring_case(name, kJsonLengthHeader)) {
       request.json_length = value;
+    }
   }
 
   void on_body_init_impl(const boost::optional<std::uint64_t>& length,
@@ -52,8 +54,9 @@ class RequestParser::Parser final : public beast::http::basic_parser<true> {
 
   std::size_t on_body_impl(Text bytes, ErrorCode& /*error*/) override {
     const std::size_t needed = request.body.size() + bytes.size() + kBodySlack;
-    if (request.body.capacity() < needed)
+    if (request.body.capacity() < needed) {
       request.body.reserve(std::max(needed, 2 * request.body.size()));
+    }
     request.body.append(bytes);
     return bytes.size();
   }

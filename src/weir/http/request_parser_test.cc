@@ -29,8 +29,9 @@ TEST(RequestParser, ReadsPipelinedRequestsHoweverTheyArrive) {
       "POST /a HTTP/1.1\r\nContent-Length: 3\r\ninference-header-content-length: 2\r\n\r\nabc"
       "GET /b HTTP/1.1\r\n\r\n"
       "POST /c HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nde\r\n1\r\nf\r\n0\r\n\r\n";
-  for (std::size_t step = 1; step <= stream.size(); ++step)
+  for (std::size_t step = 1; step <= stream.size(); ++step) {
     EXPECT_EQ(parse(stream, step), "/a=abc2;/b=;/c=def;") << step;
+  }
 }
 
 TEST(RequestParser, RefusesALargeBodyBeforeItArrives) {

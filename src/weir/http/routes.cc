@@ -136,8 +136,9 @@ std::optional<Response> get(const Service& service, Path path) {
     return service.ready() ? Response{.json = R"({"ready":true})"}
                            : error_response(503, "the server is starting or stopping");
   }
-  if (is(path, {"v2", "models", "stats"}))
+  if (is(path, {"v2", "models", "stats"})) {
     return Response{.json = statistics_json(service.reports())};
+  }
 
   const auto at = parse_model_path(path);
   if (!at) return std::nullopt;
@@ -147,10 +148,12 @@ std::optional<Response> get(const Service& service, Path path) {
   if (at->root == "weir" && at->rest.empty()) return from_report(status_json);
   if (at->root != "v2") return std::nullopt;
   if (at->rest.empty()) return from_report(model_metadata_json);
-  if (is(at->rest, {"ready"}))
+  if (is(at->rest, {"ready"})) {
     return from_report([](const ModelReport&) { return std::string(R"({"ready":true})"); });
-  if (is(at->rest, {"stats"}))
+  }
+  if (is(at->rest, {"stats"})) {
     return from_report([](const ModelReport& model) { return statistics_json({&model, 1}); });
+  }
   return std::nullopt;
 }
 

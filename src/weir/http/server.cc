@@ -108,8 +108,9 @@ class AsioServer final : public Server {
 
   void drain(Time deadline) override {
     // Polling once at shutdown spares every request a notification.
-    while (site_.exchanges > 0 && Clock::now() < deadline)
+    while (site_.exchanges > 0 && Clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
   }
 
  private:

@@ -32,8 +32,9 @@ Result<RequestId> Dispatcher::submit(std::shared_ptr<Call> call, std::vector<Job
   }
   if (const auto deadline = call->deadline) {
     deadlines_.add(*deadline, id);
-    if (!timer_.joinable())
+    if (!timer_.joinable()) {
       timer_ = std::jthread(std::bind_front(&Dispatcher::watch_deadlines, this));
+    }
     if (deadlines_.next() == deadline) deadline_added_.notify_one();
   }
   calls_.emplace(id, std::move(call));

@@ -58,8 +58,9 @@ Result<std::vector<std::size_t>> find_outputs(const Contract& contract,
   std::ranges::iota(positions, 0);
   for (const std::string& name : names) {
     WEIR_LET(const std::size_t position, find_output(contract, name));
-    if (std::ranges::contains(positions, position))
+    if (std::ranges::contains(positions, position)) {
       return invalid("output {} is asked for twice", quote(name));
+    }
     positions.push_back(position);
   }
   return positions;

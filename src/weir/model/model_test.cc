@@ -132,8 +132,9 @@ TEST_F(ModelTest, ARequestThatFailsFailsAlone) {
   for (const double value : {1.0, 2.0, kPoison, 4.0, 5.0}) pending.push_back(send(row({value})));
   release();
   EXPECT_EQ(error_of(pending[2].reply.get()), "model 'sum': poisoned");
-  for (const std::size_t i : {0UZ, 1UZ, 3UZ, 4UZ})
+  for (const std::size_t i : {0UZ, 1UZ, 3UZ, 4UZ}) {
     EXPECT_EQ(pending[i].values(), Doubles{static_cast<double>(i + 1)});
+  }
 }
 
 TEST_F(ModelTest, AFailedSliceEndsItsRequestAndDropsTheRest) {

@@ -42,8 +42,9 @@ std::optional<fs::path> find_settings(const fs::path& file, const fs::path& home
     for (const std::string& stem : {file.stem().string() + ".weir", std::string("weir")}) {
       for (const fs::path& candidate : listing.files) {
         const std::string name = candidate.filename().string();
-        if (equal_ignoring_case(name, stem + ".yaml") || equal_ignoring_case(name, stem + ".yml"))
+        if (equal_ignoring_case(name, stem + ".yaml") || equal_ignoring_case(name, stem + ".yml")) {
           return candidate;
+        }
       }
     }
   }
@@ -105,8 +106,9 @@ Result<std::vector<Source>> discover(const fs::path& path) {
     if (name == "onnx" || parse_number<std::int64_t>(name)) continue;
     if (auto source = model_in(folder)) sources.push_back(*std::move(source));
   }
-  if (auto single = sources.empty() ? model_in(path) : std::nullopt)
+  if (auto single = sources.empty() ? model_in(path) : std::nullopt) {
     return std::vector{*std::move(single)};
+  }
   for (const fs::path& file : listing.models) sources.push_back(source_of(file));
   if (sources.empty()) return fail(Code::not_found, "there is no .onnx model in {}", path.string());
   std::ranges::sort(sources, {}, [](const Source& source) { return source.id.name; });

@@ -24,8 +24,9 @@ Status Repository::announce(const Source& source) {
   const std::string& name = source.id.name;
   const std::scoped_lock lock(mutex_);
   if (models_.emplace(name, fail(Code::unavailable, "model {} is still loading", quote(name)))
-          .second)
+          .second) {
     return {};
+  }
   return invalid("two models are named {}; rename {}, or give its folder instead", quote(name),
                  source.file.string());
 }

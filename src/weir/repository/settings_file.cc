@@ -74,8 +74,9 @@ Reader<Duration> duration(double units_per_second, double least) {
 
 Result<bool> boolean(const Yaml& node) {
   if (bool value = false;
-      node.IsScalar() && YAML::convert<bool>::decode(Yaml(lower(node.Scalar())), value))
+      node.IsScalar() && YAML::convert<bool>::decode(Yaml(lower(node.Scalar())), value)) {
     return value;
+  }
   return expected_but("true or false", node);
 }
 
@@ -126,11 +127,13 @@ Status each_entry(const Yaml& node,
   for (const auto& entry : node) {
     WEIR_LET(const std::string name, text(entry.first));
     const int line = entry.first.Mark().line + 1;
-    if (!seen.insert(name).second)
+    if (!seen.insert(name).second) {
       return invalid("key {} is given twice (line {})", quote(name), line);
+    }
     if (const Status status = visit(name, entry.second); !status) {
-      if (status.error().code != Code::not_found)
+      if (status.error().code != Code::not_found) {
         return std::unexpected(status.error().within(printable(name)));
+      }
       return invalid("unknown key {} (line {}); {}", quote(name), line, status.error().message);
     }
   }
@@ -232,8 +235,9 @@ Result<Settings> parse_settings(std::string text, const fs::path& folder, Settin
   try {
     std::vector<Yaml> documents = YAML::LoadAll(text);
     std::erase_if(documents, [](const Yaml& document) { return document.IsNull(); });
-    if (documents.size() > 1)
+    if (documents.size() > 1) {
       return invalid("it holds {} YAML documents, and must hold one", documents.size());
+    }
     if (!documents.empty()) WEIR_TRY(read_root(documents.front(), folder, defaults));
     return defaults;
   } catch (const YAML::Exception& failure) {

@@ -37,8 +37,9 @@ TEST(SettingsFile, ReadsAllOfVersionOne) {
 }
 
 TEST(SettingsFile, KeepsTheDefaultsThatItDoesNotMention) {
-  for (const char* text : {"", "# nothing\n", "---\n", "max_batch: 4"})
+  for (const char* text : {"", "# nothing\n", "---\n", "max_batch: 4"}) {
     EXPECT_EQ(must(parse(text)).max_queue, 7) << text;
+  }
 }
 
 TEST(SettingsFile, ReadsAFileAsPeopleSaveIt) {

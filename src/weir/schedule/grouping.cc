@@ -69,8 +69,9 @@ std::int64_t worthwhile_elements(std::int64_t sample_elements, const Policy& pol
   constexpr double kHarmlessSeconds = 0.05;
   const double seconds = std::max(kWorkPerOverhead * cost.overhead, kHarmlessSeconds);
   const double each = cost.per_sample(sample_elements);
-  if (policy.filled || each * static_cast<double>(policy.max_samples) <= seconds)
+  if (policy.filled || each * static_cast<double>(policy.max_samples) <= seconds) {
     return policy.max_elements;
+  }
   return std::min(
       policy.max_elements,
       static_cast<std::int64_t>(seconds / each * static_cast<double>(sample_elements)) + 1);

@@ -35,8 +35,9 @@ TEST(Npy, ReadsAScalar) {
 TEST(Npy, RefusesPicklesAndEveryTruncation) {
   EXPECT_THAT(error_of(parse_npy(npy("|O", "False", "(1,)", ""))), HasSubstr("'|O'"));
   const std::string file = npy("<f4", "False", "(1,)", "abcd");
-  for (std::size_t size = 0; size < file.size(); ++size)
+  for (std::size_t size = 0; size < file.size(); ++size) {
     EXPECT_FALSE(parse_npy(file.substr(0, size))) << size;
+  }
 }
 
 }  // namespace

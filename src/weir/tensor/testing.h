@@ -35,8 +35,9 @@ class Dice {
     if (dtype != DType::bytes) return from_doubles(dtype, std::move(shape), values);
     std::vector<std::string> words;
     words.reserve(values.size());
-    for (const double value : values)
+    for (const double value : values) {
       words.emplace_back(static_cast<std::size_t>(value) % 30, static_cast<char>(value));
+    }
     return from_strings(std::move(shape),
                         std::vector<std::string_view>(words.begin(), words.end()));
   }
