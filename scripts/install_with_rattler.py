@@ -12,7 +12,8 @@ async def create(file: Path, folder: Path) -> None:
     manifest = yaml.safe_load(file.read_text())
     records = await rattler.solve(
         [channel for channel in manifest["channels"] if channel != "nodefaults"],
-        manifest["dependencies"],
+        # Bare strings would be parsed strictly, which refuses conda's NAME=VERSION=BUILD.
+        [rattler.MatchSpec(spec, strict=False) for spec in manifest["dependencies"]],
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     await rattler.install(records, target_prefix=folder, show_progress=sys.stderr.isatty())
