@@ -26,7 +26,7 @@ VERDICTS = {
         None,
     ),
     "scalar": ("(float x) => (float y) { y = Neg (x) }", "solo", None),
-    "random": ("(float[n, 2] x) => (float[n, 2] y) { y = RandomNormalLike (x) }", "solo", None),
+    "random": ("(float[n, 2] x) => (float[n, 2] y) { y = RandomNormalLike (x) }", "solo", "y"),
     "squeezed when alone": ("(float[n, 1] x) => (float[] y) { y = Squeeze (x) }", "solo", None),
     "every pair": (
         "(float[n, 2] x) => (float[n, n] y) { y = Gemm <transB = 1> (x, x) }",

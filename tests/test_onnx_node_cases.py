@@ -74,10 +74,6 @@ def outcome(server, case):
         expected = run_directly(case, graph, inputs)
     except Exception:  # The runtime's exceptions share no narrower base.
         return "not run by ONNX Runtime"
-    if (
-        "training_dropout" in case.name and "zero_ratio" not in case.name
-    ) or "bernoulli" in case.name:
-        return "random"
     result = server.triton().infer(case.name, triton_inputs(inputs))
     for output, array in zip(graph.output, expected, strict=True):
         if fault := difference(result.as_numpy(output.name), array):

@@ -136,6 +136,15 @@ class Checker {
 
   Result<Attempt> judge(Contract contract) {
     declare_outputs(contract);
+    // Trials could show nothing, and would use up numbers that a seeded model owes its requests.
+    if (const Node* random = graph_ && !contract.packed() ? find_random_node(*graph_) : nullptr) {
+      WEIR_TRY(impose_output_hints(contract, *hints_));
+      Verdict verdict{Mode::solo,
+                      std::format("{} node {} draws random numbers, so no two runs can be compared",
+                                  random->op_type, quote(random->label())),
+                      random->label()};
+      return Attempt{Progress::understood, {std::move(verdict), std::move(contract)}};
+    }
     Trials trials(contract, *worker_, uses_, *hints_, alarm_.token());
     const Status observed = trials.observe();
     WEIR_TRY(impose_output_hints(contract, *hints_));

@@ -123,6 +123,19 @@ ValueSet reach(const Graph& graph, ValueSet sources, Through through) {
   return sources;
 }
 
+const Node* find_random_node(const Graph& graph) {
+  const auto found = std::ranges::find_if(graph.nodes, [&](const Node& node) {
+    if (node.op_type == "Dropout") {
+      constexpr std::size_t kTrainingMode = 2;
+      return node.inputs.size() > kTrainingMode && !node.inputs[kTrainingMode].empty() &&
+             !graph.input_facts(node, kTrainingMode).constant;
+    }
+    return node.op_type.starts_with("Random") || node.op_type == "Bernoulli" ||
+           node.op_type == "Multinomial";
+  });
+  return found == graph.nodes.end() ? nullptr : &*found;
+}
+
 InputUse find_use(const Graph& graph, const std::string& input) {
   const ValueSet copies = reach(graph, {input}, Through::copies);
   const ValueSet derived = reach(graph, {input}, Through::values);

@@ -30,4 +30,7 @@ struct InputUse {
 
 InputUse find_use(const Graph& graph, const std::string& input);
 
+// The first node that draws random numbers, or that a request can make do so. Null if none does.
+const Node* find_random_node(const Graph& graph);
+
 }  // namespace weir
