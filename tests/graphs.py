@@ -23,12 +23,17 @@ def save(folder, name, graph, settings=None, opset=18, functions="", **weights):
     return path
 
 
-def solo(path):
-    """The reference: a function that runs one request through ONNX Runtime directly."""
+def open_session(path):
+    """ONNX Runtime itself, quiet and on one thread."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(path, options)
+    return onnxruntime.InferenceSession(path, options)
+
+
+def solo(path):
+    """The reference: a function that runs one request through ONNX Runtime directly."""
+    session = open_session(path)
     names = [output.name for output in session.get_outputs()]
     return lambda inputs: dict(zip(names, session.run(None, inputs), strict=True))
 

@@ -10,6 +10,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, numpy_helper
 
+from tests.graphs import open_session
 from tests.server import Server, triton_inputs
 
 pytestmark = pytest.mark.heavy
@@ -27,10 +28,7 @@ def read_inputs(case, graph):
 
 
 def run_directly(case, graph, inputs):
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(case / "model.onnx", options)
+    session = open_session(case / "model.onnx")
     types = [value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)]
     if TensorProto.BFLOAT16 not in types:
         return session.run(None, inputs)

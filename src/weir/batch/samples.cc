@@ -17,6 +17,7 @@ Tensor block_input(const Contract& contract, Portion block, std::size_t input) {
   Tensor rows = narrow(value.tensor, 0, offsets[block.begin], offsets[block.end]);
   if (layout.kind == Kind::ragged) return rows;
   Shape shape = rows.shape();
+  // Not insert(), for which GCC 15 warns of an index out of bounds that can't occur.
   shape.push_back(1);
   std::ranges::rotate(shape.begin() + static_cast<std::ptrdiff_t>(layout.batch_axis),
                       shape.end() - 1, shape.end());

@@ -114,22 +114,26 @@ class Checker {
     const bool observed = needless || trials.observe();
     WEIR_TRY(impose_output_hints(contract, *hints_));
     if (mode == Mode::padded && !contract.packed()) contract.paddable = contract.lengths();
-    Progress progress = observed ? Progress::batches : Progress::never_ran;
-    // Only a model's answers tell one spelling of offsets from another.
-    if (observed && contract.packed() && (stray_output(contract) || !trials.merging().agrees())) {
-      progress = stray_output(contract) ? Progress::ran : Progress::understood;
+    const auto stray = stray_output(contract);
+    Progress progress = Progress::batches;
+    if (!observed) {
+      progress = Progress::never_ran;
+    } else if (stray && (mode != Mode::solo || contract.packed())) {
+      progress = Progress::ran;
+    } else if (contract.packed() && !trials.merging().agrees()) {
+      // Only a model's answers tell one spelling of offsets from another.
+      progress = Progress::understood;
     }
+
     Verdict verdict{mode, "set in weir.yaml"};
-    if (const auto mixer = mode == Mode::solo ? std::nullopt : mixer_over_batch(contract)) {
-      verdict =
-          blame(mode, *mixer, "batch", "answers may change; even so, the mode is set in weir.yaml");
-    }
-    // Sharing such an output would hand every request what was computed from the others.
-    if (const auto stray = mode == Mode::solo ? std::nullopt : stray_output(contract)) {
-      progress = std::min(progress, Progress::ran);
+    if (mode != Mode::solo && stray) {
+      // Sharing such an output would hand every request what was computed from the others.
       verdict = {
           Mode::solo,
           std::format("{}; to batch it as weir.yaml asks, describe it under outputs", *stray)};
+    } else if (const auto mixer = mode == Mode::solo ? std::nullopt : mixer_over_batch(contract)) {
+      verdict =
+          blame(mode, *mixer, "batch", "answers may change; even so, the mode is set in weir.yaml");
     }
     return Attempt{progress, {std::move(verdict), std::move(contract)}};
   }

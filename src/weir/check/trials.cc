@@ -17,6 +17,9 @@ constexpr std::int64_t kCapacity = 5;
 // A whole check costs about this many of its first run.
 constexpr int kRunsInACheck = 30;
 
+constexpr const char* kOutOfTime = "the check ran out of time";
+constexpr const char* kOneSizeOnly = "the model accepted trial inputs of one size only";
+
 // Whether to try twice the padding. Once a sample costs far more than an execution's overhead,
 // padding it would not pay anyway, and trying would raise the process's peak memory.
 bool worth_going_further(std::int64_t length, const Execution& last) {
@@ -86,7 +89,7 @@ Status Trials::observe() {
 }
 
 Result<Execution> Trials::run(std::span<const Portion> batch) {
-  if (stop_.stop_requested()) return fail(Code::timed_out, "the check ran out of time");
+  if (stop_.stop_requested()) return fail(Code::timed_out, "{}", kOutOfTime);
   WEIR_LET(Execution execution, execute(*contract_, *worker_, batch, stop_));
   measurements_.push_back({execution.geometry, execution.timing.run});
   return execution;
@@ -152,7 +155,7 @@ Finding Trials::conclude(std::initializer_list<Party> parties, std::string_view 
   }
   // A smaller batch cuts the first party's requests in other places.
   if (!difference) difference = together(*parties.begin(), 2);
-  if (stop_.stop_requested()) return {Finding::Outcome::unsure, "the check ran out of time"};
+  if (stop_.stop_requested()) return {Finding::Outcome::unsure, kOutOfTime};
   if (difference) return {Finding::Outcome::differs, *difference};
   if (compared_ == 0) return {Finding::Outcome::unsure, std::string(if_none_ran)};
   return {};
@@ -195,14 +198,12 @@ Finding Trials::padding(LengthSet lengths) {
   const auto longest = subject(1, sized(ladder_.high), Flavor::positive);
   const auto wild = subject(1, ladder_.middle, Flavor::huge_negative);
   if (!middle || (!longest && !ordinary && !positive)) {
-    return {Finding::Outcome::unsure, stop_.stop_requested()
-                                          ? "the check ran out of time"
-                                          : "the model accepted trial inputs of one size only"};
+    return {Finding::Outcome::unsure, stop_.stop_requested() ? kOutOfTime : kOneSizeOnly};
   }
   return conclude({{&ordinary, &negative, &positive, &middle},
                    {&large, &single, &wild},
                    {&negative, &middle, &longest}},
-                  "the model accepted trial inputs of one size only");
+                  kOneSizeOnly);
 }
 
 Finding Trials::padding_far(std::size_t length) {
