@@ -9,6 +9,8 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
+  - rust=1.96.0
+  - patchelf=0.19.2
   - onnxruntime-cpp=1.24.2=*cpu*
   - libonnx=1.22.0
   - libprotobuf=7.35.1
@@ -18,6 +20,9 @@ dependencies:
   - yaml-cpp=0.8.0
   - cli11=2.7.2
   - spdlog=1.17.0
+  - libcurl=8.23.0
+  - openssl=3.6.5
+  - nanobind=2.12.0
   - gtest=1.18.0
   - python=3.11.17
   - pip=26.2.1
