@@ -6,7 +6,7 @@ channels:
 dependencies:
   - gxx_linux-64=15.3.0
   - sysroot_linux-64=2.28
-  - cmake=4.4.4
+  - cmake=4.4.3
   - ninja=1.13.2
   - ccache=4.14
   - rust=1.96.0
@@ -20,7 +20,7 @@ dependencies:
   - yaml-cpp=0.8.0
   - cli11=2.7.2
   - spdlog=1.17.0
-  - libcurl=8.23.0
+  - libcurl=8.21.0=hcf29cc6_1  # The last build without libpsl, which brings 36 MB of ICU.
   - openssl=3.6.5
   - nanobind=2.12.0
   - gtest=1.18.0
