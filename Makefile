@@ -7,7 +7,7 @@ CMAKE := $(NATIVE)/cmake
 JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { n = int($$2 / 1000000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
 
 .DEFAULT_GOAL := build
-.PHONY: help build demo test test-all unit-tests sanitize lint format benchmark clean
+.PHONY: help build dist demo test test-all unit-tests sanitize lint format benchmark clean
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -15,8 +15,13 @@ help:  ## List the targets
 build: build/build.ninja  ## Build build/bin/weir
 	$(CMAKE) --build build --parallel $(JOBS)
 
-demo: build .env/python/ready  ## Serve a real model and show a result
-	$(PYTHON) -m examples.demo build/bin/weir
+dist: build  ## Leave a wheel and a tarball in dist/
+	rm -rf dist
+	$(NATIVE)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
+	$(NATIVE)/python -m dist_build.tarball dist
+
+demo: build  ## Serve a real model and show a result
+	$(NATIVE)/python -m examples.demo build/bin/weir
 
 unit-tests: build  ## Run the C++ tests alone
 	$(CMAKE) --build build --parallel $(JOBS) --target unit_tests
@@ -25,7 +30,7 @@ unit-tests: build  ## Run the C++ tests alone
 test: unit-tests .env/python/ready  ## Run the C++ and end-to-end tests
 	$(PYTHON) -m pytest -m "not heavy"
 
-test-all: unit-tests .env/python/ready  ## Also test real models and ONNX's conformance cases
+test-all: unit-tests dist .env/python/ready .env/reference/ready  ## Also test real models, the packages and ONNX's cases
 	$(PYTHON) -m pytest
 
 sanitize: sanitize-asan sanitize-tsan  ## Run the core's tests under ASan+UBSan, then TSan
@@ -38,15 +43,16 @@ sanitize-%: .env/native/ready
 lint: build/build.ninja .env/lint/ready .env/python/ready  ## Check formatting, types and layering
 	scripts/lint
 
-format: .env/lint/ready .env/python/ready  ## Format the C++ and Python
+format: .env/lint/ready .env/python/ready  ## Format the C++, Python and Rust
 	git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' | xargs .env/lint/bin/clang-format -i
 	$(PYTHON) -m ruff format
+	PATH="$(CURDIR)/$(NATIVE):$$PATH" cargo fmt --manifest-path src/weir/text/shim/Cargo.toml
 
-benchmark: build .env/benchmark/ready  ## Compare with FastAPI, mosec and Triton; takes ARGS="..."
+benchmark: build .env/benchmark/ready .env/infinity/ready  ## Compare with other servers; takes ARGS="..."
 	.env/benchmark/bin/python -m benchmarks --weir build/bin/weir --bare build/bin/bare_runtime $(ARGS)
 
 clean:  ## Remove what was built, and keep the environments
-	rm -rf build
+	rm -rf build dist
 
 build/build.ninja: .env/native/ready CMakePresets.json
 	$(CMAKE) --preset release --log-level WARNING
@@ -60,9 +66,12 @@ build/build.ninja: .env/native/ready CMakePresets.json
 	scripts/create-environment $< $(@D)
 	@touch $@
 
-.env/python/ready: tests/requirements.txt .env/native/ready
+.env/python/ready: tests/requirements.txt
+.env/reference/ready: tests/reference-requirements.txt
+.env/infinity/ready: benchmarks/infinity-requirements.txt
+.env/python/ready .env/reference/ready .env/infinity/ready: .env/native/ready
 	$(NATIVE)/python -m venv --clear $(@D)
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $(filter %.txt,$^)
 	@touch $@
 
 .env/benchmark/ready: benchmarks/environment.yml benchmarks/requirements.txt

@@ -8,3 +8,7 @@ set(CMAKE_MAKE_PROGRAM ${environment}/bin/ninja CACHE FILEPATH "")
 set(CMAKE_CXX_COMPILER_LAUNCHER ${environment}/bin/ccache)
 set(CMAKE_PREFIX_PATH ${environment})
 set(CMAKE_BUILD_RPATH ${environment}/lib)
+
+# The packages use the system's libgcc_s, which may predate half-precision arithmetic. Naming the
+# static library first links that arithmetic in, and leaves only the unwinder shared.
+set(CMAKE_CXX_STANDARD_LIBRARIES -lgcc)

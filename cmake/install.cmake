@@ -1,0 +1,17 @@
+# What the packages hold of Weir's own. dist_build/ adds the libraries that these need.
+include(CMakePackageConfigHelpers)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME server)
+set(CMAKE_INSTALL_MESSAGE NEVER)
+
+install(TARGETS weir DESTINATION bin)
+install(TARGETS weir_onnxruntime DESTINATION lib/weir)
+install(DIRECTORY include/ DESTINATION include)
+
+write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/weir-config.cmake ${PROJECT_BINARY_DIR}/weir-config-version.cmake
+        DESTINATION lib/cmake/weir)
+
+if(TARGET weir_python)
+  install(TARGETS weir_python DESTINATION . COMPONENT python)
+endif()
