@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -31,7 +32,9 @@ def tool(name: str) -> Path:
 
 
 def run(*command: str | Path, cwd: Path = ROOT) -> None:
-    subprocess.run(command, cwd=cwd, env=_variables(), check=True)
+    """A failure ends the build with no traceback, which would bury the program's own message."""
+    if subprocess.call(command, cwd=cwd, env=_variables()) != 0:
+        raise SystemExit(f"This failed: {shlex.join(map(str, command))}")
 
 
 def output_of(*command: str | Path) -> str:

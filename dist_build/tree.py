@@ -10,6 +10,7 @@ from dist_build.toolchain import NATIVE, ROOT, output_of, run, set_up, tool
 
 # The targets behind each component of cmake/install.cmake.
 TARGETS = {"server": ["weir", "weir_onnxruntime"], "python": ["weir_python"]}
+ABI: str = sysconfig.get_config_var("SOABI")
 
 
 @dataclass(frozen=True)
@@ -21,16 +22,14 @@ class Tree:
     def for_this_python() -> "Tree":
         """The tree of `make build` if its extension suits this interpreter, else one beside it."""
         set_up(ROOT / "environment.yml", NATIVE)
-        abi = sysconfig.get_config_var("SOABI")
-        ask = "import sysconfig; print(sysconfig.get_config_var('SOABI'))"
-        if abi == output_of(Tree().python, "-c", ask).strip():
+        if _abi_of(Tree().python) == ABI:
             return Tree()
-        return Tree(ROOT / "build" / abi, _python_with_headers())
+        return Tree(ROOT / "build" / ABI, _twin_of_this_python())
 
     def install(self, components: list[str], prefix: Path) -> None:
         cmake = tool("cmake")
-        if not (self.folder / "build.ninja").exists():
-            run(cmake, "--preset=release", "-B", self.folder, f"-DPython_EXECUTABLE={self.python}")
+        options = ["--preset=release", "--log-level=WARNING", f"-DPython_EXECUTABLE={self.python}"]
+        run(cmake, *options, "-B", self.folder)
         run(cmake, "--build", self.folder, "--parallel", _jobs(), "--target", *_targets(components))
         for component in components:
             run(cmake, "--install", self.folder, "--component", component, "--prefix", prefix)
@@ -54,14 +53,25 @@ def _jobs() -> str:
     return os.environ.get("JOBS") or str(max(1, min(gigabytes, len(os.sched_getaffinity(0)))))
 
 
-def _python_with_headers() -> Path:
-    """This interpreter or, where a distribution has left out its headers, conda-forge's twin."""
-    if Path(sysconfig.get_path("include"), "Python.h").exists():
-        return Path(sys.executable)
+def _abi_of(python: Path) -> str:
+    ask = "import sysconfig; print(sysconfig.get_config_var('SOABI'))"
+    return output_of(python, "-c", ask).strip()
+
+
+def _twin_of_this_python() -> Path:
+    """conda-forge's Python of the same ABI, for its headers.
+
+    A distribution's are a package of their own, and Debian's include others from /usr/include,
+    where our compiler does not look.
+    """
     version = sysconfig.get_python_version()
-    folder = ROOT / f".env/python{version}"
-    recipe = ROOT / f".env/python{version}.yml"
+    build = f"cp{version.replace('.', '')}{sys.abiflags}"
+    folder, recipe = ROOT / f".env/{build}", ROOT / f".env/{build}.yml"
     if not recipe.exists():
-        recipe.write_text(f"dependencies:\n  - python={version}\n")
+        recipe.write_text(
+            f"dependencies:\n - python={version}\n - python_abi={version}=*_{build}\n"
+        )
     set_up(recipe, folder)
+    if _abi_of(folder / "bin/python") != ABI:
+        raise SystemExit(f"Weir can't build for {ABI}: conda-forge has no Python like it.")
     return folder / "bin/python"
