@@ -2,7 +2,6 @@
 include(CMakePackageConfigHelpers)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME server)
-set(CMAKE_INSTALL_MESSAGE NEVER)
 
 install(TARGETS weir DESTINATION bin)
 install(TARGETS weir_onnxruntime DESTINATION lib/weir)
@@ -12,6 +11,4 @@ write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMaj
 install(FILES cmake/weir-config.cmake ${PROJECT_BINARY_DIR}/weir-config-version.cmake
         DESTINATION lib/cmake/weir)
 
-if(TARGET weir_python)
-  install(TARGETS weir_python DESTINATION . COMPONENT python)
-endif()
+install(TARGETS weir_python DESTINATION . COMPONENT python)

@@ -14,7 +14,7 @@ from dist_build.tree import Tree
 def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
     """Without the builder's account or umask."""
     mode = 0o755 if entry.mode & 0o100 else 0o644
-    return entry.replace(uid=0, gid=0, uname="", gname="", mode=mode)
+    return entry.replace(uid=0, gid=0, uname="", gname="", mode=mode, deep=False)
 
 
 def pack(folder: Path) -> None:

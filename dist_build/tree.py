@@ -32,7 +32,7 @@ class Tree:
         run(cmake, *options, "-B", self.folder)
         run(cmake, "--build", self.folder, "--parallel", _jobs(), "--target", *_targets(components))
         for component in components:
-            run(cmake, "--install", self.folder, "--component", component, "--prefix", prefix)
+            output_of(cmake, "--install", self.folder, "--component", component, "--prefix", prefix)
 
     def inputs(self, components: list[str]) -> set[Path]:
         """Every source, header and library that the compiler and the linker read."""
