@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weir/base/error.h"
+#include "weir/hub/listing.h"
+
+namespace weir::hub {
+
+// The part of a repository that serving one model takes.
+struct Choice {
+  File model;
+  Listing weights;   // Those that the model keeps in other files.
+  Listing settings;  // The tokenizer, the pooling and so on.
+
+  // The model comes last, so that whoever finds it in a snapshot finds the rest too.
+  [[nodiscard]] Listing files() const;
+};
+
+Result<Choice> choose(const Listing& listing, std::string_view repository,
+                      const std::optional<std::string>& model_file);
+
+}  // namespace weir::hub

@@ -1,0 +1,25 @@
+#include "weir/hub/retry.h"
+
+#include <condition_variable>
+#include <mutex>
+
+namespace weir::hub {
+
+std::unexpected<Error> stopped() { return fail(Code::cancelled, "the download was stopped"); }
+
+Status pause(Duration duration, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
+  if (stop.stop_requested()) return stopped();
+  return {};
+}
+
+Status Retry::after(const Error& failure) {
+  constexpr int kAttempts = 3;
+  if (failure.code != Code::unavailable || ++failures_ == kAttempts)
+    return std::unexpected(failure);
+  return pause(std::chrono::milliseconds(200) * failures_ * failures_, stop_);
+}
+
+}  // namespace weir::hub
