@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "weir/base/error.h"
@@ -10,5 +12,12 @@ namespace weir {
 
 // The whole of a regular file of at most `max_bytes`.
 Result<std::string> read_file(const std::filesystem::path& path, std::size_t max_bytes);
+
+// The same for text, as UTF-8 with no byte order mark. The file may be UTF-16 if it has a mark.
+Result<std::string> read_text(const std::filesystem::path& path, std::size_t max_bytes);
+
+// The file called `name`, in any letter case, in the first of `folders` that has one.
+std::optional<std::filesystem::path> find_file(std::span<const std::filesystem::path> folders,
+                                               const std::filesystem::path& name);
 
 }  // namespace weir

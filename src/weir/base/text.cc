@@ -7,8 +7,6 @@ namespace {
 
 char fold(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
-bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
-
 }  // namespace
 
 std::string quote(std::string_view text) {
@@ -45,6 +43,25 @@ std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(kBlank);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kBlank) - first + 1);
+}
+
+std::string quote_non_finite(std::string_view json) {
+  std::string quoted;
+  bool in_string = false;
+  while (!json.empty()) {
+    std::size_t taken = in_string && json.front() == '\\' ? 2 : 1;
+    bool bare = false;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (in_string || !json.starts_with(word)) continue;
+      taken = word.size();
+      bare = true;
+    }
+    in_string = in_string != (json.front() == '"');
+    const std::string_view token = json.substr(0, taken);
+    quoted.append(bare ? "\"" : "").append(token).append(bare ? "\"" : "");
+    json.remove_prefix(token.size());
+  }
+  return quoted;
 }
 
 }  // namespace weir

@@ -21,6 +21,12 @@ bool mentions(std::string_view name, std::initializer_list<std::string_view> low
 
 std::string_view trim(std::string_view text);
 
+// Whether a byte of UTF-8 is other than the first of its character.
+inline bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
+
+// `json` with quotes around each bare NaN, Infinity and -Infinity, which Python writes.
+std::string quote_non_finite(std::string_view json);
+
 // The number that is the whole of `text`, if there is one and T holds it.
 template <typename T>
 std::optional<T> parse_number(std::string_view text) {
