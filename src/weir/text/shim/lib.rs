@@ -1,0 +1,145 @@
+//! Hugging Face's `tokenizers` for C++. The contract of each function is in `shim.h`.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tokenizers::normalizers::{Lowercase, Sequence};
+use tokenizers::utils::truncation::truncate_encodings;
+use tokenizers::{
+    Encoding, PostProcessor, Result, Tokenizer, TruncationDirection, TruncationParams,
+};
+
+#[repr(C)]
+struct Text {
+    data: *const u8,
+    size: usize,
+}
+
+impl Text {
+    fn of(text: &str) -> Self {
+        Self {
+            data: text.as_ptr(),
+            size: text.len(),
+        }
+    }
+
+    fn as_str(&self) -> Result<&str> {
+        if self.size == 0 {
+            return Ok("");
+        }
+        // SAFETY: the caller keeps `size` bytes at `data` alive for the call.
+        let bytes = unsafe { std::slice::from_raw_parts(self.data, self.size) };
+        Ok(std::str::from_utf8(bytes)?)
+    }
+}
+
+#[repr(C)]
+struct Token {
+    id: u32,
+    type_id: u32,
+    special: bool,
+    start: usize,
+    stop: usize,
+    piece: Text,
+}
+
+thread_local! {
+    static ERROR: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+/// The library panics on some malformed files, which must not end the server.
+fn guarded<T>(make: impl FnOnce() -> Result<T>) -> Option<Box<T>> {
+    catch_unwind(AssertUnwindSafe(make))
+        .unwrap_or_else(|_| Err("the tokenizers library failed on it".into()))
+        .map(Box::new)
+        .map_err(|error| ERROR.set(error.to_string()))
+        .ok()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_tokenizers_error() -> Text {
+    ERROR.with_borrow(|message| Text::of(message))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_tokenizer_parse(json: Text, lowercase: bool) -> Option<Box<Tokenizer>> {
+    guarded(|| {
+        let mut tokenizer = Tokenizer::from_bytes(json.as_str()?)?;
+        tokenizer.with_padding(None).with_truncation(None)?;
+        if lowercase {
+            let mut steps = vec![Lowercase.into()];
+            steps.extend(tokenizer.get_normalizer().cloned());
+            tokenizer.with_normalizer(Some(Sequence::new(steps)))?;
+        }
+        Ok(tokenizer)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_tokenizer_free(_: Box<Tokenizer>) {}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_tokenizer_id_limit(tokenizer: &Tokenizer) -> usize {
+    let highest = tokenizer.get_vocab(true).into_values().max();
+    highest.map_or(0, |id| id as usize + 1)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_tokenizer_special_count(tokenizer: &Tokenizer, pair: bool) -> usize {
+    let processor = tokenizer.get_post_processor();
+    processor.map_or(0, |processor| processor.added_tokens(pair))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_tokenizer_encode(
+    tokenizer: &Tokenizer,
+    text: Text,
+    special: bool,
+) -> Option<Box<Encoding>> {
+    guarded(|| tokenizer.encode(text.as_str()?, special))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_tokenizer_finish(
+    tokenizer: &Tokenizer,
+    first: &Encoding,
+    second: Option<&Encoding>,
+    room: usize,
+    cut_left: bool,
+) -> Option<Box<Encoding>> {
+    let mut cut = TruncationParams {
+        max_length: room,
+        ..Default::default()
+    };
+    if cut_left {
+        cut.direction = TruncationDirection::Left;
+    }
+    guarded(|| {
+        let (mut first, mut second) = truncate_encodings(first.clone(), second.cloned(), &cut)?;
+        // Otherwise every piece cut from one text would be paired with every piece of the other.
+        first.take_overflowing();
+        second.as_mut().map(Encoding::take_overflowing);
+        tokenizer.post_process(first, second, true)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_encoding_free(_: Box<Encoding>) {}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_encoding_size(encoding: &Encoding) -> usize {
+    encoding.len()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_encoding_token(encoding: &Encoding, index: usize) -> Token {
+    let (start, stop) = encoding.get_offsets()[index];
+    Token {
+        id: encoding.get_ids()[index],
+        type_id: encoding.get_type_ids()[index],
+        special: encoding.get_special_tokens_mask()[index] != 0,
+        start,
+        stop,
+        piece: Text::of(&encoding.get_tokens()[index]),
+    }
+}

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "weir/text/recipe.h"
+#include "weir/text/request.h"
+#include "weir/text/tokenizer.h"
+#include "weir/text/wiring.h"
+
+namespace weir {
+
+// A request of texts, as one of tensors.
+struct Encoded {
+  std::vector<NamedValue> inputs;
+  std::string output;
+  // Makes the output for one text into its embedding or its scores.
+  std::function<Tensor(std::int64_t text, const Tensor& output)> condense;
+  std::int64_t tokens = 0;
+};
+
+// All that lies between text and a model's tensors. It runs no model. Immutable.
+class TextModel {
+ public:
+  // The most that tokenize() takes in one request, as it cuts nothing.
+  static constexpr std::size_t kMaxTokenizeBytes = 1 << 20;
+
+  // Fails with Code::not_found if there is no tokenizer.json.
+  static Result<std::shared_ptr<const TextModel>> load(const TextSettings& settings,
+                                                       const Contract& contract);
+
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const Result<Wiring>& wiring() const { return wiring_; }
+
+  // Fails, saying why, unless the model is of the kind for `task`.
+  [[nodiscard]] Status suits(Task task) const;
+
+  // These two block while they tokenize. Errors name the text at fault.
+  [[nodiscard]] Result<Encoded> encode(const TextRequest& request,
+                                       const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::vector<std::vector<Token>>> tokenize(
+      const TokenizeRequest& request) const;
+
+  // FP32 [texts, width], from what `condense` made of each text, end to end.
+  static Result<Tensor> decode(const TextRequest& request, const Tensor& condensed);
+
+ private:
+  TextModel(Tokenizer tokenizer, Recipe recipe, Result<Wiring> wiring);
+
+  [[nodiscard]] Result<std::size_t> unpooled_tokens(const std::string& prompt) const;
+
+  Tokenizer tokenizer_;
+  Recipe recipe_;
+  Result<Wiring> wiring_;
+};
+
+}  // namespace weir

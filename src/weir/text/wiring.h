@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weir/batch/admit.h"
+#include "weir/text/recipe.h"
+#include "weir/text/tokenizer.h"
+
+namespace weir {
+
+// Which of a graph's tensors text goes in by, and comes out of.
+struct Wiring {
+  enum class Feed : std::uint8_t { ids, mask, type_ids, positions };
+  enum class Yield : std::uint8_t { token_vectors, text_vector, logits };
+
+  struct Input {
+    InputLayout layout;
+    Feed feed;
+  };
+
+  std::vector<Input> inputs;
+  TensorSpec output;
+  Yield yield;
+
+  // The inputs of one request, in which each sequence is a ragged sample.
+  [[nodiscard]] std::vector<NamedValue> feed(std::span<const Sequence> sequences,
+                                             std::int64_t first_position) const;
+};
+
+// Fails, saying why, for a model that is neither a text encoder nor a text classifier.
+Result<Wiring> wire(const Contract& contract, const Recipe& recipe);
+
+}  // namespace weir
