@@ -7,15 +7,15 @@ from pathlib import Path
 
 # From the top down, as in docs/architecture.md.
 ROWS = [
-    ["cli"],
+    ["cli", "python"],
     ["http"],
     ["service"],
     ["repository"],
     ["model"],
-    ["check"],
+    ["check", "text"],
     ["batch"],
     ["backend"],
-    ["tensor", "schedule"],
+    ["tensor", "schedule", "hub"],
     ["base"],
 ]
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}

@@ -78,7 +78,7 @@ class Pending:
 
     def __init__(self, port, method, path, body=None, headers=None):
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=300)
-        self.connection.request(method, urllib.parse.quote(path), body, headers or {})
+        self.connection.request(method, urllib.parse.quote(path, "/?="), body, headers or {})
 
     def reply(self):
         with contextlib.closing(self.connection):
@@ -120,6 +120,17 @@ class Server:
 
     def get(self, path):
         return self.request("GET", path)
+
+    def begin(self, path, /, **body):
+        return Pending(self.port, "POST", path, json.dumps(body))
+
+    def post(self, path, /, **body):
+        return self.begin(path, **body).reply()
+
+    def answer(self, path, /, **body):
+        reply = self.post(path, **body)
+        assert reply.status == 200, reply.json
+        return reply.json
 
     def status(self, model):
         return self.get(f"/weir/models/{model}").json

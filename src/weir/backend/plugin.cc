@@ -68,16 +68,14 @@ Result<Plugin> Plugin::open(std::string_view name, std::span<const fs::path> fol
               name, library, comma_list(folders, [](const fs::path& at) { return at.string(); }));
 }
 
-std::vector<fs::path> plugin_folders() {
+std::vector<fs::path> plugin_folders(const fs::path& home) {
   std::vector<fs::path> folders;
   if (const char* listed = std::getenv("WEIR_BACKEND_PATH")) {
     for (const auto folder : std::views::split(std::string_view(listed), ':')) {
       if (!folder.empty()) folders.emplace_back(std::string_view(folder));
     }
   }
-  std::error_code unknown;
-  const fs::path program = fs::read_symlink("/proc/self/exe", unknown);
-  if (!unknown) folders.push_back(program.parent_path().parent_path() / "lib" / "weir");
+  folders.push_back(home / "lib" / "weir");
   return folders;
 }
 

@@ -36,7 +36,7 @@ class Plugin {
   const WeirBackend* backend_;
 };
 
-// The folders in WEIR_BACKEND_PATH, then lib/weir beside the folder of the running program.
-std::vector<std::filesystem::path> plugin_folders();
+// The folders in WEIR_BACKEND_PATH, then lib/weir in `home`, where Weir is installed.
+std::vector<std::filesystem::path> plugin_folders(const std::filesystem::path& home);
 
 }  // namespace weir

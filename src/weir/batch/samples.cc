@@ -34,6 +34,24 @@ std::int64_t block_size(const Contract& contract, Portion block, std::size_t inp
   return value.tensor.shape()[axis > layout.batch_axis ? axis - 1 : axis];
 }
 
+Samples copy_of(const Contract& contract, Portion portion) {
+  const Samples& request = *portion.request;
+  Samples copy{.count = portion.count(), .mode = request.mode, .uneven = request.uneven};
+  for (std::size_t input = 0; input < request.inputs.size(); ++input) {
+    const Kind kind = contract.inputs[input].kind;
+    Value value = request.inputs[input];
+    if (kind == Kind::offsets) {
+      value.lod = slice_lod(value.lod, portion.begin, portion.end);
+    } else if (!value.lod.empty()) {
+      value = slice_samples(value, portion.begin, portion.end);
+    } else if (kind != Kind::shared) {
+      value.tensor = block_input(contract, portion, input);
+    }
+    copy.inputs.emplace_back(copy_of(value.tensor), std::move(value.lod));
+  }
+  return copy;
+}
+
 Lengths lengths_of(const Contract& contract, Portion portion) {
   Lengths lengths{};
   for (std::size_t input = 0; input < contract.inputs.size(); ++input) {

@@ -57,6 +57,9 @@ Tensor block_input(const Contract& contract, Portion block, std::size_t input);
 std::int64_t block_size(const Contract& contract, Portion block, std::size_t input,
                         std::size_t axis);
 
+// A request of just these samples, which shares no tensor with the original. Not for queueing.
+Samples copy_of(const Contract& contract, Portion portion);
+
 // The lengths that all of the samples fit in.
 Lengths lengths_of(const Contract& contract, Portion portion);
 

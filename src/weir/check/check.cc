@@ -35,11 +35,12 @@ struct Attempt {
   CheckResult result;
 };
 
-// Requests a stop after a time.
+// Requests a stop after a time, or once `early` is stopped.
 class Alarm {
  public:
-  explicit Alarm(Duration after)
-      : thread_([this, after](const std::stop_token& dismissed) {
+  Alarm(Duration after, const std::stop_token& early)
+      : early_(early, [this] { source_.request_stop(); }),
+        thread_([this, after](const std::stop_token& dismissed) {
           std::mutex mutex;
           std::unique_lock lock(mutex);
           std::condition_variable_any().wait_for(lock, dismissed, after, [] { return false; });
@@ -50,6 +51,7 @@ class Alarm {
 
  private:
   std::stop_source source_;
+  std::stop_callback<std::function<void()>> early_;
   std::jthread thread_;
 };
 
@@ -62,12 +64,13 @@ Verdict blame(Mode mode, const Mixer& mixer, std::string_view axis, std::string_
 
 class Checker {
  public:
-  Checker(const Signature& signature, Result<Graph> graph, Worker& worker, const Hints& hints)
+  Checker(const Signature& signature, Result<Graph> graph, Worker& worker, const Hints& hints,
+          const std::stop_token& stop)
       : signature_(&signature),
         graph_(std::move(graph)),
         worker_(&worker),
         hints_(&hints),
-        alarm_(hints.check_timeout) {
+        alarm_(hints.check_timeout, stop) {
     for (const TensorSpec& input : signature.inputs) {
       // With no graph to read, any integer might be a size.
       uses_.push_back(graph_ ? find_use(*graph_, input.name)
@@ -305,9 +308,10 @@ class Checker {
 
 }  // namespace
 
-Result<CheckResult> check_batching(const Engine& engine, Worker& worker, const Hints& hints) {
+Result<CheckResult> check_batching(const Engine& engine, Worker& worker, const Hints& hints,
+                                   const std::stop_token& stop) {
   WEIR_LET(const Signature signature, apply_hints(engine.signature(), hints));
-  return Checker(signature, engine.describe(), worker, hints).run();
+  return Checker(signature, engine.describe(), worker, hints, stop).run();
 }
 
 }  // namespace weir

@@ -25,7 +25,8 @@ struct CheckResult {
 
 // Finds how a model takes batches, and the freest mode in which that leaves its answers alone, by
 // reading its graph and running trials on `worker`. When unsure, it takes the safer mode. Blocks
-// for up to hints.check_timeout, and fails only if the hints don't fit the model.
-Result<CheckResult> check_batching(const Engine& engine, Worker& worker, const Hints& hints);
+// for up to hints.check_timeout or until `stop`, and fails only if the hints don't fit the model.
+Result<CheckResult> check_batching(const Engine& engine, Worker& worker, const Hints& hints,
+                                   const std::stop_token& stop = {});
 
 }  // namespace weir

@@ -35,8 +35,8 @@ void print_text(const ModelReport& model) {
 }  // namespace
 
 Result<Exit> check(const CheckOptions& options) {
-  Service service({});
-  WEIR_LET(const auto sources, service.announce({&options.model, 1}));
+  Service service({}, home());
+  WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
   Exit exit = Exit::fine;
   std::vector<std::string> documents;
   for (const Source& source : sources) {

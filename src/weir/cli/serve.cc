@@ -12,10 +12,6 @@
 namespace weir::cli {
 namespace {
 
-// How long requests in flight get to finish at shutdown, and then their responses to be sent.
-constexpr auto kGrace = std::chrono::seconds(10);
-constexpr auto kSendingGrace = std::chrono::seconds(2);
-
 // The usual soft limit of 1,024 exists only for programs that call select().
 void raise_descriptor_limit() {
   rlimit limit{};
@@ -41,6 +37,24 @@ void wait_for_stop() {
   }
 }
 
+void log_text(const ModelFacts& model) {
+  if (!model.text && model.text.error().code == Code::not_found) return;
+  const std::string name = quote(model.id.name);
+  if (!model.text) {
+    log::warning("model {} takes no text: {}", name, model.text.error().message);
+    return;
+  }
+  const TextModel& text = **model.text;
+  if (!text.wiring()) {
+    log::warning("model {} can only tokenize: {}", name, text.wiring().error().message);
+    return;
+  }
+  std::string_view routes = text.suits(Task::rerank) ? "/rerank and /predict" : "/predict";
+  if (text.suits(Task::embed)) routes = "/v1/embeddings and /embed";
+  log::info("model {} takes text at {}, and {} it past {} tokens", name, routes,
+            text.recipe().truncate ? "cuts" : "refuses", text.recipe().max_length);
+}
+
 // Returns how many of the models serve. One that fails does not hold back the rest.
 std::size_t load_all(Service& service, std::span<const Source> sources) {
   std::size_t serving = 0;
@@ -57,6 +71,7 @@ std::size_t load_all(Service& service, std::span<const Source> sources) {
         source.settings_file ? " with " + source.settings_file->string() : "";
     log::info("model {} loaded in {:.1f} s{}; batching is {}: {}", quote(source.id.name),
               to_seconds(Clock::now() - start), settings, to_string(verdict.mode), verdict.reason);
+    log_text(model->facts);
   }
   return serving;
 }
@@ -66,11 +81,11 @@ std::size_t load_all(Service& service, std::span<const Source> sources) {
 Result<Exit> serve(const ServeOptions& options) {
   raise_descriptor_limit();
   std::signal(SIGPIPE, SIG_IGN);  // A closed log must not end the server.
-  Service service(options.settings);
-  WEIR_LET(const auto sources, service.announce(options.models));
+  Service service(options.settings, home());
   // Listening first reports a taken port at once, and answers liveness probes during a long load.
   WEIR_LET(const auto server, http::Server::start(options.http, http::make_routes(service)));
 
+  WEIR_LET(const auto sources, service.announce(options.models, options.locate));
   const std::size_t serving = load_all(service, sources);
   if (serving == 0 && !sources.empty()) return invalid("no model could be loaded");
   catch_stop_signals();
@@ -80,7 +95,7 @@ Result<Exit> serve(const ServeOptions& options) {
   wait_for_stop();
   log::info("stopping, once the requests in flight have finished");
   service.close(Clock::now() + kGrace);
-  server->drain(Clock::now() + kSendingGrace);
+  server->drain(Clock::now() + http::kSendingGrace);
   return Exit::fine;
 }
 

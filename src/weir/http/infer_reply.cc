@@ -1,6 +1,5 @@
 #include "weir/http/infer_reply.h"
 
-#include <memory>
 #include <string>
 #include <utility>
 
@@ -13,14 +12,6 @@ namespace {
 
 bool is_binary(const ReplyFormat& format, std::size_t output) {
   return format.binary_outputs.empty() ? format.binary : format.binary_outputs[output];
-}
-
-// A tensor whose memory is the binary form of `tensor`.
-Tensor wire_form(const Tensor& tensor) {
-  if (tensor.dtype() != DType::bytes) return tensor;
-  auto raw = std::make_shared<std::string>();
-  append_raw(tensor, *raw);
-  return {DType::uint8, {std::ssize(*raw)}, raw->data(), raw};
 }
 
 Status append_output(const NamedValue& output, bool binary, Response& response) {
@@ -38,7 +29,7 @@ Status append_output(const NamedValue& output, bool binary, Response& response) 
     if (!lod.empty()) json.append(R"("lod":")").append(format_lod(lod)).append(R"(",)");
     if (binary) {
       if (!response.binary) response.binary.emplace();
-      const std::size_t size = response.binary->emplace_back(wire_form(tensor)).bytes().size();
+      const std::size_t size = response.binary->emplace_back(raw_form(tensor)).bytes().size();
       json.append(R"("binary_data_size":)").append(std::to_string(size)).append(",");
     }
     json.back() = '}';

@@ -6,8 +6,7 @@
 #include <chrono>
 
 #include "weir/base/text.h"
-#include "weir/http/json_tensor.h"
-#include "weir/http/json_text.h"
+#include "weir/http/json_fields.h"
 
 namespace weir::http {
 namespace {
@@ -16,92 +15,19 @@ using simdjson::dom::array;
 using simdjson::dom::element;
 using simdjson::dom::object;
 
-static_assert(kBodySlack >= simdjson::SIMDJSON_PADDING);
-
-// The deepest data, inside the request's own few levels.
-constexpr std::size_t kMaxDepth = kMaxRank + 8;
-
-// A parser keeps buffers many times the size of its largest document.
-constexpr std::size_t kMaxRetainedBytes = 256 << 10;
-
 // Later than any client waits, and early enough not to overflow the clock.
 constexpr std::uint64_t kLongestTimeoutUs = 1'000'000'000'000'000;
 
-template <typename T>
-constexpr std::string_view kTypeName = "an integer that is not negative";
-template <>
-constexpr std::string_view kTypeName<bool> = "true or false";
-template <>
-constexpr std::string_view kTypeName<std::string_view> = "a string";
-template <>
-constexpr std::string_view kTypeName<array> = "an array";
-template <>
-constexpr std::string_view kTypeName<object> = "an object";
-
-// An object that may be absent, and then has no fields. A null field counts as absent too.
-class Fields {
- public:
-  explicit Fields(std::optional<object> fields) : fields_(fields) {}
-
-  [[nodiscard]] std::optional<element> find(std::string_view key) const {
-    element value;
-    if (!fields_ || fields_->at_key(key).get(value) != simdjson::SUCCESS || value.is_null()) {
-      return std::nullopt;
-    }
-    return value;
-  }
-
-  template <typename T>
-  [[nodiscard]] Result<std::optional<T>> optional(std::string_view key) const {
-    const auto value = find(key);
-    if (!value) return std::nullopt;
-    T typed{};
-    if constexpr (std::is_same_v<T, std::uint64_t>) {
-      if (read_whole(*value, typed)) return typed;
-    } else {
-      if (value->get(typed) == simdjson::SUCCESS) return typed;
-    }
-    return invalid("\"{}\" must be {}, got {}", key, kTypeName<T>, describe(*value));
-  }
-
-  template <typename T>
-  [[nodiscard]] Result<T> required(std::string_view key) const {
-    WEIR_LET(const auto value, optional<T>(key));
-    if (!value) return invalid("\"{}\" is missing", key);
-    return *value;
-  }
-
-  // Ignoring these extensions would give the client something other than it asked for.
-  [[nodiscard]] Result<Fields> parameters() const {
-    WEIR_LET(const auto found, optional<object>("parameters"));
-    const Fields parameters(found);
-    for (const std::string_view key : {"classification", "shared_memory_region", "sequence_id"}) {
-      if (parameters.find(key)) {
-        return fail(Code::unsupported, "the parameter \"{}\" is not supported", key);
-      }
-    }
-    return parameters;
-  }
-
- private:
-  std::optional<object> fields_;
-};
-
-Result<Fields> fields_of(element value, std::string_view what) {
-  object fields;
-  if (value.get(fields) == simdjson::SUCCESS) return Fields(fields);
-  return invalid("{} must be an object, got {}", what, describe(value));
-}
-
-Result<std::vector<std::int64_t>> read_integers(array list, std::string_view key) {
-  std::vector<std::int64_t> integers;
-  integers.reserve(list.size());
-  for (const element item : list) {
-    if (!read_whole(item, integers.emplace_back())) {
-      return invalid("\"{}\" must hold 64-bit integers, got {}", key, describe(item));
+// Ignoring these extensions would give the client something other than it asked for.
+Result<Fields> parameters_of(const Fields& owner) {
+  WEIR_LET(const auto found, owner.optional<object>("parameters"));
+  const Fields parameters(found);
+  for (const std::string_view key : {"classification", "shared_memory_region", "sequence_id"}) {
+    if (parameters.find(key)) {
+      return fail(Code::unsupported, "the parameter \"{}\" is not supported", key);
     }
   }
-  return integers;
+  return parameters;
 }
 
 Result<Lod> read_lod(const Fields& parameters) {
@@ -123,7 +49,7 @@ Result<Value> read_input(const Fields& input, std::string_view& binary) {
   }
   WEIR_LET(const array sizes, input.required<array>("shape"));
   WEIR_LET(Shape shape, read_integers(sizes, "shape"));
-  WEIR_LET(const Fields parameters, input.parameters());
+  WEIR_LET(const Fields parameters, parameters_of(input));
   WEIR_LET(const auto size, parameters.optional<std::uint64_t>("binary_data_size"));
   const auto data = input.find("data");
   if (data.has_value() == size.has_value()) {
@@ -147,7 +73,7 @@ Result<Value> read_input(const Fields& input, std::string_view& binary) {
 Status read_inputs(const Fields& root, std::string_view binary, weir::Request& request) {
   WEIR_LET(const array inputs, root.required<array>("inputs"));
   for (const element item : inputs) {
-    WEIR_LET(const Fields input, fields_of(item, "each input"));
+    WEIR_LET(const Fields input, Fields::of(item, "each input"));
     const auto name = input.required<std::string_view>("name");
     if (!name) {
       return std::unexpected(name.error().within(std::format("input {}", request.inputs.size())));
@@ -161,9 +87,9 @@ Status read_inputs(const Fields& root, std::string_view binary, weir::Request& r
 }
 
 Status read_output(element item, InferRequest& decoded) {
-  WEIR_LET(const Fields output, fields_of(item, "it"));
+  WEIR_LET(const Fields output, Fields::of(item, "it"));
   WEIR_LET(const auto name, output.required<std::string_view>("name"));
-  WEIR_LET(const Fields parameters, output.parameters());
+  WEIR_LET(const Fields parameters, parameters_of(output));
   WEIR_LET(const auto binary, parameters.optional<bool>("binary_data"));
   decoded.request.outputs.emplace_back(name);
   decoded.format.binary_outputs.push_back(binary.value_or(decoded.format.binary));
@@ -171,7 +97,7 @@ Status read_output(element item, InferRequest& decoded) {
 }
 
 Status read_parameters(const Fields& root, InferRequest& decoded) {
-  WEIR_LET(const Fields parameters, root.parameters());
+  WEIR_LET(const Fields parameters, parameters_of(root));
   WEIR_LET(const auto binary, parameters.optional<bool>("binary_data_output"));
   WEIR_LET(const auto priority, parameters.optional<std::uint64_t>("priority"));
   WEIR_LET(const auto timeout, parameters.optional<std::uint64_t>("timeout"));
@@ -182,27 +108,6 @@ Status read_parameters(const Fields& root, InferRequest& decoded) {
     decoded.request.timeout = std::chrono::microseconds(std::min(*timeout, kLongestTimeoutUs));
   }
   return {};
-}
-
-Result<element> parse_json(simdjson::dom::parser& parser, std::string_view json) {
-  simdjson::error_code error = simdjson::SUCCESS;
-  if (parser.capacity() < json.size()) error = parser.allocate(json.size(), kMaxDepth);
-  element root;
-  if (error == simdjson::SUCCESS) error = parser.parse(json.data(), json.size(), false).get(root);
-  if (error != simdjson::SUCCESS && (json.contains("NaN") || json.contains("Infinity"))) {
-    const std::string quoted = quote_non_finite(json);
-    error = parser.parse(quoted).get(root);
-  }
-  if (error == simdjson::SUCCESS) return root;
-  if (error == simdjson::DEPTH_ERROR) {
-    return invalid("the JSON is nested too deeply; the limit is {} levels", kMaxDepth);
-  }
-  if (error == simdjson::MEMALLOC) return fail(Code::unavailable, "out of memory for the JSON");
-  std::string_view why = simdjson::error_message(error);
-  if (const std::size_t code = why.find(": "); code != std::string_view::npos) {
-    why.remove_prefix(code + 2);
-  }
-  return invalid("the body is not valid JSON: {}", why);
 }
 
 }  // namespace
@@ -219,12 +124,8 @@ Result<std::size_t> json_size(const Request& message) {
 }
 
 Result<InferRequest> decode_infer(const std::string& body, std::size_t json_size) {
-  thread_local simdjson::dom::parser retained;
-  simdjson::dom::parser once;
-  const std::string_view json = std::string_view(body).substr(0, json_size);
-  WEIR_LET(const element document,
-           parse_json(json_size <= kMaxRetainedBytes ? retained : once, json));
-  WEIR_LET(const Fields root, fields_of(document, "the body"));
+  BodyParser parser;
+  WEIR_LET(const Fields root, parser.parse(std::string_view(body).substr(0, json_size)));
 
   InferRequest decoded;
   WEIR_LET(const auto id, root.optional<std::string_view>("id"));

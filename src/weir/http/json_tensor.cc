@@ -183,6 +183,8 @@ Status append_data(const Tensor& tensor, std::string& out) {
   return {};
 }
 
+void append_float(float value, std::string& out) { append_element(value, out); }
+
 bool read_whole(element value, std::int64_t& out) { return read_integer(value, out); }
 bool read_whole(element value, std::uint64_t& out) { return read_integer(value, out); }
 

@@ -17,6 +17,8 @@ Result<Tensor> read_data(DType dtype, Shape shape, simdjson::dom::element data);
 // Appends a flat array. Fails for strings that are not UTF-8.
 Status append_data(const Tensor& tensor, std::string& out);
 
+void append_float(float value, std::string& out);
+
 // Reads a whole number, written with a point or without, that the type can hold.
 bool read_whole(simdjson::dom::element value, std::int64_t& out);
 bool read_whole(simdjson::dom::element value, std::uint64_t& out);

@@ -9,7 +9,4 @@ namespace weir::http {
 // outside ASCII.
 bool append_json_string(std::string_view text, std::string& out);
 
-// `json` with quotes around each bare NaN, Infinity and -Infinity, which Python writes.
-std::string quote_non_finite(std::string_view json);
-
 }  // namespace weir::http

@@ -19,6 +19,10 @@ inline constexpr std::string_view kJsonLengthHeader = "Inference-Header-Content-
 // The JSON parser reads ahead of its input, so bodies are allocated with this much to spare.
 inline constexpr std::size_t kBodySlack = 64;
 
+// Past these, decoding or encoding takes tens of microseconds and moves to the pool.
+inline constexpr std::size_t kInlineBodyBytes = 32 << 10;
+inline constexpr std::size_t kInlineElements = 512;
+
 struct Request {
   std::string method;
   std::string target;
@@ -36,9 +40,14 @@ struct Response {
   std::string_view allow;  // The methods to list in a 405.
 };
 
+Status require_uncompressed(const Request& request);
+
+int status_of(Code code);
+
 // {"error": message}
 Response error_response(int status, std::string_view message);
 Response error_response(const Error& error);
+Response wrong_method(const Request& request, std::string_view allowed);
 
 // One request that awaits its response. Thread-safe.
 class Exchange {
@@ -53,6 +62,12 @@ class Exchange {
 
   // Runs work that would hold up other connections on a pool, unless the client has left by then.
   virtual void offload(std::move_only_function<void()> work) = 0;
+
+  // Runs `work` here if it is small, and otherwise offloads it.
+  template <typename Work>
+  void run(bool small, Work work) {
+    small ? work() : offload(std::move(work));
+  }
 };
 
 // Called on an I/O thread, which it must not block.

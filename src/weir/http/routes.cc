@@ -8,14 +8,12 @@
 #include "weir/base/text.h"
 #include "weir/http/infer_reply.h"
 #include "weir/http/infer_request.h"
+#include "weir/http/text_reply.h"
+#include "weir/http/text_routes.h"
 #include "weir/service/report_json.h"
 
 namespace weir::http {
 namespace {
-
-// Past these, decoding or encoding takes tens of microseconds and moves to the pool.
-constexpr std::size_t kInlineBodyBytes = 32 << 10;
-constexpr std::size_t kInlineElements = 512;
 
 using Path = std::span<const std::string>;
 using ExchangePtr = std::shared_ptr<Exchange>;
@@ -43,6 +41,18 @@ std::vector<std::string> segments_of(std::string_view target) {
   return segments;
 }
 
+std::optional<std::string> query_value(std::string_view target, std::string_view key) {
+  const std::size_t mark = target.find('?');
+  if (mark == std::string_view::npos) return std::nullopt;
+  for (const auto part : std::views::split(target.substr(mark + 1), '&')) {
+    const std::string_view pair(part);
+    if (pair.starts_with(key) && pair.substr(key.size()).starts_with('=')) {
+      return percent_decode(pair.substr(key.size() + 1));
+    }
+  }
+  return std::nullopt;
+}
+
 bool is(Path path, std::initializer_list<std::string_view> segments) {
   return std::ranges::equal(path, segments);
 }
@@ -51,21 +61,9 @@ Response json_response(Result<std::string> json) {
   return json ? Response{.json = *std::move(json)} : error_response(json.error());
 }
 
-Response wrong_method(const Request& request, std::string_view allowed) {
-  Response response = error_response(405, std::format("{} takes {}, not {}", quote(request.target),
-                                                      allowed, quote(request.method)));
-  response.allow = allowed;
-  return response;
-}
-
 Result<InferRequest> decode(const Service& service, const ModelName& model,
                             const Request& request) {
-  if (!request.content_encoding.empty() &&
-      !equal_ignoring_case(request.content_encoding, "identity")) {
-    return fail(Code::unsupported,
-                "Content-Encoding {} is not supported; send the body uncompressed",
-                quote(request.content_encoding));
-  }
+  WEIR_TRY(require_uncompressed(request));
   WEIR_LET(const std::size_t size, json_size(request));
   if (size > 0) return decode_infer(request.body, size);
   WEIR_LET(const ModelReport report, service.report(model));
@@ -107,7 +105,7 @@ void infer(Service& service, ModelName model, Request request, const ExchangePtr
     const Status started = start_inference(service, model, request, exchange);
     if (!started) exchange->respond(error_response(started.error()));
   };
-  small ? work() : exchange->offload(std::move(work));
+  exchange->run(small, std::move(work));
 }
 
 // A path of the form ROOT/models/NAME[/versions/V]/REST.
@@ -129,15 +127,20 @@ std::optional<ModelPath> parse_model_path(Path path) {
 }
 
 // The answer to a GET, or nothing if the path is not one of these.
-std::optional<Response> get(const Service& service, Path path) {
+std::optional<Response> get(const Service& service, Path path, std::string_view target) {
   if (is(path, {"v2"})) return Response{.json = server_metadata_json()};
   if (is(path, {"v2", "health", "live"})) return Response{.json = R"({"live":true})"};
-  if (is(path, {"v2", "health", "ready"})) {
+  if (is(path, {"v2", "health", "ready"}) || is(path, {"health"})) {
     return service.ready() ? Response{.json = R"({"ready":true})"}
                            : error_response(503, "the server is starting or stopping");
   }
   if (is(path, {"v2", "models", "stats"})) {
     return Response{.json = statistics_json(service.reports())};
+  }
+
+  if (is(path, {"info"})) {
+    const auto model = service.text_report(query_value(target, "model"));
+    return model ? Response{.json = text_info_json(*model, kMaxTexts)} : tei_error(model.error());
   }
 
   const auto at = parse_model_path(path);
@@ -165,12 +168,13 @@ void route(Service& service, Request request, const ExchangePtr& exchange) {
     } else {
       exchange->respond(wrong_method(request, "POST"));
     }
-  } else if (auto response = get(service, path)) {
+  } else if (auto response = get(service, path, request.target)) {
     const bool reads = request.method == "GET" || request.method == "HEAD";
     exchange->respond(reads ? *std::move(response) : wrong_method(request, "GET, HEAD"));
-  } else {
+  } else if (!route_text(service, path, request, exchange)) {
     exchange->respond(error_response(
-        404, std::format("there is no route {}; inference is POST /v2/models/NAME/infer",
+        404, std::format("there is no route {}; inference is POST /v2/models/NAME/infer, and text "
+                         "goes to /v1/embeddings, /embed, /rerank, /predict or /tokenize",
                          quote(request.target))));
   }
 }

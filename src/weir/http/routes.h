@@ -5,7 +5,7 @@
 
 namespace weir::http {
 
-// The Open Inference Protocol under /v2, and Weir's own routes under /weir.
+// The Open Inference Protocol under /v2, the routes for text, and Weir's own under /weir.
 Handler make_routes(Service& service);
 
 }  // namespace weir::http

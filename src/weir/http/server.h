@@ -12,6 +12,9 @@
 
 namespace weir::http {
 
+// How long the last responses get to be sent at shutdown.
+inline constexpr Duration kSendingGrace = std::chrono::seconds(2);
+
 struct ServerOptions {
   std::string host = "127.0.0.1";
   std::uint16_t port = 8000;  // 0 takes any free port, as it does for bind().

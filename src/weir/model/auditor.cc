@@ -21,6 +21,17 @@ std::size_t fingerprint(const Samples& request) {
   return std::hash<std::string>()(content);
 }
 
+// Gives the last portion tensors that its caller can't write to while the audit reads them.
+void detach_last(const Contract& contract, ServedBatch& served) {
+  Portion& portion = served.portions.back();
+  for (Piece& piece : served.execution.answers[served.portions.size() - 1]) {
+    piece.begin -= portion.begin;
+    for (Value& output : piece.outputs) output.tensor = copy_of(output.tensor);
+  }
+  served.requests.back() = std::make_shared<Samples>(copy_of(contract, portion));
+  portion = all_of(*served.requests.back());
+}
+
 }  // namespace
 
 Auditor::Auditor(std::string model, const Contract& contract, Verdict verdict,
@@ -44,6 +55,7 @@ void Auditor::consider(std::span<const Rider> riders, const Execution& execution
   for (const Rider& rider : riders) {
     served.requests.emplace_back(rider.call, &rider.call->samples);
     served.portions.push_back(rider.portion);
+    if (rider.call->borrowed) detach_last(*contract_, served);
   }
   lane_->offer([this, served = std::move(served)] { examine(served); });
 }

@@ -24,6 +24,8 @@ struct Call {
   Priority priority = 0;
   Time arrival;
   std::optional<Time> deadline;
+  bool borrowed = false;                 // See Request.
+  std::function<void(Piece&)> condense;  // If set, gets each piece before it is kept.
   // Gets all the pieces in order, or the error. Called once, with no lock held.
   std::move_only_function<void(const Call&, Result<Answer>)> finish;
 

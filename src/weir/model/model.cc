@@ -4,6 +4,7 @@
 #include <future>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "weir/base/cpu.h"
@@ -78,17 +79,20 @@ std::vector<std::size_t> ModelReport::padded_axes(const Layout& layout) const {
 }
 
 Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
-                                           const Settings& settings, BackgroundLane& lane) {
+                                           const Settings& settings, BackgroundLane& lane,
+                                           const std::stop_token& stop) {
   const Parallelism parallelism = settings.parallelism(usable_cores());
   WEIR_LET(Runtime runtime, set_up(std::move(load_engine), parallelism, settings.load_timeout));
   WEIR_LET(const CheckResult checked,
-           check_batching(*runtime.engine, *runtime.workers.back(), settings.hints));
+           check_batching(*runtime.engine, *runtime.workers.back(), settings.hints, stop));
+  if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
   ModelFacts facts{.id = std::move(id),
                    .platform = std::string(runtime.engine->platform()),
                    .contract = checked.contract,
                    .policy = settings.policy(checked.contract),
                    .parallelism = parallelism,
-                   .max_queue = settings.max_queue};
+                   .max_queue = settings.max_queue,
+                   .text = TextModel::load(settings.text, checked.contract)};
   return std::shared_ptr<Model>(
       new Model(std::move(facts), checked, settings, std::move(runtime.workers), lane));
 }
@@ -129,6 +133,15 @@ Result<RequestId> Model::enqueue(Request request, Completion done) {
   call->priority = request.priority.value_or(std::numeric_limits<Priority>::max());
   call->arrival = Clock::now();
   if (request.timeout) call->deadline = call->arrival + *request.timeout;
+  call->borrowed = request.borrowed;
+  if (request.condense) {
+    call->condense = [output = outputs.front(),
+                      condense = std::move(request.condense)](Piece& piece) {
+      Tensor kept = condense(piece.begin, piece.outputs[output].tensor);
+      std::ranges::fill(piece.outputs, Value());
+      piece.outputs[output].tensor = std::move(kept);
+    };
+  }
   call->finish = [this, outputs = std::move(outputs), done = std::move(done)](
                      const Call& finished, Result<Answer> answer) mutable {
     done(reply(finished, outputs, std::move(answer))
@@ -144,6 +157,10 @@ Result<Reply> Model::reply(const Call& call, std::span<const std::size_t> output
   made.outputs.reserve(outputs.size());
   for (const std::size_t output : outputs) {
     WEIR_LET(Value value, join(facts_.contract, call.samples, *answer, output));
+    // Every other part of an execution's outputs has one reader.
+    if (call.borrowed && facts_.contract.outputs[output].kind == Kind::shared) {
+      value.tensor = copy_of(value.tensor);
+    }
     made.outputs.emplace_back(facts_.contract.outputs[output].spec.name, std::move(value));
   }
   return made;
@@ -165,6 +182,9 @@ void Model::run(Worker& worker, std::span<const Rider> riders, const std::stop_t
   auto execution = execute(facts_.contract, worker, portions, stop);
   if (execution) {
     auditor_.consider(riders, *execution);
+    for (const auto [rider, answer] : std::views::zip(riders, execution->answers)) {
+      if (rider.call->condense) std::ranges::for_each(answer, std::cref(rider.call->condense));
+    }
     dispatcher_.deliver(riders, *std::move(execution));
   } else if (riders.size() > 1) {
     run(worker, dispatcher_.remaining(riders.first(riders.size() / 2)), stop);

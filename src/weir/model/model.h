@@ -12,12 +12,15 @@
 #include "weir/model/dispatcher.h"
 #include "weir/model/request.h"
 #include "weir/model/settings.h"
+#include "weir/text/text_model.h"
 
 namespace weir {
 
 struct ModelId {
   std::string name;
   std::int64_t version = 1;
+  std::string repository;  // OWNER/NAME, for a model from the hub.
+  std::string commit;
 };
 
 // What is settled once a model is loaded.
@@ -28,6 +31,7 @@ struct ModelFacts {
   Policy policy;
   Parallelism parallelism;
   std::int64_t max_queue;
+  Result<std::shared_ptr<const TextModel>> text;  // Or why it takes none.
 };
 
 // All that can be told of a model at one moment.
@@ -47,9 +51,10 @@ class Model {
 
   // Loads the weights, sets the workers up, checks the batching and starts serving. Blocks. If the
   // first two outlast settings.load_timeout, they are left to finish on a thread of their own.
-  // `lane` must outlive the model.
+  // `lane` must outlive the model. `stop` gives up at the next step.
   static Result<std::shared_ptr<Model>> load(ModelId id, EngineLoader load_engine,
-                                             const Settings& settings, BackgroundLane& lane);
+                                             const Settings& settings, BackgroundLane& lane,
+                                             const std::stop_token& stop = {});
   ~Model() { unload(Clock::now()); }
 
   // Validates and queues a request, without blocking. If that fails, `done` is not called.
@@ -67,6 +72,9 @@ class Model {
   [[nodiscard]] const ModelFacts& facts() const { return facts_; }
   [[nodiscard]] ModelReport report() const;
 
+  // The same error, led by the model's name.
+  [[nodiscard]] Error named(const Error& error) const;
+
  private:
   using Workers = std::vector<std::unique_ptr<Worker>>;
 
@@ -78,7 +86,6 @@ class Model {
                                     Result<Answer> answer) const;
   void serve(std::size_t index, Worker& worker);
   void run(Worker& worker, std::span<const Rider> riders, const std::stop_token& stop);
-  [[nodiscard]] Error named(const Error& error) const;
 
   const ModelFacts facts_;
   Dispatcher dispatcher_;

@@ -17,6 +17,12 @@ struct Request {
   std::vector<std::string> outputs;       // In the order wanted. Empty for all of them.
   std::optional<std::uint64_t> priority;  // 1 is served first; unset comes after all that are set.
   std::optional<Duration> timeout;        // From admission to the reply.
+
+  // The caller may write to the memory of the inputs and the reply once it has the reply.
+  bool borrowed = false;
+  // For a ragged request that wants one output: replaces each sample's value of it, on a worker, as
+  // soon as there is one. A long request then never holds all of its hidden states.
+  std::function<Tensor(std::int64_t sample, const Tensor& value)> condense;
 };
 
 struct Reply {

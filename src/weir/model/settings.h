@@ -8,6 +8,7 @@
 #include "weir/base/clock.h"
 #include "weir/check/hints.h"
 #include "weir/schedule/job.h"
+#include "weir/text/settings.h"
 
 namespace weir {
 
@@ -31,6 +32,7 @@ struct Settings {
 
   bool audit = true;
   Hints hints;
+  TextSettings text;
 
   [[nodiscard]] Parallelism parallelism(int cores) const;
   [[nodiscard]] Policy policy(const Contract& contract) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weir/base/file.h"
 #include "weir/base/text.h"
 
 namespace weir {
@@ -51,12 +52,18 @@ std::optional<fs::path> find_settings(const fs::path& file, const fs::path& home
   return std::nullopt;
 }
 
-Source source_of(ModelId id, const fs::path& file, const fs::path& home) {
-  return {std::move(id), file, backend_for(file).value_or(""), find_settings(file, home)};
+Source lone_source(const fs::path& file) {
+  return source_of({file.stem().string()}, file, file.parent_path());
 }
 
-Source source_of(const fs::path& file) {
-  return source_of({file.stem().string()}, file, file.parent_path());
+// Through the absolute path, so that "." and "name/" have a name too.
+std::string name_of(const fs::path& folder) {
+  std::error_code error;
+  return (fs::absolute(folder.empty() ? "." : folder, error) / "")
+      .lexically_normal()
+      .parent_path()
+      .filename()
+      .string();
 }
 
 std::optional<fs::path> main_file(const fs::path& folder) {
@@ -71,10 +78,7 @@ std::optional<fs::path> main_file(const fs::path& folder) {
 }
 
 std::optional<Source> model_in(const fs::path& folder) {
-  // Through the absolute path, so that "." and "name/" have a name too.
-  std::error_code error;
-  const fs::path full = (fs::absolute(folder, error) / "").lexically_normal();
-  const std::string name = full.parent_path().filename().string();
+  const std::string name = name_of(folder);
   std::optional<Source> newest;
   for (const fs::path& inner : Listing(folder).folders) {
     const auto version = parse_number<std::int64_t>(inner.filename().string());
@@ -86,19 +90,54 @@ std::optional<Source> model_in(const fs::path& folder) {
       [&](const fs::path& file) { return source_of({name}, file, folder); });
 }
 
+Result<std::vector<Source>> chosen_model(const fs::path& folder, const std::string& model_file) {
+  const auto file = find_file(std::array{folder, folder / "onnx"}, model_file);
+  if (file && backend_for(*file)) return std::vector{source_of({name_of(folder)}, *file, folder)};
+  return fail(Code::not_found, "there is no model file {} in {}", quote(model_file),
+              folder.string());
+}
+
+std::unexpected<Error> no_model_in(const fs::path& folder) {
+  std::string advice;
+  if (const Listing inner(folder / "onnx"); !inner.models.empty()) {
+    const auto name = [](const fs::path& file) { return quote(file.filename().string()); };
+    advice = "; choose one of onnx/ with --model-file: " + comma_list(inner.models, name);
+  } else if (find_file({&folder, 1}, "config.json")) {
+    advice =
+        "; export one with `pip install 'optimum-onnx[onnxruntime]'` and `optimum-cli export "
+        "onnx --task TASK --model THIS_FOLDER NEW_FOLDER`, where TASK is feature-extraction or "
+        "text-classification";
+  }
+  return fail(Code::not_found, "there is no .onnx model in {}{}", folder.string(), advice);
+}
+
 }  // namespace
 
-Result<std::vector<Source>> discover(const fs::path& path) {
+Source source_of(ModelId id, const fs::path& file, const fs::path& home) {
+  Source source{std::move(id),
+                file,
+                backend_for(file).value_or(""),
+                find_settings(file, home),
+                {file.parent_path()}};
+  // Hub models keep their tokenizer above onnx/, even when the file is named by itself.
+  if (name_of(file.parent_path()) == "onnx") source.folders.push_back(file.parent_path() / "..");
+  source.folders.push_back(home);
+  return source;
+}
+
+Result<std::vector<Source>> discover(const fs::path& path,
+                                     const std::optional<std::string>& model_file) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (error) return fail(Code::not_found, "can't open {}: {}", path.string(), error.message());
   if (!fs::is_directory(status)) {
-    if (backend_for(path)) return std::vector{source_of(path)};
+    if (backend_for(path)) return std::vector{lone_source(path)};
     return fail(Code::unsupported,
                 "{} is not a model that Weir can serve: its name must end in .onnx or .ort",
                 path.string());
   }
 
+  if (model_file) return chosen_model(path, *model_file);
   const Listing listing(path);
   std::vector<Source> sources;
   for (const fs::path& folder : listing.folders) {
@@ -109,8 +148,8 @@ Result<std::vector<Source>> discover(const fs::path& path) {
   if (auto single = sources.empty() ? model_in(path) : std::nullopt) {
     return std::vector{*std::move(single)};
   }
-  for (const fs::path& file : listing.models) sources.push_back(source_of(file));
-  if (sources.empty()) return fail(Code::not_found, "there is no .onnx model in {}", path.string());
+  for (const fs::path& file : listing.models) sources.push_back(lone_source(file));
+  if (sources.empty()) return no_model_in(path);
   std::ranges::sort(sources, {}, [](const Source& source) { return source.id.name; });
   return sources;
 }

@@ -16,13 +16,19 @@ struct Source {
   std::filesystem::path file;
   std::string backend;
   std::optional<std::filesystem::path> settings_file;
+  std::vector<std::filesystem::path> folders;  // Where its other files may be, nearest first.
 };
+
+// The model in `file`, which lies in or under `home`, the model's own folder.
+Source source_of(ModelId id, const std::filesystem::path& file, const std::filesystem::path& home);
 
 // The models at `path`, in order of name. It may be:
 //   a model file, served under its stem;
 //   a model's folder, served under the folder's name: its one model file, model.onnx,
 //     onnx/model.onnx, or the same inside its highest numbered version folder;
 //   a folder of such files and folders.
-Result<std::vector<Source>> discover(const std::filesystem::path& path);
+// With `model_file`, a folder is one model's, and that file in it or in its onnx/ is served.
+Result<std::vector<Source>> discover(const std::filesystem::path& path,
+                                     const std::optional<std::string>& model_file = {});
 
 }  // namespace weir

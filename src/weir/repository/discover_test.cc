@@ -1,8 +1,5 @@
 #include "weir/repository/discover.h"
 
-#include <cstdlib>
-#include <fstream>
-
 #include "weir/base/testing.h"
 #include "weir/base/text.h"
 
@@ -14,25 +11,16 @@ using ::testing::HasSubstr;
 
 class Discover : public ::testing::Test {
  protected:
-  Discover() {
-    std::string pattern = fs::temp_directory_path() / "weir-XXXXXX";
-    root_ = mkdtemp(pattern.data());
-  }
-  ~Discover() override { fs::remove_all(root_); }
-
   void create(std::initializer_list<const char*> files) {
-    for (const char* file : files) {
-      fs::create_directories((root_ / file).parent_path());
-      const std::ofstream touch(root_ / file);
-    }
+    for (const char* file : files) root_.write(file, "");
   }
 
   // Each model as NAME/VERSION=FILE, and +SETTINGS if it has them.
-  std::string found_at(const char* path) {
-    const auto sources = discover(root_ / path);
+  std::string found_at(const char* path, const std::optional<std::string>& model_file = {}) {
+    const auto sources = discover(root_.path() / path, model_file);
     if (!sources) return sources.error().message;
     const auto relative = [&](const fs::path& file) {
-      return file.lexically_relative(root_).string();
+      return file.lexically_relative(root_.path()).string();
     };
     return comma_list(*sources, [&](const Source& source) {
       return std::format("{}/{}={}{}", source.id.name, source.id.version, relative(source.file),
@@ -41,7 +29,7 @@ class Discover : public ::testing::Test {
   }
 
  private:
-  fs::path root_;
+  ScratchFolder root_;
 };
 
 TEST_F(Discover, ServesAFileUnderItsStem) {
@@ -72,6 +60,19 @@ TEST_F(Discover, SaysWhyAPathIsOfNoUse) {
   EXPECT_THAT(found_at("absent.onnx"), HasSubstr("No such file"));
   EXPECT_THAT(found_at("empty"), HasSubstr("there is no .onnx model in"));
   EXPECT_THAT(found_at("empty/model.pt"), HasSubstr("must end in .onnx"));
+}
+
+TEST_F(Discover, ServesTheChosenFileOfAFolder) {
+  create({"bert/onnx/fp16.onnx", "bert/onnx/int8.onnx", "bert/config.json"});
+  EXPECT_EQ(found_at("bert", "int8.onnx"), "bert/1=bert/onnx/int8.onnx");
+  EXPECT_EQ(found_at("bert", "onnx/fp16.onnx"), "bert/1=bert/onnx/fp16.onnx");
+  EXPECT_THAT(found_at("bert", "config.json"), HasSubstr("no model file 'config.json'"));
+  EXPECT_THAT(found_at("bert"), HasSubstr("--model-file: 'fp16.onnx', 'int8.onnx'"));
+}
+
+TEST_F(Discover, SaysHowToExportAModelThatIsNotOnnx) {
+  create({"bert/model.safetensors", "bert/config.json"});
+  EXPECT_THAT(found_at("bert"), HasSubstr("optimum-cli export onnx"));
 }
 
 }  // namespace

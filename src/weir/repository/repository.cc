@@ -18,7 +18,8 @@ constexpr double kAuditShare = 0.01;
 
 }  // namespace
 
-Repository::Repository(Settings defaults) : defaults_(std::move(defaults)), audits_(kAuditShare) {}
+Repository::Repository(Settings defaults, const std::filesystem::path& home)
+    : defaults_(std::move(defaults)), plugin_folders_(plugin_folders(home)), audits_(kAuditShare) {}
 
 Status Repository::announce(const Source& source) {
   const std::string& name = source.id.name;
@@ -31,20 +32,21 @@ Status Repository::announce(const Source& source) {
                  source.file.string());
 }
 
-Result<Repository::Handle> Repository::open(const Source& source) {
+Result<Repository::Handle> Repository::open(const Source& source, const std::stop_token& stop) {
   Settings settings = defaults_;
   if (source.settings_file) {
     WEIR_LET(settings, read_settings(*source.settings_file, defaults_));
   }
-  WEIR_LET(const Plugin plugin, Plugin::open(source.backend, plugin_folders()));
+  settings.text.folders = source.folders;
+  WEIR_LET(const Plugin plugin, Plugin::open(source.backend, plugin_folders_));
   auto load_engine = [plugin, file = source.file](Parallelism parallelism) {
     return plugin.load(file, parallelism);
   };
-  return Model::load(source.id, std::move(load_engine), settings, audits_);
+  return Model::load(source.id, std::move(load_engine), settings, audits_, stop);
 }
 
-Result<Repository::Handle> Repository::load(const Source& source) {
-  auto model = open(source).transform_error([&](const Error& error) {
+Result<Repository::Handle> Repository::load(const Source& source, const std::stop_token& stop) {
+  auto model = open(source, stop).transform_error([&](const Error& error) {
     return Error{Code::unavailable,
                  std::format("model {} failed to load from {}: {}", quote(source.id.name),
                              source.file.string(), error.message)};

@@ -97,7 +97,9 @@ Reader<T> word(std::optional<T> (*parse)(std::string_view), std::string_view wan
 template <typename T>
 Reader<T> one_of(std::span<const std::string_view> names) {
   return [names](const Yaml& node) -> Result<T> {
-    const auto found = std::ranges::find(names, lower(node.IsScalar() ? node.Scalar() : ""));
+    std::string given = lower(node.IsScalar() ? node.Scalar() : "");
+    std::ranges::replace(given, '_', '-');
+    const auto found = std::ranges::find(names, given);
     if (found != names.end()) return static_cast<T>(found - names.begin());
     return expected_but("one of " + comma_list(names, std::identity()), node);
   };
@@ -193,6 +195,14 @@ Status read_output(const Yaml& node, OutputHints& hints) {
   return read_keys(node, keys);
 }
 
+Status read_prompts(const Yaml& node, Prompts& prompts) {
+  return each_entry(node, [&](const std::string& name, const Yaml& value) -> Status {
+    if (!value.IsScalar()) return expected_but("text in quotes, such as \"query: \"", value);
+    prompts[name] = value.Scalar();
+    return {};
+  });
+}
+
 Status read_version(const Yaml& node) {
   if (number(kFormatVersion, kFormatVersion)(node)) return {};
   return expected_but(std::format("{}, the only version that this Weir reads", kFormatVersion),
@@ -223,6 +233,12 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
        key("check_timeout_s", hints.check_timeout, duration(1, 0.001)),
        key("audit", settings.audit, boolean),
        key("tolerance", hints.tolerance, number(0.0, 1.0)),
+       key("pooling", settings.text.pooling, one_of<Pooling>(kPoolingNames)),
+       key("normalize", settings.text.normalize, boolean),
+       key("max_length", settings.text.max_length, number<std::int64_t>(1, kMaxLengthLimit)),
+       key("truncate", settings.text.truncate, boolean),
+       key("default_prompt_name", settings.text.default_prompt_name, text),
+       {"prompts", [&](const Yaml& node) { return read_prompts(node, settings.text.prompts); }},
        {"inputs", [&](const Yaml& node) { return each_entry(node, input); }},
        {"outputs", [&](const Yaml& node) { return each_entry(node, output); }}});
 }

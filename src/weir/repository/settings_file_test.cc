@@ -36,6 +36,14 @@ TEST(SettingsFile, ReadsAllOfVersionOne) {
   EXPECT_EQ(read.hints.output("counts").form, LodForm::counts);
 }
 
+TEST(SettingsFile, ReadsTheKeysForTextOfVersionOne) {
+  const TextSettings read = must(read_settings(FORMATS_FOLDER "/weir-v1-text.yaml", {})).text;
+  EXPECT_EQ(std::tuple(read.pooling, read.normalize, read.max_length, read.truncate),
+            std::tuple(Pooling::last_token, false, 128, false));
+  EXPECT_EQ(read.prompts, (Prompts{{"query", "query: "}, {"passage", "passage: "}}));
+  EXPECT_EQ(read.default_prompt_name, "passage");
+}
+
 TEST(SettingsFile, KeepsTheDefaultsThatItDoesNotMention) {
   for (const char* text : {"", "# nothing\n", "---\n", "max_batch: 4"}) {
     EXPECT_EQ(must(parse(text)).max_queue, 7) << text;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "weir/base/text.h"
 #include "weir/service/service.h"
 
 namespace weir {
@@ -88,6 +89,27 @@ Json batching(const ModelReport& model) {
            })}};
 }
 
+Json text_model_type(const TextModel& text) {
+  const Recipe& recipe = text.recipe();
+  if (!text.wiring()) return nullptr;
+  if (text.suits(Task::embed)) {
+    const auto name = [](Pooling pooling) { return to_string(pooling); };
+    const bool pools = text.wiring()->yield == Wiring::Yield::token_vectors;
+    return {{"embedding", {{"pooling", pools ? comma_list(recipe.pooling, name) : "model"}}}};
+  }
+  Json labels = {{"id2label", Json::object()}, {"label2id", Json::object()}};
+  for (std::size_t i = 0; i < recipe.labels.size(); ++i) {
+    labels["id2label"][std::to_string(i)] = recipe.label(i);
+    labels["label2id"][recipe.label(i)] = i;
+  }
+  return {{text.suits(Task::rerank) ? "reranker" : "classifier", labels}};
+}
+
+std::string text_dtype(const TextModel& text) {
+  const DType dtype = text.wiring() ? text.wiring()->output.dtype : DType::fp32;
+  return std::format("{}float{}", dtype == DType::bf16 ? "b" : "", 8 * element_size(dtype));
+}
+
 }  // namespace
 
 std::string server_metadata_json() {
@@ -106,6 +128,29 @@ std::string model_metadata_json(const ModelReport& model) {
 
 std::string statistics_json(std::span<const ModelReport> models) {
   return dump({{"model_stats", array_of(models, model_statistics)}});
+}
+
+std::string text_info_json(const ModelReport& model, std::size_t max_texts) {
+  const ModelFacts& facts = model.facts;
+  const TextModel& text = **facts.text;
+  const bool from_hub = !facts.id.repository.empty();
+  return dump({{"model_id", from_hub ? facts.id.repository : facts.id.name},
+               {"model_sha", from_hub ? Json(facts.id.commit) : Json()},
+               {"model_dtype", text_dtype(text)},
+               {"served_model_name", facts.id.name},
+               {"model_type", text_model_type(text)},
+               {"max_concurrent_requests", facts.max_queue},
+               {"max_input_length", text.recipe().max_length},
+               {"max_batch_tokens", facts.policy.max_elements},
+               {"max_batch_requests", facts.policy.max_samples},
+               {"max_client_batch_size", max_texts},
+               {"auto_truncate", text.recipe().truncate},
+               {"tokenization_workers", TextDesk::thread_count()},
+               {"version", version()},
+               {"sha", nullptr},
+               {"docker_label", nullptr},
+               {"normalize", text.recipe().normalize},
+               {"prompts", text.recipe().prompts}});
 }
 
 std::string check_json(const ModelReport& model) { return dump(batching(model), 2); }

@@ -13,6 +13,9 @@ std::string server_metadata_json();
 std::string model_metadata_json(const ModelReport& model);
 std::string statistics_json(std::span<const ModelReport> models);
 
+// As text-embeddings-inference's /info, for a model that takes text.
+std::string text_info_json(const ModelReport& model, std::size_t max_texts);
+
 // How a model is batched and why, as `weir check --json` prints it.
 std::string check_json(const ModelReport& model);
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,11 +10,17 @@
 #include <vector>
 
 #include "weir/model/request.h"
+#include "weir/repository/locate.h"
 #include "weir/repository/repository.h"
+#include "weir/service/text_desk.h"
+#include "weir/service/ticket.h"
 
 namespace weir {
 
 std::string_view version();
+
+// How long requests in flight get to finish at shutdown.
+inline constexpr Duration kGrace = std::chrono::seconds(10);
 
 // A model as a client names it.
 struct ModelName {
@@ -22,46 +28,43 @@ struct ModelName {
   std::optional<std::int64_t> version;
 };
 
-// Lets a caller withdraw a request. It may outlive the request and the model.
-class Ticket {
- public:
-  Ticket() = default;
-  Ticket(const std::shared_ptr<Model>& model, RequestId request)
-      : model_(model), request_(request) {}
-
-  void cancel() const {
-    if (const auto model = model_.lock()) model->cancel(request_);
-  }
-
- private:
-  std::weak_ptr<Model> model_;
-  RequestId request_ = 0;
-};
-
 // Everything that Weir does for a client, free of any transport. Thread-safe.
 class Service {
  public:
-  explicit Service(Settings defaults) : repository_(std::move(defaults)) {}
+  // `home` is where Weir is installed: the folder that holds lib/weir.
+  Service(const Settings& defaults, const std::filesystem::path& home);
 
-  // Finds the models at `paths`, which then count as loading. Fails on the first unusable path.
-  Result<std::vector<Source>> announce(std::span<const std::filesystem::path> paths);
+  // Finds `models`, downloading those of the hub, and they then count as loading. Blocks, and fails
+  // on the first that is unusable.
+  Result<std::vector<Source>> announce(std::span<const std::string> models,
+                                       const LocateOptions& options);
 
   // Blocks until the model serves. One that fails keeps its error, to answer requests with.
-  Result<ModelReport> load(const Source& source);
+  Result<ModelReport> load(const Source& source, const std::stop_token& stop = {});
 
   // Ready from open() until close(), which gives requests in flight until `deadline` and blocks.
   void open() { ready_ = true; }
   void close(Time deadline);
   [[nodiscard]] bool ready() const { return ready_; }
 
-  // Never blocks. `done` is called exactly once if this succeeds, and never if it fails.
+  // These never block. `done` is called exactly once if they succeed, and never if they fail.
   Result<Ticket> infer(const ModelName& model, Request request, Completion done);
+  Result<Ticket> run_text(const TextModelName& model, TextRequest request, TextCompletion done);
+  Result<Ticket> tokenize(const TextModelName& model, TokenizeRequest request,
+                          TokenizeCompletion done);
 
   [[nodiscard]] Result<ModelReport> report(const ModelName& model) const;
+  [[nodiscard]] Result<ModelReport> text_report(const TextModelName& model) const;
   [[nodiscard]] std::vector<ModelReport> reports() const;
 
  private:
+  [[nodiscard]] Result<Repository::Handle> find(const ModelName& model) const;
+  [[nodiscard]] Result<Repository::Handle> find_text(const TextModelName& model,
+                                                     std::optional<Task> task) const;
+
   Repository repository_;
+  TextDesk text_desk_;
+  std::atomic<bool> announced_ = false;
   std::atomic<bool> ready_ = false;
 };
 

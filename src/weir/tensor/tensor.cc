@@ -104,6 +104,13 @@ std::vector<double> to_doubles(const Tensor& numeric) {
   });
 }
 
+Tensor copy_of(const Tensor& tensor) {
+  TensorBuilder builder(tensor.dtype(), tensor.shape());
+  std::ranges::copy(tensor.bytes(), builder.bytes().begin());
+  if (tensor.dtype() == DType::bytes) builder.keep(tensor.owner());
+  return std::move(builder).finish();
+}
+
 Result<Tensor> from_raw(DType dtype, Shape shape, std::string_view raw) {
   WEIR_LET(const std::int64_t elements, checked_element_count(shape));
   const auto count = static_cast<std::size_t>(elements);
@@ -131,6 +138,13 @@ void append_raw(const Tensor& tensor, std::string& out) {
     const auto length = static_cast<StringLength>(string.size);
     out.append(reinterpret_cast<const char*>(&length), sizeof length).append(string.view());
   }
+}
+
+Tensor raw_form(const Tensor& tensor) {
+  if (tensor.dtype() != DType::bytes) return tensor;
+  auto raw = std::make_shared<std::string>();
+  append_raw(tensor, *raw);
+  return {DType::uint8, {std::ssize(*raw)}, raw->data(), raw};
 }
 
 std::size_t raw_size(const Tensor& tensor) {

@@ -92,10 +92,14 @@ Tensor from_doubles(DType dtype, Shape shape, std::span<const double> values);
 Tensor from_strings(Shape shape, std::span<const std::string_view> values);
 std::vector<double> to_doubles(const Tensor& numeric);
 
+// The same elements in memory of their own.
+Tensor copy_of(const Tensor& tensor);
+
 // Elements as the protocol's binary form lays them out: little-endian, each string after its
 // 32-bit length. `from_raw` copies, and checks the size against the shape before allocating.
 Result<Tensor> from_raw(DType dtype, Shape shape, std::string_view raw);
 void append_raw(const Tensor& tensor, std::string& out);
 std::size_t raw_size(const Tensor& tensor);
+Tensor raw_form(const Tensor& tensor);  // A tensor whose memory is so laid out.
 
 }  // namespace weir

@@ -1,0 +1,134 @@
+#include "weir/http/text_reply.h"
+
+#include <boost/beast/core/detail/base64.hpp>
+#include <ranges>
+
+#include "weir/http/json_tensor.h"
+#include "weir/http/json_text.h"
+#include "weir/text/heads.h"
+
+namespace weir::http {
+namespace {
+
+using Style = TextFormat::Style;
+using Row = std::span<const float>;
+
+template <typename Range, typename Append>
+void append_array(Range&& items, std::string& out, const Append& append) {
+  out += '[';
+  for (const auto& item : items) {
+    append(item);
+    out += ',';
+  }
+  if (out.back() == ',') out.pop_back();
+  out += ']';
+}
+
+auto rows_of(const TextReply& reply) {
+  return reply.values.elements<float>() | std::views::chunk(reply.values.shape().back()) |
+         std::views::transform([](auto row) { return Row(row); });
+}
+
+void append_floats(Row row, std::string& out) {
+  append_array(row, out, [&](float value) { append_float(value, out); });
+}
+
+void append_base64(Row row, std::string& out) {
+  namespace base64 = boost::beast::detail::base64;
+  const std::size_t start = out.size() + 1;
+  out.append(base64::encoded_size(row.size_bytes()) + 2, '"');
+  base64::encode(&out[start], row.data(), row.size_bytes());
+}
+
+void append_openai(const TextReply& reply, bool base64, std::string& out) {
+  out += R"({"object":"list","data":)";
+  std::size_t index = 0;
+  append_array(rows_of(reply), out, [&](Row row) {
+    out += std::format(R"({{"object":"embedding","index":{},"embedding":)", index++);
+    base64 ? append_base64(row, out) : append_floats(row, out);
+    out += '}';
+  });
+  out += R"(,"model":)";
+  append_json_string(reply.model, out);
+  out += std::format(R"(,"usage":{{"prompt_tokens":{0},"total_tokens":{0}}}}})", reply.tokens);
+}
+
+void append_ranks(Row scores, std::span<const std::string> texts, std::string& out) {
+  append_array(ranking(scores), out, [&](std::size_t index) {
+    out += std::format(R"({{"index":{},"score":)", index);
+    append_float(scores[index], out);
+    if (!texts.empty()) append_json_string(texts[index], out.append(R"(,"text":)"));
+    out += '}';
+  });
+}
+
+void append_labels(Row scores, const Recipe& recipe, std::string& out) {
+  append_array(ranking(scores), out, [&](std::size_t index) {
+    append_float(scores[index], out.append(R"({"score":)"));
+    append_json_string(recipe.label(index), out.append(R"(,"label":)"));
+    out += '}';
+  });
+}
+
+void append_token(const Token& token, std::string& out) {
+  append_json_string(token.text, out.append(std::format(R"({{"id":{},"text":)", token.id)));
+  out += token.special
+             ? R"(,"special":true,"start":null,"stop":null})"
+             : std::format(R"(,"special":false,"start":{},"stop":{}}})", token.start, token.stop);
+}
+
+}  // namespace
+
+Response encode_text(const TextReply& reply, const TextFormat& format) {
+  Response response;
+  std::string& out = response.json;
+  const Row all = reply.values.elements<float>();
+  const Recipe& recipe = reply.text->recipe();
+  switch (format.style) {
+    case Style::openai_floats:
+    case Style::openai_base64:
+      append_openai(reply, format.style == Style::openai_base64, out);
+      break;
+    case Style::vectors:
+      append_array(rows_of(reply), out, [&](Row row) { append_floats(row, out); });
+      break;
+    case Style::ranks:
+      append_ranks(all, format.texts, out);
+      break;
+    case Style::labels:
+      append_labels(all, recipe, out);
+      break;
+    case Style::label_lists:
+      append_array(rows_of(reply), out, [&](Row row) { append_labels(row, recipe, out); });
+      break;
+  }
+  return response;
+}
+
+Response encode_tokens(const TokenizeReply& reply) {
+  Response response;
+  std::string& out = response.json;
+  append_array(reply, out, [&](const std::vector<Token>& tokens) {
+    append_array(tokens, out, [&](const Token& token) { append_token(token, out); });
+  });
+  return response;
+}
+
+Response openai_error(const Error& error) {
+  Response response{.status = status_of(error.code), .json = R"({"error":{"message":)"};
+  append_json_string(error.message, response.json);
+  response.json += std::format(R"(,"type":"{}","param":null,"code":null}}}})",
+                               response.status < 500 ? "invalid_request_error" : "server_error");
+  return response;
+}
+
+Response tei_error(const Error& error) {
+  Response response = error_response(error);
+  std::string_view type = response.status == 503 ? "Overloaded" : "Validation";
+  if (response.status == 500) type = "Backend";
+  response.json.pop_back();
+  response.json += std::format(R"(,"error_type":"{}"}})", type);
+  return response;
+}
+
+}  // namespace weir::http

@@ -1,0 +1,129 @@
+"""How a model's own files, the flags and weir.yaml decide what is done with text."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from tests import graphs, text_models
+from tests.server import run_weir
+from tests.text_models import embedding, logits, modules, states, unit, write_json
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return text_models.encoder(tmp_path / "encoder")
+
+
+@pytest.fixture
+def pipeline(folder):
+    """As sentence-transformers saves a model that takes the maximum and does not normalize."""
+    files = {
+        "modules.json": modules("Pooling"),
+        "1_Pooling/config.json": {"pooling_mode_max_tokens": True, "include_prompt": False},
+        "sentence_bert_config.json": {"max_seq_length": 6},
+        "config_sentence_transformers.json": {"prompts": {"query": "query: ", "none": ""}},
+    }
+    return write_json(folder, files)
+
+
+def check_embedding(server, text, expected, **options):
+    assert_allclose(server.answer("/embed", inputs=text, **options), [expected], atol=1e-5)
+
+
+def test_sentence_transformers_files_are_followed(serve, pipeline):
+    server = serve(pipeline)
+    check_embedding(server, "the cat sat the dog ran", states("the cat sat the").max(0))
+    check_embedding(server, "cat", states("query : cat")[3:].max(0), prompt_name="query")
+
+
+def test_a_file_named_by_itself_finds_them_above_its_folder(serve, pipeline):
+    check_embedding(serve(pipeline / "onnx/model.onnx"), "cat", states("cat").max(0))
+
+
+def test_flags_override_them(serve, pipeline):
+    flags = ["--pooling", "Mean", "--normalize", "--max-length", 8, "--no-truncate"]
+    server = serve(*flags, "--default-prompt-name", "query", pipeline)
+    check_embedding(server, "cat", unit(states("query : cat")[3:].mean(0)))
+    check_embedding(server, "cat " * 6, embedding("cat " * 6), prompt_name="none")
+    check_embedding(server, "cat " * 7, embedding("cat " * 6), prompt_name="none", truncate=True)
+    assert "maximum length is 8" in server.post("/embed", inputs="cat " * 5).error
+
+
+def test_weir_yaml_overrides_the_flags(serve, folder):
+    (folder / "weir.yaml").write_text("pooling: last_token\nnormalize: no\nprompts: {a: 'the '}")
+    server = serve(folder, "--pooling", "cls")
+    check_embedding(server, "cat", states("cat")[-1], prompt_name="a")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_on_windows_read_alike(serve, pipeline, encoding):
+    for file in list(pipeline.rglob("*.json")):
+        text = file.read_text().replace("\n", "\r\n")
+        file.unlink()
+        file.with_suffix(".JSON").write_bytes(text.encode(encoding))
+    check_embedding(serve(pipeline), "猫 " * 9, states("猫 " * 4).max(0))
+
+
+def test_a_module_that_weir_lacks_must_be_inside_the_graph(serve, tmp_path, pipeline):
+    files = {"modules.json": modules("Pooling", "Dense", "Normalize"), "1_Pooling/config.json": {}}
+    whole = write_json(text_models.encoder_with_its_own_head(tmp_path / "whole"), files)
+    server = serve(write_json(pipeline, files), whole)
+    check_embedding(server, "cat", unit(logits("cat")), model="whole")
+    assert "'Dense' module" in server.post("/embed", inputs="cat", model="encoder").error
+    assert len(server.answer("/tokenize", inputs="cat", model="encoder")[0]) == 3
+
+
+def test_labels_that_do_not_exclude_each_other_get_a_sigmoid(serve, tmp_path):
+    problem = "multi_label_classification"
+    server = serve(text_models.classifier(tmp_path / "tags", "abc", problem_type=problem))
+    scores = {each["label"]: each["score"] for each in server.answer("/predict", inputs="cat")}
+    assert_allclose([scores[label] for label in "abc"], 1 / (1 + np.exp(-logits("cat"))), atol=1e-5)
+
+
+def test_a_model_that_runs_solo_takes_text_too(serve, folder):
+    (folder / "weir.yaml").write_text("batching: solo")
+    embedded = serve(folder).answer("/embed", inputs=["cat", "the dog"])
+    assert_allclose(embedded, [embedding("cat"), embedding("the dog")], atol=1e-5)
+
+
+def test_a_nan_is_an_error_that_names_the_text(serve, tmp_path):
+    words = text_models.WORD_VECTORS.copy()
+    words[text_models.ids("dog")] = np.nan
+    reply = serve(text_models.encoder(tmp_path / "m", words=words)).post(
+        "/embed", inputs=["cat", "dog"]
+    )
+    assert (reply.status, reply.json["error_type"]) == (500, "Backend")
+    assert "nan for text 1" in reply.error
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("tokenizer.json", '{"model": ', "tokenizer.json: EOF while parsing"),
+        ("config.json", "{,}", "config.json is not valid JSON"),
+        ("weir.yaml", "max_length: 17", "only 16 positions"),
+        ("weir.yaml", "max_length: 2", "leaves no room"),
+        ("weir.yaml", "default_prompt_name: query", "no prompt 'query'"),
+    ],
+)
+def test_a_fault_in_them_leaves_the_tensors_served(serve, folder, file, content, cause):
+    (folder / file).write_text(content)
+    server = serve(folder)
+    assert cause in server.log
+    assert cause in server.post("/embed", inputs="cat").error
+    assert server.get("/v2/models/encoder/ready").status == 200
+
+
+def test_a_model_without_a_tokenizer_says_so(serve, tmp_path):
+    server = serve(graphs.save(tmp_path, "sum", graphs.SUM))
+    assert "takes no text: it has no tokenizer.json" in server.post("/embed", inputs="cat").error
+    assert "text" not in server.log.replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize(
+    "flags", [["--pooling", "median"], ["--prompt", "query"], ["--max-length", 0]]
+)
+def test_a_bad_flag_is_named(folder, flags):
+    result = run_weir("serve", folder, *flags)
+    assert result.returncode == 2
+    assert flags[0] in result.stderr
