@@ -1,0 +1,40 @@
+"""Weir, an inference server you can see into: in this process, as a server, or from afar."""
+
+from weir import _core
+from weir._client import Client
+from weir._errors import (
+    InvalidError,
+    LoadError,
+    ModelError,
+    NotFoundError,
+    TimedOutError,
+    UnavailableError,
+    UnsupportedError,
+    WeirError,
+)
+from weir._model import Model, load
+from weir._ragged import Ragged
+from weir._server import Server, serve
+from weir._settings import Settings
+from weir._text import Rank, Token
+
+__version__ = _core.version
+__all__ = [
+    "Client",
+    "InvalidError",
+    "LoadError",
+    "Model",
+    "ModelError",
+    "NotFoundError",
+    "Ragged",
+    "Rank",
+    "Server",
+    "Settings",
+    "TimedOutError",
+    "Token",
+    "UnavailableError",
+    "UnsupportedError",
+    "WeirError",
+    "load",
+    "serve",
+]

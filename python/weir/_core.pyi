@@ -1,0 +1,81 @@
+import enum
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weir._tensors import Packed
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Error: TypeAlias = tuple[str, str]  # The code's name, and the message.
+_Done: TypeAlias = Callable[[Any, _Error | None], None]
+
+version: str
+
+class Refusal(Exception): ...  # Its arguments are those of an _Error.
+
+class Task(enum.Enum):
+    embed = 0
+    rerank = 1
+    predict = 2
+
+class TextRequest:
+    def __init__(
+        self,
+        task: Task,
+        query: str = "",
+        prompt_name: str | None = None,
+        truncate: bool | None = None,
+        cut_left: bool = False,
+        normalize: bool | None = None,
+        dimensions: int | None = None,
+        raw_scores: bool = False,
+    ) -> None: ...
+
+class Ticket:
+    def cancel(self) -> None: ...
+
+class Session:
+    def __init__(self, settings: str, home: _Path, /) -> None: ...
+    def open(
+        self,
+        models: Sequence[_Path],
+        model_file: _Path | None,
+        refresh: bool,
+        server: tuple[str, int, int | None] | None,
+        opened: _Done,
+        closed: _Done,
+    ) -> None: ...
+    def close(self, patiently: bool, /) -> None: ...
+    def infer(
+        self,
+        model: str,
+        inputs: Sequence[Packed],
+        outputs: Sequence[str],
+        priority: int | None,
+        timeout: float | None,
+        done: _Done,
+    ) -> Ticket: ...
+    def run_text(
+        self,
+        model: str,
+        request: TextRequest,
+        texts: Sequence[str | Sequence[str] | Sequence[int]],
+        done: _Done,
+        /,
+    ) -> Ticket: ...
+    def tokenize(
+        self,
+        model: str,
+        texts: Sequence[str],
+        prompt_name: str | None,
+        add_special_tokens: bool,
+        done: _Done,
+    ) -> Ticket: ...
+    def status(self, model: str, /) -> str: ...
+
+def open_mailbox() -> int: ...
+def take_mail() -> list[tuple[_Done, Any, _Error | None]]: ...
+def bfloat16_bits(tensor: object, /) -> NDArray[np.uint16] | None: ...

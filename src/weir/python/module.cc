@@ -1,0 +1,177 @@
+// weir._core. Its Python types are in python/weir/_core.pyi. Nothing here blocks.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "weir/python/mailbox.h"
+#include "weir/python/session.h"
+#include "weir/python/tensors.h"
+#include "weir/repository/settings_file.h"
+#include "weir/service/report_json.h"
+
+namespace weir::python {
+namespace {
+
+using namespace nb::literals;
+namespace fs = std::filesystem;
+using PythonText = std::variant<std::string, std::pair<std::string, std::string>, TokenIds>;
+using ServerTuple = std::tuple<std::string, std::uint16_t, std::optional<std::size_t>>;
+
+struct Refusal {
+  Error error;
+};
+
+template <typename T>
+T value_of(Result<T> result) {
+  if (!result) throw Refusal{std::move(result).error()};
+  return *std::move(result);
+}
+
+void translate(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Refusal& refusal) {
+    PyErr_SetObject(static_cast<PyObject*>(type), to_python(refusal.error).ptr());
+  }
+}
+
+template <typename Range, typename Convert>
+nb::list list_of(const Range& items, Convert convert) {
+  nb::list list;
+  for (const auto& item : items) list.append(convert(item));
+  return list;
+}
+
+void open(Session& session, const std::vector<fs::path>& models,
+          const std::optional<fs::path>& model_file, bool refresh,
+          const std::optional<ServerTuple>& server, nb::object opened, nb::object closed) {
+  Session::Plan plan{.models = {models.begin(), models.end()}, .locate = {model_file, refresh}};
+  if (server) {
+    const auto& [host, port, max_body] = *server;
+    plan.server = {host, port, max_body.value_or(http::ServerOptions().max_body_bytes)};
+  }
+  const auto convert = [](const Session::Opened& made) {
+    return nb::make_tuple(list_of(made.models, to_str), made.url);
+  };
+  session.open(std::move(plan), reply_to<Session::Opened>(std::move(opened), convert),
+               std::bind_front(reply_to<bool>(std::move(closed), std::identity()), true));
+}
+
+Ticket infer(const Session& session, const std::string& model, const std::vector<Packed>& inputs,
+             std::vector<std::string> outputs, std::optional<std::uint64_t> priority,
+             std::optional<double> timeout, nb::object done) {
+  Request request{.outputs = std::move(outputs),
+                  .priority = priority,
+                  .timeout = timeout.transform(from_seconds),
+                  .borrowed = true};
+  for (const Packed& input : inputs) request.inputs.push_back(value_of(unpack(input)));
+  const auto convert = [](const Reply& reply) { return list_of(reply.outputs, pack); };
+  return value_of(session.service().infer({model}, std::move(request),
+                                          reply_to<Reply>(std::move(done), convert)));
+}
+
+Text to_text(PythonText& text) {
+  if (auto* pair = std::get_if<1>(&text)) return TextPair{pair->first, pair->second};
+  return text.index() == 0 ? Text(std::get<0>(std::move(text))) : std::get<2>(std::move(text));
+}
+
+Ticket run_text(const Session& session, const std::string& model, TextRequest request,
+                std::vector<PythonText> texts, nb::object done) {
+  for (PythonText& text : texts) request.texts.push_back(to_text(text));
+  const auto convert = [task = request.task](const TextReply& reply) {
+    nb::list labels;
+    for (std::int64_t i = 0; task == Task::predict && i < reply.values.shape().back(); ++i) {
+      labels.append(to_str(reply.text->recipe().label(static_cast<std::size_t>(i))));
+    }
+    return nb::make_tuple(pack({"", {reply.values}}), labels);
+  };
+  return value_of(session.service().run_text(model, std::move(request),
+                                             reply_to<TextReply>(std::move(done), convert)));
+}
+
+Ticket tokenize(const Session& session, const std::string& model, std::vector<std::string> texts,
+                std::optional<std::string> prompt_name, bool add_special_tokens, nb::object done) {
+  const auto convert = [](const TokenizeReply& reply) {
+    return list_of(reply, [](const std::vector<Token>& tokens) {
+      return list_of(tokens, [](const Token& token) {
+        return nb::make_tuple(token.id, to_str(token.text), token.special, token.start, token.stop);
+      });
+    });
+  };
+  return value_of(session.service().tokenize(
+      model, {std::move(texts), std::move(prompt_name), add_special_tokens},
+      reply_to<TokenizeReply>(std::move(done), convert)));
+}
+
+void bind_text_request(nb::module_& module) {
+  nb::enum_<Task>(module, "Task")
+      .value("embed", Task::embed)
+      .value("rerank", Task::rerank)
+      .value("predict", Task::predict);
+  nb::class_<TextRequest>(module, "TextRequest")
+      .def(
+          "__init__",
+          [](TextRequest* self, Task task, std::string query, std::optional<std::string> prompt,
+             std::optional<bool> truncate, bool cut_left, std::optional<bool> normalize,
+             std::optional<std::int64_t> dimensions, bool raw_scores) {
+            new (self) TextRequest{task,
+                                   {},
+                                   std::move(query),
+                                   std::move(prompt),
+                                   truncate,
+                                   cut_left ? Side::left : Side::right,
+                                   normalize,
+                                   dimensions,
+                                   raw_scores};
+          },
+          "task"_a, "query"_a = "", "prompt_name"_a = nb::none(), "truncate"_a = nb::none(),
+          "cut_left"_a = false, "normalize"_a = nb::none(), "dimensions"_a = nb::none(),
+          "raw_scores"_a = false);
+}
+
+void bind_session(nb::module_& module) {
+  nb::class_<Ticket>(module, "Ticket").def("cancel", &Ticket::cancel);
+  nb::class_<Session>(module, "Session")
+      .def("__init__",
+           [](Session* self, std::string settings, const fs::path& home) {
+             new (self) Session(value_of(parse_settings(std::move(settings), ".", {})), home);
+           })
+      .def("open", open, "models"_a, "model_file"_a.none(), "refresh"_a, "server"_a.none(),
+           "opened"_a, "closed"_a)
+      .def("close",
+           [](Session& self, bool patiently) { self.close(patiently ? kGrace : Duration()); })
+      .def("infer", infer, "model"_a, "inputs"_a, "outputs"_a, "priority"_a.none(),
+           "timeout"_a.none(), "done"_a)
+      .def("run_text", run_text)
+      .def("tokenize", tokenize, "model"_a, "texts"_a, "prompt_name"_a.none(),
+           "add_special_tokens"_a, "done"_a)
+      .def("status", [](const Session& self, const std::string& model) {
+        return status_json(value_of(self.service().report({model})));
+      });
+}
+
+}  // namespace
+}  // namespace weir::python
+
+NB_MODULE(_core, module) {
+  using namespace weir::python;
+  // Daemon threads and mail that nobody took may hold objects at exit.
+  nb::set_leak_warnings(false);
+  PyObject* refusal = PyErr_NewException("weir._core.Refusal", nullptr, nullptr);
+  module.attr("Refusal") = nb::handle(refusal);
+  nb::register_exception_translator(translate, refusal);
+
+  module.attr("version") = weir::version();
+  module.def("open_mailbox", open_mailbox);
+  module.def("take_mail", take_mail);
+  module.def("bfloat16_bits", bfloat16_bits);
+  bind_text_request(module);
+  bind_session(module);
+}

@@ -1,0 +1,98 @@
+#include "weir/python/session.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <latch>
+#include <thread>
+#include <utility>
+
+#include "weir/base/cpu.h"
+#include "weir/base/text.h"
+#include "weir/http/routes.h"
+
+namespace weir::python {
+
+struct Session::State {
+  State(const Settings& settings, const std::filesystem::path& home) : service(settings, home) {}
+
+  Result<Opened> open(Plan plan) try {
+    Opened opened;
+    if (plan.server) {
+      WEIR_LET(server, http::Server::start(*plan.server, http::make_routes(service)));
+      opened.url = server->url();
+    }
+    plan.locate.stop = stop.get_token();
+    WEIR_LET(const auto sources, service.announce(plan.models, plan.locate));
+    for (const Source& source : sources) opened.models.push_back(source.id.name);
+    if (!plan.server && sources.size() > 1) {
+      return invalid("{} holds several models; load one of them: {}", plan.models.front(),
+                     comma_list(opened.models, quote));
+    }
+    for (const Source& source : sources) WEIR_TRY(service.load(source, stop.get_token()));
+    service.open();
+    return opened;
+  } catch (const std::exception& failure) {
+    return fail(Code::internal, "{}", failure.what());
+  }
+
+  void wait_for_stop() const {
+    std::latch stopped(1);
+    const std::stop_callback wake(stop.get_token(), [&] { stopped.count_down(); });
+    stopped.wait();
+  }
+
+  void close() {
+    service.close(Clock::now() + grace.load());
+    if (server) server->drain(Clock::now() + std::min<Duration>(grace, http::kSendingGrace));
+    server.reset();
+  }
+
+  const pid_t process = getpid();
+  Service service;
+  std::unique_ptr<http::Server> server;
+  std::stop_source stop;
+  std::atomic<Duration> grace{};
+};
+
+Session::Session(const Settings& settings, const std::filesystem::path& home)
+    : state_(std::make_shared<State>(settings, home)) {}
+
+Session::~Session() {
+  if (state_->process == getpid()) {
+    close({});
+  } else {
+    // After a fork its threads are gone, and can be neither woken nor joined.
+    static auto* const inherited = new std::vector<std::shared_ptr<State>>();
+    inherited->push_back(std::move(state_));
+  }
+}
+
+void Session::open(Plan plan, std::move_only_function<void(Result<Opened>)> opened,
+                   std::move_only_function<void()> closed) {
+  std::thread([state = state_, plan = std::move(plan), opened = std::move(opened),
+               closed = std::move(closed)] mutable {
+    name_this_thread("weir-session");
+    auto outcome = state->open(std::move(plan));
+    const bool serving = outcome.has_value();
+    // By the time that a failure is known, its port is free again.
+    if (!serving) state->close();
+    std::exchange(opened, nullptr)(std::move(outcome));
+    if (serving) {
+      state->wait_for_stop();
+      state->close();
+    }
+    state.reset();
+    closed();
+  }).detach();
+}
+
+void Session::close(Duration grace) {
+  if (state_->stop.stop_requested()) return;
+  state_->grace = grace;
+  state_->stop.request_stop();
+}
+
+Service& Session::service() const { return state_->service; }
+
+}  // namespace weir::python
