@@ -32,8 +32,9 @@ std::int64_t number(const Json& object, const char* key) {
 Json parse(std::string_view json) { return Json::parse(json, nullptr, /*allow_exceptions=*/false); }
 
 Status validate(const File& file) {
-  if (!stays_inside(file.path))
+  if (!stays_inside(file.path)) {
     return invalid("the hub lists the unsafe path {}", quote(file.path));
+  }
   if (file.size < 0 || !is_sha1(file.git_sha1) ||
       !(file.lfs_sha256.empty() || is_sha256(file.lfs_sha256))) {
     return invalid("the hub lists {} without a valid size and hash", quote(file.path));

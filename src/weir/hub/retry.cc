@@ -17,8 +17,9 @@ Status pause(Duration duration, const std::stop_token& stop) {
 
 Status Retry::after(const Error& failure) {
   constexpr int kAttempts = 3;
-  if (failure.code != Code::unavailable || ++failures_ == kAttempts)
+  if (failure.code != Code::unavailable || ++failures_ == kAttempts) {
     return std::unexpected(failure);
+  }
   return pause(std::chrono::milliseconds(200) * failures_ * failures_, stop_);
 }
 
