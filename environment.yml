@@ -23,6 +23,9 @@ dependencies:
   - libcurl=8.21.0=hcf29cc6_1  # The last build without libpsl, which brings 36 MB of ICU.
   - openssl=3.6.5
   - nanobind=2.12.0
+  - libhwy=1.4.0
+  - zlib=1.3.2
+  - xxhash=0.8.3
   - gtest=1.18.0
   - python=3.11.17
   - pip=26.2.1
