@@ -7,6 +7,7 @@ they were opened. So the symbols get new names too.
 """
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -31,6 +32,14 @@ def private_symbols(symbols: list[elf.Symbol]) -> dict[str, str]:
     return {name: f"{name}.weir" for name in sorted(defined - shared - ENTRY_POINTS)}
 
 
+def private_versions(content: bytes) -> bytes:
+    """Respells libstdc++'s symbol versions, which auditwheel takes for demands on the system.
+
+    Their hashes go stale, but alike in every file, and the linker only compares one with another.
+    """
+    return re.sub(rb"(GLIBCXX|CXXABI)_[\d.]+\0", lambda version: version[0].lower(), content)
+
+
 def bundle(prefix: Path) -> set[Path]:
     """Leaves `prefix` needing only what manylinux provides. Returns the files that it took."""
     home = prefix / "lib/weir/bundled"
@@ -47,6 +56,7 @@ def bundle(prefix: Path) -> set[Path]:
         run(tool("strip"), "--strip-unneeded", binary)  # It can damage what patchelf has moved.
         _rename_symbols(binary, {s.name: renames[s.name] for s in table if s.name in renames})
         _link_privately(binary, home)
+        binary.write_bytes(private_versions(binary.read_bytes()))
     return set(libraries.values())
 
 

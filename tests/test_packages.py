@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from dist_build import crates, elf, manylinux
-from dist_build.bundle import private_soname, private_symbols
+from dist_build.bundle import private_soname, private_symbols, private_versions
 from dist_build.conda_notices import conda_notices
 from dist_build.elf import Symbol
 from dist_build.notice import Notice, write_notices
@@ -42,6 +42,7 @@ def test_everything_is_renamed_but_entry_points_and_what_the_system_defines():
     ]
     assert private_symbols(symbols) == {"__cxa_throw": "__cxa_throw.weir"}
     assert private_soname("libstdc++.so.6") == "libstdc++-weir.so.6"
+    assert private_versions(b"GLIBCXX_3.4\0GLIBC_2.3\0") == b"glibcxx_3.4\0GLIBC_2.3\0"
 
 
 def test_symbols_newer_than_manylinux_are_found():
@@ -157,6 +158,14 @@ def test_a_package_exports_nothing_that_another_library_could_define(installed):
 @pytest.mark.heavy
 def test_the_wheel_is_small():
     assert built("*.whl").stat().st_size < 60e6
+
+
+@pytest.mark.heavy
+def test_auditwheel_agrees_with_the_tag(tmp_path):
+    succeed(sys.executable, "-m", "venv", tmp_path)
+    succeed(tmp_path / "bin/pip", "install", "auditwheel==6.8.2")
+    verdict = " ".join(succeed(tmp_path / "bin/auditwheel", "show", built("*.whl")).split())
+    assert f'consistent with the following platform tag: "{manylinux.TAG}"' in verdict
 
 
 @pytest.mark.heavy
