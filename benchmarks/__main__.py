@@ -5,12 +5,12 @@ import signal
 import sys
 from functools import partial
 
-from benchmarks import cores, goals, measure, memory, report, servers, tuning
+from benchmarks import cores, goals, measure, memory, report, servers, startup, tuning
 from benchmarks.comparison import Contender, Runs, interleave
 from benchmarks.errors import BenchmarkError
 from benchmarks.options import Options, parse
 from benchmarks.process import Server
-from benchmarks.workloads import WORKLOADS, Sentences, Workload
+from benchmarks.workloads import WORKLOADS, Sentences, Texts, Workload
 
 
 def main() -> int:
@@ -37,7 +37,7 @@ def _run(options: Options) -> list[goals.Verdict]:
     for workload in WORKLOADS:
         if workload.name in options.workloads and (contenders := _contenders(workload, options)):
             results[workload] = interleave(workload, contenders, options.repeats)
-            notes = {peer: str(tuning.best(peer, workload)) for peer in options.peers}
+            notes = {peer: str(tuning.best(peer, workload)) for peer in options.peers(workload)}
             print(report.speed(workload, results[workload], notes), flush=True)
     verdicts = list(goals.judge_speed(results))
 
@@ -46,6 +46,10 @@ def _run(options: Options) -> list[goals.Verdict]:
         figures = memory.measure(weir, options.bare, options.repeats, options.duration)
         print(report.memory(figures), flush=True)
         verdicts += goals.judge_memory(figures)
+    if options.measures_startup:
+        times = startup.measure(servers.weir_for_text(options.weir), options.bare, options.repeats)
+        print(report.startup(times), flush=True)
+        verdicts.append(goals.judge_startup(times))
     return verdicts
 
 
@@ -62,14 +66,16 @@ def _contenders(workload: Workload, options: Options) -> dict[str, Contender]:
 
 
 def _servers(workload: Workload, options: Options) -> dict[str, Server]:
+    peers = options.peers(workload)
     if options.tune:
         return {
             f"{peer} ({settings})": servers.peer(peer, settings)
-            for peer in options.peers
+            for peer in peers
             for settings in tuning.candidates(peer, workload)
         }
-    weir = {servers.WEIR: servers.weir(options.weir)} if options.runs_weir else {}
-    return weir | {peer: servers.peer(peer, tuning.best(peer, workload)) for peer in options.peers}
+    weir = servers.weir_for_text if isinstance(workload, Texts) else servers.weir
+    ours = {servers.WEIR: weir(options.weir)} if options.runs_weir else {}
+    return ours | {peer: servers.peer(peer, tuning.best(peer, workload)) for peer in peers}
 
 
 if __name__ == "__main__":

@@ -1,35 +1,55 @@
 """Checks a server's answers against ONNX Runtime in process, before any are timed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
 
+from benchmarks import embeddings
 from benchmarks.errors import BenchmarkError
 from benchmarks.load import to_completion
 from benchmarks.protocol import Request, decode_reply, encode_request
 from benchmarks.runtime import Runtime, Tensors
-from benchmarks.workloads import Workload
+from benchmarks.workloads import Rows, Sentences, Texts
 
 _REQUESTS = 128
 _SEED = 1_000_000  # Timed runs count their seeds up from zero.
 _TOLERANCE = 1e-4  # Absolute and relative.
 
 
-def check(url: str, workload: Workload) -> None:
+def check(url: str, workload: Rows | Sentences) -> None:
     """Asks from all the workload's clients at once, so that batched answers are what is checked."""
     cases = _cases(workload)
     bodies = [encode_request(request) for request, _ in cases]
     _, replies = to_completion.send(url, bodies, workload.clients)
     for (request, expected), reply in zip(cases, replies, strict=True):
-        try:
+        with _decoding(reply):
             actual = decode_reply(reply, request.binary_outputs)
-        except (KeyError, ValueError) as error:
-            raise BenchmarkError(f"cannot decode the reply {reply[:300]!r}: {error!r}") from error
         _compare(actual, expected)
 
 
+def check_embeddings(url: str, workload: Texts) -> None:
+    """The same, for a server that also tokenizes and pools."""
+    texts = workload.requests(_REQUESTS, _SEED)
+    bodies = [embeddings.encode_request(text) for text in texts]
+    _, replies = to_completion.send(url, bodies, workload.clients)
+    for text, reply in zip(texts, replies, strict=True):
+        with _decoding(reply):
+            actual = embeddings.decode_reply(reply)
+        _compare({"embedding": actual}, {"embedding": embeddings.expected(text)})
+
+
+@contextmanager
+def _decoding(reply: bytes) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, ValueError) as error:
+        raise BenchmarkError(f"cannot decode the reply {reply[:300]!r}: {error!r}") from error
+
+
 @cache
-def _cases(workload: Workload) -> list[tuple[Request, Tensors]]:
+def _cases(workload: Rows | Sentences) -> list[tuple[Request, Tensors]]:
     runtime = Runtime(workload.model())
     return [(each, runtime.run(each.inputs)) for each in workload.requests(_REQUESTS, _SEED)]
 

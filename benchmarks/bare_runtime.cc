@@ -1,25 +1,27 @@
-// The floor for a server's memory: ONNX Runtime alone, running one batch of a BERT-like encoder.
+// The floor for a server's memory and start-up: ONNX Runtime alone, loading a BERT-like encoder and
+// running one batch over and over.
 //
-//   bare_runtime MODEL ROWS LENGTH
+//   bare_runtime MODEL ROWS LENGTH RUNS
 //
-// Prints the VmRSS line of /proc/self/status.
+// Prints, as JSON, how long that took and the resident memory after it.
 
 #include <onnxruntime_cxx_api.h>
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
+#include <format>
 #include <fstream>
 #include <iostream>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace {
 
-// The arena grows on the second run too, which is the first to use a planned memory pattern.
-constexpr int kRuns = 3;
 constexpr std::array kInputNames = {"input_ids", "attention_mask", "token_type_ids"};
 constexpr std::array kOutputNames = {"last_hidden_state"};
 
@@ -35,10 +37,11 @@ void RunBatch(Ort::Session& session, int64_t rows, int64_t length) {
               kOutputNames.data(), kOutputNames.size());
 }
 
-std::string ResidentMemory() {
+double ResidentMegabytes() {
+  constexpr std::string_view kField = "VmRSS:";
   std::ifstream status("/proc/self/status");
   for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("VmRSS:")) return line;
+    if (line.starts_with(kField)) return std::stod(line.substr(kField.size())) * 1024 / 1e6;
   }
   throw std::runtime_error("/proc/self/status has no VmRSS");
 }
@@ -46,17 +49,24 @@ std::string ResidentMemory() {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4) throw std::invalid_argument("expected MODEL ROWS LENGTH");
+  if (argc != 5) throw std::invalid_argument("expected MODEL ROWS LENGTH RUNS");
   const int64_t rows = std::stoll(argv[2]);
   const int64_t length = std::stoll(argv[3]);
+  const int runs = std::stoi(argv[4]);
   if (rows < 1 || length < 1) throw std::invalid_argument("ROWS and LENGTH must be at least 1");
 
+  const auto start = std::chrono::steady_clock::now();
   const Ort::Env environment;
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(1).SetInterOpNumThreads(1);
   Ort::Session session(environment, argv[1], options);
-  for (int run = 0; run < kRuns; ++run) RunBatch(session, rows, length);
-  std::cout << ResidentMemory() << '\n';
+  for (int run = 0; run < runs; ++run) RunBatch(session, rows, length);
+  const std::chrono::duration<double, std::milli> elapsed =
+      std::chrono::steady_clock::now() - start;
+
+  std::cout << std::format(R"({{"elapsed_ms": {}, "resident_mb": {}}})", elapsed.count(),
+                           ResidentMegabytes())
+            << '\n';
   return EXIT_SUCCESS;
 } catch (const std::exception& error) {
   std::cerr << "bare_runtime: " << error.what() << '\n';

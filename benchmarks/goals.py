@@ -7,11 +7,13 @@ from statistics import median
 from benchmarks.comparison import Runs
 from benchmarks.measure import FIRST_COME, ONE_AT_A_TIME
 from benchmarks.memory import Memory
-from benchmarks.servers import PEERS, WEIR
-from benchmarks.workloads import LATENCY, MIXED, PERCEPTRON, SHORT, Workload
+from benchmarks.servers import INFINITY, TENSOR_PEERS, WEIR
+from benchmarks.startup import BARE_RUNS, Startup
+from benchmarks.workloads import LATENCY, MIXED, PERCEPTRON, SHORT, TEXT, Workload
 
 _MEMORY_ALLOWANCE_MB = 50
 _FLAT_MB = 5
+_STARTUP_FACTOR = 3
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,13 @@ class _SpeedGoal:
 
 _SPEED_GOALS = (
     _SpeedGoal(PERCEPTRON, "10x FastAPI", ["fastapi"], 10),
-    _SpeedGoal(PERCEPTRON, "2x the fastest peer", PEERS, 2),
-    _SpeedGoal(LATENCY, "lowest median latency of all", PEERS, 1),
+    _SpeedGoal(PERCEPTRON, "2x the fastest peer", TENSOR_PEERS, 2),
+    _SpeedGoal(LATENCY, "lowest median latency of all", TENSOR_PEERS, 1),
     _SpeedGoal(SHORT, "1.3x one at a time in process", [ONE_AT_A_TIME], 1.3),
-    _SpeedGoal(SHORT, "ahead of every peer", PEERS, 1),
+    _SpeedGoal(SHORT, "ahead of every peer", TENSOR_PEERS, 1),
     _SpeedGoal(MIXED, "4x first-come padded batching", [FIRST_COME], 4),
     _SpeedGoal(MIXED, "0.95x one at a time in process", [ONE_AT_A_TIME], 0.95),
+    _SpeedGoal(TEXT, "1.5x infinity-emb", [INFINITY], 1.5),
 )
 
 
@@ -64,6 +67,12 @@ def judge_memory(memory: Memory) -> Iterator[Verdict]:
     ):
         wording = f"{goal}, plus {allowed} MB at most"
         yield Verdict("Resident memory", wording, f"{excess:+.1f} MB", excess <= allowed)
+
+
+def judge_startup(startup: Startup) -> Verdict:
+    ratio = median(startup.weir_ms) / median(startup.bare_ms)
+    wording = f"within {_STARTUP_FACTOR}x bare ONNX Runtime's load and {BARE_RUNS} runs"
+    return Verdict("Start-up", wording, f"{ratio:.3f}x as long", ratio <= _STARTUP_FACTOR)
 
 
 def _speeds(workload: Workload, runs: Runs) -> dict[str, float]:

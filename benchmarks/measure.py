@@ -4,14 +4,14 @@ from functools import partial
 from statistics import median
 from timeit import timeit
 
-from benchmarks import answers
+from benchmarks import answers, embeddings
 from benchmarks.cores import on_server_core
 from benchmarks.load import to_completion, wrk
 from benchmarks.load.figures import Figures
 from benchmarks.process import Server, serving
 from benchmarks.protocol import encode_request
 from benchmarks.runtime import Runtime
-from benchmarks.workloads import Sentences, Workload
+from benchmarks.workloads import Sentences, Texts, Workload
 
 ONE_AT_A_TIME = "one-at-a-time"
 FIRST_COME = "first-come"
@@ -24,6 +24,12 @@ _DISTINCT_ROWS = 256
 def over_http(server: Server, workload: Workload, seconds: int, seed: int) -> Figures:
     """Every run has a fresh server, alone on its core. Checking its answers also warms it up."""
     with serving(server, workload.model()) as endpoint:
+        if isinstance(workload, Texts):
+            url = endpoint.url(embeddings.PATH)
+            answers.check_embeddings(url, workload)
+            bodies = [embeddings.encode_request(text) for text in workload.run_of(seconds, seed)]
+            return to_completion.send(url, bodies, workload.clients)[0]
+
         url = endpoint.infer_url
         answers.check(url, workload)
         if isinstance(workload, Sentences):

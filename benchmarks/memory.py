@@ -1,13 +1,11 @@
 """Weir's resident memory under the mixed load, beside that of ONNX Runtime alone."""
 
 import json
-import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import answers
-from benchmarks.cores import on_server_core
+from benchmarks import answers, bare_runtime
 from benchmarks.errors import BenchmarkError
 from benchmarks.load import to_completion
 from benchmarks.process import Endpoint, Server, serving
@@ -15,7 +13,8 @@ from benchmarks.protocol import encode_request
 from benchmarks.workloads import MIXED
 
 _SAMPLE_SECONDS = 0.25
-_BARE_RUNS = 7  # The same command's figure varies by a fifth from one process to the next.
+_BARE_PROCESSES = 7  # The same command's figure varies by a fifth from one process to the next.
+_BARE_RUNS = 3  # The arena grows on the second too, the first to use a planned memory pattern.
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,12 @@ def measure(weir: Server, bare: Path, passes: int, seconds: int) -> Memory:
         status = json.loads(endpoint.get(f"/weir/models/{endpoint.model_name}"))
     rows = status["largest_batch"]["samples"]
     length = status["largest_batch"]["elements"] // rows
+    floors = [
+        bare_runtime.run(bare, model, rows, length, _BARE_RUNS) for _ in range(_BARE_PROCESSES)
+    ]
     return Memory(
         weir_mb=samples,
-        bare_mb=[_bare_mb(bare, model, rows, length) for _ in range(_BARE_RUNS)],
+        bare_mb=[floor.resident_mb for floor in floors],
         requests=len(load),
         largest_rows=rows,
         largest_length=length,
@@ -64,14 +66,6 @@ def _sample_under_load(endpoint: Endpoint, bodies: list[bytes]) -> list[float]:
             samples.append(_resident_mb(status.read_text()))
         load.result()
     return [*samples, _resident_mb(status.read_text())]
-
-
-def _bare_mb(bare: Path, model: Path, rows: int, length: int) -> float:
-    with on_server_core():
-        run = subprocess.run([bare, model, str(rows), str(length)], capture_output=True, text=True)
-    if run.returncode != 0:
-        raise BenchmarkError(f"{bare} exited with status {run.returncode}: {run.stderr.strip()}")
-    return _resident_mb(run.stdout)
 
 
 def _resident_mb(status: str) -> float:

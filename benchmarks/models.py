@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+from tokenizers import CompiledTokenizer, Tokenizer
 
-from examples.minilm import fetch
+from examples.minilm import REPOSITORY, fetch
 
 CACHE = Path(__file__).resolve().parents[1] / ".cache" / "benchmark"
 PERCEPTRON_WIDTHS = (128, 512, 256, 1)
+MINILM_NAME = REPOSITORY.rpartition("/")[2]
 
 
 @cache
@@ -49,3 +51,20 @@ def minilm() -> Path:
     path.unlink(missing_ok=True)
     path.symlink_to(fetch("onnx/model.onnx"))
     return path
+
+
+@cache
+def minilm_on_hub() -> str:
+    """The same model as Weir is told to fetch it. A snapshot's folder is named for its revision."""
+    return f"hf:{REPOSITORY}@{fetch('tokenizer.json').parent.name}"
+
+
+def minilm_tokens(text: str) -> list[int]:
+    return list(_minilm_tokenizer().encode(text).ids)
+
+
+@cache
+def _minilm_tokenizer() -> CompiledTokenizer:
+    definition = Tokenizer.from_file(fetch("tokenizer.json"))
+    definition.padding = definition.truncation = None  # The file makes every text 128 tokens long.
+    return definition.compile()

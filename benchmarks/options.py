@@ -5,10 +5,12 @@ import shutil
 from pathlib import Path
 
 from benchmarks.measure import BASELINES
-from benchmarks.servers import PEERS, WEIR
-from benchmarks.workloads import WORKLOADS
+from benchmarks.peers import infinity
+from benchmarks.servers import INFINITY, PEERS, WEIR, peers_for
+from benchmarks.workloads import TEXT, WORKLOADS, Workload
 
 MEMORY = "memory"
+STARTUP = "startup"
 
 
 class Options(argparse.Namespace):
@@ -20,9 +22,8 @@ class Options(argparse.Namespace):
     duration: int
     tune: bool
 
-    @property
-    def peers(self) -> list[str]:
-        return [peer for peer in PEERS if peer in self.servers]
+    def peers(self, workload: Workload) -> list[str]:
+        return [peer for peer in peers_for(workload) if peer in self.servers]
 
     @property
     def runs_weir(self) -> bool:
@@ -32,9 +33,13 @@ class Options(argparse.Namespace):
     def measures_memory(self) -> bool:
         return self.runs_weir and MEMORY in self.workloads
 
+    @property
+    def measures_startup(self) -> bool:
+        return self.runs_weir and STARTUP in self.workloads
+
 
 def parse() -> Options:
-    workloads = [*(workload.name for workload in WORKLOADS), MEMORY]
+    workloads = [*(workload.name for workload in WORKLOADS), MEMORY, STARTUP]
     servers = [WEIR, *PEERS, *BASELINES]
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
@@ -44,7 +49,12 @@ def parse() -> Options:
     )
     add = parser.add_argument
     add("--weir", type=Path, default="build/bin/weir", help="Weir's binary")
-    add("--bare", type=Path, default="build/bin/bare_runtime", help="the floor for memory")
+    add(
+        "--bare",
+        type=Path,
+        default="build/bin/bare_runtime",
+        help="the floor for memory and start-up",
+    )
     add("--workloads", nargs="+", choices=workloads, default=workloads, help="what to measure")
     add("--servers", nargs="+", choices=servers, default=servers, help="servers and baselines")
     add("--repeats", type=_positive, default=3, help="timed runs behind each figure")
@@ -54,7 +64,8 @@ def parse() -> Options:
 
     for needed, binary in (
         (options.runs_weir, options.weir),
-        (options.measures_memory, options.bare),
+        (options.measures_memory or options.measures_startup, options.bare),
+        (INFINITY in options.servers and TEXT.name in options.workloads, infinity.BINARY),
     ):
         if needed and not shutil.which(binary):
             parser.error(f"{binary} is not an executable file; `make benchmark` builds it")

@@ -18,6 +18,7 @@ from benchmarks.models import CACHE
 
 HOST = "127.0.0.1"
 _START_SECONDS = 120
+_POLL_SECONDS = 0.002  # The resolution of a start-up time.
 _STOP_SECONDS = 3
 _CHILDREN_SECONDS = 0.5
 
@@ -27,6 +28,7 @@ class Command:
     arguments: Sequence[str | Path]
     environment: Mapping[str, str] = field(default_factory=dict)
     ready_path: str = "/v2/health/ready"
+    folder: Path | None = None  # To run it in.
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,17 @@ class Endpoint:
     pid: int
     port: int
     model_name: str
+    startup_ms: float  # From starting the process until it was ready.
 
     @property
     def infer_url(self) -> str:
-        return f"http://{HOST}:{self.port}/v2/models/{self.model_name}/infer"
+        return self.url(f"/v2/models/{self.model_name}/infer")
+
+    def url(self, path: str) -> str:
+        return f"http://{HOST}:{self.port}{path}"
 
     def get(self, path: str) -> bytes:
-        try:
-            with closing(http.client.HTTPConnection(HOST, self.port, timeout=10)) as connection:
-                connection.request("GET", path)
-                response = connection.getresponse()
-                if response.status != 200:
-                    raise BenchmarkError(f"GET {path} gave {response.status}")
-                return response.read()
-        except (OSError, http.client.HTTPException) as error:
-            raise BenchmarkError(f"GET {path} failed: {error!r}") from error
+        return _get(self.port, path)
 
 
 @contextmanager
@@ -67,13 +65,18 @@ def serving(server: Server, model: Path) -> Iterator[Endpoint]:
     with log_path.open("w") as log, TemporaryDirectory() as scratch:
         environment = {**os.environ, **command.environment, "TMPDIR": scratch}
         with on_server_core():
+            start = time.perf_counter()
             process = subprocess.Popen(
-                command.arguments, env=environment, stdout=log, stderr=log, process_group=0
+                command.arguments,
+                cwd=command.folder,
+                env=environment,
+                stdout=log,
+                stderr=log,
+                process_group=0,
             )
         try:
-            endpoint = Endpoint(process.pid, port, model.stem)
-            _wait_until_ready(process, endpoint, command.ready_path)
-            yield endpoint
+            _wait_until_ready(process, port, command.ready_path)
+            yield Endpoint(process.pid, port, model.stem, (time.perf_counter() - start) * 1000)
         except BenchmarkError as error:
             raise BenchmarkError(f"{server.name}: {error} (its log is {log_path})") from error
         finally:
@@ -85,15 +88,27 @@ def _free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _wait_until_ready(process: subprocess.Popen[bytes], endpoint: Endpoint, path: str) -> None:
+def _get(port: int, path: str) -> bytes:
+    try:
+        with closing(http.client.HTTPConnection(HOST, port, timeout=10)) as connection:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            if response.status != 200:
+                raise BenchmarkError(f"GET {path} gave {response.status}")
+            return response.read()
+    except (OSError, http.client.HTTPException) as error:
+        raise BenchmarkError(f"GET {path} failed: {error!r}") from error
+
+
+def _wait_until_ready(process: subprocess.Popen[bytes], port: int, path: str) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
         if process.poll() is not None:
             raise BenchmarkError(f"exited with status {process.returncode} before it was ready")
         with suppress(BenchmarkError):
-            endpoint.get(path)
+            _get(port, path)
             return
-        time.sleep(0.1)
+        time.sleep(_POLL_SECONDS)
     raise BenchmarkError(f"not ready after {_START_SECONDS} s")
 
 

@@ -10,6 +10,7 @@ from statistics import median
 from benchmarks.comparison import Runs
 from benchmarks.goals import Verdict
 from benchmarks.memory import Memory
+from benchmarks.startup import BARE_RUNS, Startup
 from benchmarks.workloads import Workload
 
 
@@ -22,6 +23,7 @@ def setting(repeats: int, seconds: int) -> str:
         ("fastapi", _versions("fastapi", "uvicorn", "uvloop", "httptools")),
         ("mosec", _versions("mosec")),
         ("triton", f"the tritonserver binary in {_versions('nvidia-pytriton')}, Python backend"),
+        ("infinity", "as pinned in benchmarks/infinity-requirements.txt, ONNX Runtime included"),
         ("Figures", f"median (range) of {repeats} interleaved; nominal duration {seconds} s"),
     ]
     return _section("Setting", ("", ""), rows)
@@ -53,6 +55,15 @@ def memory(figures: Memory) -> str:
     ]
     table = _section("Resident memory, MiniLM, mixed lengths", ("", "MB"), rows)
     return f"{table}\nBatching was `{figures.batching}`; audit checks: {figures.audited}.\n"
+
+
+def startup(times: Startup) -> str:
+    bare = f"Bare ONNX Runtime, loading it and running {times.length} tokens {BARE_RUNS} times"
+    rows = [
+        ("Weir, until it is ready", _spread(times.weir_ms, decimals=0)),
+        (bare, _spread(times.bare_ms, decimals=0)),
+    ]
+    return _section(f"Start-up, cached MiniLM, {len(times.weir_ms)} starts", ("", "ms"), rows)
 
 
 def goals(verdicts: Sequence[Verdict]) -> str:

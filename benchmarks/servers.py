@@ -4,22 +4,36 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks.peers import triton_layout
+from benchmarks import models
+from benchmarks.peers import infinity, triton_layout
 from benchmarks.peers.settings import Settings, to_environment
 from benchmarks.process import HOST, Command, Server
+from benchmarks.workloads import Texts, Workload
 
 WEIR = "weir"
+INFINITY = "infinity"
 
 
 def weir(binary: Path) -> Server:
     """Weir on its defaults, which include the audit."""
-    return Server(
-        WEIR, lambda model, port: Command([binary, "serve", model, "--http-port", str(port)])
-    )
+    return Server(WEIR, partial(_weir, binary))
+
+
+def weir_for_text(binary: Path) -> Server:
+    """The same, given MiniLM by its name on the hub, so that it has the tokenizer too."""
+    return Server(WEIR, lambda _file, port: _weir(binary, models.minilm_on_hub(), port))
 
 
 def peer(name: str, settings: Settings) -> Server:
     return Server(name, partial(_PEER_COMMANDS[name], settings))
+
+
+def peers_for(workload: Workload) -> tuple[str, ...]:
+    return (INFINITY,) if isinstance(workload, Texts) else TENSOR_PEERS
+
+
+def _weir(binary: Path, model: Path | str, port: int) -> Command:
+    return Command([binary, "serve", model, "--http-port", str(port)])
 
 
 def _fastapi(settings: Settings, model: Path, port: int) -> Command:
@@ -71,5 +85,11 @@ def _triton(settings: Settings, model: Path, port: int) -> Command:
     )
 
 
-_PEER_COMMANDS = {"fastapi": _fastapi, "mosec": _mosec, "triton": _triton}
+_PEER_COMMANDS = {
+    "fastapi": _fastapi,
+    "mosec": _mosec,
+    "triton": _triton,
+    INFINITY: infinity.command,
+}
 PEERS = tuple(_PEER_COMMANDS)
+TENSOR_PEERS = tuple(peer for peer in PEERS if peer != INFINITY)

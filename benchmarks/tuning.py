@@ -1,7 +1,8 @@
 """The settings that each peer runs with, and the candidates that `--tune` picks them from."""
 
+from benchmarks.peers import infinity
 from benchmarks.peers.settings import Settings
-from benchmarks.workloads import LATENCY, MIXED, PERCEPTRON, SHORT, Sentences, Workload
+from benchmarks.workloads import LATENCY, MIXED, PERCEPTRON, SHORT, TEXT, Sentences, Workload
 
 # The winners on one core of an AMD EPYC (Zen 2).
 _BEST: dict[Workload, dict[str, Settings]] = {
@@ -17,6 +18,7 @@ _BEST: dict[Workload, dict[str, Settings]] = {
         "triton": Settings(4, wait_ms=5, merge=True),
     },
     MIXED: {"fastapi": Settings(), "mosec": Settings(), "triton": Settings(8)},
+    TEXT: {"infinity": Settings(8, engine="optimum on the plain graph")},
 }
 
 
@@ -27,6 +29,9 @@ def best(peer: str, workload: Workload) -> Settings:
 def candidates(peer: str, workload: Workload) -> list[Settings]:
     if peer == "fastapi":  # It has no batcher.
         return [Settings(), Settings(thread_pool=True)]
+    if peer == "infinity":
+        sizes = (1, 2, 4, 8, 16, 32)
+        return [Settings(size, engine=engine) for engine in infinity.ENGINES for size in sizes]
     least_wait = 1 if peer == "mosec" else 0  # To mosec, 0 means its default of 10 ms.
     if workload.clients == 1:
         return [Settings(), Settings(32, least_wait, merge=True)]

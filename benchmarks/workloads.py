@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from benchmarks import models
+from benchmarks import corpus, models
 from benchmarks.protocol import Request
 
 
@@ -49,9 +49,33 @@ class Sentences:
         return [_sentence(length, random) for length in random.permutation(lengths)]
 
     def run_of(self, seconds: int, seed: int) -> list[Request]:
-        """About `seconds` of work, and the same number of requests for every client."""
-        rounds = math.ceil(seconds * self.nominal_rate / self.clients)
-        return self.requests(rounds * self.clients, seed)
+        return self.requests(_run_size(self, seconds), seed)
+
+
+@dataclass(frozen=True)
+class Texts:
+    """One sentence of the corpus a request for MiniLM, as text, answered with its embedding."""
+
+    name: str
+    title: str
+    clients: int
+    nominal_rate: int
+
+    def model(self) -> Path:
+        return models.minilm()
+
+    def requests(self, count: int, seed: int) -> list[str]:
+        """A seed changes their order but not the work."""
+        sample = corpus.sample(count)
+        return [sample[index] for index in np.random.default_rng(seed).permutation(count)]
+
+    def run_of(self, seconds: int, seed: int) -> list[str]:
+        return self.requests(_run_size(self, seconds), seed)
+
+
+def _run_size(workload: Sentences | Texts, seconds: int) -> int:
+    """About `seconds` of work, and the same number of requests for every client."""
+    return math.ceil(seconds * workload.nominal_rate / workload.clients) * workload.clients
 
 
 def _sentence(length: int, random: np.random.Generator) -> Request:
@@ -65,10 +89,11 @@ def _sentence(length: int, random: np.random.Generator) -> Request:
     return Request(inputs, binary_outputs=True)
 
 
-Workload = Rows | Sentences
+Workload = Rows | Sentences | Texts
 
 PERCEPTRON = Rows("perceptron", "Small perceptron, JSON, 64 connections", 64)
 LATENCY = Rows("latency", "Small perceptron, JSON, one client", 1)
 SHORT = Sentences("short", "MiniLM, short lengths, 64 clients", 64, NormalDist(2.3, 0.45), 150)
 MIXED = Sentences("mixed", "MiniLM, mixed lengths, 64 clients", 64, NormalDist(3.4, 0.9), 50)
-WORKLOADS: tuple[Workload, ...] = (PERCEPTRON, LATENCY, SHORT, MIXED)
+TEXT = Texts("text", "MiniLM, English sentences as text, 64 clients", 64, 150)
+WORKLOADS: tuple[Workload, ...] = (PERCEPTRON, LATENCY, SHORT, MIXED, TEXT)

@@ -1,1 +1,1 @@
-"""The servers that Weir is compared with, each running ONNX Runtime on one thread."""
+"""The servers that Weir is compared with, each running its model on one thread."""

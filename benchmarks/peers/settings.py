@@ -12,8 +12,11 @@ class Settings:
     wait_ms: int = 0  # How long it may wait for that many.
     merge: bool = False  # Run them as one padded batch, rather than one after another.
     thread_pool: bool = False  # FastAPI: run the model off the event loop.
+    engine: str | None = None  # infinity: what runs the model.
 
     def __str__(self) -> str:
+        if self.engine:
+            return f"{self.engine}, batches of {self.max_batch}"
         if self.max_batch == 1:
             return "no batching, thread pool" if self.thread_pool else "no batching"
         how = "merged" if self.merge else "run singly"
