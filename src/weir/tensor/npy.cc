@@ -10,8 +10,6 @@
 namespace weir {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
-
 // What stands between `open` and `close` after `key`, in the header's Python dictionary.
 Result<std::string_view> field(std::string_view header, std::string_view key, char open,
                                char close) {
@@ -22,13 +20,21 @@ Result<std::string_view> field(std::string_view header, std::string_view key, ch
   return header.substr(begin + 1, end - begin - 1);
 }
 
+// The bytes in an element of a type such as "<f4".
+Result<std::size_t> item_size(std::string_view descr) {
+  if (descr.size() >= 3 && std::string_view("biufcV").contains(descr[1])) {
+    if (const auto size = parse_number<std::uint8_t>(descr.substr(2)); size > 0) return *size;
+  }
+  return invalid("dtype {} is not a type of number", quote(descr));
+}
+
 Result<DType> parse_descr(std::string_view descr) {
-  const int bytes = descr.size() == 3 ? descr[2] - '0' : 0;
+  WEIR_LET(const std::size_t bytes, item_size(descr));
   std::optional<DType> dtype;
-  if (bytes > 0 && descr[1] == 'b') dtype = DType::boolean;
-  if (bytes > 0 && descr[1] == 'i') dtype = parse_dtype(std::format("INT{}", bytes * 8));
-  if (bytes > 0 && descr[1] == 'u') dtype = parse_dtype(std::format("UINT{}", bytes * 8));
-  if (bytes > 0 && descr[1] == 'f') dtype = parse_dtype(std::format("FP{}", bytes * 8));
+  if (descr[1] == 'b') dtype = DType::boolean;
+  if (descr[1] == 'i') dtype = parse_dtype(std::format("INT{}", bytes * 8));
+  if (descr[1] == 'u') dtype = parse_dtype(std::format("UINT{}", bytes * 8));
+  if (descr[1] == 'f') dtype = parse_dtype(std::format("FP{}", bytes * 8));
   if (!dtype) return invalid("dtype {} is not a boolean, an integer or a float", quote(descr));
   return *dtype;
 }
@@ -45,48 +51,67 @@ Result<Shape> parse_shape(std::string_view text) {
   return shape;
 }
 
-// The tensor that `stored` stands for, when its bytes were read as little-endian and row-major.
-Tensor reorder(const Tensor& stored, bool big_endian, bool column_major) {
-  const std::size_t element = element_size(stored.dtype());
-  TensorBuilder result(stored.dtype(), stored.shape());
-  for (std::size_t i = 0; i < stored.size(); ++i) {
-    std::size_t source = column_major ? 0 : i;
-    if (column_major) {
-      std::size_t rest = i;
-      for (const std::int64_t size : stored.shape() | std::views::reverse) {
-        const auto count = static_cast<std::size_t>(size);
-        source = (source * count) + (rest % count);
-        rest /= count;
-      }
+std::string to_row_major(std::string_view data, ShapeView shape, std::size_t element) {
+  std::string result;
+  result.reserve(data.size());
+  for (std::size_t i = 0; i < data.size() / element; ++i) {
+    std::size_t source = 0;
+    std::size_t rest = i;
+    for (const std::int64_t size : shape | std::views::reverse) {
+      const auto count = static_cast<std::size_t>(size);
+      source = (source * count) + (rest % count);
+      rest /= count;
     }
-    const auto target = result.bytes().subspan(i * element, element);
-    std::ranges::copy(stored.bytes().subspan(source * element, element), target.begin());
-    if (big_endian) std::ranges::reverse(target);
+    result.append(data.substr(source * element, element));
   }
-  return std::move(result).finish();
+  return result;
 }
 
-}  // namespace
-
-Result<Tensor> parse_npy(std::string_view file) {
-  constexpr std::size_t kLengthAt = kMagic.size() + 2;
-  if (!file.starts_with(kMagic) || file.size() < kLengthAt + 4) return invalid("not a .npy file");
-  const std::size_t length_size = file[kMagic.size()] == 1 ? 2 : 4;
+// Takes the header off the front of `file`.
+Result<std::string_view> take_header(std::string_view& file) {
+  constexpr std::size_t kLengthAt = kNpyMagic.size() + 2;
+  if (!file.starts_with(kNpyMagic)) return invalid("not a .npy file");
+  if (file.size() < kLengthAt + 4) return invalid("the .npy header is cut short");
+  const std::size_t length_size = file[kNpyMagic.size()] == 1 ? 2 : 4;
   std::uint32_t length = 0;
   std::memcpy(&length, &file[kLengthAt], length_size);
   file.remove_prefix(kLengthAt + length_size);
   if (file.size() < length) return invalid("the .npy header is cut short");
-  const std::string_view header = file.substr(0, length);
+  return std::exchange(file, file.substr(length)).substr(0, length);
+}
 
+}  // namespace
+
+Result<NpyContent> parse_npy_content(std::string_view file) {
+  WEIR_LET(const auto header, take_header(file));
+  if (header.contains('[')) return invalid("the array holds records; save each field by itself");
   WEIR_LET(const auto descr, field(header, "'descr'", '\'', '\''));
   WEIR_LET(const auto order, field(header, "'fortran_order'", ':', 'e'));
   WEIR_LET(const auto sizes, field(header, "'shape'", '(', ')'));
-  WEIR_LET(const DType dtype, parse_descr(descr));
-  WEIR_LET(Shape shape, parse_shape(sizes));
-  WEIR_LET(Tensor stored, from_raw(dtype, std::move(shape), file.substr(length)));
+  WEIR_LET(const std::size_t element, item_size(descr));
+  WEIR_LET(const Shape shape, parse_shape(sizes));
+  WEIR_LET(const std::size_t count, checked_element_count(shape));
+  if (file.size() != count * element) {
+    return invalid("dtype {} of shape {} needs {} bytes, got {}", quote(descr), to_string(shape),
+                   count * element, file.size());
+  }
+
   const bool big_endian = descr.starts_with('>');
   const bool column_major = order.contains('T');
-  return big_endian || column_major ? reorder(stored, big_endian, column_major) : stored;
+  if (!big_endian && !column_major) return NpyContent{descr, shape, file};
+  const auto data = std::make_shared<std::string>(column_major ? to_row_major(file, shape, element)
+                                                               : std::string(file));
+  if (big_endian) {
+    const auto word = static_cast<std::ptrdiff_t>(descr[1] == 'c' ? (element + 1) / 2 : element);
+    for (const auto bytes : *data | std::views::chunk(word)) std::ranges::reverse(bytes);
+  }
+  return NpyContent{descr, shape, *data, data};
+}
+
+Result<Tensor> parse_npy(std::string_view file) {
+  WEIR_LET(const NpyContent content, parse_npy_content(file));
+  WEIR_LET(const DType dtype, parse_descr(content.descr));
+  return from_raw(dtype, content.shape, content.data);
 }
 
 }  // namespace weir

@@ -7,8 +7,20 @@
 
 namespace weir {
 
-// Reads the content of a file that numpy.save wrote: booleans, integers and floats, in either
-// byte order, and row- or column-major.
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+// What numpy.save wrote, made little-endian and row-major.
+struct NpyContent {
+  std::string_view descr;  // As in the file, such as ">f4".
+  Shape shape;
+  std::string_view data;  // Within the file, unless it had to be reordered into `reordered`.
+  Owner reordered;
+};
+
+// Reads an array of numbers or of opaque elements, and checks its size against its shape.
+Result<NpyContent> parse_npy_content(std::string_view file);
+
+// A copy of an array of booleans, integers or floats.
 Result<Tensor> parse_npy(std::string_view file);
 
 }  // namespace weir

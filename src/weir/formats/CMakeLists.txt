@@ -1,0 +1,6 @@
+find_package(ZLIB REQUIRED)
+
+weir_layer(formats
+  SOURCES alias.cc bin.cc blocked.cc contents.cc npy.cc safetensors.cc tensor_file.cc zip.cc
+  PUBLIC weir_numeric
+  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
