@@ -1,17 +1,16 @@
 #include "weir/text/recipe.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <ranges>
 
 #include "weir/base/file.h"
+#include "weir/base/json.h"
 #include "weir/base/text.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
 using Folders = std::span<const fs::path>;
 
 constexpr std::size_t kMaxFileBytes = 16 << 20;
@@ -53,7 +52,7 @@ struct Config {
   }
 
   [[nodiscard]] std::unexpected<Error> wrong(const char* key) const {
-    return invalid("{}: \"{}\" can't be {}", file.string(), key, quote(root[key].dump()));
+    return invalid("{}: \"{}\" can't be {}", file.string(), key, quote(dump(root[key])));
   }
 };
 
@@ -61,19 +60,9 @@ Result<Config> read_config(Folders folders, const fs::path& name) {
   const auto file = find_file(folders, name);
   if (!file) return Config();
   WEIR_LET(const std::string text, read_text(*file, kMaxFileBytes));
-  bool too_deep = false;
-  const auto shallow = [&](int depth, Json::parse_event_t, Json&) {
-    too_deep = too_deep || depth > kMaxDepth;
-    return !too_deep;
-  };
-  try {
-    Config config{*file, Json::parse(quote_non_finite(text), shallow)};
-    if (too_deep) return invalid("{} is nested over {} levels deep", file->string(), kMaxDepth);
-    return config;
-  } catch (const Json::exception& failure) {
-    const std::string_view why = failure.what();
-    return invalid("{} is not valid JSON:{}", file->string(), why.substr(why.find(']') + 1));
-  }
+  auto root = parse_json(text, kMaxDepth);
+  if (!root) return std::unexpected(root.error().within(file->string()));
+  return Config{*file, *std::move(root)};
 }
 
 Status read_labels(const Config& model, Recipe& recipe) {

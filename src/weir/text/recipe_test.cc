@@ -82,7 +82,7 @@ TEST_F(Recipes, NameTheFileAndTheKeyAtFault) {
   folder.write("config.json", R"({"max_position_embeddings": "many"})");
   EXPECT_THAT(error_of(read()), HasSubstr(R"(config.json: "max_position_embeddings" can't be)"));
   folder.write("config.json", "{\n\"a\": 1,\n}");
-  EXPECT_THAT(error_of(read()), HasSubstr("config.json is not valid JSON: parse error at line 3"));
+  EXPECT_THAT(error_of(read()), HasSubstr("config.json: not valid JSON: parse error at line 3"));
   folder.write("config.json", std::string(100'000, '[') + std::string(100'000, ']'));
   EXPECT_THAT(error_of(read()), HasSubstr("nested over 64 levels"));
 }
