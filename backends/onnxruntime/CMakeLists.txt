@@ -12,9 +12,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(divide_trap divide_trap_x86_64.cc)
 endif()
 
-add_library(weir_onnxruntime MODULE describe.cc ${divide_trap} plugin.cc session.cc worker.cc)
+add_library(weir_onnxruntime MODULE
+  describe.cc ${divide_trap} model_file.cc plugin.cc session.cc tap_graph.cc tap_operator.cc twin.cc
+  worker.cc)
 target_link_libraries(weir_onnxruntime PRIVATE
   weir_abi onnxruntime::onnxruntime ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf
-  ${CMAKE_DL_LIBS})
+  nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_target_properties(weir_onnxruntime PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weir)

@@ -7,11 +7,9 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
-#include <fstream>
-#include <set>
-#include <stdexcept>
 #include <vector>
 
+#include "model_file.h"
 #include "spec.h"
 
 namespace weir::ort {
@@ -58,43 +56,6 @@ std::vector<const char*> c_strings(const google::protobuf::RepeatedPtrField<std:
   return strings;
 }
 
-// The positions of the nodes in an order that could run. The format asks for one, but ONNX Runtime
-// also loads files that are out of order. Outer values that subgraphs use count as inputs.
-class RunOrder {
- public:
-  explicit RunOrder(const onnx::GraphProto& graph) {
-    std::vector<int> waiting;
-    for (int i = 0; i < graph.node_size(); ++i) {
-      unmade_.insert(graph.node(i).output().begin(), graph.node(i).output().end());
-      waiting.push_back(i);
-    }
-    unmade_.erase("");
-    while (std::erase_if(waiting, [&](int i) { return place(graph.node(i), i); }) > 0) {
-    }
-  }
-
-  std::vector<int> positions;
-
- private:
-  [[nodiscard]] bool ready(const onnx::NodeProto& node) const {
-    const auto made = [&](const std::string& input) { return !unmade_.contains(input); };
-    const auto body_ready = [&](const onnx::AttributeProto& attribute) {
-      return std::ranges::all_of(attribute.g().node(), [&](auto& inner) { return ready(inner); });
-    };
-    return std::ranges::all_of(node.input(), made) &&
-           std::ranges::all_of(node.attribute(), body_ready);
-  }
-
-  bool place(const onnx::NodeProto& node, int position) {
-    if (!ready(node)) return false;
-    for (const std::string& output : node.output()) unmade_.erase(output);
-    positions.push_back(position);
-    return true;
-  }
-
-  std::set<std::string> unmade_;
-};
-
 class Reporter {
  public:
   Reporter(const WeirGraphSink& sink, std::int64_t opset) : sink_(&sink), opset_(opset) {}
@@ -104,7 +65,7 @@ class Reporter {
       for (const auto& value : *values) sink_->value(sink_->context, spec_of(value).view());
     }
     for (const auto& tensor : graph.initializer()) report_constant(tensor.name(), tensor);
-    for (const int i : RunOrder(graph).positions) report_node(graph.node(i), parent);
+    for (const int i : run_order(graph)) report_node(graph.node(i), parent);
   }
 
  private:
@@ -186,10 +147,7 @@ std::int64_t standard_opset(const onnx::ModelProto& model) {
 }  // namespace
 
 void describe(const std::string& path, const WeirGraphSink& sink) {
-  onnx::ModelProto model;
-  if (std::ifstream file(path, std::ios::binary); !model.ParseFromIstream(&file)) {
-    throw std::runtime_error("the file is not in ONNX's own format");
-  }
+  onnx::ModelProto model = read_model(path);
   if (!model.functions().empty()) onnx::inliner::InlineLocalFunctions(model);
   try {
     const onnx::ShapeInferenceOptions lenient(false, 0, true);

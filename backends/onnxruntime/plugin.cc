@@ -45,6 +45,10 @@ WeirCode describe(const WeirModel* model, const WeirGraphSink* sink, WeirMessage
   return guarded(why, [&] { weir::ort::describe(model->path, *sink); });
 }
 
+WeirCode load_twin(const WeirModel* model, const WeirTap* tap, WeirModel** twin, WeirMessage why) {
+  return guarded(why, [&] { *twin = new WeirModel(*g_host, *model, *tap); });
+}
+
 constexpr WeirBackend kBackend = {
     .struct_size = sizeof(WeirBackend),
     .abi_version = WEIR_ABI_VERSION,
@@ -57,6 +61,7 @@ constexpr WeirBackend kBackend = {
     .run = [](WeirWorker* worker, const WeirRun* run) { worker->run(*run); },
     .cancel = [](WeirWorker* worker, std::uint64_t run_id) { worker->cancel(run_id); },
     .describe = describe,
+    .load_twin = load_twin,
 };
 
 }  // namespace

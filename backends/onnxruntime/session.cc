@@ -1,5 +1,7 @@
 #include "session.h"
 
+#include <strings.h>
+
 #include <format>
 #include <optional>
 #include <utility>
@@ -8,6 +10,13 @@
 
 namespace weir::ort {
 namespace {
+
+constexpr const char* kUncarried = "is not a tensor of a type that the protocol carries";
+
+std::filesystem::file_time_type time_of(const std::string& file) {
+  std::error_code missing;
+  return std::filesystem::last_write_time(file, missing);
+}
 
 Ort::Env& environment(const WeirHost& host) {
   // Never destroyed: at exit, its destructor would race with any run that could not be stopped.
@@ -66,11 +75,30 @@ void Ports::add(Spec spec) {
 }
 
 Session::Session(const WeirHost& host, const WeirLoadOptions& options)
-    : path(options.path), runtime(nullptr) {
+    : path(std::filesystem::absolute(options.path)), modified(time_of(path)), runtime(nullptr) {
   // Loading runs operators too, to fold constants.
   catching_divide_traps(
       [&] { runtime = {environment(host), options.path, session_options(options)}; });
-  constexpr const char* kUncarried = "is not a tensor of a type that the protocol carries";
+  for (const std::string& name : read_signature()) {
+    host.log(WEIR_LOG_WARNING,
+             std::format("{}: output '{}' {}, and is left out", path, name, kUncarried).c_str());
+  }
+}
+
+Session::Session(const WeirHost& host, const Session& served, const WeirTap& tap)
+    : path(served.path), modified(time_of(path)), runtime(nullptr) {
+  if (modified != served.modified) {
+    throw Ort::Exception(path + " has changed since the model was loaded", ORT_INVALID_ARGUMENT);
+  }
+  if (strcasecmp(std::filesystem::path(path).extension().c_str(), ".ort") == 0) {
+    throw Ort::Exception("the graph of an .ort file can't be read", ORT_NOT_IMPLEMENTED);
+  }
+  catching_divide_traps([&] { runtime = load_twin(environment(host), path, tap, twin); });
+  read_signature();
+}
+
+std::vector<std::string> Session::read_signature() {
+  std::vector<std::string> left_out;
   for (std::size_t i = 0; const std::string& name : runtime.GetInputNames()) {
     auto spec = tensor_spec(name, runtime.GetInputTypeInfo(i++));
     if (!spec) {
@@ -82,8 +110,7 @@ Session::Session(const WeirHost& host, const WeirLoadOptions& options)
     if (auto spec = tensor_spec(name, runtime.GetOutputTypeInfo(i++))) {
       outputs.add(*std::move(spec));
     } else {
-      host.log(WEIR_LOG_WARNING,
-               std::format("{}: output '{}' {}, and is left out", path, name, kUncarried).c_str());
+      left_out.push_back(name);
     }
   }
   if (outputs.specs.empty()) {
@@ -95,6 +122,7 @@ Session::Session(const WeirHost& host, const WeirLoadOptions& options)
                .inputs = inputs.specs.data(),
                .output_count = outputs.specs.size(),
                .outputs = outputs.specs.data()};
+  return left_out;
 }
 
 }  // namespace weir::ort

@@ -4,10 +4,12 @@
 #include <weir/backend.h>
 
 #include <deque>
+#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "spec.h"
+#include "twin.h"
 
 namespace weir::ort {
 
@@ -25,11 +27,20 @@ struct Session {
   // Throws if the model can't be loaded.
   Session(const WeirHost& host, const WeirLoadOptions& options);
 
+  // The twin of `served`.
+  Session(const WeirHost& host, const Session& served, const WeirTap& tap);
+
   std::string path;
+  std::filesystem::file_time_type modified;
+  TwinParts twin;
   Ort::Session runtime;
   Ports inputs;
   Ports outputs;
   WeirSignature signature{};
+
+ private:
+  // Gives the names of the outputs that the protocol can't carry.
+  std::vector<std::string> read_signature();
 };
 
 }  // namespace weir::ort

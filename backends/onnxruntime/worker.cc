@@ -8,6 +8,7 @@
 
 #include "divide_trap.h"
 #include "failure.h"
+#include "tensor_view.h"
 
 namespace weir::ort {
 namespace {
@@ -46,40 +47,11 @@ Ort::Value to_value(const WeirTensor& tensor, const Ort::MemoryInfo& memory) {
   return value;
 }
 
-// An output, and whatever its WeirTensor points to.
-class Output {
- public:
-  explicit Output(Ort::Value value) : value_(std::move(value)) {
-    const auto info = value_.GetTensorTypeAndShapeInfo();
-    shape_ = info.GetShape();
-    const WeirDType dtype = info.GetElementType();
-    tensor_ = {.struct_size = sizeof tensor_,
-               .dtype = dtype,
-               .device = {WEIR_DEVICE_CPU, 0},
-               .rank = shape_.size(),
-               .shape = shape_.data(),
-               .data = dtype == WEIR_BYTES ? copy_strings(info.GetElementCount())
-                                           : value_.GetTensorRawData()};
-  }
+struct Output {
+  explicit Output(Ort::Value made) : value(std::move(made)), view(value.GetConst()) {}
 
-  [[nodiscard]] const WeirTensor* tensor() const { return &tensor_; }
-
- private:
-  const void* copy_strings(std::size_t count) {
-    text_.resize(value_.GetStringTensorDataLength());
-    std::vector<std::size_t> starts(count + 1, text_.size());
-    value_.GetStringTensorContent(text_.data(), text_.size(), starts.data(), count);
-    for (std::size_t i = 0; i < count; ++i) {
-      strings_.push_back({text_.data() + starts[i], starts[i + 1] - starts[i]});
-    }
-    return strings_.data();
-  }
-
-  Ort::Value value_;
-  std::vector<std::int64_t> shape_;
-  std::string text_;
-  std::vector<WeirBytes> strings_;
-  WeirTensor tensor_{};
+  Ort::Value value;
+  TensorView view;
 };
 
 using Outputs = std::deque<Output>;
@@ -98,6 +70,7 @@ std::vector<Ort::Value> Worker::execute(const WeirRun& run) {
     current_ = run.id;
     cancelled_ == run.id ? options_.SetTerminate() : options_.UnsetTerminate();
   }
+  if (session_->twin.taps) session_->twin.taps->rewind();
   const Ports& inputs = session_->inputs;
   const Ports& outputs = session_->outputs;
   std::vector<Ort::Value> values;
@@ -118,7 +91,7 @@ void Worker::run(const WeirRun& run) {
     std::vector<Ort::Value> values;
     catching_divide_traps([&] { values = execute(run); });
     for (Ort::Value& value : values) {
-      tensors.push_back(outputs->emplace_back(std::move(value)).tensor());
+      tensors.push_back(outputs->emplace_back(std::move(value)).view.tensor());
     }
     result.outputs = tensors.data();
     result.owner = outputs.release();

@@ -172,6 +172,42 @@ typedef struct WeirGraphSink {
   void (*constant)(void* context, const WeirTensorSpec* spec, const WeirTensor* content);
 } WeirGraphSink;
 
+/* One level of where an operator lies: a node, or a branch or an iteration inside one. */
+typedef struct WeirStep {
+  int64_t id;          /* Its position among its siblings. */
+  const char* name;    /* "iteration" for one time round a loop. */
+  const char* op_type; /* "" for a level that is not an operator. */
+} WeirStep;
+
+typedef struct WeirOperand {
+  size_t struct_size;
+  const char* name;         /* No two outside the bodies of operators share one. */
+  const WeirTensor* tensor; /* Of any of ONNX's types, packed as ONNX packs it. */
+  int32_t constant;         /* 1 if it is the same in every run. */
+} WeirOperand;
+
+typedef struct WeirOperator {
+  size_t struct_size;
+  size_t depth;
+  const WeirStep* path;   /* From the outermost level to the operator itself. */
+  const char* parameters; /* A JSON object. */
+  size_t input_count;
+  const WeirOperand* const* inputs;
+  size_t output_count;
+  const WeirOperand* const* outputs;
+} WeirOperator;
+
+enum { WEIR_VIEW_GRAPH = 0, WEIR_VIEW_KERNELS = 1 };
+
+typedef struct WeirTap {
+  size_t struct_size;
+  int32_t view; /* The graph as it was written, or the kernels that the runtime makes of it. */
+  /* Call it as soon as each operator has run, after those inside it, and for one at a time. It and
+   * `context` stay valid until the twin is unloaded. */
+  void (*report)(void* context, const WeirOperator* ran);
+  void* context;
+} WeirTap;
+
 typedef struct WeirModel WeirModel;   /* The weights, loaded once. Safe to share. */
 typedef struct WeirWorker WeirWorker; /* What one execution at a time needs, such as a stream. */
 
@@ -198,6 +234,13 @@ typedef struct WeirBackend {
 
   /* Reports the graph as it was written, for the batch check. */
   WeirCode (*describe)(const WeirModel* model, const WeirGraphSink* sink, WeirMessage why);
+
+  /* Loads a twin for the probe: a model of the same signature whose runs report to `tap`. It gets
+   * one worker, and should use one thread. `model` keeps serving, and must not be affected. Without
+   * this, or on WEIR_UNSUPPORTED, the probe makes a further worker of `model`, and sees only its
+   * inputs and outputs. */
+  WeirCode (*load_twin)(const WeirModel* model, const WeirTap* tap, WeirModel** twin,
+                        WeirMessage why);
 } WeirBackend;
 
 enum { WEIR_LOG_INFO = 0, WEIR_LOG_WARNING = 1, WEIR_LOG_ERROR = 2 };

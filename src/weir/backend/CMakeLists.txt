@@ -1,6 +1,6 @@
 weir_layer(backend
   SOURCES abi.cc graph.cc plugin.cc plugin_engine.cc signature.cc
-  PUBLIC weir_tensor
+  PUBLIC weir_numeric weir_tensor
   PRIVATE weir_abi ${CMAKE_DL_LIBS}
   TESTS plugin_test.cc)
 

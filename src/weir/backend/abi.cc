@@ -75,6 +75,41 @@ void add_constant(void* graph, const WeirTensorSpec* spec, const WeirTensor* con
   }
 }
 
+// ONNX's numbers for the types that a tap may see and a request can't hold.
+constexpr std::array<std::pair<WeirDType, Element>, 10> kInnerTypes = {{
+    {14, Element::complex64},
+    {15, Element::complex128},
+    {17, Element::float8_e4m3fn},
+    {18, Element::float8_e4m3fnuz},
+    {19, Element::float8_e5m2},
+    {20, Element::float8_e5m2fnuz},
+    {21, Element::uint4},
+    {22, Element::int4},
+    {23, Element::float4_e2m1},
+    {24, Element::float8_e8m0},
+}};
+
+std::optional<Array> read_array(const WeirTensor& tensor) {
+  if (const auto usual = adopt(tensor, nullptr)) return as_array(*usual);
+  for (const auto& [dtype, element] : kInnerTypes) {
+    if (dtype != tensor.dtype || tensor.device.type != WEIR_DEVICE_CPU) continue;
+    const Shape shape(tensor.shape, tensor.shape + tensor.rank);
+    const std::size_t size = packed_size(element, element_count(shape));
+    return Array{element, shape, {static_cast<const std::byte*>(tensor.data), size}};
+  }
+  return std::nullopt;
+}
+
+std::vector<Operand> read_operands(std::span<const WeirOperand* const> operands) {
+  std::vector<Operand> read;
+  for (const WeirOperand* operand : operands) {
+    if (auto array = read_array(*operand->tensor)) {
+      read.emplace_back(operand->name, *std::move(array), operand->constant != 0);
+    }
+  }
+  return read;
+}
+
 }  // namespace
 
 WeirTensor borrow(const Tensor& tensor) {
@@ -108,6 +143,17 @@ WeirGraphSink sink_into(Graph& graph) {
           .node = add_node,
           .value = add_value,
           .constant = add_constant};
+}
+
+Operator read_operator(const WeirOperator& ran) {
+  Operator read{.type = ran.path[ran.depth - 1].op_type,
+                .parameters = ran.parameters,
+                .inputs = read_operands({ran.inputs, ran.input_count}),
+                .outputs = read_operands({ran.outputs, ran.output_count})};
+  for (const WeirStep& step : std::span(ran.path, ran.depth)) {
+    read.path.emplace_back(step.id, step.name, step.op_type);
+  }
+  return read;
 }
 
 Error to_error(WeirCode code, const char* message) {

@@ -7,6 +7,7 @@
 #include "weir/backend/graph.h"
 #include "weir/backend/signature.h"
 #include "weir/base/error.h"
+#include "weir/dump/operator.h"
 #include "weir/tensor/tensor.h"
 
 // Conversions between the core's types and those of the plugin interface.
@@ -18,6 +19,9 @@ Result<Signature> read_signature(const WeirSignature& signature);
 
 // A sink that adds to `graph`.
 WeirGraphSink sink_into(Graph& graph);
+
+// Its arrays borrow the backend's memory. Tensors that the probe can't read are left out.
+Operator read_operator(const WeirOperator& ran);
 
 Error to_error(WeirCode code, const char* message);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <stop_token>
@@ -9,6 +10,7 @@
 #include "weir/backend/graph.h"
 #include "weir/backend/signature.h"
 #include "weir/base/error.h"
+#include "weir/dump/operator.h"
 #include "weir/tensor/tensor.h"
 
 namespace weir {
@@ -23,6 +25,14 @@ class Worker {
   virtual Result<std::vector<Tensor>> run(std::span<const Tensor> inputs, std::stop_token stop) = 0;
 };
 
+enum class View : std::uint8_t {
+  graph,    // As it was written.
+  kernels,  // What the runtime makes of it.
+};
+
+// Gets each operator as soon as it has run. The arrays last only for the call.
+using Tap = std::function<void(Operator)>;
+
 // A model's weights, loaded into a runtime.
 class Engine {
  public:
@@ -35,6 +45,11 @@ class Engine {
   [[nodiscard]] virtual Result<Graph> describe() const = 0;
 
   virtual Result<std::unique_ptr<Worker>> make_worker() = 0;
+
+  // Loads a second, instrumented copy of the model, and gives its only worker. Blocks.
+  [[nodiscard]] virtual Result<std::unique_ptr<Worker>> load_twin(View, const Tap&) const {
+    return fail(Code::unsupported, "the backend can't look inside a model");
+  }
 };
 
 }  // namespace weir

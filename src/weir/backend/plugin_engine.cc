@@ -8,6 +8,7 @@
 
 #include "weir/backend/abi.h"
 #include "weir/backend/plugin.h"
+#include "weir/base/log.h"
 
 namespace weir {
 namespace {
@@ -16,6 +17,18 @@ struct Weights {
   const WeirBackend* backend;
   std::unique_ptr<WeirModel, void (*)(WeirModel*)> model;
   Signature signature;
+};
+
+// A twin's weights and what it reports to, which must outlast them.
+struct Twin {
+  Tap tap;
+  std::optional<Weights> weights;
+
+  static void report(void* twin, const WeirOperator* ran) noexcept try {
+    static_cast<Twin*>(twin)->tap(abi::read_operator(*ran));
+  } catch (const std::exception& failure) {
+    log::warning("the probe missed an operator: {}", failure.what());
+  }
 };
 
 // What the outputs of one run need: they may alias the inputs, or the runtime's own memory.
@@ -107,6 +120,24 @@ class PluginEngine final : public Engine {
     WeirWorker* worker = nullptr;
     WEIR_TRY(abi::call(weights_->backend->create_worker, weights_->model.get(), &worker));
     return std::make_unique<PluginWorker>(weights_, worker);
+  }
+
+  [[nodiscard]] Result<std::unique_ptr<Worker>> load_twin(View view,
+                                                          const Tap& tap) const override {
+    const WeirBackend* backend = weights_->backend;
+    if (!WEIR_HAS(WeirBackend, backend, load_twin) || backend->load_twin == nullptr) {
+      return Engine::load_twin(view, tap);
+    }
+    const auto twin = std::make_shared<Twin>(tap);
+    const WeirTap sink{.struct_size = sizeof sink,
+                       .view = view == View::graph ? WEIR_VIEW_GRAPH : WEIR_VIEW_KERNELS,
+                       .report = Twin::report,
+                       .context = twin.get()};
+    WeirModel* loaded = nullptr;
+    WEIR_TRY(abi::call(backend->load_twin, weights_->model.get(), &sink, &loaded));
+    const Weights& weights =
+        twin->weights.emplace(Weights{backend, {loaded, backend->unload}, weights_->signature});
+    return PluginEngine(std::shared_ptr<const Weights>(twin, &weights)).make_worker();
   }
 
  private:

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include <string>
+#include <vector>
+
+// Reading ONNX files without the runtime.
+namespace weir::ort {
+
+// Throws if it is not in ONNX's own format. External weights are not read.
+onnx::ModelProto read_model(const std::string& path);
+
+// The positions of the nodes in an order that could run. The format asks for one, but ONNX Runtime
+// also loads files that are out of order. Outer values that subgraphs use count as inputs.
+std::vector<int> run_order(const onnx::GraphProto& graph);
+
+}  // namespace weir::ort

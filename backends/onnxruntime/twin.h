@@ -1,0 +1,25 @@
+#pragma once
+
+#include <onnxruntime_cxx_api.h>
+#include <weir/backend.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tap_operator.h"
+
+namespace weir::ort {
+
+// What the session of a twin runs on, and must not outlive.
+struct TwinParts {
+  std::vector<std::unique_ptr<std::string>> weights;
+  std::unique_ptr<TapOperator> taps;
+};
+
+// A session of the model at `path` with a tap on every node. It writes nothing to disk, and holds
+// one copy of the weights that are inside the file; those outside it are mapped.
+Ort::Session load_twin(const Ort::Env& environment, const std::string& path, const WeirTap& tap,
+                       TwinParts& parts);
+
+}  // namespace weir::ort
