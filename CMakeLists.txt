@@ -41,7 +41,8 @@ include(cmake/layers.cmake)
 add_library(weir_abi INTERFACE)
 target_include_directories(weir_abi INTERFACE include)
 
-foreach(layer base tensor schedule hub backend batch check text model repository service http)
+foreach(layer base tensor schedule hub numeric formats dump compare backend batch check text probe
+              model repository service http)
   add_subdirectory(src/weir/${layer})
 endforeach()
 

@@ -89,11 +89,11 @@ class Pending:
 
 
 class Server:
-    def __init__(self, *arguments):
+    def __init__(self, *arguments, environment=None):
         self._log = tempfile.NamedTemporaryFile("w")  # noqa: SIM115 (closed with the server)
         command = [WEIR, "serve", "--http-port", "0", *map(str, arguments)]
         # From another folder and with no environment, as `make build` promises.
-        self.process = subprocess.Popen(command, stderr=self._log, cwd="/", env={})
+        self.process = subprocess.Popen(command, stderr=self._log, cwd="/", env=environment or {})
         self.port = int(wait_until(self._announced_port)[1])
 
     def _announced_port(self):

@@ -115,6 +115,8 @@ def test_tokenize_locates_each_token_and_cuts_nothing(server):
 
 def test_info_tells_the_kinds_of_model_apart(server):
     assert server.get("/health").status == 200
+    listed = [model["id"] for model in server.get("/v1/models").json["data"]]
+    assert listed == ["encoder", "moods", "ranker"]
     encoder = server.get("/info?model=encoder").json
     assert encoder["model_type"] == {"embedding": {"pooling": "mean"}}
     assert (encoder["max_input_length"], encoder["model_dtype"]) == (16, "float32")

@@ -100,10 +100,7 @@ def test_a_nan_is_an_error_that_names_the_text(serve, tmp_path):
     ("file", "content", "cause"),
     [
         ("tokenizer.json", '{"model": ', "tokenizer.json: EOF while parsing"),
-        ("config.json", "{,}", "config.json is not valid JSON"),
-        ("weir.yaml", "max_length: 17", "only 16 positions"),
-        ("weir.yaml", "max_length: 2", "leaves no room"),
-        ("weir.yaml", "default_prompt_name: query", "no prompt 'query'"),
+        ("config.json", "{,}", "config.json: not valid JSON"),
     ],
 )
 def test_a_fault_in_them_leaves_the_tensors_served(serve, folder, file, content, cause):
@@ -112,6 +109,24 @@ def test_a_fault_in_them_leaves_the_tensors_served(serve, folder, file, content,
     assert cause in server.log
     assert cause in server.post("/embed", inputs="cat").error
     assert server.get("/v2/models/encoder/ready").status == 200
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "cause"),
+    [
+        ("--max-length", 17, "only 16 positions"),
+        ("--max-length", 2, "leaves no room"),
+        ("--default-prompt-name", "query", "no prompt 'query'"),
+    ],
+)
+def test_a_setting_that_does_not_fit_the_model_stops_it_loading(folder, flag, value, cause):
+    result = run_weir("serve", folder, "--http-port", 0, flag, value)
+    assert result.returncode == 2
+    assert cause in result.stderr
+
+
+def test_a_hub_name_without_its_prefix_gets_a_hint():
+    assert "write hf:owner/name" in run_weir("check", "owner/name").stderr
 
 
 def test_a_model_without_a_tokenizer_says_so(serve, tmp_path):

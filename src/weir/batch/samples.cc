@@ -36,7 +36,10 @@ std::int64_t block_size(const Contract& contract, Portion block, std::size_t inp
 
 Samples copy_of(const Contract& contract, Portion portion) {
   const Samples& request = *portion.request;
-  Samples copy{.count = portion.count(), .mode = request.mode, .uneven = request.uneven};
+  Samples copy{.count = portion.count(),
+               .mode = request.mode,
+               .uneven = request.uneven,
+               .doubt = request.doubt};
   for (std::size_t input = 0; input < request.inputs.size(); ++input) {
     const Kind kind = contract.inputs[input].kind;
     Value value = request.inputs[input];

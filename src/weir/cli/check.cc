@@ -1,12 +1,18 @@
 #include <print>
 
 #include "weir/base/text.h"
-#include "weir/cli/commands.h"
+#include "weir/cli/model_flags.h"
 #include "weir/service/report_json.h"
 #include "weir/service/service.h"
 
 namespace weir::cli {
 namespace {
+
+struct Options {
+  std::string model;
+  LocateOptions locate;
+  bool json = false;
+};
 
 void print_tensor(std::string_view side, const Layout& layout, const ModelReport& model,
                   std::string_view changed) {
@@ -32,9 +38,7 @@ void print_text(const ModelReport& model) {
   }
 }
 
-}  // namespace
-
-Result<Exit> check(const CheckOptions& options) {
+Result<Exit> check(const Options& options) {
   Service service({}, home());
   WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
   Exit exit = Exit::fine;
@@ -54,6 +58,16 @@ Result<Exit> check(const CheckOptions& options) {
   const std::string json = comma_list(documents, std::identity());
   if (options.json) std::println("{}", sources.size() == 1 ? json : "[" + json + "]");
   return exit;
+}
+
+}  // namespace
+
+Command add_check(CLI::App& program) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = *program.add_subcommand("check", "Say how a model can be batched, and why");
+  add_model_flags(command, options->model, options->locate);
+  command.add_flag("--json", options->json, "Print JSON");
+  return {&command, [options] { return check(*options); }};
 }
 
 }  // namespace weir::cli

@@ -1,3 +1,5 @@
+#include "weir/cli/serve.h"
+
 #include <semaphore.h>
 #include <sys/resource.h>
 
@@ -5,8 +7,8 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/cli/commands.h"
 #include "weir/http/routes.h"
+#include "weir/probe/settings_watch.h"
 #include "weir/service/service.h"
 
 namespace weir::cli {
@@ -81,13 +83,18 @@ std::size_t load_all(Service& service, std::span<const Source> sources) {
 Result<Exit> serve(const ServeOptions& options) {
   raise_descriptor_limit();
   std::signal(SIGPIPE, SIG_IGN);  // A closed log must not end the server.
-  Service service(options.settings, home());
+  std::signal(SIGINT, SIG_DFL);   // A script starts background jobs with it ignored.
+  Service service(options.settings, options.home);
   // Listening first reports a taken port at once, and answers liveness probes during a long load.
   WEIR_LET(const auto server, http::Server::start(options.http, http::make_routes(service)));
 
   WEIR_LET(const auto sources, service.announce(options.models, options.locate));
   const std::size_t serving = load_all(service, sources);
   if (serving == 0 && !sources.empty()) return invalid("no model could be loaded");
+  std::optional<SettingsWatch> watch;
+  if (options.probe_config) {
+    watch.emplace(*options.probe_config, std::bind_front(&Service::configure_probes, &service));
+  }
   catch_stop_signals();
   service.open();
   log::info("serving {} model{} at {}", serving, serving == 1 ? "" : "s", server->url());

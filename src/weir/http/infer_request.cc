@@ -15,6 +15,8 @@ using simdjson::dom::array;
 using simdjson::dom::element;
 using simdjson::dom::object;
 
+constexpr std::size_t kLongestProbedId = 256;
+
 // Later than any client waits, and early enough not to overflow the clock.
 constexpr std::uint64_t kLongestTimeoutUs = 1'000'000'000'000'000;
 
@@ -101,7 +103,9 @@ Status read_parameters(const Fields& root, InferRequest& decoded) {
   WEIR_LET(const auto binary, parameters.optional<bool>("binary_data_output"));
   WEIR_LET(const auto priority, parameters.optional<std::uint64_t>("priority"));
   WEIR_LET(const auto timeout, parameters.optional<std::uint64_t>("timeout"));
+  WEIR_LET(const auto probe, parameters.optional<bool>("probe"));
   decoded.format.binary = binary.value_or(false);
+  decoded.request.probe = probe.value_or(false);
   // The protocol writes 0 for "none".
   if (priority != 0) decoded.request.priority = priority;
   if (timeout && timeout != 0) {
@@ -130,6 +134,7 @@ Result<InferRequest> decode_infer(const std::string& body, std::size_t json_size
   InferRequest decoded;
   WEIR_LET(const auto id, root.optional<std::string_view>("id"));
   decoded.format.id = id.value_or("");
+  decoded.request.id = decoded.format.id.substr(0, kLongestProbedId);
   WEIR_TRY(read_parameters(root, decoded));
   WEIR_TRY(read_inputs(root, std::string_view(body).substr(json_size), decoded.request));
   WEIR_LET(const auto outputs, root.optional<array>("outputs"));

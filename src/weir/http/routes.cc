@@ -138,6 +138,7 @@ std::optional<Response> get(const Service& service, Path path, std::string_view 
     return Response{.json = statistics_json(service.reports())};
   }
 
+  if (is(path, {"v1", "models"})) return Response{.json = text_models_json(service.reports())};
   if (is(path, {"info"})) {
     const auto model = service.text_report(query_value(target, "model"));
     return model ? Response{.json = text_info_json(*model, kMaxTexts)} : tei_error(model.error());
@@ -149,6 +150,10 @@ std::optional<Response> get(const Service& service, Path path, std::string_view 
     return json_response(service.report(at->model).transform(render));
   };
   if (at->root == "weir" && at->rest.empty()) return from_report(status_json);
+  if (at->root == "weir" && is(at->rest, {"captures"})) {
+    const auto render = [](const ProbeReport& report) { return to_json(report); };
+    return json_response(service.probe_report(at->model).transform(render));
+  }
   if (at->root != "v2") return std::nullopt;
   if (at->rest.empty()) return from_report(model_metadata_json);
   if (is(at->rest, {"ready"})) {
@@ -160,16 +165,31 @@ std::optional<Response> get(const Service& service, Path path, std::string_view 
   return std::nullopt;
 }
 
+Result<std::string> probe_settings(Service& service, const ModelName& model,
+                                   const Request& request) {
+  WEIR_LET(ProbeReport report, service.probe_report(model));
+  if (request.method == "PUT") {
+    WEIR_TRY(require_uncompressed(request));
+    WEIR_LET(report.settings, parse_probe_settings(request.body));
+    WEIR_TRY(service.configure_probe(model, report.settings));
+  }
+  return to_json(report.settings);
+}
+
 void route(Service& service, Request request, const ExchangePtr& exchange) {
   const std::vector<std::string> path = segments_of(request.target);
+  const bool reads = request.method == "GET" || request.method == "HEAD";
   if (auto at = parse_model_path(path); at && at->root == "v2" && is(at->rest, {"infer"})) {
     if (request.method == "POST") {
       infer(service, std::move(at->model), std::move(request), exchange);
     } else {
       exchange->respond(wrong_method(request, "POST"));
     }
+  } else if (at && at->root == "weir" && is(at->rest, {"probe"})) {
+    exchange->respond(reads || request.method == "PUT"
+                          ? json_response(probe_settings(service, at->model, request))
+                          : wrong_method(request, "GET, HEAD, PUT"));
   } else if (auto response = get(service, path, request.target)) {
-    const bool reads = request.method == "GET" || request.method == "HEAD";
     exchange->respond(reads ? *std::move(response) : wrong_method(request, "GET, HEAD"));
   } else if (!route_text(service, path, request, exchange)) {
     exchange->respond(error_response(

@@ -89,6 +89,8 @@ Result<TextCall> read_options(const Fields& body, Task task, Style style) {
   WEIR_LET(request.truncate, body.optional<bool>("truncate"));
   WEIR_LET(const bool left, read_either(body, "truncation_direction", "right", "left"));
   request.cut_from = left ? Side::left : Side::right;
+  WEIR_LET(const auto probe, body.optional<bool>("probe"));
+  request.probe = probe.value_or(false);
   if (task == Task::embed) {
     WEIR_LET(request.normalize, body.optional<bool>("normalize"));
     WEIR_LET(const auto dimensions, body.optional<std::uint64_t>("dimensions"));

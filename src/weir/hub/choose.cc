@@ -50,7 +50,10 @@ Result<File> choose_model(const Listing& listing, std::string_view repository,
     return fail(Code::not_found,
                 "the model has no ONNX file. Export one with "
                 "`pip install 'optimum-onnx[onnxruntime]'` and "
-                "`optimum-cli export onnx --model {} FOLDER`, then run `weir serve FOLDER`",
+                "`optimum-cli export onnx --model {0} FOLDER` (for a reranker, add "
+                "`--task text-classification`), add the pooling and length that the export leaves "
+                "out with `hf download {0} --include '*.json' --local-dir FOLDER`, then run "
+                "`weir serve FOLDER`",
                 repository);
   }
   const std::string wanted = model_file.value_or("model.onnx");

@@ -5,6 +5,7 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
+#include "weir/model/riders.h"
 
 namespace weir {
 namespace {
@@ -19,17 +20,6 @@ std::size_t fingerprint(const Samples& request) {
     append_raw(input.tensor, content);
   }
   return std::hash<std::string>()(content);
-}
-
-// Gives the last portion tensors that its caller can't write to while the audit reads them.
-void detach_last(const Contract& contract, ServedBatch& served) {
-  Portion& portion = served.portions.back();
-  for (Piece& piece : served.execution.answers[served.portions.size() - 1]) {
-    piece.begin -= portion.begin;
-    for (Value& output : piece.outputs) output.tensor = copy_of(output.tensor);
-  }
-  served.requests.back() = std::make_shared<Samples>(copy_of(contract, portion));
-  portion = all_of(*served.requests.back());
 }
 
 }  // namespace
@@ -51,13 +41,8 @@ Auditor::Auditor(std::string model, const Contract& contract, Verdict verdict,
 void Auditor::consider(std::span<const Rider> riders, const Execution& execution) {
   const bool ran_alone = riders.size() == 1 && !riders.front().call->samples.uneven;
   if (!enabled_ || ran_alone || mode_ == Mode::solo || !lane_->ready(Clock::now())) return;
-  ServedBatch served{.execution = execution};
-  for (const Rider& rider : riders) {
-    served.requests.emplace_back(rider.call, &rider.call->samples);
-    served.portions.push_back(rider.portion);
-    if (rider.call->borrowed) detach_last(*contract_, served);
-  }
-  lane_->offer([this, served = std::move(served)] { examine(served); });
+  lane_->offer(
+      [this, served = keep(*contract_, riders, execution, Copy::borrowed)] { examine(served); });
 }
 
 void Auditor::examine(const ServedBatch& served) {

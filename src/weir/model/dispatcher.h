@@ -24,7 +24,9 @@ struct Call {
   Priority priority = 0;
   Time arrival;
   std::optional<Time> deadline;
-  bool borrowed = false;                 // See Request.
+  std::string name;  // These three are as in Request, where the first is `id`.
+  bool probe = false;
+  bool borrowed = false;
   std::function<void(Piece&)> condense;  // If set, gets each piece before it is kept.
   // Gets all the pieces in order, or the error. Called once, with no lock held.
   std::move_only_function<void(const Call&, Result<Answer>)> finish;

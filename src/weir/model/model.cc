@@ -10,6 +10,7 @@
 #include "weir/base/cpu.h"
 #include "weir/base/text.h"
 #include "weir/batch/jobs.h"
+#include "weir/model/riders.h"
 
 namespace weir {
 namespace {
@@ -86,23 +87,30 @@ Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
   WEIR_LET(const CheckResult checked,
            check_batching(*runtime.engine, *runtime.workers.back(), settings.hints, stop));
   if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
+  auto text = TextModel::load(settings.text, checked.contract);
+  if (!text && text.error().code != Code::not_found && settings.text.given()) {
+    return std::unexpected(text.error());
+  }
   ModelFacts facts{.id = std::move(id),
                    .platform = std::string(runtime.engine->platform()),
                    .contract = checked.contract,
                    .policy = settings.policy(checked.contract),
                    .parallelism = parallelism,
                    .max_queue = settings.max_queue,
-                   .text = TextModel::load(settings.text, checked.contract)};
-  return std::shared_ptr<Model>(
-      new Model(std::move(facts), checked, settings, std::move(runtime.workers), lane));
+                   .text = std::move(text)};
+  return std::shared_ptr<Model>(new Model(std::move(facts), checked, settings,
+                                          std::move(runtime.engine), std::move(runtime.workers),
+                                          lane));
 }
 
 Model::Model(ModelFacts facts, const CheckResult& checked, const Settings& settings,
-             Workers workers, BackgroundLane& lane)
+             std::shared_ptr<Engine> engine, Workers workers, BackgroundLane& lane)
     : facts_(std::move(facts)),
       dispatcher_(make_queue(facts_.policy, checked), settings.max_queue, workers.size() - 1),
       auditor_(facts_.id.name, facts_.contract, checked.verdict, settings, take_last(workers),
-               dispatcher_, lane) {
+               dispatcher_, lane),
+      prober_(facts_.id.name, std::move(engine), facts_.contract, settings.hints.tolerance,
+              settings.probe) {
   for (std::size_t i = 0; i < workers.size(); ++i) {
     threads_.emplace_back([this, i, worker = std::move(workers[i])] { serve(i, *worker); });
   }
@@ -113,6 +121,7 @@ void Model::unload(Time deadline) {
   dispatcher_.close(deadline);
   threads_.clear();
   auditor_.stop();
+  prober_.close(deadline);
 }
 
 ModelReport Model::report() const { return {facts_, auditor_.findings(), dispatcher_.snapshot()}; }
@@ -133,6 +142,8 @@ Result<RequestId> Model::enqueue(Request request, Completion done) {
   call->priority = request.priority.value_or(std::numeric_limits<Priority>::max());
   call->arrival = Clock::now();
   if (request.timeout) call->deadline = call->arrival + *request.timeout;
+  call->name = std::move(request.id);
+  call->probe = request.probe;
   call->borrowed = request.borrowed;
   if (request.condense) {
     call->condense = [output = outputs.front(),
@@ -182,6 +193,7 @@ void Model::run(Worker& worker, std::span<const Rider> riders, const std::stop_t
   auto execution = execute(facts_.contract, worker, portions, stop);
   if (execution) {
     auditor_.consider(riders, *execution);
+    offer_to_probe(prober_, facts_.contract, riders, *execution);
     for (const auto [rider, answer] : std::views::zip(riders, execution->answers)) {
       if (rider.call->condense) std::ranges::for_each(answer, std::cref(rider.call->condense));
     }

@@ -44,7 +44,7 @@ struct ModelReport {
   [[nodiscard]] std::vector<std::size_t> padded_axes(const Layout& layout) const;
 };
 
-// A model being served: its queue, its workers and its audit. Thread-safe.
+// A model being served: its queue, its workers, its audit and its probe. Thread-safe.
 class Model {
  public:
   using EngineLoader = std::move_only_function<Result<std::unique_ptr<Engine>>(Parallelism)>;
@@ -71,6 +71,7 @@ class Model {
 
   [[nodiscard]] const ModelFacts& facts() const { return facts_; }
   [[nodiscard]] ModelReport report() const;
+  [[nodiscard]] Prober& prober() { return prober_; }
 
   // The same error, led by the model's name.
   [[nodiscard]] Error named(const Error& error) const;
@@ -78,8 +79,8 @@ class Model {
  private:
   using Workers = std::vector<std::unique_ptr<Worker>>;
 
-  Model(ModelFacts facts, const CheckResult& checked, const Settings& settings, Workers workers,
-        BackgroundLane& lane);
+  Model(ModelFacts facts, const CheckResult& checked, const Settings& settings,
+        std::shared_ptr<Engine> engine, Workers workers, BackgroundLane& lane);
 
   Result<RequestId> enqueue(Request request, Completion done);
   [[nodiscard]] Result<Reply> reply(const Call& call, std::span<const std::size_t> outputs,
@@ -90,6 +91,7 @@ class Model {
   const ModelFacts facts_;
   Dispatcher dispatcher_;
   Auditor auditor_;
+  Prober prober_;
   std::vector<std::jthread> threads_;
 };
 

@@ -17,6 +17,8 @@ struct Request {
   std::vector<std::string> outputs;       // In the order wanted. Empty for all of them.
   std::optional<std::uint64_t> priority;  // 1 is served first; unset comes after all that are set.
   std::optional<Duration> timeout;        // From admission to the reply.
+  std::string id;                         // The client's own, by which a capture names it.
+  bool probe = false;                     // Asks that its batches be probed.
 
   // The caller may write to the memory of the inputs and the reply once it has the reply.
   bool borrowed = false;

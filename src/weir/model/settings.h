@@ -7,6 +7,7 @@
 #include "weir/backend/plugin.h"
 #include "weir/base/clock.h"
 #include "weir/check/hints.h"
+#include "weir/probe/prober.h"
 #include "weir/schedule/job.h"
 #include "weir/text/settings.h"
 
@@ -33,6 +34,7 @@ struct Settings {
   bool audit = true;
   Hints hints;
   TextSettings text;
+  ProberOptions probe;
 
   [[nodiscard]] Parallelism parallelism(int cores) const;
   [[nodiscard]] Policy policy(const Contract& contract) const;

@@ -106,7 +106,7 @@ std::unexpected<Error> no_model_in(const fs::path& folder) {
     advice =
         "; export one with `pip install 'optimum-onnx[onnxruntime]'` and `optimum-cli export "
         "onnx --task TASK --model THIS_FOLDER NEW_FOLDER`, where TASK is feature-extraction or "
-        "text-classification";
+        "text-classification, and copy the JSON files across";
   }
   return fail(Code::not_found, "there is no .onnx model in {}{}", folder.string(), advice);
 }

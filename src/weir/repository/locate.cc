@@ -1,14 +1,24 @@
 #include "weir/repository/locate.h"
 
+#include <algorithm>
+
 #include "weir/base/progress_bar.h"
+#include "weir/base/text.h"
 #include "weir/hub/fetch.h"
 
 namespace weir {
 
 Result<std::vector<Source>> locate(const std::string& model, const LocateOptions& options) {
   std::error_code missing;
-  if (!hub::is_reference(model) || std::filesystem::exists(model, missing)) {
-    return discover(model, options.model_file);
+  const bool exists = std::filesystem::exists(model, missing);
+  if (exists || !hub::is_reference(model)) {
+    auto found = discover(model, options.model_file);
+    const bool like_a_name = std::ranges::count(model, '/') == 1 && !model.starts_with('/') &&
+                             !model.starts_with('.') && !lower(model).ends_with(".onnx");
+    if (!found && !exists && like_a_name) {
+      found.error().message += "; for a model of the Hugging Face Hub, write hf:" + model;
+    }
+    return found;
   }
   ProgressBar bar;
   const auto show = [&](const hub::Progress& at) { bar.show(at.file, at.done, at.total); };

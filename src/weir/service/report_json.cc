@@ -1,26 +1,11 @@
 #include "weir/service/report_json.h"
 
-#include <nlohmann/json.hpp>
-
+#include "weir/base/json.h"
 #include "weir/base/text.h"
 #include "weir/service/service.h"
 
 namespace weir {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// Names come from files, and need not be UTF-8.
-std::string dump(const Json& document, int indent = -1) {
-  return document.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
-template <typename Range, typename Describe>
-Json array_of(const Range& items, Describe describe) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(describe(item));
-  return array;
-}
 
 Json tensor_metadata(const Layout& layout) {
   return {{"name", layout.spec.name},
@@ -151,6 +136,16 @@ std::string text_info_json(const ModelReport& model, std::size_t max_texts) {
                {"docker_label", nullptr},
                {"normalize", text.recipe().normalize},
                {"prompts", text.recipe().prompts}});
+}
+
+std::string text_models_json(std::span<const ModelReport> models) {
+  Json data = Json::array();
+  for (const ModelReport& model : models) {
+    if (!model.facts.text) continue;
+    data.push_back(
+        {{"id", model.facts.id.name}, {"object", "model"}, {"created", 0}, {"owned_by", "weir"}});
+  }
+  return dump({{"object", "list"}, {"data", data}});
 }
 
 std::string check_json(const ModelReport& model) { return dump(batching(model), 2); }

@@ -16,6 +16,9 @@ std::string statistics_json(std::span<const ModelReport> models);
 // As text-embeddings-inference's /info, for a model that takes text.
 std::string text_info_json(const ModelReport& model, std::size_t max_texts);
 
+// As OpenAI's /v1/models: those that take text.
+std::string text_models_json(std::span<const ModelReport> models);
+
 // How a model is batched and why, as `weir check --json` prints it.
 std::string check_json(const ModelReport& model);
 

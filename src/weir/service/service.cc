@@ -63,6 +63,21 @@ std::vector<ModelReport> Service::reports() const {
   return all;
 }
 
+Status Service::configure_probe(const ModelName& model, const ProbeSettings& settings) {
+  WEIR_LET(const Repository::Handle handle, find(model));
+  handle->prober().configure(settings);
+  return {};
+}
+
+void Service::configure_probes(const ProbeSettings& settings) {
+  for (const Repository::Handle& model : repository_.loaded()) model->prober().configure(settings);
+}
+
+Result<ProbeReport> Service::probe_report(const ModelName& model) const {
+  WEIR_LET(const Repository::Handle handle, find(model));
+  return handle->prober().report();
+}
+
 Result<Repository::Handle> Service::find(const ModelName& model) const {
   if (!announced_) return fail(Code::unavailable, "the server is still fetching its models");
   return repository_.find(model.name, model.version);

@@ -57,6 +57,11 @@ class Service {
   [[nodiscard]] Result<ModelReport> text_report(const TextModelName& model) const;
   [[nodiscard]] std::vector<ModelReport> reports() const;
 
+  // Each replaces all of a probe's settings, and starts its executions again from 0.
+  Status configure_probe(const ModelName& model, const ProbeSettings& settings);
+  void configure_probes(const ProbeSettings& settings);
+  [[nodiscard]] Result<ProbeReport> probe_report(const ModelName& model) const;
+
  private:
   [[nodiscard]] Result<Repository::Handle> find(const ModelName& model) const;
   [[nodiscard]] Result<Repository::Handle> find_text(const TextModelName& model,

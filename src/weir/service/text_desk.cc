@@ -42,6 +42,7 @@ class TextJob : public std::enable_shared_from_this<TextJob> {
     tokens_ = encoded->tokens;
     Request request{.inputs = std::move(encoded->inputs),
                     .outputs = {encoded->output},
+                    .probe = request_.probe,
                     .condense = std::move(encoded->condense)};
     WEIR_LET(const RequestId id,
              model_->submit(std::move(request), [self = shared_from_this()](Result<Reply> reply) {

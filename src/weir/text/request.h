@@ -31,6 +31,7 @@ struct TextRequest {
   std::optional<bool> normalize;
   std::optional<std::int64_t> dimensions;
   bool raw_scores = false;
+  bool probe = false;
 };
 
 struct TokenizeRequest {

@@ -36,6 +36,12 @@ struct TextSettings {
   bool truncate = true;
   Prompts prompts;
   std::optional<std::string> default_prompt_name;
+
+  // Whether the user has said anything, and so expects the model to take text.
+  [[nodiscard]] bool given() const {
+    return pooling || normalize || max_length || !truncate || !prompts.empty() ||
+           default_prompt_name;
+  }
 };
 
 }  // namespace weir

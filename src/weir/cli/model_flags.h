@@ -1,0 +1,34 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+
+#include "weir/cli/command.h"
+#include "weir/repository/locate.h"
+
+// What the subcommands that load a model have in common.
+namespace weir::cli {
+
+// Where this program is installed: the folder above its own.
+inline std::filesystem::path home() {
+  std::error_code unknown;
+  return std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path().parent_path();
+}
+
+// `models` is a string for exactly one MODEL, or a vector for any number.
+template <typename Models>
+void add_model_flags(CLI::App& command, Models& models, LocateOptions& options) {
+  command
+      .add_option(
+          "MODEL", models,
+          "An .onnx file, a model's folder, a folder of models, or hf:OWNER/NAME[@REVISION]")
+      ->type_name("")
+      ->required(std::is_same_v<Models, std::string>);
+  command
+      .add_option("--model-file", options.model_file,
+                  "Which of a folder's or a hub model's files to take, such as model_int8.onnx")
+      ->type_name("FILE");
+  command.add_flag("--refresh", options.refresh, "Ask the hub for a newer copy of a cached model");
+}
+
+}  // namespace weir::cli

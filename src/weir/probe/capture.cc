@@ -1,0 +1,72 @@
+#include "weir/probe/capture.h"
+
+#include <format>
+
+#include "weir/base/json.h"
+#include "weir/base/text.h"
+
+namespace weir {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json sighting_json(const Sighting& seen) {
+  return {{"node", seen.node},
+          {"op_type", seen.op_type},
+          {"id", seen.id},
+          {"tensor", seen.tensor},
+          {"index", seen.index},
+          {"iteration", or_null(seen.iteration)},
+          {"inherited", seen.inherited},
+          {"kernel", seen.kernel}};
+}
+
+Json request_json(const Capture::Request& request) {
+  return {{"id", request.id},
+          {"rows", {request.begin, request.end}},
+          {"lengths", request.lengths},
+          {"folder", or_null(request.folder)}};
+}
+
+Json twin_json(const TwinVerdict& twin) {
+  return {{"view", twin.view},
+          {"identical", !twin.difference},
+          {"agrees", twin.agrees},
+          {"difference", or_null(twin.difference)}};
+}
+
+}  // namespace
+
+std::string to_json(const Capture& capture) {
+  const auto batch = [](const Capture::Batch& sizes) {
+    return Json{{"samples", sizes.samples}, {"lengths", sizes.lengths}};
+  };
+  Json json = {{"version", kFormatVersion},
+               {"model", capture.model},
+               {"source", capture.source},
+               {"execution", capture.execution},
+               {"cause", capture.cause},
+               {"operators", capture.operators},
+               {"first_nan", or_null(capture.first_nan.transform(sighting_json))},
+               {"first_inf", or_null(capture.first_inf.transform(sighting_json))},
+               {"twins", array_of(capture.twins, twin_json)},
+               {"batch", or_null(capture.batch.transform(batch))},
+               {"requests", array_of(capture.requests, request_json)}};
+  if (!capture.folder.empty()) json["folder"] = capture.folder.string();
+  return dump(json, 2);
+}
+
+std::string describe(const Sighting& seen) {
+  return std::format("{} {} {} (id {}{}), in tensor {} at index {}{}", seen.op_type,
+                     seen.kernel ? "kernel" : "node", quote(seen.node), seen.id,
+                     seen.iteration ? std::format(", iteration {}", *seen.iteration) : "",
+                     quote(seen.tensor), seen.index,
+                     seen.inherited ? "; an input or a weight already had one" : "");
+}
+
+}  // namespace weir

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/tensor/shape.h"
+
+namespace weir {
+
+// Where a NaN or an infinity first came out of an operator.
+struct Sighting {
+  std::string node;
+  std::string op_type;
+  std::string id;
+  std::string tensor;
+  std::int64_t index;                     // Flat.
+  std::optional<std::int64_t> iteration;  // Of the innermost loop around it.
+  bool inherited;                         // One of the operator's inputs or weights had one too.
+  bool kernel;
+};
+
+// How a twin's outputs stood to the replies.
+struct TwinVerdict {
+  std::string view;
+  bool agrees;                            // Within the model's tolerance.
+  std::optional<std::string> difference;  // The first, however small.
+};
+
+// What is known of one probed execution, beside its operators.
+struct Capture {
+  struct Request {
+    std::string id;
+    std::int64_t begin;  // Its rows in the batch.
+    std::int64_t end;
+    std::vector<Shape> lengths;  // Of each row, on each of the batch's variable axes.
+    std::optional<std::string> folder;
+  };
+
+  struct Batch {
+    std::int64_t samples;
+    Shape lengths;
+  };
+
+  std::string model;
+  std::string source;
+  std::int64_t execution = 0;
+  std::string cause = "chosen";  // Or "asked", by a request, or "watched".
+  std::optional<Batch> batch;
+  std::vector<Request> requests;
+  std::vector<TwinVerdict> twins;
+  std::int64_t operators = 0;  // In the dump.
+  std::optional<Sighting> first_nan;
+  std::optional<Sighting> first_inf;
+  std::filesystem::path folder;  // Empty until it has been written.
+};
+
+// capture.json. Once the capture has a folder, that is given too.
+std::string to_json(const Capture& capture);
+
+// "Log node 'y' (id 3, iteration 2), in tensor 'y' at index 0"
+std::string describe(const Sighting& sighting);
+
+}  // namespace weir

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/batch/admit.h"
+
+// Inputs for a model, from files.
+namespace weir {
+
+// From a file of one tensor, of a datatype that requests can carry.
+Result<Tensor> read_input(const std::filesystem::path& file);
+
+// What a request in a capture gave the model, without its neighbours. With no `id`, the capture
+// must hold just one.
+Result<std::vector<NamedValue>> read_request(const std::filesystem::path& capture,
+                                             const std::optional<std::string>& id,
+                                             const Contract& contract);
+
+}  // namespace weir

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "weir/backend/engine.h"
+#include "weir/check/audit.h"
+#include "weir/probe/recorder.h"
+
+namespace weir {
+
+// A served batch that is to be probed.
+struct Specimen {
+  std::int64_t execution;
+  std::string cause;
+  ServedBatch batch;
+  std::vector<std::string> ids;  // Of the request of each portion.
+};
+
+// Replays batches on instrumented copies of a model, which are loaded when first needed. For one
+// thread at a time.
+class Twins {
+ public:
+  // `contract` must outlive it.
+  Twins(std::shared_ptr<Engine> engine, const Contract& contract, std::string model,
+        std::optional<double> tolerance);
+
+  // Blocks. A twin that can't be loaded, or a dump that can't be written, is an error. A twin that
+  // fails on the batch is only a finding.
+  Result<Capture> capture(const Specimen& specimen, Recorder& recorder,
+                          const std::stop_token& stop);
+
+  [[nodiscard]] bool loaded() const { return workers_[0] || workers_[1]; }
+  void unload();
+
+ private:
+  Result<Worker*> worker(View view);
+  Status replay(View view, const ServedBatch& batch, const std::stop_token& stop);
+  void describe_requests(const Specimen& specimen, bool with_tensors) const;
+
+  std::shared_ptr<Engine> engine_;
+  const Contract* contract_;
+  std::string model_;
+  std::optional<double> tolerance_;
+  std::array<std::unique_ptr<Worker>, 2> workers_;  // By View.
+
+  // Of the capture in progress.
+  Recorder* recorder_ = nullptr;
+  std::int64_t next_id_ = 0;  // After the top-level operators so far.
+};
+
+}  // namespace weir
