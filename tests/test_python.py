@@ -57,6 +57,10 @@ def identity(folder, element="float"):
 class OnlyDLPack:
     def __init__(self, array):
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+        self.length = len(array)
+
+    def __len__(self):
+        return self.length
 
 
 @pytest.mark.parametrize(
@@ -95,6 +99,11 @@ def test_ragged_samples_go_in_and_come_out(load, tmp_path, sums):
     ]
     assert [row.tolist() for row in echoed] == [[1, 2, 3], [4]]
     assert (len(echoed), echoed[-1].tolist()) == (2, [4])
+
+
+def test_an_empty_sample_leaves_the_datatype_alone():
+    rows = weir.Ragged.of([np.array([1], np.int8), [], OnlyDLPack(np.array([2, 3], np.int8))])
+    assert (rows.values.dtype, list(rows.offsets)) == (np.int8, [0, 1, 1, 3])
 
 
 def test_threads_share_a_batch(load, sums):
@@ -136,6 +145,8 @@ def test_text_is_embedded_and_tokenized(load, tmp_path):
             model.embed(["cat", text], truncate=False)
     with pytest.raises(TypeError, match="text 0 must be a string or token ids"):
         model.embed([b"cat"])
+    with pytest.raises(TypeError, match="mapping"):
+        model.embed({"text": "cat"})
 
 
 def test_text_is_ranked_and_classified(load, tmp_path):

@@ -139,7 +139,11 @@ class Model(Session):
         side = str(fields.pop("truncation_direction", "right")).lower()
         if side not in {"left", "right"}:
             raise InvalidError(f"truncation_direction must be 'right' or 'left', got {side!r}")
-        request = _core.TextRequest(task, cut_left=side == "left", **fields)
+        try:
+            request = _core.TextRequest(task, cut_left=side == "left", **fields)
+        except TypeError:
+            given = ", ".join(f"{key}={value!r:.40}" for key, value in fields.items())
+            raise TypeError(f"one of these has the wrong type: {given}") from None
         start = partial(self._live().run_text, self.name, request, texts)
         return Call(start, lambda reply: finish(_tensors.unpack(reply[:1])[""], reply[1]))
 

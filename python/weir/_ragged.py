@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from weir._dlpack import as_array
+
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
@@ -23,7 +25,9 @@ class Ragged:
         offsets = list(accumulate(map(len, given), initial=0))
         if dtype is None and all(isinstance(sample, list | tuple) for sample in given):
             return cls([row for sample in given for row in sample], offsets)
-        return cls(np.concatenate([np.asarray(sample, dtype) for sample in given]), offsets)
+        # An empty list has no datatype, and would make the others floats.
+        arrays = [as_array(sample) for sample in [each for each in given if len(each)] or given]
+        return cls(np.concatenate(arrays, dtype=dtype, casting="unsafe"), offsets)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from weir import _core
+from weir._dlpack import as_array
 from weir._errors import InvalidError
 from weir._ragged import Ragged
 from weir._settings import check_keywords
@@ -93,12 +93,11 @@ def _pack_one(name: str, value: Any, declared: Callable[[str], str | None]) -> P
             value.values,
             np.array(list(map(operator.index, value.offsets)), np.int64).tolist(),
         )
-    if isinstance(value, np.ndarray | np.generic):
-        array = np.asarray(value)
-    elif isinstance(value, list | tuple | int | float | str | bytes):
+    plain = isinstance(value, list | tuple | int | float | str | bytes)
+    if plain and not isinstance(value, np.generic):
         array = _from_plain(value, declared(name))
     else:
-        array = _from_foreign(value)
+        array = as_array(value)
     if array.dtype.kind in "OSUT":
         return Packed(name, "BYTES", array.shape, _join_strings(array), lod)
     dtype = array.dtype.newbyteorder("=")
@@ -122,22 +121,13 @@ def _from_plain(value: Any, datatype: str | None) -> NDArray[Any]:
     return array
 
 
-def _from_foreign(value: Any) -> NDArray[Any]:
-    if not hasattr(value, "__dlpack__"):
-        return np.asarray(value)
-    try:
-        return np.from_dlpack(value)
-    except (BufferError, RuntimeError):
-        if (bits := _core.bfloat16_bits(value)) is None:
-            raise
-        return bits.view(ml_dtypes.bfloat16)
-
-
 def _join_strings(array: NDArray[Any]) -> NDArray[np.uint8]:
+    kinds = {type(item) for item in array.flat}
+    if not all(issubclass(kind, str | bytes) for kind in kinds):
+        names = ", ".join(sorted(kind.__name__ for kind in kinds))
+        raise TypeError(f"it must hold 64-bit numbers or else strings, but holds {names}")
     raw = bytearray()
     for item in array.flat:
-        if not isinstance(item, str | bytes):
-            raise TypeError(f"it must hold numbers, or else strings, not {type(item).__name__}")
         string = item.encode() if isinstance(item, str) else item
         raw += len(string).to_bytes(_LENGTH_BYTES, "little") + string
     return np.frombuffer(raw, np.uint8)

@@ -1,7 +1,7 @@
 """What the methods for text take and give, in process and over HTTP alike."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from weir._errors import InvalidError
@@ -41,6 +41,8 @@ class Token(NamedTuple):
 
 def listed(texts: str | Iterable[Any], part: type | None = None) -> list[Any]:
     """The texts as a list. One that is no string may be token ids, or a pair, as `part` says."""
+    if isinstance(texts, Mapping):
+        raise TypeError("texts must be a string or a list of them, got a mapping")
     return [
         _checked(text, part, f"text {index}")
         for index, text in enumerate([texts] if isinstance(texts, str | bytes) else texts)
