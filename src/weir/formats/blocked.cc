@@ -115,7 +115,7 @@ Array gather(const Array& stored, const Arrangement& arrangement, ShapeView full
     }
     std::ranges::copy(stored.bytes.subspan(source * size, size), &bytes[i * size]);
   }
-  return array_of(stored.element, logical, std::move(bytes));
+  return owning_array(stored.element, logical, std::move(bytes));
 }
 
 }  // namespace

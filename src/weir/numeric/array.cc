@@ -74,7 +74,7 @@ Array as_array(const Tensor& tensor) {
   return {element, tensor.shape(), raw.bytes(), raw.owner()};
 }
 
-Array array_of(Element element, Shape shape, std::vector<std::byte> bytes) {
+Array owning_array(Element element, Shape shape, std::vector<std::byte> bytes) {
   const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
   return {element, std::move(shape), *owner, owner};
 }

@@ -75,7 +75,6 @@ void decode(const Array& array, std::int64_t begin, std::span<double> out);
 // such a type is shared.
 Array widen(const Array& array);
 
-// An array that owns `bytes`.
-Array array_of(Element element, Shape shape, std::vector<std::byte> bytes);
+Array owning_array(Element element, Shape shape, std::vector<std::byte> bytes);
 
 }  // namespace weir

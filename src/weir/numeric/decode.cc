@@ -54,7 +54,7 @@ Array widen_to(Element element, const Array& array) {
     const auto wide = static_cast<Wide>(value);
     std::memcpy(std::exchange(next, next + sizeof wide), &wide, sizeof wide);
   });
-  return array_of(element, array.shape, std::move(bytes));
+  return owning_array(element, array.shape, std::move(bytes));
 }
 
 }  // namespace

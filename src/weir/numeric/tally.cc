@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include "weir/numeric/instruction_sets.h"
+#include "weir/numeric/narrow.h"
 
 // Highway includes this file again for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "weir/numeric/tally.cc"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -17,10 +19,11 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr hn::ScalableTag<float> kFloats;
 constexpr hn::ScalableTag<double> kDoubles;
-using Floats = hn::Vec<decltype(kFloats)>;
 using Doubles = hn::Vec<decltype(kDoubles)>;
+
+// The hardware's own prefetch falls behind a loop with this much to do.
+constexpr std::size_t kPrefetchBytes = 2048;
 
 template <typename Mask>
 std::int64_t count_true(Mask mask) {
@@ -32,7 +35,7 @@ void add_sums(std::span<const double> values, Tally& tally) {
   const int exponent = std::ilogb(std::max(-tally.min, tally.max));
   const double scale = std::ldexp(1.0, -std::clamp(exponent, -1000, 1000));
   Doubles sum = hn::Zero(kDoubles);
-  Doubles squares = sum;
+  Doubles squares = hn::Zero(kDoubles);
   for (std::size_t i = 0; i < values.size(); i += hn::Lanes(kDoubles)) {
     const Doubles x = hn::LoadN(kDoubles, &values[i], values.size() - i);
     const Doubles scaled =
@@ -68,50 +71,103 @@ Tally tally_doubles(std::span<const double> values) {
   return tally;
 }
 
-template <typename Stored>
-Floats load(const std::byte* from) {
-  const hn::Rebind<Stored, decltype(kFloats)> stored;
-  const hn::Repartition<std::uint8_t, decltype(stored)> bytes;
-  const auto x = hn::BitCast(stored, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from)));
-  if constexpr (std::is_same_v<Stored, float>) {
-    return x;
-  } else {
-    return hn::PromoteTo(kFloats, x);
-  }
+template <typename Tag>
+hn::Vec<Tag> load_unaligned(Tag tag, const std::byte* from) {
+  const hn::Repartition<std::uint8_t, Tag> bytes;
+  return hn::BitCast(tag, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from)));
 }
 
 template <typename Stored>
+Doubles load_doubles(const std::byte* from) {
+  const hn::Rebind<float, decltype(kDoubles)> floats;
+  const auto stored = load_unaligned(hn::Rebind<Stored, decltype(kDoubles)>(), from);
+  if constexpr (std::is_same_v<Stored, float>) {
+    return hn::PromoteTo(kDoubles, stored);
+  } else if constexpr (std::is_same_v<Stored, hwy::float16_t>) {
+    return hn::PromoteTo(kDoubles, hn::PromoteTo(floats, stored));
+  } else {
+    // A bfloat16 is the upper half of a float. This is one instruction, and PromoteTo is two.
+    const hn::Repartition<std::uint16_t, decltype(floats)> halves;
+    const auto wide =
+        hn::InterleaveWholeLower(halves, hn::Zero(halves), hn::ResizeBitCast(halves, stored));
+    return hn::PromoteTo(kDoubles, hn::BitCast(floats, wide));
+  }
+}
+
+// The extremes and zeros of floats, found from their bits, so that 16-bit ones need no widening.
+template <typename Stored>
+struct Extremes {
+  static constexpr hn::ScalableTag<hwy::MakeUnsigned<Stored>> kBits{};
+  static constexpr hn::ScalableTag<hwy::MakeSigned<Stored>> kSigned{};
+  using Bits = hn::Vec<decltype(kBits)>;
+
+  Bits lowest;
+  Bits highest = lowest;
+  hn::Vec<decltype(kSigned)> highest_signed = hn::BitCast(kSigned, lowest);
+  Bits zeros = hn::Zero(kBits);
+
+  void add(Bits bits) {
+    lowest = hn::Min(lowest, bits);
+    highest = hn::Max(highest, bits);
+    highest_signed = hn::Max(highest_signed, hn::BitCast(kSigned, bits));
+    // Doubling drops the sign, and a true comparison is -1.
+    zeros = hn::Sub(zeros, hn::VecFromMask(kBits, hn::Eq(hn::Add(bits, bits), hn::Zero(kBits))));
+  }
+
+  // Bits order by magnitude, with negatives above positives unless they are read as signed. When
+  // all values have one sign, the lowest bits are the extreme that is nearer zero.
+  // NaN and Inf have the largest magnitudes, and so can't hide.
+  [[nodiscard]] std::optional<Tally> if_finite() const {
+    const double nearest = value_of(hn::ReduceMin(kBits, lowest));
+    const double negative = value_of(hn::ReduceMax(kBits, highest));
+    const double positive = value_of(hn::ReduceMax(kSigned, highest_signed));
+    if (!std::isfinite(negative) || !std::isfinite(positive)) return std::nullopt;
+    return Tally{.min = std::min(nearest, negative),
+                 .max = std::max(nearest, positive),
+                 .zeros = hn::ReduceSum(kBits, zeros)};
+  }
+
+  static double value_of(hwy::MakeUnsigned<Stored> bits) {
+    if constexpr (std::is_same_v<Stored, float>) {
+      return std::bit_cast<float>(bits);
+    } else {
+      return std::is_same_v<Stored, hwy::float16_t> ? from_float16(bits) : from_bfloat16(bits);
+    }
+  }
+};
+
+// In double, no float's square overflows or vanishes, and a sum that cancels keeps its digits.
+template <typename Stored>
 std::optional<Tally> tally_as(const Array& array, std::int64_t begin, std::int64_t count) {
   const auto bytes = array.bytes.subspan(begin * sizeof(Stored), count * sizeof(Stored));
-  const hn::RebindToSigned<decltype(kFloats)> counts;
-  Floats min = hn::Inf(kFloats);
-  Floats max = hn::Neg(min);
-  auto zeros = hn::Zero(counts);
-  Doubles sum0 = hn::Zero(kDoubles), sum1 = sum0, squares0 = sum0, squares1 = sum0;
-  for (std::size_t i = 0; i < bytes.size(); i += hn::Lanes(kFloats) * sizeof(Stored)) {
-    const Floats x = load<Stored>(&bytes[i]);
-    min = hn::Min(min, x);
-    max = hn::Max(max, x);
-    zeros = hn::Sub(zeros,
-                    hn::VecFromMask(counts, hn::RebindMask(counts, hn::Eq(x, hn::Zero(kFloats)))));
-    const Doubles low = hn::PromoteLowerTo(kDoubles, x);
-    const Doubles high = hn::PromoteUpperTo(kDoubles, x);
-    sum0 = hn::Add(sum0, low);
-    sum1 = hn::Add(sum1, high);
-    squares0 = hn::MulAdd(low, low, squares0);
-    squares1 = hn::MulAdd(high, high, squares1);
+  const std::size_t quarter = hn::Lanes(kDoubles) * sizeof(Stored);
+  constexpr auto kBits = Extremes<Stored>::kBits;
+  Extremes<Stored> extremes{load_unaligned(kBits, bytes.data())};
+  Doubles sum = hn::Zero(kDoubles);
+  Doubles squares = hn::Zero(kDoubles);
+  for (std::size_t i = 0; i < bytes.size(); i += 4 * quarter) {
+    const std::byte* from = &bytes[i];
+    hwy::Prefetch(from + kPrefetchBytes);
+    extremes.add(load_unaligned(kBits, from));
+    if constexpr (sizeof(Stored) == 4) extremes.add(load_unaligned(kBits, from + (2 * quarter)));
+    // Four at a time, so that a turn of the loop waits on only one addition from the last.
+    const Doubles a = load_doubles<Stored>(from);
+    const Doubles b = load_doubles<Stored>(from + quarter);
+    const Doubles c = load_doubles<Stored>(from + (2 * quarter));
+    const Doubles d = load_doubles<Stored>(from + (3 * quarter));
+    sum = hn::Add(sum, hn::Add(hn::Add(a, b), hn::Add(c, d)));
+    squares = hn::Add(hn::MulAdd(a, a, hn::MulAdd(b, b, hn::MulAdd(c, c, hn::Mul(d, d)))), squares);
   }
-  const double squares = hn::ReduceSum(kDoubles, hn::Add(squares0, squares1));
-  if (!std::isfinite(squares)) return std::nullopt;
-  return Tally{.min = hn::ReduceMin(kFloats, min),
-               .max = hn::ReduceMax(kFloats, max),
-               .sum = hn::ReduceSum(kDoubles, hn::Add(sum0, sum1)),
-               .squares = squares,
-               .zeros = hn::ReduceSum(counts, zeros)};
+  auto tally = extremes.if_finite();
+  if (!tally) return std::nullopt;
+  tally->sum = hn::ReduceSum(kDoubles, sum);
+  tally->squares = hn::ReduceSum(kDoubles, squares);
+  return tally;
 }
 
 std::optional<Tally> tally_finite(const Array& array, std::int64_t begin, std::int64_t count) {
   if (array.element == Element::float32) return tally_as<float>(array, begin, count);
+  if (array.element == Element::float16) return tally_as<hwy::float16_t>(array, begin, count);
   if (array.element == Element::bfloat16) return tally_as<hwy::bfloat16_t>(array, begin, count);
   return std::nullopt;
 }

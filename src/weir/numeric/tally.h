@@ -27,8 +27,8 @@ Tally tally_doubles(std::span<const double> values);
 
 inline constexpr std::int64_t kTallyStep = 64;
 
-// The fast way, for a multiple of kTallyStep elements, read where they lie. It gives nothing unless
-// they are float32, float16 or bfloat16, and all finite.
+// The fast way, for a positive multiple of kTallyStep elements, fewer than 65,536, read where they
+// lie. It gives nothing unless they are float32, float16 or bfloat16, and all finite.
 std::optional<Tally> tally_finite(const Array& array, std::int64_t begin, std::int64_t count);
 
 }  // namespace weir
