@@ -95,12 +95,14 @@ Session::Session(const WeirHost& host, const Session& served, const WeirTap& tap
   }
   catching_divide_traps([&] { runtime = load_twin(environment(host), path, tap, twin); });
   read_signature();
+  for (const auto& [name, weight] : twin.weights) inputs.names.push_back(name.c_str());
 }
 
 std::vector<std::string> Session::read_signature() {
   std::vector<std::string> left_out;
   for (std::size_t i = 0; const std::string& name : runtime.GetInputNames()) {
     auto spec = tensor_spec(name, runtime.GetInputTypeInfo(i++));
+    if (twin.weights.contains(name)) continue;
     if (!spec) {
       throw Ort::Exception(std::format("input '{}' {}", name, kUncarried), ORT_NOT_IMPLEMENTED);
     }

@@ -17,7 +17,7 @@ namespace weir::ort {
 struct Ports {
   std::deque<Spec> storage;
   std::vector<const WeirTensorSpec*> specs;
-  std::vector<const char*> names;
+  std::vector<const char*> names;  // Those of the specs, and then of any weights that are fed.
 
   void add(Spec spec);
 };

@@ -59,25 +59,30 @@ void root_external_weights(onnx::GraphProto& graph, const fs::path& folder) {
   }
 }
 
-// Takes the large weights out of the graph and hands them over as they lie, where writing the graph
-// out and parsing it again would copy them twice.
-void lend_weights(onnx::GraphProto& graph, Ort::SessionOptions& options, TwinParts& parts) {
-  const auto memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
-  std::vector<std::string> names;
-  std::vector<Ort::Value> values;
-  for (onnx::TensorProto& weight : *graph.mutable_initializer()) {
+// Makes the large weights inputs. That is the one way to hand them over that the runtime does not
+// answer with a copy of its own.
+std::map<std::string, FedWeight> take_weights(onnx::GraphProto& graph) {
+  std::map<std::string, FedWeight> taken;
+  auto& weights = *graph.mutable_initializer();
+  for (onnx::TensorProto& weight : weights) {
     if (weight.raw_data().size() < kLargeWeightBytes) continue;
-    std::string& bytes = *parts.weights.emplace_back(weight.release_raw_data());
-    names.push_back(weight.name());
-    values.push_back(Ort::Value::CreateTensor(
-        memory, bytes.data(), bytes.size(), weight.dims().data(), weight.dims_size(),
-        static_cast<ONNXTensorElementDataType>(weight.data_type())));
-    weight.set_data_location(onnx::TensorProto::EXTERNAL);
-    auto& location = *weight.add_external_data();
-    location.set_key("location");
-    location.set_value("lent");
+    taken[weight.name()] = {std::unique_ptr<std::string>(weight.release_raw_data()),
+                            static_cast<ONNXTensorElementDataType>(weight.data_type()),
+                            {weight.dims().begin(), weight.dims().end()}};
   }
-  if (!names.empty()) options.AddExternalInitializers(names, values);
+  const auto is_taken = [&](const auto& value) { return taken.contains(value.name()); };
+  google::protobuf::erase_if(weights, is_taken);
+  google::protobuf::erase_if(*graph.mutable_input(),
+                             is_taken);  // Old files list weights there too.
+  for (const auto& [name, weight] : taken) {
+    onnx::ValueInfoProto& input = *graph.add_input();
+    input.set_name(name);
+    auto& type = *input.mutable_type()->mutable_tensor_type();
+    type.set_elem_type(weight.type);
+    for (const std::int64_t size : weight.shape)
+      type.mutable_shape()->add_dim()->set_dim_value(size);
+  }
+  return taken;
 }
 
 }  // namespace
@@ -89,9 +94,9 @@ Ort::Session load_twin(const Ort::Env& environment, const std::string& path, con
   Ort::SessionOptions options = lean_options(ORT_DISABLE_ALL);
   options.AddConfigEntry("session.model_external_initializers_file_folder_path", "/");
   root_external_weights(*model.mutable_graph(), fs::absolute(path).parent_path());
-  lend_weights(*model.mutable_graph(), options, parts);
   parts.taps = std::make_unique<TapOperator>(add_taps(model), tap);
   parts.taps->register_with(options);
+  parts.weights = take_weights(*model.mutable_graph());
   const std::string graph = model.SerializeAsString();
   return {environment, graph.data(), graph.size(), options};
 }

@@ -3,6 +3,8 @@
 #include <onnxruntime_cxx_api.h>
 #include <weir/backend.h>
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,9 +13,16 @@
 
 namespace weir::ort {
 
+// A weight that a twin takes as an input of each run.
+struct FedWeight {
+  std::unique_ptr<std::string> bytes;
+  ONNXTensorElementDataType type;
+  std::vector<std::int64_t> shape;
+};
+
 // What the session of a twin runs on, and must not outlive.
 struct TwinParts {
-  std::vector<std::unique_ptr<std::string>> weights;
+  std::map<std::string, FedWeight> weights;
   std::unique_ptr<TapOperator> taps;
 };
 

@@ -75,8 +75,13 @@ std::vector<Ort::Value> Worker::execute(const WeirRun& run) {
   const Ports& outputs = session_->outputs;
   std::vector<Ort::Value> values;
   values.reserve(inputs.names.size());
-  for (const WeirTensor* tensor : std::span(run.inputs, inputs.names.size())) {
+  for (const WeirTensor* tensor : std::span(run.inputs, inputs.specs.size())) {
     values.push_back(to_value(*tensor, host_memory_));
+  }
+  for (const auto& [name, weight] : session_->twin.weights) {
+    values.push_back(Ort::Value::CreateTensor(host_memory_, weight.bytes->data(),
+                                              weight.bytes->size(), weight.shape.data(),
+                                              weight.shape.size(), weight.type));
   }
   return session_->runtime.Run(options_, inputs.names.data(), values.data(), values.size(),
                                outputs.names.data(), outputs.names.size());
