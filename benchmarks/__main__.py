@@ -5,7 +5,7 @@ import signal
 import sys
 from functools import partial
 
-from benchmarks import cores, goals, measure, memory, report, servers, startup, tuning
+from benchmarks import cores, goals, measure, memory, probe, report, servers, startup, tuning
 from benchmarks.comparison import Contender, Runs, interleave
 from benchmarks.errors import BenchmarkError
 from benchmarks.options import Options, parse
@@ -50,6 +50,8 @@ def _run(options: Options) -> list[goals.Verdict]:
         times = startup.measure(servers.weir_for_text(options.weir), options.bare, options.repeats)
         print(report.startup(times), flush=True)
         verdicts.append(goals.judge_startup(times))
+    if options.measures_probe:
+        verdicts += probe.measure(options.weir)
     return verdicts
 
 

@@ -7,3 +7,4 @@ dependencies:
   - python=3.11.17
   - pip=26.2.1
   - wrk=4.2.0
+  - valgrind=3.27.1

@@ -11,6 +11,7 @@ from benchmarks.workloads import TEXT, WORKLOADS, Workload
 
 MEMORY = "memory"
 STARTUP = "startup"
+PROBE = "probe"
 
 
 class Options(argparse.Namespace):
@@ -37,9 +38,13 @@ class Options(argparse.Namespace):
     def measures_startup(self) -> bool:
         return self.runs_weir and STARTUP in self.workloads
 
+    @property
+    def measures_probe(self) -> bool:
+        return self.runs_weir and PROBE in self.workloads
+
 
 def parse() -> Options:
-    workloads = [*(workload.name for workload in WORKLOADS), MEMORY, STARTUP]
+    workloads = [*(workload.name for workload in WORKLOADS), MEMORY, STARTUP, PROBE]
     servers = [WEIR, *PEERS, *BASELINES]
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
