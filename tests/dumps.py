@@ -1,4 +1,4 @@
-"""Runs `weir probe`, and reads dumps with no help from Weir."""
+"""Runs the probe, and reads dumps with no help from Weir."""
 
 import csv
 import json
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.server import run_weir
+from tests.server import run_weir, wait_until
 
 DTYPES = {0: np.float32, 1: np.float16, 9: np.int64, 12: bool}
 
@@ -52,3 +52,27 @@ def tensor(file):
 def output(capture, name):
     operator = next(each for each in operators(capture) if each["name"] == name)
     return tensor(Path(capture["folder"], operator["folder"], "after/outtensor0.bin"))
+
+
+class Probed:
+    """One model of a running server."""
+
+    def __init__(self, server, name):
+        self.server, self.name = server, name
+
+    def put(self, **settings):
+        body = json.dumps({"min_free_mb": 0, **settings})
+        return self.server.request("PUT", f"/weir/models/{self.name}/probe", body)
+
+    def settings(self):
+        return self.server.get(f"/weir/models/{self.name}/probe").json
+
+    def settled(self):
+        def report():
+            now = self.server.get(f"/weir/models/{self.name}/captures").json
+            return now["queued"] == 0 and now
+
+        return wait_until(report)
+
+    def infer(self, x, **fields):
+        return self.server.infer(self.name, {"x": x}, **fields)["y"]

@@ -1,4 +1,5 @@
-"""ONNX's own operator cases give through the server what ONNX Runtime gives directly."""
+"""ONNX's own operator cases give through the server what ONNX Runtime gives directly, and the
+probe's twins give that too."""
 
 import ctypes
 from collections import Counter
@@ -10,6 +11,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, numpy_helper
 
+from tests.dumps import Probed
 from tests.graphs import open_session
 from tests.server import Server, triton_inputs
 
@@ -72,18 +74,26 @@ def outcome(server, case):
         expected = run_directly(case, graph, inputs)
     except Exception:  # The runtime's exceptions share no narrower base.
         return "not run by ONNX Runtime"
+    live = Probed(server, case.name)
+    live.put(dump_enable=True, view="both", save_child=True)
     result = server.triton().infer(case.name, triton_inputs(inputs))
     for output, array in zip(graph.output, expected, strict=True):
         if fault := difference(result.as_numpy(output.name), array):
             return f"WRONG: {case.name}: {output.name}: {fault}"
+    report = live.settled()
+    if report["captured"] == 0:
+        return f"WRONG: {case.name}: not probed: {report['stopped']}"
+    twins = [twin for capture in report["captures"] for twin in capture["twins"]]
+    if odd := [twin for twin in twins if not twin["agrees"]]:
+        return f"WRONG: {case.name}: {odd}"
     return "matched"
 
 
-def test_node_cases(capsys):
+def test_node_cases(capsys, tmp_path):
     counts = Counter()
     for first in range(0, len(CASES), MODELS_A_SERVER):
         cases = CASES[first : first + MODELS_A_SERVER]
-        with Server(*cases) as server:
+        with Server(*cases, "--data-dir", tmp_path / str(first)) as server:
             counts.update(outcome(server, case) for case in cases)
     with capsys.disabled():
         print(f"\nONNX node cases: {len(CASES)}: {dict(counts)}")

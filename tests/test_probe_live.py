@@ -1,13 +1,12 @@
 """The probe of a running server."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests import dumps, text_models
-from tests.dumps import operators, probe, where
+from tests.dumps import Probed, operators, probe, where
 from tests.graphs import floats, noise, save
 from tests.server import Server, wait_until
 from tests.test_probe import DENSE
@@ -16,28 +15,6 @@ LOGS = """(float[batch, length] x) => (float[batch, length] y) <float one = {1}>
     shifted = Add (x, one)
     y = Log (shifted)
 }"""
-
-
-class Probed:
-    def __init__(self, server, name):
-        self.server, self.name = server, name
-
-    def put(self, **settings):
-        body = json.dumps({"min_free_mb": 0, **settings})
-        return self.server.request("PUT", f"/weir/models/{self.name}/probe", body)
-
-    def settings(self):
-        return self.server.get(f"/weir/models/{self.name}/probe").json
-
-    def settled(self):
-        def report():
-            now = self.server.get(f"/weir/models/{self.name}/captures").json
-            return now["queued"] == 0 and now
-
-        return wait_until(report)
-
-    def infer(self, x, **fields):
-        return self.server.infer(self.name, {"x": x}, **fields)["y"]
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pytest
 
 from examples import minilm
 from tests import real_models
+from tests.dumps import Probed, operators
 from tests.graphs import solo
 from tests.server import triton_inputs
 
@@ -89,3 +90,32 @@ def test_ocr_recogniser(serve):
     status = compare_under_load(serve(path), path, text_lines, each=2)
     assert status["batching"] == "same-shape"
     assert status["executions"] < CLIENTS * 2
+
+
+@pytest.mark.parametrize(
+    ("model", "make_request"),
+    [
+        (lambda: minilm.fetch("onnx/model.onnx"), sentences),
+        (lambda: minilm.fetch("onnx/model_quantized.onnx"), sentences),
+        (real_models.resnet18, photographs),
+        (real_models.ocr_recogniser, text_lines),
+    ],
+    ids=["minilm", "quantized", "resnet", "ocr"],
+)
+def test_the_kernels_twin_agrees_and_the_graph_is_seen_in_order(
+    serve, tmp_path, model, make_request
+):
+    path = model()
+    live = Probed(serve(path, "--data-dir", tmp_path), path.stem)
+    live.put(dump_enable=True, task="statistics", view="both")
+    live.server.triton().infer(path.stem, triton_inputs(make_request(np.random.default_rng(0))))
+    report = live.settled()
+    assert report["stopped"] is None
+    (capture,) = report["captures"]
+    assert capture["twins"][1]["agrees"], capture["twins"]
+    assert capture["first_nan"] is None
+    nodes = onnx.load(path).graph.node
+    written = [str(i) for i, node in enumerate(nodes) if node.op_type != "Constant"]
+    seen = operators(capture)
+    assert [op["id"] for op in seen if not op["kernel"]] == written
+    assert 0 < sum(op["kernel"] for op in seen) < len(written)
