@@ -54,9 +54,9 @@ Result<std::int64_t> stored_format(const Options& options) {
 
 Result<Array> view_of(Array array, std::int64_t format, const Options& options) {
   if (!options.logical_shape.empty()) {
-    WEIR_LET(array, unblock(array, format, options.logical_shape).transform_error([&](auto error) {
-      return error.within(options.file);
-    }));
+    auto logical = unblock(array, format, options.logical_shape);
+    if (!logical) return std::unexpected(logical.error().within(options.file));
+    array = *std::move(logical);
   }
   return options.request ? request_view(options.file, array, *options.request) : array;
 }
@@ -109,11 +109,12 @@ Command add_inspect(CLI::App& program) {
   flags->add_option("--histogram", options->extras.bins, "Count the finite values in equal bins")
       ->type_name("BINS")
       ->check(CLI::Range(1, 10'000).description(""));
-  CLI::Option* shape =
-      flags->add_option("--shape", options->logical_shape, "Convert a blocked layout to this shape")
-          ->type_name("N,C,H,W")
-          ->delimiter(',')
-          ->allow_extra_args(false);
+  CLI::Option* shape = flags
+                           ->add_option("--shape", options->logical_shape,
+                                        "Convert a blocked layout to this shape, such as 1,20,35")
+                           ->type_name("SIZES")
+                           ->delimiter(',')
+                           ->allow_extra_args(false);
   flags
       ->add_option("--format", options->format,
                    "The layout, if the file does not say: nc1hwc0, ndc1hwc0, fractal_nz, fractal_z")

@@ -45,8 +45,9 @@ Result<Arrays> from_npz(const Contents& file) {
 Result<Arrays> parse(Container container, const Contents& file) {
   if (container == Container::npz) return from_npz(file);
   if (container == Container::safetensors) return from_safetensors(file);
-  if (container != Container::npy)
+  if (container != Container::npy) {
     return invalid("not an ATB .bin, .npy, .npz or safetensors file");
+  }
   WEIR_LET(Array array, from_npy(file));
   return Arrays{{"", std::move(array)}};
 }

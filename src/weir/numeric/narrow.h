@@ -13,7 +13,7 @@ inline float from_bfloat16(std::uint16_t code) {
   return std::bit_cast<float>(std::uint32_t{code} << 16U);
 }
 
-// A cast from _Float16 is a library call on baseline x86-64; a loop of these is vectorised.
+// A cast from _Float16 is a library call on baseline x86-64.
 inline float from_float16(std::uint16_t code) {
   const std::uint32_t magnitude = code & 0x7FFFU;
   const float rebiased = std::bit_cast<float>(magnitude << 13U) * 0x1p112F;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <random>
 #include <ranges>
 
@@ -14,6 +15,8 @@
 namespace weir::testing {
 namespace {
 
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInf = std::numeric_limits<double>::infinity();
 constexpr std::array kFloats = {DType::fp16, DType::bf16, DType::fp32, DType::fp64};
 
 Doubles noise(std::size_t count, double mean, double deviation) {
@@ -50,8 +53,8 @@ void expect_right(DType dtype, const Doubles& unrounded, int threads = 1) {
   Doubles values = to_doubles(from_doubles(dtype, {std::ssize(unrounded)}, unrounded));
   const Summary summary = summarize(unaligned(dtype, unrounded), threads);
   EXPECT_EQ(summary.zeros, std::ranges::count(values, 0));
-  EXPECT_EQ(summary.pos_inf, std::ranges::count(values, INFINITY));
-  EXPECT_EQ(summary.neg_inf, std::ranges::count(values, -INFINITY));
+  EXPECT_EQ(summary.pos_inf, std::ranges::count(values, kInf));
+  EXPECT_EQ(summary.neg_inf, std::ranges::count(values, -kInf));
   EXPECT_EQ(summary.first_nan, first(values, std::isnan));
   EXPECT_EQ(summary.first_inf, first(values, std::isinf));
   EXPECT_EQ(summary.nan, std::erase_if(values, [](double x) { return std::isnan(x); }));
@@ -70,8 +73,9 @@ class Summarize : public ::testing::TestWithParam<std::int64_t> {
 
 std::vector<std::int64_t> built_targets() {
   std::vector<std::int64_t> targets;
-  for (std::int64_t rest = HWY_TARGETS; rest != 0; rest &= rest - 1)
+  for (std::int64_t rest = HWY_TARGETS; rest != 0; rest &= rest - 1) {
     targets.push_back(rest & -rest);
+  }
   return targets;
 }
 
@@ -99,8 +103,9 @@ TEST_P(Summarize, KeepsItsDigitsAtEveryScale) {
     expect_right(DType::bf16, noise(3000, 0, scale));
   }
   for (const double scale : {1e4, 1e-6}) expect_right(DType::fp16, noise(3000, 0, scale));
-  for (const double scale : {1e305, 1e-300, 1e-312})
+  for (const double scale : {1e305, 1e-300, 1e-312}) {
     expect_right(DType::fp64, noise(3000, 0, scale));
+  }
 }
 
 TEST_P(Summarize, KeepsTheMeanOfValuesThatCancel) {
@@ -113,7 +118,7 @@ TEST_P(Summarize, KeepsTheMeanOfValuesThatCancel) {
 TEST_P(Summarize, FindsASpecialValueWhereverItIs) {
   for (const DType dtype : kFloats) {
     for (std::size_t at = 0; at < 67; ++at) {
-      for (const double special : {NAN, -NAN, INFINITY, -INFINITY, -0.0F, 99.0F, -99.0F}) {
+      for (const double special : {kNan, -kNan, kInf, -kInf, -0.0, 99.0, -99.0}) {
         Doubles values = noise(67, 0, 1);
         values[at] = special;
         expect_right(dtype, values);
@@ -123,15 +128,15 @@ TEST_P(Summarize, FindsASpecialValueWhereverItIs) {
 }
 
 TEST_P(Summarize, HasNoFiguresWithoutAFiniteValue) {
-  expect_right(DType::fp32, Doubles(100, NAN));
-  expect_right(DType::fp16, {-INFINITY, NAN, INFINITY});
+  expect_right(DType::fp32, Doubles(100, kNan));
+  expect_right(DType::fp16, {-kInf, kNan, kInf});
   EXPECT_FALSE(summarize(as_array(from_strings({}, std::vector<std::string_view>{"a"}))).finite);
 }
 
 TEST(SummarizeOnThreads, ReportsTheFirstOfAllParts) {
   Doubles values(3 << 20, 0.5);
-  values[1'500'000] = values[3'000'000] = NAN;
-  values[2'500'000] = -INFINITY;
+  values[1'500'000] = values[3'000'000] = kNan;
+  values[2'500'000] = -kInf;
   values.back() = 7;
   expect_right(DType::fp32, values, 4);
 }

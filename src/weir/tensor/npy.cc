@@ -23,7 +23,8 @@ Result<std::string_view> field(std::string_view header, std::string_view key, ch
 // The bytes in an element of a type such as "<f4".
 Result<std::size_t> item_size(std::string_view descr) {
   if (descr.size() >= 3 && std::string_view("biufcV").contains(descr[1])) {
-    if (const auto size = parse_number<std::uint8_t>(descr.substr(2)); size > 0) return *size;
+    const std::size_t size = parse_number<std::uint8_t>(descr.substr(2)).value_or(0);
+    if (size > 0) return size;
   }
   return invalid("dtype {} is not a type of number", quote(descr));
 }
