@@ -1,0 +1,139 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "weir/compare/align.h"
+#include "weir/compare/scope.h"
+
+namespace weir::compare {
+namespace {
+
+struct Placed {
+  const Node* node;
+  std::string scope;
+};
+
+// A tensor of the graph that may be what a module returned.
+struct Candidate {
+  const Node* node;
+  const Slot* slot;
+};
+
+// The nodes that lie under the wrappers, with their scopes as the modules spell them.
+std::vector<Placed> place(const Execution& graph, const std::set<std::string>& modules,
+                          bool named) {
+  std::vector<Placed> placed;
+  std::set<std::string> scopes;
+  for (const Node& node : graph.nodes) {
+    if (node.kernel) continue;
+    placed.push_back({&node, named ? scope_from_name(node.name) : scope_from_weights(node)});
+    scopes.insert(placed.back().scope);
+  }
+  const Prefixes prefixes = find_prefixes(modules, scopes);
+  std::erase_if(placed,
+                [&](const Placed& each) { return !each.scope.starts_with(prefixes.graph); });
+  for (auto& [node, scope] : placed) {
+    scope.replace(0, prefixes.graph.size(), prefixes.modules);
+    if (!modules.contains(scope)) scope = without_call_number(scope);
+  }
+  return placed;
+}
+
+// What the nodes in `scope` made. With `final_only`, less what they went on to use themselves.
+std::vector<Candidate> made_in(const std::string& scope, const std::vector<Placed>& graph,
+                               bool final_only) {
+  std::vector<Candidate> made;
+  std::set<std::string_view> used_inside;
+  std::set<std::string_view> used_outside;
+  for (const Placed& each : graph) {
+    const bool inside = each.scope.starts_with(scope);
+    if (!inside && made.empty()) continue;
+    for (const Slot& slot : each.node->slots) {
+      if (!slot.output) (inside ? used_inside : used_outside).insert(slot.name);
+      if (slot.output && inside) made.push_back({each.node, &slot});
+    }
+  }
+  std::erase_if(made, [&](const Candidate& each) {
+    const std::string& name = each.slot->name;
+    return final_only && used_inside.contains(name) && !used_outside.contains(name);
+  });
+  return made;
+}
+
+double remoteness(const Figures& a, const Figures& b) {
+  double sum = 0;
+  for (const auto figure : {&Figures::min, &Figures::max, &Figures::mean, &Figures::norm}) {
+    sum += std::abs((a.*figure).value_or(0) - (b.*figure).value_or(0));
+  }
+  return sum;
+}
+
+// Pairs by shape, the nearest statistics first, as nothing says which result is which.
+void pair_outputs(const Node& module, const std::vector<Candidate>& candidates,
+                  std::vector<Match>& matches) {
+  std::multimap<double, std::pair<const Slot*, Candidate>> ranked;
+  for (const Slot& slot : module.slots) {
+    for (auto each = candidates.rbegin(); slot.output && each != candidates.rend(); ++each) {
+      if (each->slot->shape != slot.shape) continue;
+      ranked.insert({remoteness(slot.figures, each->slot->figures), {&slot, *each}});
+    }
+  }
+  // With none of the right size, the export returns something else, which is worth reporting.
+  const auto first = std::ranges::find_if(module.slots, &Slot::output);
+  if (ranked.empty() && first != module.slots.end() && candidates.size() == 1 &&
+      element_count(first->shape) != element_count(candidates[0].slot->shape)) {
+    ranked.insert({0, {&*first, candidates[0]}});
+  }
+  std::set<const Slot*> paired;
+  for (const auto& [distance, pair] : ranked) {
+    const auto& [slot, made] = pair;
+    if (paired.contains(slot) || paired.contains(made.slot)) continue;
+    paired.insert({slot, made.slot});
+    matches.push_back({&module, made.node, MatchedBy::module, {{slot, made.slot}}});
+  }
+}
+
+// Whether the node that reads its weights also makes its result.
+bool is_simple_layer(std::string_view type) {
+  return type == "Linear" || type == "Embedding" || type == "LayerNorm" ||
+         type.starts_with("BatchNorm") || (type.starts_with("Conv") && type.ends_with('d'));
+}
+
+// Exporters fold a batch norm into the layer before, whose node then gives the norm's result.
+void unfold(const Node& norm, const Node& before, std::vector<Match>& matches) {
+  if (matches.empty() || matches.back().a != &before || !is_simple_layer(before.type)) return;
+  const Candidate made{matches.back().b, matches.back().slots[0].second};
+  matches.pop_back();
+  pair_outputs(norm, {made}, matches);
+}
+
+}  // namespace
+
+std::vector<Match> align_modules(const Execution& modules, const Execution& graph) {
+  std::set<std::string> scopes;
+  std::set<std::string> called_again;
+  for (const Node& module : modules.nodes) {
+    if (!scopes.insert(scope_of_module(module)).second)
+      called_again.insert(scope_of_module(module));
+  }
+  const bool named =
+      std::ranges::any_of(graph.nodes, [](const Node& node) { return node.name.starts_with('/'); });
+  const std::vector<Placed> placed = place(graph, scopes, named);
+
+  std::vector<Match> matches;
+  for (const Node* before = nullptr; const Node& module : modules.nodes) {
+    const std::string scope = scope_of_module(module);
+    if (named || scope.empty() || is_simple_layer(module.type)) {
+      const auto made = made_in(scope, placed, !called_again.contains(scope));
+      pair_outputs(module, made, matches);
+      if (made.empty() && before && module.type.starts_with("BatchNorm")) {
+        unfold(module, *before, matches);
+      }
+    }
+    before = &module;
+  }
+  return matches;
+}
+
+}  // namespace weir::compare

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/base/error.h"
+#include "weir/tensor/shape.h"
+
+namespace weir::compare {
+
+inline constexpr std::string_view kCaptureFile = "capture.json";
+
+struct RequestRows {
+  std::string id;
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  Shape lengths;  // Of its longest row, on each of the batch's variable axes.
+};
+
+// What ran in one execution, and for whom.
+struct Capture {
+  bool pytorch = false;
+  std::int64_t samples = 0;
+  Shape lengths;  // As padded.
+  std::vector<RequestRows> requests;
+};
+
+// Every request of the result lies within the batch.
+Result<Capture> read_capture(const std::filesystem::path& execution);
+
+}  // namespace weir::compare
