@@ -1,5 +1,6 @@
 """The probe of a running server."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from tests import dumps, text_models
 from tests.dumps import Probed, operators, probe, where
 from tests.graphs import floats, noise, save
-from tests.server import Server, wait_until
+from tests.server import Server, run_weir, wait_until
 from tests.test_probe import DENSE
 
 LOGS = """(float[batch, length] x) => (float[batch, length] y) <float one = {1}> {
@@ -58,6 +59,10 @@ def test_watching_names_the_operator_and_the_request_can_be_replayed(start, tmp_
     assert (requests["calm"]["lengths"], requests["odd"]["lengths"]) == ([[3]], [[2]])
     assert where(capture["first_nan"]) == ("y", "Log", requests["odd"]["rows"][0] * 3 + 1)
     assert "the first NaN came from Log node 'y'" in live.server.log
+
+    shifted = Path(capture["folder"], "0_shifted/after/outtensor0.bin")
+    own = json.loads(run_weir("inspect", shifted, "--request", "odd", "--json").stdout)
+    assert (own["shape"], own["min"], own["max"]) == ([1, 2], -4, 2)
 
     (tmp_path / "m.weir.yaml").unlink()
     replayed = probe(tmp_path / "m.onnx", "--replay", capture["folder"], "--request", "odd")
