@@ -13,6 +13,7 @@ from weir._errors import (
     WeirError,
 )
 from weir._model import Model, load
+from weir._probe import Probe, ProbeSettings, Sighting, probe
 from weir._ragged import Ragged
 from weir._server import Server, serve
 from weir._settings import Settings
@@ -26,15 +27,19 @@ __all__ = [
     "Model",
     "ModelError",
     "NotFoundError",
+    "Probe",
+    "ProbeSettings",
     "Ragged",
     "Rank",
     "Server",
     "Settings",
+    "Sighting",
     "TimedOutError",
     "Token",
     "UnavailableError",
     "UnsupportedError",
     "WeirError",
     "load",
+    "probe",
     "serve",
 ]

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from weir._probe import Operand
 from weir._tensors import Packed
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -75,6 +76,20 @@ class Session:
         done: _Done,
     ) -> Ticket: ...
     def status(self, model: str, /) -> str: ...
+
+class Recorder:
+    def __init__(self, settings: str, root: _Path, model: str, /) -> None: ...
+    def begin(self, execution: int, /) -> bool: ...  # Whether the settings choose it.
+    def record(
+        self,
+        path: Sequence[tuple[int, str, str]],
+        type: str,
+        inputs: Sequence[Operand],
+        outputs: Sequence[Operand],
+        /,
+    ) -> None: ...
+    def abandon(self) -> None: ...
+    def finish(self) -> str: ...  # capture.json, with the folder.
 
 def open_mailbox() -> int: ...
 def take_mail() -> list[tuple[_Done, Any, _Error | None]]: ...

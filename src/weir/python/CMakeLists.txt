@@ -7,8 +7,8 @@ file(GLOB nanobind_ROOT ${CMAKE_PREFIX_PATH}/lib/python3.11/site-packages/nanobi
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(weir_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN weir
-                    mailbox.cc module.cc session.cc tensors.cc)
-target_link_libraries(weir_python PRIVATE weir_http)
+                    mailbox.cc module.cc recording.cc session.cc tensors.cc)
+target_link_libraries(weir_python PRIVATE weir_compare weir_http weir_probe)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 
 # An importable package that is laid out as in the wheel, of links into the source and the build.

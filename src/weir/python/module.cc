@@ -1,4 +1,4 @@
-// weir._core. Its Python types are in python/weir/_core.pyi. Nothing here blocks.
+// weir._core. Its Python types are in python/weir/_core.pyi. Only a Recorder blocks.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
@@ -11,6 +11,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "weir/python/mailbox.h"
+#include "weir/python/recording.h"
+#include "weir/python/refusal.h"
 #include "weir/python/session.h"
 #include "weir/python/tensors.h"
 #include "weir/repository/settings_file.h"
@@ -23,16 +25,6 @@ using namespace nb::literals;
 namespace fs = std::filesystem;
 using PythonText = std::variant<std::string, std::pair<std::string, std::string>, TokenIds>;
 using ServerTuple = std::tuple<std::string, std::uint16_t, std::optional<std::size_t>>;
-
-struct Refusal {
-  Error error;
-};
-
-template <typename T>
-T value_of(Result<T> result) {
-  if (!result) throw Refusal{std::move(result).error()};
-  return *std::move(result);
-}
 
 void translate(const std::exception_ptr& thrown, void* type) {
   try {
@@ -174,4 +166,5 @@ NB_MODULE(_core, module) {
   module.def("bfloat16_bits", bfloat16_bits);
   bind_text_request(module);
   bind_session(module);
+  bind_recorder(module);
 }
