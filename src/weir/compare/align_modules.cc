@@ -20,24 +20,30 @@ struct Candidate {
   const Slot* slot;
 };
 
-// The nodes that lie under the wrappers, with their scopes as the modules spell them.
-std::vector<Placed> place(const Execution& graph, const std::set<std::string>& modules,
-                          bool named) {
-  std::vector<Placed> placed;
+// The nodes that lie under any wrapper, with their scopes as the modules spell them.
+struct Export {
+  bool named = false;  // Names give every node's scope. Otherwise weights give that of a few.
+  Prefixes prefixes;
+  std::vector<Placed> nodes;
+};
+
+Export place(const Execution& graph, const std::set<std::string>& modules) {
+  const auto has_scope = [](const Node& node) { return node.name.starts_with('/'); };
+  const bool named = std::ranges::any_of(graph.nodes, has_scope);
+  std::vector<Placed> nodes;
   std::set<std::string> scopes;
   for (const Node& node : graph.nodes) {
     if (node.kernel) continue;
-    placed.push_back({&node, named ? scope_from_name(node.name) : scope_from_weights(node)});
-    scopes.insert(placed.back().scope);
+    nodes.push_back({&node, named ? scope_from_name(node.name) : scope_from_weights(node)});
+    scopes.insert(nodes.back().scope);
   }
   const Prefixes prefixes = find_prefixes(modules, scopes);
-  std::erase_if(placed,
-                [&](const Placed& each) { return !each.scope.starts_with(prefixes.graph); });
-  for (auto& [node, scope] : placed) {
+  std::erase_if(nodes, [&](const Placed& each) { return !each.scope.starts_with(prefixes.graph); });
+  for (auto& [node, scope] : nodes) {
     scope.replace(0, prefixes.graph.size(), prefixes.modules);
     if (!modules.contains(scope)) scope = without_call_number(scope);
   }
-  return placed;
+  return {named, prefixes, std::move(nodes)};
 }
 
 // What the nodes in `scope` made. With `final_only`, less what they went on to use themselves.
@@ -79,12 +85,6 @@ void pair_outputs(const Node& module, const std::vector<Candidate>& candidates,
       ranked.insert({remoteness(slot.figures, each->slot->figures), {&slot, *each}});
     }
   }
-  // With none of the right size, the export returns something else, which is worth reporting.
-  const auto first = std::ranges::find_if(module.slots, &Slot::output);
-  if (ranked.empty() && first != module.slots.end() && candidates.size() == 1 &&
-      element_count(first->shape) != element_count(candidates[0].slot->shape)) {
-    ranked.insert({0, {&*first, candidates[0]}});
-  }
   std::set<const Slot*> paired;
   for (const auto& [distance, pair] : ranked) {
     const auto& [slot, made] = pair;
@@ -94,10 +94,28 @@ void pair_outputs(const Node& module, const std::vector<Candidate>& candidates,
   }
 }
 
+// If a module's nodes give one result, and of another size, the export computes something else.
+void pair_misfit(const Node& module, const std::vector<Candidate>& candidates,
+                 std::vector<Match>& matches) {
+  const auto output = std::ranges::find_if(module.slots, &Slot::output);
+  if (output == module.slots.end() || candidates.size() != 1) return;
+  const auto& [node, slot] = candidates.front();
+  if (element_count(output->shape) == element_count(slot->shape)) return;
+  matches.push_back({&module, node, MatchedBy::module, {{&*output, slot}}});
+}
+
 // Whether the node that reads its weights also makes its result.
 bool is_simple_layer(std::string_view type) {
   return type == "Linear" || type == "Embedding" || type == "LayerNorm" ||
          type.starts_with("BatchNorm") || (type.starts_with("Conv") && type.ends_with('d'));
+}
+
+// Whether the node that finishes a module can be told.
+bool can_find(const Node& module, const Export& graph) {
+  const std::string scope = scope_of_module(module);
+  if (!scope.starts_with(graph.prefixes.modules)) return false;
+  const bool whole = scope == graph.prefixes.modules && graph.prefixes.graph.empty();
+  return graph.named || whole || is_simple_layer(module.type);
 }
 
 // Exporters fold a batch norm into the layer before, whose node then gives the norm's result.
@@ -114,24 +132,23 @@ std::vector<Match> align_modules(const Execution& modules, const Execution& grap
   std::set<std::string> scopes;
   std::set<std::string> called_again;
   for (const Node& module : modules.nodes) {
-    if (!scopes.insert(scope_of_module(module)).second)
-      called_again.insert(scope_of_module(module));
+    const std::string scope = scope_of_module(module);
+    if (!scopes.insert(scope).second) called_again.insert(scope);
   }
-  const bool named =
-      std::ranges::any_of(graph.nodes, [](const Node& node) { return node.name.starts_with('/'); });
-  const std::vector<Placed> placed = place(graph, scopes, named);
+  const Export exported = place(graph, scopes);
 
   std::vector<Match> matches;
-  for (const Node* before = nullptr; const Node& module : modules.nodes) {
+  for (std::size_t i = 0; i < modules.nodes.size(); ++i) {
+    const Node& module = modules.nodes[i];
+    if (!can_find(module, exported)) continue;
     const std::string scope = scope_of_module(module);
-    if (named || scope.empty() || is_simple_layer(module.type)) {
-      const auto made = made_in(scope, placed, !called_again.contains(scope));
-      pair_outputs(module, made, matches);
-      if (made.empty() && before && module.type.starts_with("BatchNorm")) {
-        unfold(module, *before, matches);
-      }
+    const auto made = made_in(scope, exported.nodes, !called_again.contains(scope));
+    const std::size_t known = matches.size();
+    pair_outputs(module, made, matches);
+    if (exported.named && matches.size() == known) pair_misfit(module, made, matches);
+    if (made.empty() && i > 0 && module.type.starts_with("BatchNorm")) {
+      unfold(module, modules.nodes[i - 1], matches);
     }
-    before = &module;
   }
   return matches;
 }

@@ -38,6 +38,23 @@ TEST(Align, AReplacementPairsOnlyBesideSomethingInCommon) {
   EXPECT_EQ(pairs(run_of({{"b", "Relu"}}), run_of({{"c", "Tanh"}})), "");
 }
 
+// It reads the tensor `from`, and makes one of `size` elements that is named after its id.
+Node step(const std::string& id, const char* name, const char* from, std::int64_t size) {
+  return {.id = id,
+          .name = name,
+          .slots = {{.name = from}, {.output = true, .name = id, .shape = {size}}}};
+}
+
+TEST(Align, AModulePairsWithItsLastNodeWhateverItsSizeAndAWrapperWithNone) {
+  const Execution modules{.nodes = {step("0_0_0", "net.fc", "", 4),
+                                    step("0_0_1", "net.pool", "", 2), step("0", "Wrapper", "", 1)}};
+  const Execution graph{.nodes = {step("0", "/fc/MatMul", "x", 4), step("1", "/fc/Add", "0", 4),
+                                  step("2", "/pool/MaxPool", "1", 3)}};
+  const auto names = [](const Match& match) { return match.a->name + " " + match.b->name; };
+  EXPECT_EQ(comma_list(align_modules(modules, graph), names),
+            "net.fc /fc/Add, net.pool /pool/MaxPool");
+}
+
 TEST(Scope, FollowsTheExportersSpelling) {
   EXPECT_EQ(scope_from_name("/encoder/layer.3/query/MatMul"), "encoder.layer.3.query.");
   EXPECT_EQ(scope_from_name("/layer1/layer1.0/conv/conv/Conv"), "layer1.0.conv.conv.");
