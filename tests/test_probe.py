@@ -171,6 +171,16 @@ def test_the_dump_has_the_layout_of_atb(tmp_path):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 
+def test_a_dump_of_version_one_still_opens(tmp_path):
+    stored = Path(__file__).parent / "formats/dump-v1"
+    (capture,) = stored.glob("atb_dump_data/data/*/0")
+    alias = json.loads(run_weir("inspect", capture / "1_y/before/intensor0.bin", "--json").stdout)
+    assert (alias["shape"], alias["max"], alias["zeros"]) == ([2], 2, 1)
+    probe(save(tmp_path, "m", RELU_NEG), "--replay", capture)
+    compared = json.loads(run_weir("compare", stored, tmp_path / "out", "--json").stdout)
+    assert (compared["equal"], len(compared["tensors"])) == (True, 4)
+
+
 def test_large_weights_are_summarised_and_stored_only_on_request(tmp_path):
     w = noise(8, 4096)
     w[1, 5] = np.nan

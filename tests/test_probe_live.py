@@ -45,7 +45,7 @@ def test_replies_are_bit_identical_and_any_difference_is_reported(start, tmp_pat
 
 def test_watching_names_the_operator_and_the_request_can_be_replayed(start, tmp_path):
     live = start(LOGS, {"max_batch": 2, "max_delay_ms": 600_000, "batching": "padded"})
-    live.put(watch=True, task="statistics")
+    live.put(watch=True)
     live.infer(floats([[1, 2], [3, 4]]))
     calm = live.server.send("m", {"x": floats([[1, 2, 3]])}, id="calm")
     wait_until(lambda: live.server.status("m")["queued"])
@@ -68,6 +68,20 @@ def test_watching_names_the_operator_and_the_request_can_be_replayed(start, tmp_
     replayed = probe(tmp_path / "m.onnx", "--replay", capture["folder"], "--request", "odd")
     assert where(replayed["first_nan"]) == ("y", "Log", 1)
     assert dumps.output(replayed, "shifted").tolist() == [[2, -4]]
+
+
+def test_every_part_of_a_split_request_is_viewed_and_replayed(start, tmp_path):
+    live = start(LOGS, {"batching": "padded", "max_batch": 3, "max_delay_ms": 600_000})
+    live.put(watch=True)
+    live.infer(floats([1, 1, 1, 1, 2, 2, 3, -9, 3, 3]), lod={"x": "0,4,6,10"}, id="ragged")
+    (capture,) = live.settled()["captures"]
+    assert [each["id"] for each in capture["requests"]] == ["ragged"] * 3
+    y = Path(capture["folder"], "1_y/after/outtensor0.bin")
+    own = json.loads(run_weir("inspect", y, "--request", "ragged", "--json").stdout)
+    assert (own["shape"], own["nan"]) == ([3, 4], 1)
+    (tmp_path / "m.weir.yaml").unlink()
+    replayed = probe(tmp_path / "m.onnx", "--replay", capture["folder"])
+    assert where(replayed["first_nan"]) == ("y", "Log", 1)
 
 
 def test_a_request_may_ask_to_be_probed(start):

@@ -10,6 +10,7 @@ from onnx import numpy_helper
 
 from examples import minilm
 from tests import reference
+from tests.graphs import save
 from tests.test_compare import compare, probe
 from tests.test_reference import MINILM
 
@@ -42,8 +43,8 @@ def test_awkward_modules(tmp_path):
 def test_the_first_nan_and_inf_of_the_chosen_executions(tmp_path):
     seen = reference.call("probe_torch", case="non_finite", out=tmp_path)
     assert (seen["inf"], seen["nan"]) == (
-        [1, "1", "Log", "output", 1],
-        [2, "1", "Log", "output", 1],
+        [1, "1", "Log", "output", 1, False],
+        [2, "1", "Log", "output", 1, False],
     )
     assert "tensor, statistics or all" in seen["refusal"]
 
@@ -61,6 +62,21 @@ def test_a_wrapped_export_with_folded_norms_and_repeated_calls(tmp_path, dynamo)
 
     first = compare(tmp_path / "same", tmp_path / "changed")["first_divergence"]
     assert [each["tensor_name"] for each in first["differing_inputs"]] == ["bias"]
+
+
+@pytest.mark.parametrize(
+    ("variant", "culprit"), [("faithful", None), ("swapped", "Attend"), ("flattened", "Attend")]
+)
+def test_the_results_must_match_but_an_inner_layout_need_not(tmp_path, variant, culprit):
+    x = reference.call("probe_torch", case="results", out=tmp_path, variant=variant)
+    graph = probe(tmp_path / "net.onnx", {"x": np.float32(x)}, tmp_path / "graph")
+    found = compare(tmp_path / "torch", graph)
+    assert (found["equal"], (found["first_divergence"] or {}).get("node")) == (not culprit, culprit)
+
+
+def test_tensors_that_dlpack_alone_would_get_wrong(tmp_path):
+    model = save(tmp_path, "m", "(float[batch, n] x) => (float[batch, n] y) { y = Identity (x) }")
+    assert reference.call("probe_torch", case="lazy_tensors", path=model) == [[[-2, -4]], [[1, 1]]]
 
 
 def test_one_changed_weight_in_the_fourth_layer_of_minilm(tmp_path):

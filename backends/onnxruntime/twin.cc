@@ -37,7 +37,7 @@ onnx::ModelProto read_kernels(const Ort::Env& environment, const std::string& pa
   const std::string file = std::format("/proc/self/fd/{}", descriptor);
   Ort::SessionOptions options = lean_options(ORT_ENABLE_ALL);
   options.SetOptimizedModelFilePath(file.c_str());
-  Ort::Session(environment, path.c_str(), options);
+  const Ort::Session saves_as_it_loads(environment, path.c_str(), options);
   return read_model(file);
 }
 
@@ -79,8 +79,9 @@ std::map<std::string, FedWeight> take_weights(onnx::GraphProto& graph) {
     input.set_name(name);
     auto& type = *input.mutable_type()->mutable_tensor_type();
     type.set_elem_type(weight.type);
-    for (const std::int64_t size : weight.shape)
+    for (const std::int64_t size : weight.shape) {
       type.mutable_shape()->add_dim()->set_dim_value(size);
+    }
   }
   return taken;
 }

@@ -44,6 +44,7 @@ class Sighting(NamedTuple):
     op_type: str
     tensor: str
     flat_index: int
+    inherited: bool  # It was given one: by the caller, by code between modules, or in a weight.
 
 
 @dataclasses.dataclass
@@ -166,9 +167,8 @@ class _Tracer:
 def _sighting(capture: Mapping[str, Any], key: str) -> Sighting | None:
     if (seen := capture[key]) is None:
         return None
-    return Sighting(
-        capture["execution"], seen["node"], seen["op_type"], seen["tensor"], seen["index"]
-    )
+    fields = ("node", "op_type", "tensor", "index", "inherited")
+    return Sighting(capture["execution"], *(seen[field] for field in fields))
 
 
 def _operands(name: str, value: Any, copy: bool = False) -> Iterator[Operand]:

@@ -70,6 +70,39 @@ class Wrapper(nn.Module):
         return self.inner(x) + 1
 
 
+class Attend(nn.Module):
+    """Its export has no batch-first tensor between the two layers."""
+
+    def __init__(self):
+        super().__init__()
+        self.recur = nn.LSTM(4, 4, batch_first=True)
+        self.attend = nn.MultiheadAttention(4, 2, batch_first=True)
+        self.variant = "faithful"
+
+    def forward(self, x):
+        states = self.recur(x)[0]
+        y = self.attend(states, states, states)[0]
+        results = {"faithful": (y, y.exp()), "swapped": (y.exp(), y)}
+        return results.get(self.variant, (y.reshape(-1), y.exp()))
+
+
+def results(out, variant):
+    torch.manual_seed(0)
+    net, x = Attend().eval(), torch.randn(3, 3, 4)
+    with weir.probe(net, f"{out}/torch"):
+        net(x)
+    net.variant = variant
+    torch.onnx.export(net, (x,), f"{out}/net.onnx", input_names=["x"], dynamo=False)
+    return x.tolist()
+
+
+def lazy_tensors(path):
+    negated = torch.tensor([[1 + 2j, 3 + 4j]]).conj().imag
+    with weir.load(path) as model:
+        tensors = negated, torch.ones(1, 2, requires_grad=True)
+        return [model.infer({"x": x})["y"].tolist() for x in tensors]
+
+
 def awkward(out):
     module = Awkward()
     with weir.probe(module, out) as seen:

@@ -27,16 +27,17 @@ struct Options {
   Json settings = {{"task", "all"}, {"save_child", true}, {"quota_mb", 1'000'000'000}};
 };
 
-Result<std::vector<NamedValue>> read_inputs(const Options& options, const Contract& contract) {
+// One for each execution.
+Result<std::vector<Inputs>> read_inputs(const Options& options, const Contract& contract) {
   if (options.replay) return read_request(*options.replay, options.request, contract);
-  std::vector<NamedValue> inputs;
+  Inputs inputs;
   for (const std::string& given : options.inputs) {
     const std::size_t sign = given.find('=');
     if (sign == std::string::npos) return invalid("--input takes NAME=FILE, got {}", quote(given));
     WEIR_LET(Tensor tensor, read_input(given.substr(sign + 1)));
     inputs.push_back({given.substr(0, sign), {std::move(tensor)}});
   }
-  return inputs;
+  return std::vector<Inputs>{std::move(inputs)};
 }
 
 void print_text(const Capture& capture) {
@@ -54,35 +55,41 @@ void print_text(const Capture& capture) {
   }
 }
 
+Status run(Service& service, const ModelName& model, Request request) {
+  std::promise<Result<Reply>> reply;
+  auto replied = reply.get_future();
+  WEIR_TRY(service.infer(
+      model, std::move(request),
+      [reply = std::move(reply)](auto outcome) mutable { reply.set_value(std::move(outcome)); }));
+  WEIR_TRY(replied.get());
+  return {};
+}
+
 // As a live server does it: the untouched model answers, and then its twin replays.
 Result<Capture> capture(const Options& options) {
   WEIR_LET(const ProbeSettings settings, parse_probe_settings(dump(options.settings)));
-  Service service({.hints = {.mode = Mode::solo}, .probe = {options.out, usable_cores()}}, home());
+  const ProberOptions offline{.root = options.out, .threads = usable_cores(), .lossless = true};
+  Service service({.hints = {.mode = Mode::solo}, .probe = offline}, home());
   WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
   if (sources.size() > 1) return invalid("{} holds several models; name one", options.model);
   WEIR_LET(const ModelReport model, service.load(sources.front()));
   const ModelName name{model.facts.id.name};
   WEIR_TRY(service.configure_probe(name, settings));
-
-  Request request{.id = options.request.value_or(""), .probe = true};
-  WEIR_LET(request.inputs, read_inputs(options, model.facts.contract));
-  std::promise<Result<Reply>> reply;
-  auto replied = reply.get_future();
-  WEIR_TRY(service.infer(
-      name, std::move(request),
-      [reply = std::move(reply)](auto outcome) mutable { reply.set_value(std::move(outcome)); }));
-  WEIR_TRY(replied.get());
+  WEIR_LET(auto parts, read_inputs(options, model.facts.contract));
+  for (Inputs& inputs : parts) {
+    WEIR_TRY(run(service, name,
+                 {.inputs = std::move(inputs), .id = options.request.value_or(""), .probe = true}));
+  }
   service.close(Clock::now() + std::chrono::years(1));
 
   WEIR_LET(const ProbeReport report, service.probe_report(name));
   if (report.stopped || report.latest.empty()) {
     return invalid("{}", report.stopped.value_or("nothing was captured"));
   }
-  // A weir.yaml may have had the request split.
-  const auto telling = std::ranges::max_element(report.latest, {}, [](const Capture& each) {
+  // Of the parts of a request that was split, the first to show the most.
+  return *std::ranges::max_element(report.latest, {}, [](const Capture& each) {
     return std::pair(each.first_nan.has_value(), each.first_inf.has_value());
   });
-  return *telling;
 }
 
 Result<Exit> probe(const Options& options) {
@@ -100,11 +107,13 @@ Command add_probe(CLI::App& program) {
   add_model_flags(command, options->model, options->locate);
   CLI::Option* input = command.add_option("--input", options->inputs, "An input, as .npy or .bin")
                            ->type_name("NAME=FILE");
-  command.add_option("--replay", options->replay, "Take the inputs from a live capture")
-      ->type_name("FOLDER")
-      ->excludes(input);
+  CLI::Option* replay =
+      command.add_option("--replay", options->replay, "Take the inputs from a live capture")
+          ->type_name("FOLDER")
+          ->excludes(input);
   command.add_option("--request", options->request, "Which of that capture's requests")
-      ->type_name("ID");
+      ->type_name("ID")
+      ->needs(replay);
   command.add_option("--out", options->out, "Where to put the dump")->type_name("DIR")->required();
   command.add_flag("--json", options->json, "Print JSON");
   const auto setting = [&](std::string key, const char* type, const char* help) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "weir/compare/align.h"
@@ -104,6 +105,23 @@ void pair_misfit(const Node& module, const std::vector<Candidate>& candidates,
   matches.push_back({&module, node, MatchedBy::module, {{&*output, slot}}});
 }
 
+// An export returns what the model did, in the same order, unless it was told to leave some out.
+bool pair_results(const Node& model, const Execution& graph, std::vector<Match>& matches) {
+  std::vector<Match> paired;
+  auto results = model.slots | std::views::filter(&Slot::output);
+  if (std::ranges::distance(results) != std::ssize(graph.outputs)) return false;
+  for (const auto [result, name] : std::views::zip(results, graph.outputs)) {
+    for (const Node& node : graph.nodes) {
+      const auto made = std::ranges::find_if(
+          node.slots, [&](const Slot& slot) { return slot.output && slot.name == name; });
+      if (node.kernel || made == node.slots.end()) continue;
+      paired.push_back({&model, &node, MatchedBy::module, {{&result, &*made}}});
+    }
+  }
+  matches.append_range(paired);
+  return !paired.empty();
+}
+
 // Whether the node that reads its weights also makes its result.
 bool is_simple_layer(std::string_view type) {
   return type == "Linear" || type == "Embedding" || type == "LayerNorm" ||
@@ -142,6 +160,9 @@ std::vector<Match> align_modules(const Execution& modules, const Execution& grap
     const Node& module = modules.nodes[i];
     if (!can_find(module, exported)) continue;
     const std::string scope = scope_of_module(module);
+    const bool whole = i + 1 == modules.nodes.size() && scope == exported.prefixes.modules &&
+                       exported.prefixes.graph.empty();
+    if (whole && pair_results(module, graph, matches)) continue;
     const auto made = made_in(scope, exported.nodes, !called_again.contains(scope));
     const std::size_t known = matches.size();
     pair_outputs(module, made, matches);

@@ -1,6 +1,7 @@
 #include "weir/compare/capture.h"
 
 #include <algorithm>
+#include <set>
 
 #include "weir/base/file.h"
 #include "weir/base/json.h"
@@ -29,6 +30,7 @@ Result<Capture> parse(const std::string& text) try {
   const Json json = Json::parse(text);
   if (json.at("version") != 1) return fail(Code::unsupported, "only version 1 is known");
   Capture capture{.pytorch = json.at("source") == "pytorch"};
+  capture.outputs = json.value("outputs", capture.outputs);
   const Json& batch = json.at("batch");
   if (batch.is_null() || batch.at("samples") < 1) return capture;
   batch.at("samples").get_to(capture.samples);
@@ -42,6 +44,18 @@ Result<Capture> parse(const std::string& text) try {
 }
 
 }  // namespace
+
+Result<std::vector<std::size_t>> Capture::parts_of(std::string_view id) const {
+  std::vector<std::size_t> parts;
+  std::set<std::string> ids;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    if (requests[i].id == id) parts.push_back(i);
+    ids.insert(requests[i].id);
+  }
+  if (!parts.empty()) return parts;
+  return fail(Code::not_found, "this execution has no request {}; it has {}", quote(id),
+              ids.empty() ? "none" : comma_list(ids, quote));
+}
 
 Result<Capture> read_capture(const std::filesystem::path& execution) {
   const auto file = execution / kCaptureFile;

@@ -24,8 +24,12 @@ struct RequestRows {
 struct Capture {
   bool pytorch = false;
   std::int64_t samples = 0;
-  Shape lengths;  // As padded.
-  std::vector<RequestRows> requests;
+  Shape lengths;                      // As padded.
+  std::vector<RequestRows> requests;  // One that was split has an entry for each part.
+  std::vector<std::string> outputs;   // Of the model, if it has names for them.
+
+  // The positions in `requests` of all that have this id. Errors list the ids that there are.
+  [[nodiscard]] Result<std::vector<std::size_t>> parts_of(std::string_view id) const;
 };
 
 // Every request of the result lies within the batch.

@@ -83,19 +83,37 @@ class Comparer {
     const auto from_b = values_of(b);
     if (!from_a) report(from_a.error().message);
     if (!from_b) report(from_b.error().message);
-    if (!from_a || !from_b) return;
+    if (!from_a || !from_b) {
+      covered_.insert({&a, &b});
+      return;
+    }
     const std::optional<Array>& x = *from_a;
     const std::optional<Array>& y = *from_b;
     const auto difference =
         x && y ? compare_values(*x, *y, options_.limits) : compare_figures(a, b, options_.limits);
     if (!difference) return;
+    if (!difference->reason.empty() && x && y && only_rearranged(match, *x, *y)) return;
     covered_.insert({&a, &b});
     result_.rows.push_back({execution_, match.a->id, match.a->name, match.b->name, match.a->type,
                             match.by, label_of(a), a.name, x ? x->shape : a.shape, !x || !y,
                             *difference});
   }
 
-  bool add_unmatched(const Execution& execution, bool whole_only, std::vector<Unmatched>& list) {
+  // Exporters cancel one module's transpose against the next one's, and where two axes are of one
+  // size, the shape does not show that. If it matters, it shows in what comes after.
+  [[nodiscard]] bool only_rearranged(const Match& match, const Array& a, const Array& b) const {
+    const bool inner_module = match.by == MatchedBy::module && match.a->id.contains('_');
+    if (!inner_module || std::set(std::from_range, a.shape).size() == a.shape.size()) return false;
+    const auto sorted = [](const Array& array) {
+      std::vector<double> values(static_cast<std::size_t>(element_count(array.shape)));
+      decode(array, 0, values);
+      std::ranges::sort(values, [](double p, double q) { return std::strong_order(p, q) < 0; });
+      return as_array(from_doubles(DType::fp32, array.shape, values));
+    };
+    return compare_values(sorted(a), sorted(b), options_.limits).reason.empty();
+  }
+
+  bool add_unmatched(const Execution& execution, bool across, std::vector<Unmatched>& list) {
     const std::size_t before = list.size();
     for (const Node& node : execution.nodes) {
       if (!covered_.contains(&node)) {
@@ -103,7 +121,7 @@ class Comparer {
         continue;
       }
       for (const Slot& slot : node.slots) {
-        if (whole_only || covered_.contains(&slot)) continue;
+        if ((across && !(slot.output && execution.pytorch)) || covered_.contains(&slot)) continue;
         list.push_back({execution_, node.name, label_of(slot)});
       }
     }

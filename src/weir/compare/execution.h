@@ -44,6 +44,7 @@ struct Node {
 
 struct Execution {
   bool pytorch = false;
+  std::vector<std::string> outputs;   // The names of the model's, if the dump has them.
   std::vector<Node> nodes;            // In the order in which they finished.
   std::vector<std::string> problems;  // What could not be read. Each names its file.
 };

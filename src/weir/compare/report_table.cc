@@ -21,6 +21,7 @@ std::string name_of(const Row& row, const Comparison& comparison) {
 Cells cells_of(const Row& row, const Comparison& comparison) {
   Cells cells = {name_of(row, comparison), printable(row.tensor), to_string(row.shape),
                  row.differs() ? "differs" : "equal"};
+  if (row.by_statistics && !row.differs()) cells.back() = "same statistics";
   const auto& metrics = row.difference.metrics;
   if (!metrics) {
     cells.resize(10, "-");
@@ -114,7 +115,10 @@ std::string as_table(const Comparison& comparison, bool whole) {
   text += unmatched('A', comparison.unmatched[0], whole);
   text += unmatched('B', comparison.unmatched[1], whole);
   if (const auto count = std::ranges::count_if(comparison.rows, &Row::by_statistics)) {
-    text += std::format("{} tensors were compared by their statistics alone.\n", count);
+    text += std::format(
+        "{} tensors were compared by their statistics alone (large weights are, unless dumped with "
+        "--save-weights).\n",
+        count);
   }
   return text + verdict(comparison) + divergence(comparison);
 }

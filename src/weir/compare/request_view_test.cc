@@ -34,7 +34,13 @@ TEST(RequestView, CutsRowsAndPadding) {
   EXPECT_THAT(must(view({2, 0, 3}, "long")).shape, ElementsAre(1, 0, 3));
 }
 
+TEST(RequestView, JoinsThePartsOfARequestThatWasSplit) {
+  const std::string_view again = R"([1, 2]}, {"id": "short", "lengths": [[1]], "rows": [0, 1])";
+  EXPECT_THAT(testing::values_of(must(view({2, 3}, "short", again))), ElementsAre(3, 4, 0, 1));
+}
+
 TEST(RequestView, SaysWhatIsWrong) {
+  EXPECT_THAT(error_of(view({2, 2, 5}, "long")), HasSubstr("several axes"));
   EXPECT_THAT(error_of(view({2}, "other")), HasSubstr("it has 'long', 'short'"));
   EXPECT_THAT(error_of(view({5}, "long")), HasSubstr("no axis for the batch's 2 samples"));
   EXPECT_THAT(error_of(view({2}, "short", "[1, 9]")), HasSubstr("outside the batch"));

@@ -48,6 +48,7 @@ Execution read_weir_execution(const fs::path& folder) {
   Execution execution;
   if (const auto capture = read_capture(folder)) {
     execution.pytorch = capture->pytorch;
+    execution.outputs = capture->outputs;
   } else {
     execution.problems.push_back(capture.error().message);
   }

@@ -73,8 +73,9 @@ Status DumpFolder::append(const fs::path& file, std::initializer_list<std::strin
       open(file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (descriptor < 0) return cannot_write(file, errno);
   int error = 0;
-  for (const std::string_view part : parts)
-    error = error != 0 ? error : write_all(descriptor, part);
+  for (const std::string_view part : parts) {
+    if (error == 0) error = write_all(descriptor, part);
+  }
   if (close(descriptor) != 0 && error == 0) error = errno;
   if (error != 0) return cannot_write(file, error);
   return {};

@@ -19,9 +19,8 @@ constexpr std::size_t kMaxBufferedBytes = 1 << 20;
 
 std::string shape_field(const Shape& shape) {
   std::string field;
-  for (const std::int64_t size : shape)
-    field += std::format("{}{}", field.empty() ? "" : "x", size);
-  return field.empty() ? "1" : field;
+  for (const std::int64_t size : shape) field += "x" + std::to_string(size);
+  return field.empty() ? "1" : field.substr(1);
 }
 
 std::string figure_fields(const Summary& summary) {

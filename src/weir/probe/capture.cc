@@ -55,6 +55,7 @@ std::string to_json(const Capture& capture) {
                {"first_nan", or_null(capture.first_nan.transform(sighting_json))},
                {"first_inf", or_null(capture.first_inf.transform(sighting_json))},
                {"twins", array_of(capture.twins, twin_json)},
+               {"outputs", capture.outputs},
                {"batch", or_null(capture.batch.transform(batch))},
                {"requests", array_of(capture.requests, request_json)}};
   if (!capture.folder.empty()) json["folder"] = capture.folder.string();

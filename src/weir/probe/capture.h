@@ -47,7 +47,8 @@ struct Capture {
   std::string model;
   std::string source;
   std::int64_t execution = 0;
-  std::string cause = "chosen";  // Or "asked", by a request, or "watched".
+  std::string cause = "chosen";      // Or "asked", by a request, or "watched".
+  std::vector<std::string> outputs;  // The model's, in order.
   std::optional<Batch> batch;
   std::vector<Request> requests;
   std::vector<TwinVerdict> twins;
@@ -61,6 +62,6 @@ struct Capture {
 std::string to_json(const Capture& capture);
 
 // "Log node 'y' (id 3, iteration 2), in tensor 'y' at index 0"
-std::string describe(const Sighting& sighting);
+std::string describe(const Sighting& seen);
 
 }  // namespace weir

@@ -130,10 +130,15 @@ std::optional<Prober::Order> Prober::choose(const Execution& execution, bool ask
   if (!asked && !chosen && !caught) return std::nullopt;
   lock.lock();
   ProbeReport& report = order.series->report;
-  if (!report.stopped && queue_.size() < kMaxQueued) return order;
+  if (!report.stopped && has_room(0)) return order;
   ++report.chosen;
   ++report.dropped;
   return std::nullopt;
+}
+
+bool Prober::has_room(std::size_t bytes) const {
+  return options_.lossless || queue_.empty() ||
+         (queue_.size() < kMaxQueued && queued_bytes_ + bytes <= kMaxQueuedBytes);
 }
 
 void Prober::enqueue(Order order) {
@@ -141,9 +146,7 @@ void Prober::enqueue(Order order) {
   const std::scoped_lock lock(mutex_);
   ProbeReport& report = order.series->report;
   ++report.chosen;
-  const bool full = queue_.size() >= kMaxQueued ||
-                    (!queue_.empty() && queued_bytes_ + order.bytes > kMaxQueuedBytes);
-  if (full || closing_) {
+  if (!has_room(order.bytes) || closing_) {
     ++report.dropped;
     return;
   }
@@ -231,7 +234,7 @@ void Prober::settle(Series& series, Result<Capture> capture) const {
                  capture->first_nan ? "NaN" : "infinity",
                  first ? describe(*first) : "no operator of this view", capture->folder.string());
   }
-  if (report.latest.size() == kCapturesReported) report.latest.pop_front();
+  if (report.latest.size() == kCapturesReported && !options_.lossless) report.latest.pop_front();
   report.latest.push_back(*std::move(capture));
 }
 

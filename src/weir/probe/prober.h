@@ -24,6 +24,7 @@ struct ProberOptions {
   std::filesystem::path root = dump_root("weir-data");
   int threads = 1;                                    // For the statistics of a large tensor.
   Duration twin_lifetime = std::chrono::seconds(30);  // While it is idle.
+  bool lossless = false;  // For a few executions offline: none is dropped or forgotten.
 };
 
 // Since the settings last changed. Each chosen execution is then queued, captured or dropped.
@@ -79,6 +80,7 @@ class Prober {
   };
 
   std::optional<Order> choose(const Execution& execution, bool asked);
+  [[nodiscard]] bool has_room(std::size_t bytes) const;
   void enqueue(Order order);
   void work(const std::stop_token& stop);
   Result<Capture> capture(const Order& order, const std::stop_token& stop);

@@ -1,10 +1,7 @@
 #include "weir/probe/replay.h"
 
-#include <algorithm>
-
-#include "weir/base/file.h"
-#include "weir/base/json.h"
 #include "weir/base/text.h"
+#include "weir/compare/capture.h"
 #include "weir/formats/tensor_file.h"
 
 namespace weir {
@@ -12,22 +9,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kMaxCaptureBytes = 64 << 20;
-
-Result<fs::path> request_folder(const fs::path& capture, const std::optional<std::string>& id) try {
-  WEIR_LET(const std::string text, read_text(capture / "capture.json", kMaxCaptureBytes));
-  WEIR_LET(const Json root, parse_json(text, 8));
-  const Json& requests = root.at("requests");
-  const auto id_of = [](const Json& request) { return request.at("id").get<std::string>(); };
-  const auto found = id ? std::ranges::find(requests, *id, id_of) : requests.begin();
-  if (found == requests.end() || (!id && requests.size() > 1)) {
-    return invalid("--request must be one of: {}",
-                   comma_list(requests, [&](const Json& each) { return quote(id_of(each)); }));
+Result<std::vector<std::size_t>> find_parts(const fs::path& folder,
+                                            const std::optional<std::string>& id) {
+  WEIR_LET(const compare::Capture capture, compare::read_capture(folder));
+  const std::string first = capture.requests.empty() ? "" : capture.requests.front().id;
+  WEIR_LET(auto parts, capture.parts_of(id.value_or(first)));
+  if (!id && parts.size() < capture.requests.size()) {
+    return invalid("{} holds several requests; name one with --request, such as {}",
+                   folder.string(), quote(first));
   }
-  if (found->at("folder").is_null()) return invalid("it holds statistics, and no inputs");
-  return capture / "requests" / std::to_string(found - requests.begin());
-} catch (const Json::exception&) {
-  return invalid("its capture.json does not list requests");
+  std::error_code missing;
+  if (fs::exists(folder / "requests", missing)) return parts;
+  return invalid("{} holds statistics, and no inputs", folder.string());
 }
 
 }  // namespace
@@ -45,17 +38,20 @@ Result<Tensor> read_input(const fs::path& file) {
   return invalid("{} holds {}, which no request can", file.string(), to_string(array.element));
 }
 
-Result<std::vector<NamedValue>> read_request(const fs::path& capture,
-                                             const std::optional<std::string>& id,
-                                             const Contract& contract) {
-  const auto folder = request_folder(capture, id);
-  if (!folder) return std::unexpected(folder.error().within(capture.string()));
-  std::vector<NamedValue> inputs;
-  for (const InputLayout& input : contract.inputs) {
-    WEIR_LET(Tensor tensor, read_input(*folder / std::format("input{}.bin", inputs.size())));
-    inputs.push_back({input.spec.name, {std::move(tensor)}});
+Result<std::vector<Inputs>> read_request(const fs::path& capture,
+                                         const std::optional<std::string>& id,
+                                         const Contract& contract) {
+  WEIR_LET(const auto positions, find_parts(capture, id));
+  std::vector<Inputs> parts;
+  for (const std::size_t position : positions) {
+    Inputs& inputs = parts.emplace_back();
+    for (const InputLayout& input : contract.inputs) {
+      const std::string file = std::format("requests/{}/input{}.bin", position, inputs.size());
+      WEIR_LET(Tensor tensor, read_input(capture / file));
+      inputs.push_back({input.spec.name, {std::move(tensor)}});
+    }
   }
-  return inputs;
+  return parts;
 }
 
 }  // namespace weir

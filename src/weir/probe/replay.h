@@ -13,10 +13,12 @@ namespace weir {
 // From a file of one tensor, of a datatype that requests can carry.
 Result<Tensor> read_input(const std::filesystem::path& file);
 
-// What a request in a capture gave the model, without its neighbours. With no `id`, the capture
-// must hold just one.
-Result<std::vector<NamedValue>> read_request(const std::filesystem::path& capture,
-                                             const std::optional<std::string>& id,
-                                             const Contract& contract);
+using Inputs = std::vector<NamedValue>;
+
+// What each part of a request in a capture gave the model, without its neighbours. With no `id`,
+// the capture must hold just one request.
+Result<std::vector<Inputs>> read_request(const std::filesystem::path& capture,
+                                         const std::optional<std::string>& id,
+                                         const Contract& contract);
 
 }  // namespace weir

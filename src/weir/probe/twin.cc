@@ -132,6 +132,7 @@ void Twins::describe_requests(const Specimen& specimen, bool with_tensors) const
   Capture& capture = recorder_->capture();
   capture.batch = {execution.geometry.samples,
                    variable_sizes(*contract_, execution.geometry.lengths)};
+  for (const Layout& output : contract_->outputs) capture.outputs.push_back(output.spec.name);
   std::int64_t row = 0;
   for (const auto [portion, answer, id] :
        std::views::zip(portions, execution.answers, specimen.ids)) {

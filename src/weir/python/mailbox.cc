@@ -45,7 +45,8 @@ void post(std::move_only_function<void(nb::list&)> letter) {
 }
 
 nb::object to_str(std::string_view text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 nb::object to_python(const Error& error) {

@@ -49,10 +49,11 @@ struct Session::State {
   }
 
   const pid_t process = getpid();
+  std::shared_ptr<State> inherited;  // Itself, if it must never be destroyed.
   Service service;
   std::unique_ptr<http::Server> server;
   std::stop_source stop;
-  std::atomic<Duration> grace{};
+  std::atomic<Duration> grace;
 };
 
 Session::Session(const Settings& settings, const std::filesystem::path& home)
@@ -63,8 +64,7 @@ Session::~Session() {
     close({});
   } else {
     // After a fork its threads are gone, and can be neither woken nor joined.
-    static auto* const inherited = new std::vector<std::shared_ptr<State>>();
-    inherited->push_back(std::move(state_));
+    state_->inherited = state_;
   }
 }
 

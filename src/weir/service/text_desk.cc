@@ -101,14 +101,14 @@ std::size_t TextDesk::thread_count() {
   return static_cast<std::size_t>(std::clamp(usable_cores() / 2, 1, 16));
 }
 
-Result<Ticket> TextDesk::run(ModelPtr model, TextRequest request, TextCompletion done) {
+Result<Ticket> TextDesk::run(const ModelPtr& model, TextRequest request, TextCompletion done) {
   const auto job = std::make_shared<TextJob>(model, std::move(request), std::move(done));
   WEIR_TRY(pool_.submit(std::bind_front(&TextJob::start, job))
                .transform_error(std::bind_front(&Model::named, model)));
   return job->ticket();
 }
 
-Result<Ticket> TextDesk::tokenize(ModelPtr model, TokenizeRequest request,
+Result<Ticket> TextDesk::tokenize(const ModelPtr& model, TokenizeRequest request,
                                   TokenizeCompletion done) {
   const std::stop_source stop;
   const auto named = std::bind_front(&Model::named, model);

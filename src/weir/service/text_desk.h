@@ -46,8 +46,8 @@ class TextDesk {
   explicit TextDesk(std::size_t max_waiting)
       : pool_("weir-tokenizer", thread_count(), max_waiting) {}
 
-  Result<Ticket> run(std::shared_ptr<Model> model, TextRequest request, TextCompletion done);
-  Result<Ticket> tokenize(std::shared_ptr<Model> model, TokenizeRequest request,
+  Result<Ticket> run(const std::shared_ptr<Model>& model, TextRequest request, TextCompletion done);
+  Result<Ticket> tokenize(const std::shared_ptr<Model>& model, TokenizeRequest request,
                           TokenizeCompletion done);
 
   // Blocks until each request has reached its model, or failed at `deadline`.

@@ -84,8 +84,10 @@ std::optional<std::string> find_difference(const Value& actual, const Value& exp
       const auto same = [&](T x, T y) {
         return agree(static_cast<double>(x), static_cast<double>(y), tolerance, typical);
       };
+      // With just enough digits to tell any two apart.
+      using Shown = std::conditional_t<std::is_same_v<T, double>, double, float>;
       return first_mismatch<T>(a, b, same,
-                               [](T x) { return std::format("{:.7g}", static_cast<double>(x)); });
+                               [](T x) { return std::format("{}", static_cast<Shown>(x)); });
     }
   });
 }
