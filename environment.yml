@@ -14,6 +14,11 @@ dependencies:
   - onnxruntime-cpp=1.24.2=*cpu*
   - libonnx=1.22.0
   - libprotobuf=7.35.1
+  - libgrpc=1.83.1
+  - libabseil=20260526.0
+  - prometheus-cpp=1.3.0
+  - rocksdb=11.8.1=*default
+  - libhiredis=1.3.0
   - libboost-headers=1.91.0
   - simdjson=4.6.11
   - nlohmann_json=3.12.0
@@ -27,5 +32,6 @@ dependencies:
   - zlib=1.3.2
   - xxhash=0.8.3
   - gtest=1.18.0
+  - valkey-server=9.1.0  # For the tests.
   - python=3.11.17
   - pip=26.2.1

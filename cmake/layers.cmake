@@ -1,24 +1,28 @@
-# weir_layer(<name> SOURCES ... [PUBLIC ...] [PRIVATE ...] [TESTS ...])
+# weir_layer(NAME [PUBLIC ...] [PRIVATE ...])
 #
-# Declares the library weir_<name> for one folder of src/weir, and the program that runs the unit
-# tests beside its sources.
+# One folder of src/weir becomes the library weir_NAME, and its *_test.cc the program NAME_test.
 function(weir_layer name)
-  cmake_parse_arguments(LAYER "" "" "SOURCES;PUBLIC;PRIVATE;TESTS" ${ARGN})
-  add_library(weir_${name} STATIC ${LAYER_SOURCES})
+  cmake_parse_arguments(LAYER "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX "_test\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
+
+  add_library(weir_${name} STATIC ${sources})
   target_include_directories(weir_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(weir_${name} PUBLIC ${LAYER_PUBLIC} PRIVATE ${LAYER_PRIVATE})
-  if(NOT LAYER_TESTS)
+  if(NOT tests)
     return()
   endif()
 
-  add_executable(${name}_test EXCLUDE_FROM_ALL ${LAYER_TESTS})
+  add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
   target_link_libraries(${name}_test PRIVATE weir_${name} ${LAYER_PRIVATE} GTest::gmock_main)
   # Tests run for milliseconds and compile for seconds.
   target_compile_options(${name}_test PRIVATE -O0)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(unit_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)  # Only so that a hang ends.
 endfunction()
 
 add_custom_target(unit_tests)

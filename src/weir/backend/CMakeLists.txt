@@ -1,8 +1,6 @@
 weir_layer(backend
-  SOURCES abi.cc graph.cc plugin.cc plugin_engine.cc signature.cc
   PUBLIC weir_numeric weir_tensor
-  PRIVATE weir_abi ${CMAKE_DL_LIBS}
-  TESTS plugin_test.cc)
+  PRIVATE weir_abi ${CMAKE_DL_LIBS})
 
 # A backend in plain C, which also shows that the header is.
 add_library(weir_doubler MODULE EXCLUDE_FROM_ALL doubler_test_backend.c)

@@ -13,13 +13,13 @@ constexpr std::array kCopying = {
     "Cast"sv,  "Concat"sv, "Expand"sv,  "Flatten"sv, "Gather"sv,    "Identity"sv, "Reshape"sv,
     "Slice"sv, "Split"sv,  "Squeeze"sv, "Tile"sv,    "Transpose"sv, "Unsqueeze"sv};
 
-struct Operand {
+struct OperandOf {
   std::string_view op_type;
   std::size_t position;
 };
 
 // Operands that decide how much an operator allocates, or how long it runs.
-constexpr auto kSteering = std::to_array<Operand>({
+constexpr auto kSteering = std::to_array<OperandOf>({
     {"AffineGrid", 1},
     {"BlackmanWindow", 0},
     {"CenterCropPad", 1},
@@ -51,7 +51,7 @@ constexpr auto kSteering = std::to_array<Operand>({
 });
 
 struct Lookup {
-  Operand indices;
+  OperandOf indices;
   std::size_t table;
 };
 
@@ -63,7 +63,7 @@ constexpr auto kLookups = std::to_array<Lookup>({
     {{"EmbedLayerNormalization", 1}, 4},
 });
 
-bool feeds(const ValueSet& values, const Node& node, Operand operand) {
+bool feeds(const ValueSet& values, const Node& node, OperandOf operand) {
   return node.op_type == operand.op_type && operand.position < node.inputs.size() &&
          values.contains(node.inputs[operand.position]);
 }
@@ -147,7 +147,7 @@ InputUse find_use(const Graph& graph, const std::string& input) {
         use.table_rows = std::min(*rows, use.table_rows.value_or(*rows));
       }
     }
-    const auto fed = [&](Operand operand) { return feeds(derived, node, operand); };
+    const auto fed = [&](OperandOf operand) { return feeds(derived, node, operand); };
     use.steers = use.steers || std::ranges::any_of(kSteering, fed);
     const auto divisor = graph.input_facts(node, 1).dtype;
     use.divides =

@@ -8,7 +8,7 @@
 namespace weir::cli {
 namespace {
 
-struct Options {
+struct CheckOptions {
   std::string model;
   LocateOptions locate;
   bool json = false;
@@ -38,7 +38,7 @@ void print_text(const ModelReport& model) {
   }
 }
 
-Result<Exit> check(const Options& options) {
+Result<Exit> check(const CheckOptions& options) {
   Service service({}, home());
   WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
   Exit exit = Exit::fine;
@@ -63,7 +63,7 @@ Result<Exit> check(const Options& options) {
 }  // namespace
 
 Command add_check(CLI::App& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CheckOptions>();
   CLI::App& command = *program.add_subcommand("check", "Say how a model can be batched, and why");
   add_model_flags(command, options->model, options->locate);
   command.add_flag("--json", options->json, "Print JSON");

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct InspectOptions {
   std::string file;
   bool json = false;
   std::optional<std::string> name;
@@ -28,7 +28,7 @@ struct Options {
   std::optional<std::string> export_to;
 };
 
-Result<std::vector<NamedArray>> read_chosen(const Options& options) {
+Result<std::vector<NamedArray>> read_chosen(const InspectOptions& options) {
   WEIR_LET(auto tensors, read_tensor_file(options.file));
   const std::string names = quote(comma_list(tensors, std::mem_fn(&NamedArray::name)));
   if (options.name) {
@@ -46,13 +46,13 @@ Result<std::vector<NamedArray>> read_chosen(const Options& options) {
 }
 
 // Only a .bin records its format.
-Result<std::int64_t> stored_format(const Options& options) {
+Result<std::int64_t> stored_format(const InspectOptions& options) {
   if (options.format) return parse_format(*options.format);
   const auto bin = read_bin(options.file);
   return bin ? bin->format : kPlainFormat;
 }
 
-Result<Array> view_of(Array array, std::int64_t format, const Options& options) {
+Result<Array> view_of(Array array, std::int64_t format, const InspectOptions& options) {
   if (!options.logical_shape.empty()) {
     auto logical = unblock(array, format, options.logical_shape);
     if (!logical) return std::unexpected(logical.error().within(options.file));
@@ -70,7 +70,7 @@ Status export_npy(const Array& array, const std::string& target, const std::stri
   return invalid("can't write {}: {}", target, std::generic_category().message(errno));
 }
 
-Result<Exit> inspect(const Options& options) {
+Result<Exit> inspect(const InspectOptions& options) {
   WEIR_LET(auto tensors, read_chosen(options));
   WEIR_LET(const std::int64_t format, stored_format(options));
   Json reports = Json::array();
@@ -93,7 +93,7 @@ Result<Exit> inspect(const Options& options) {
 }  // namespace
 
 Command add_inspect(CLI::App& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<InspectOptions>();
   CLI::App* flags = program.add_subcommand("inspect", "Show the statistics of a tensor file");
   flags->add_option("FILE", options->file, "An ATB .bin, .npy, .npz or safetensors file")
       ->type_name("")

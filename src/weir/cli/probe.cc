@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct ProbeOptions {
   std::string model;
   LocateOptions locate;
   std::vector<std::string> inputs;
@@ -28,7 +28,7 @@ struct Options {
 };
 
 // One for each execution.
-Result<std::vector<Inputs>> read_inputs(const Options& options, const Contract& contract) {
+Result<std::vector<Inputs>> read_inputs(const ProbeOptions& options, const Contract& contract) {
   if (options.replay) return read_request(*options.replay, options.request, contract);
   Inputs inputs;
   for (const std::string& given : options.inputs) {
@@ -66,7 +66,7 @@ Status run(Service& service, const ModelName& model, Request request) {
 }
 
 // As a live server does it: the untouched model answers, and then its twin replays.
-Result<Capture> capture(const Options& options) {
+Result<Capture> capture(const ProbeOptions& options) {
   WEIR_LET(const ProbeSettings settings, parse_probe_settings(dump(options.settings)));
   const ProberOptions offline{.root = options.out, .threads = usable_cores(), .lossless = true};
   Service service({.hints = {.mode = Mode::solo}, .probe = offline}, home());
@@ -92,7 +92,7 @@ Result<Capture> capture(const Options& options) {
   });
 }
 
-Result<Exit> probe(const Options& options) {
+Result<Exit> probe(const ProbeOptions& options) {
   WEIR_LET(const Capture found, capture(options));
   options.json ? std::println("{}", to_json(found)) : print_text(found);
   return found.first_nan || found.first_inf ? Exit::finding : Exit::fine;
@@ -101,7 +101,7 @@ Result<Exit> probe(const Options& options) {
 }  // namespace
 
 Command add_probe(CLI::App& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ProbeOptions>();
   CLI::App& command =
       *program.add_subcommand("probe", "Run a model once, dump its tensors and find the first NaN");
   add_model_flags(command, options->model, options->locate);

@@ -11,9 +11,9 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
+constexpr std::uint64_t kMaxIndexBytes = 100'000'000;  // The format's own limit.
 
-constexpr auto kTypes = std::to_array<std::pair<std::string_view, Element>>({
+constexpr auto kSafetensorsTypes = std::to_array<std::pair<std::string_view, Element>>({
     {"BOOL", Element::boolean},
     {"I8", Element::int8},
     {"I16", Element::int16},
@@ -41,7 +41,7 @@ constexpr auto kTypes = std::to_array<std::pair<std::string_view, Element>>({
 Result<Element> element_of(const Json& entry) {
   if (!entry.contains("dtype") || !entry["dtype"].is_string()) return invalid("it has no dtype");
   const auto& dtype = entry["dtype"].get_ref<const std::string&>();
-  for (const auto& [name, element] : kTypes) {
+  for (const auto& [name, element] : kSafetensorsTypes) {
     if (name == dtype) return element;
   }
   return fail(Code::unsupported, "dtype {} is not a known type", quote(dtype));
@@ -76,9 +76,9 @@ Result<std::vector<NamedArray>> from_safetensors(const Contents& file) {
   std::uint64_t length = 0;
   if (file.bytes.size() < sizeof length) return invalid("the safetensors header is cut short");
   std::memcpy(&length, file.bytes.data(), sizeof length);
-  if (length > kMaxHeaderBytes) {
+  if (length > kMaxIndexBytes) {
     return invalid("not a safetensors file: its header claims {} bytes; the limit is {}", length,
-                   kMaxHeaderBytes);
+                   kMaxIndexBytes);
   }
   const std::string_view rest = file.bytes.substr(sizeof length);
   if (length > rest.size()) return invalid("the safetensors header is cut short");

@@ -1,7 +1,7 @@
 find_package(hwy REQUIRED)
 
 weir_layer(numeric
-  SOURCES array.cc decode.cc distribution.cc narrow.cc summary.cc tally.cc
   PUBLIC weir_base weir_tensor
-  PRIVATE hwy::hwy Threads::Threads
-  TESTS array_test.cc distribution_test.cc summary_test.cc)
+  PRIVATE hwy::hwy Threads::Threads)
+# Highway includes it again for each instruction set.
+set_source_files_properties(tally.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -92,28 +92,28 @@ struct Key {
   bool (*read)(std::string_view, ProbeSettings&);
 };
 
-using View = std::string_view;
+using Text = std::string_view;
 constexpr std::int64_t kMostMegabytes = 1'000'000'000;
 
 // clang-format off
 constexpr std::array<Key, 14> kKeys = {{
-    {"dump_enable", "true or false", [](View text, auto& s) { return read_truth(text, s.dump_enable); }},
-    {"task", "tensor, statistics or all", [](View text, auto& s) { return read_word(text, kTasks, s.task); }},
+    {"dump_enable", "true or false", [](Text text, auto& s) { return read_truth(text, s.dump_enable); }},
+    {"task", "tensor, statistics or all", [](Text text, auto& s) { return read_word(text, kTasks, s.task); }},
     {"exec_range", "all, none, one number, or pairs of a first and a last execution such as 0,2,7,9",
-     [](View text, auto& s) { return read_ranges(text, s.exec_range); }},
-    {"ids", "operator ids such as 0,2_1", [](View text, auto& s) { return read_ids(text, s.ids); }},
-    {"op_name", "a comma list of prefixes", [](View text, auto& s) { return read_prefixes(text, s.op_name); }},
-    {"save_child", "true or false", [](View text, auto& s) { return read_truth(text, s.save_child); }},
-    {"device", "a comma list of device numbers", [](View text, auto& s) { return read_integers(text, ',', s.device); }},
-    {"filter_level", "0, 1 or 2", [](View text, auto& s) { return read_number(text, 0, 2, s.filter_level); }},
-    {"sample_rate", "a number from 0 to 1", [](View text, auto& s) { return read_number(text, 0.0, 1.0, s.sample_rate); }},
-    {"watch", "true or false", [](View text, auto& s) { return read_truth(text, s.watch); }},
-    {"view", "graph, kernels or both", [](View text, auto& s) { return read_word(text, kViews, s.view); }},
-    {"save_weights", "true or false", [](View text, auto& s) { return read_truth(text, s.save_weights); }},
+     [](Text text, auto& s) { return read_ranges(text, s.exec_range); }},
+    {"ids", "operator ids such as 0,2_1", [](Text text, auto& s) { return read_ids(text, s.ids); }},
+    {"op_name", "a comma list of prefixes", [](Text text, auto& s) { return read_prefixes(text, s.op_name); }},
+    {"save_child", "true or false", [](Text text, auto& s) { return read_truth(text, s.save_child); }},
+    {"device", "a comma list of device numbers", [](Text text, auto& s) { return read_integers(text, ',', s.device); }},
+    {"filter_level", "0, 1 or 2", [](Text text, auto& s) { return read_number(text, 0, 2, s.filter_level); }},
+    {"sample_rate", "a number from 0 to 1", [](Text text, auto& s) { return read_number(text, 0.0, 1.0, s.sample_rate); }},
+    {"watch", "true or false", [](Text text, auto& s) { return read_truth(text, s.watch); }},
+    {"view", "graph, kernels or both", [](Text text, auto& s) { return read_word(text, kViews, s.view); }},
+    {"save_weights", "true or false", [](Text text, auto& s) { return read_truth(text, s.save_weights); }},
     {"quota_mb", "a whole number from 1 to 1000000000",
-     [](View text, auto& s) { return read_number<std::int64_t>(text, 1, kMostMegabytes, s.quota_mb); }},
+     [](Text text, auto& s) { return read_number<std::int64_t>(text, 1, kMostMegabytes, s.quota_mb); }},
     {"min_free_mb", "a whole number from 0 to 1000000000",
-     [](View text, auto& s) { return read_number<std::int64_t>(text, 0, kMostMegabytes, s.min_free_mb); }},
+     [](Text text, auto& s) { return read_number<std::int64_t>(text, 0, kMostMegabytes, s.min_free_mb); }},
 }};
 // clang-format on
 

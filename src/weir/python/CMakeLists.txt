@@ -6,8 +6,8 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 file(GLOB nanobind_ROOT ${CMAKE_PREFIX_PATH}/lib/python3.11/site-packages/nanobind/cmake)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(weir_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN weir
-                    mailbox.cc module.cc recording.cc session.cc tensors.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+nanobind_add_module(weir_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN weir ${sources})
 target_link_libraries(weir_python PRIVATE weir_compare weir_http weir_probe)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 

@@ -1,5 +1,4 @@
 weir_layer(service
-  SOURCES report_json.cc service.cc text_desk.cc
   PUBLIC weir_repository
   PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(weir_service PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
