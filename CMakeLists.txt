@@ -23,16 +23,22 @@ if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_options(-Wno-tsan)  # About fences inside Asio.
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_compile_definitions(NDEBUG_SANITIZER)  # Keeps the layouts of the prebuilt Abseil.
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
 
 find_package(CLI11 REQUIRED)
 find_package(GTest REQUIRED)
+find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # Boost's headers alone come with no CMake package.
 find_path(BOOST_HEADERS boost/beast/version.hpp REQUIRED)
@@ -45,15 +51,17 @@ include(cmake/layers.cmake)
 add_library(weir_abi INTERFACE)
 target_include_directories(weir_abi INTERFACE include)
 
-foreach(layer base tensor schedule hub numeric formats dump compare backend batch check text probe
-              model repository service http)
+add_subdirectory(proto)
+foreach(layer base tensor schedule hub numeric formats dump compare params backend batch check text
+              probe model repository service http)
   add_subdirectory(src/weir/${layer})
 endforeach()
 
 if(NOT WEIR_SANITIZE)
   add_subdirectory(backends/onnxruntime)
-  add_subdirectory(src/weir/cli)
-  add_subdirectory(src/weir/python)
+  foreach(layer storage grpc serving cli python)
+    add_subdirectory(src/weir/${layer})
+  endforeach()
   add_subdirectory(benchmarks)
   include(cmake/install.cmake)
 endif()

@@ -8,14 +8,15 @@ from pathlib import Path
 # From the top down, as in docs/architecture.md.
 ROWS = [
     ["cli", "python"],
-    ["http"],
+    ["serving"],
+    ["http", "grpc", "storage"],
     ["service"],
     ["repository"],
     ["model"],
     ["probe"],
     ["check", "text"],
     ["batch"],
-    ["backend", "compare"],
+    ["backend", "compare", "params"],
     ["dump"],
     ["formats"],
     ["numeric"],

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import os
 import re
 import socket
 import subprocess
@@ -15,7 +16,8 @@ import numpy as np
 import tritonclient.http as triton
 from tritonclient.utils import np_to_triton_dtype, triton_to_np_dtype
 
-WEIR = Path(__file__).parent.parent / "build/bin/weir"
+BUILD = Path(os.environ.get("WEIR_TEST_BUILD", Path(__file__).parent.parent / "build"))
+WEIR = BUILD / "bin/weir"
 
 
 def run_weir(*arguments):

@@ -1,4 +1,3 @@
-find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX REQUIRED)
 find_package(onnxruntime REQUIRED GLOBAL)
 

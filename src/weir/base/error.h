@@ -11,13 +11,17 @@ namespace weir {
 
 // What a caller can do about a failure. Each transport maps these to its own statuses once.
 enum class Code : std::uint8_t {
-  invalid,      // The input breaks a rule; sending it again will fail again.
-  not_found,    // No such model, version or file.
-  unsupported,  // Well formed, but not something Weir does.
-  unavailable,  // Overloaded, loading or stopping; worth retrying.
-  timed_out,    // The caller's own deadline passed.
-  cancelled,    // The caller went away.
-  internal,     // The model or its runtime failed.
+  invalid,          // The input breaks a rule; sending it again will fail again.
+  not_found,        // No such model, version or file.
+  unsupported,      // Well formed, but not something Weir does.
+  unavailable,      // Overloaded, loading or stopping; worth retrying.
+  timed_out,        // The caller's own deadline passed.
+  cancelled,        // The caller went away.
+  internal,         // The model or its runtime failed.
+  unauthenticated,  // The key is missing or wrong.
+  forbidden,        // The caller may not do this.
+  too_large,        // The request is past a limit of size.
+  exhausted,        // The disk or the memory that this needs is full.
 };
 
 struct Error {

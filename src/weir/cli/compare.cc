@@ -13,7 +13,7 @@ struct Flags {
   std::string a;
   std::string b;
   std::vector<std::int64_t> executions;
-  compare::CompareOptions options;
+  compare::Options options;
   bool json = false;
   bool csv = false;
   bool all = false;

@@ -86,7 +86,9 @@ Result<Exit> serve(const ServeOptions& options) {
   std::signal(SIGINT, SIG_DFL);   // A script starts background jobs with it ignored.
   Service service(options.settings, options.home);
   // Listening first reports a taken port at once, and answers liveness probes during a long load.
-  WEIR_LET(const auto server, http::Server::start(options.http, http::make_routes(service)));
+  WEIR_LET(const auto server,
+           http::Server::start(options.http,
+                               http::make_routes(service, {}, options.http.max_body_bytes)));
 
   WEIR_LET(const auto sources, service.announce(options.models, options.locate));
   const std::size_t serving = load_all(service, sources);

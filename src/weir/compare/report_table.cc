@@ -19,7 +19,7 @@ std::string name_of(const Row& row, const Comparison& comparison) {
 }
 
 Cells cells_of(const Row& row, const Comparison& comparison) {
-  Cells cells = {name_of(row, comparison), printable(row.tensor), to_string(row.shape),
+  Cells cells = {name_of(row, comparison), printable(row.tensor), weir::to_string(row.shape),
                  row.differs() ? "differs" : "equal"};
   if (row.by_statistics && !row.differs()) cells.back() = "same statistics";
   const auto& metrics = row.difference.metrics;

@@ -1,5 +1,3 @@
-find_package(ZLIB REQUIRED)
-
 weir_layer(formats
   PUBLIC weir_numeric
   PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)

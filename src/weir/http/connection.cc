@@ -55,6 +55,8 @@ class PendingExchange final : public Exchange,
     });
   }
 
+  Status hold(std::size_t bytes) override;
+
   void hang_up() {
     std::unique_lock lock(mutex_);
     hung_up_ = true;
@@ -109,7 +111,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     write_head(response_, manner_, head_);
     buffers_ = {asio::buffer(head_)};
     if (!manner_.head_only) {
-      buffers_.emplace_back(asio::buffer(response_.json));
+      buffers_.emplace_back(asio::buffer(response_.body));
       if (response_.binary) {
         for (const Tensor& tensor : *response_.binary) {
           buffers_.emplace_back(tensor.bytes().data(), tensor.bytes().size());
@@ -123,6 +125,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
     asio::async_write(
         socket_, std::span<const asio::const_buffer>(buffers_), progress,
         [self = shared_from_this()](error_code error, std::size_t) { self->on_sent(error); });
+  }
+
+  // From any thread.
+  Status hold(std::size_t bytes) {
+    held_bytes_ += bytes;
+    const std::size_t limit =
+        std::max(kLeastBytesHeld, kLargestBodiesHeld * site_->options.max_body_bytes);
+    if ((site_->held_bytes += bytes) <= limit) return {};
+    return fail(Code::unavailable, "the server holds its limit of request bytes; retry later");
   }
 
  private:
@@ -198,9 +209,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
       enter(State::reading);
     }
     auto used = parser_.feed(bytes);
-    if (used && !hold(*used)) {
-      used = std::unexpected(
-          error_response(503, "the server holds its limit of request bytes; retry later"));
+    if (const Status held = hold(used.value_or(0)); used && !held) {
+      used = std::unexpected(error_response(held.error()));
     }
     if (!used) {
       refuse(std::move(used).error());
@@ -215,15 +225,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     return *used;
   }
 
-  bool hold(std::size_t bytes) {
-    held_bytes_ += bytes;
-    const std::size_t limit =
-        std::max(kLeastBytesHeld, kLargestBodiesHeld * site_->options.max_body_bytes);
-    return (site_->held_bytes += bytes) <= limit;
-  }
-
   void release() {
-    site_->held_bytes -= std::exchange(held_bytes_, 0);
+    site_->held_bytes -= held_bytes_.exchange(0);
     if (std::exchange(owes_response_, false)) --site_->exchanges;
   }
 
@@ -287,7 +290,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::array<char, 16 << 10> chunk_;
   std::string unparsed_;
   RequestParser parser_;
-  std::size_t held_bytes_ = 0;
+  std::atomic<std::size_t> held_bytes_ = 0;
 
   bool owes_response_ = false;
   std::weak_ptr<PendingExchange> exchange_;
@@ -305,6 +308,8 @@ PendingExchange::~PendingExchange() {
   } catch (...) {  // NOLINT(bugprone-empty-catch): with no memory even for that, the client waits.
   }
 }
+
+Status PendingExchange::hold(std::size_t bytes) { return connection_->hold(bytes); }
 
 void PendingExchange::respond(Response response) {
   const Executor executor = connection_->executor();

@@ -117,14 +117,14 @@ TEST(Decode, SurvivesAnyOneByteOfDamage) {
 TEST(Encode, WritesValidJsonForAnyFloatAndName) {
   const Reply reply{3, {{"y\"\n", {floats({4}, {0.1, -0.0, NAN, -HUGE_VAL}), {0, 4}}}}};
   EXPECT_EQ(
-      encode_infer("m", reply, {.id = "7"}).json,
+      encode_infer("m", reply, {.id = "7"}).body,
       R"({"model_name":"m","model_version":"3","id":"7","outputs":[{"name":"y\"\u000a","datatype":"FP32","shape":[4],)"
       R"("parameters":{"lod":"0,4"},"data":[0.1,-0.0,"NaN","-Infinity"]}]})");
 }
 
 TEST(Encode, SendsBytesThatAreNotTextOnlyAsBinary) {
   const Reply reply{1, {{"y", {from_strings({1}, std::array{std::string_view("\xff")})}}}};
-  EXPECT_THAT(encode_infer("m", reply, {}).json,
+  EXPECT_THAT(encode_infer("m", reply, {}).body,
               HasSubstr("not UTF-8; ask for it with binary_data"));
   const auto binary =
       encode_infer("m", reply, {.binary = true}).binary.value_or(std::vector<Tensor>());

@@ -16,7 +16,7 @@ bool is_binary(const ReplyFormat& format, std::size_t output) {
 
 Status append_output(const NamedValue& output, bool binary, Response& response) {
   const auto& [tensor, lod] = output.value;
-  std::string& json = response.json;
+  std::string& json = response.body;
   json += R"({"name":)";
   append_json_string(output.name, json);
   json.append(R"(,"datatype":")").append(to_string(tensor.dtype())).append(R"(","shape":[)");
@@ -47,7 +47,7 @@ Status append_output(const NamedValue& output, bool binary, Response& response) 
 Response encode_infer(std::string_view model, const Reply& reply, const ReplyFormat& format) {
   constexpr std::size_t kUsualElementBytes = 12;
   Response response;
-  std::string& json = response.json;
+  std::string& json = response.body;
   json.reserve(256 + (elements_to_encode(reply, format) * kUsualElementBytes));
   json += R"({"model_name":)";
   append_json_string(model, json);

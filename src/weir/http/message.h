@@ -26,28 +26,44 @@ inline constexpr std::size_t kInlineElements = 512;
 struct Request {
   std::string method;
   std::string target;
-  std::string content_encoding;
-  std::optional<std::string> json_length;
   std::string body;
+  bool late = false;  // It came after the server began to stop.
+
+  // The headers that Weir reads. One that was not sent is empty.
+  std::string accept_encoding;
+  std::string api_key;
+  std::string authorization;
+  std::string content_encoding;
+  std::string content_type;
+  std::string host;
+  std::string origin;
+  std::string request_id;
+  std::optional<std::string> json_length;
 };
 
 struct Response {
   int status = 200;
-  std::string json;
+  std::string body;
+  std::string_view content_type = "application/json";  // Unless `binary` is set.
   // Binary tensors, sent after the JSON from where they lie. Set, even if empty, for a binary
   // reply.
   std::optional<std::vector<Tensor>> binary;
-  std::string_view allow;  // The methods to list in a 405.
-};
+  std::string allow;  // The methods to list in a 405.
+  std::string request_id;
 
-Status require_uncompressed(const Request& request);
+  struct Compressed {
+    std::string_view coding;
+    std::size_t json_size;  // Before it was compressed.
+  };
+  std::optional<Compressed> compressed;  // If set, `body` holds the tensors too.
+};
 
 int status_of(Code code);
 
 // {"error": message}
 Response error_response(int status, std::string_view message);
 Response error_response(const Error& error);
-Response wrong_method(const Request& request, std::string_view allowed);
+Response wrong_method(const Request& request, std::string allowed);
 
 // One request that awaits its response. Thread-safe.
 class Exchange {
@@ -62,6 +78,9 @@ class Exchange {
 
   // Runs work that would hold up other connections on a pool, unless the client has left by then.
   virtual void offload(std::move_only_function<void()> work) = 0;
+
+  // Counts memory against the server's limit until the response is sent. Fails past that limit.
+  virtual Status hold(std::size_t bytes) = 0;
 
   // Runs `work` here if it is small, and otherwise offloads it.
   template <typename Work>

@@ -36,13 +36,19 @@ class RequestParser::Parser final : public beast::http::basic_parser<true> {
   }
 
   void on_field_impl(Field field, Text name, Text value, ErrorCode& /*error*/) override {
+    if (field == Field::accept_encoding) request.accept_encoding = value;
+    if (field == Field::authorization) request.authorization = value;
     if (field == Field::content_encoding) request.content_encoding = value;
+    if (field == Field::content_type) request.content_type = value;
+    if (field == Field::host) request.host = value;
+    if (field == Field::origin) request.origin = value;
     if (field == Field::expect) {
       expects_continue = !http_1_0 && equal_ignoring_case(value, "100-continue");
     }
-    if (field == Field::unknown && equal_ignoring_case(name, kJsonLengthHeader)) {
-      request.json_length = value;
-    }
+    if (field != Field::unknown) return;
+    if (equal_ignoring_case(name, kJsonLengthHeader)) request.json_length = value;
+    if (equal_ignoring_case(name, "X-Api-Key")) request.api_key = value;
+    if (equal_ignoring_case(name, "X-Request-Id")) request.request_id = value;
   }
 
   void on_body_init_impl(const boost::optional<std::uint64_t>& length,

@@ -12,12 +12,16 @@ void write_head(const Response& response, RequestParser::Manner manner, std::str
   head.assign("HTTP/1.1 ").append(std::to_string(response.status)).append(" ");
   head.append(beast::obsolete_reason(static_cast<beast::status>(response.status)));
 
-  std::size_t length = response.json.size();
+  std::size_t length = response.body.size();
   if (response.binary) {
-    header(kJsonLengthHeader, std::to_string(length));
+    header(kJsonLengthHeader,
+           std::to_string(response.compressed ? response.compressed->json_size : length));
     for (const Tensor& tensor : *response.binary) length += tensor.bytes().size();
   }
-  header("Content-Type", response.binary ? "application/octet-stream" : "application/json");
+  header("Content-Type", response.binary ? "application/octet-stream" : response.content_type);
+  if (response.compressed) header("Content-Encoding", response.compressed->coding);
+  if (!response.request_id.empty()) header("X-Request-Id", response.request_id);
+  if (response.status == 401) header("WWW-Authenticate", "Bearer");
   header("Content-Length", std::to_string(length));
   if (!response.allow.empty()) header("Allow", response.allow);
   if (!manner.keep_alive) header("Connection", "close");

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "weir/http/message.h"
+#include "weir/service/access.h"
 #include "weir/service/service.h"
 
 namespace weir::http {
 
-// The Open Inference Protocol under /v2, the routes for text, and Weir's own under /weir.
-Handler make_routes(Service& service);
+// All of Weir's routes.
+Handler make_routes(Service& service, const Access& access, std::size_t max_body_bytes);
 
 }  // namespace weir::http

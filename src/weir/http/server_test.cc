@@ -49,7 +49,7 @@ class Client {
 // Answers with the target and the body, from the pool.
 void echo(Request request, const std::shared_ptr<Exchange>& exchange) {
   exchange->offload([request = std::move(request), exchange] {
-    exchange->respond({.json = request.target + request.body + "."});
+    exchange->respond({.body = request.target + request.body + "."});
   });
 }
 

@@ -81,7 +81,7 @@ void append_token(const Token& token, std::string& out) {
 
 Response encode_text(const TextReply& reply, const TextFormat& format) {
   Response response;
-  std::string& out = response.json;
+  std::string& out = response.body;
   const Row all = reply.values.elements<float>();
   const Recipe& recipe = reply.text->recipe();
   switch (format.style) {
@@ -107,7 +107,7 @@ Response encode_text(const TextReply& reply, const TextFormat& format) {
 
 Response encode_tokens(const TokenizeReply& reply) {
   Response response;
-  std::string& out = response.json;
+  std::string& out = response.body;
   append_array(reply, out, [&](const std::vector<Token>& tokens) {
     append_array(tokens, out, [&](const Token& token) { append_token(token, out); });
   });
@@ -115,9 +115,9 @@ Response encode_tokens(const TokenizeReply& reply) {
 }
 
 Response openai_error(const Error& error) {
-  Response response{.status = status_of(error.code), .json = R"({"error":{"message":)"};
-  append_json_string(error.message, response.json);
-  response.json += std::format(R"(,"type":"{}","param":null,"code":null}}}})",
+  Response response{.status = status_of(error.code), .body = R"({"error":{"message":)"};
+  append_json_string(error.message, response.body);
+  response.body += std::format(R"(,"type":"{}","param":null,"code":null}}}})",
                                response.status < 500 ? "invalid_request_error" : "server_error");
   return response;
 }
@@ -126,8 +126,8 @@ Response tei_error(const Error& error) {
   Response response = error_response(error);
   std::string_view type = response.status == 503 ? "Overloaded" : "Validation";
   if (response.status == 500) type = "Backend";
-  response.json.pop_back();
-  response.json += std::format(R"(,"error_type":"{}"}})", type);
+  response.body.pop_back();
+  response.body += std::format(R"(,"error_type":"{}"}})", type);
   return response;
 }
 

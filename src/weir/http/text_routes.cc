@@ -1,80 +1,64 @@
 #include "weir/http/text_routes.h"
 
-#include <algorithm>
-#include <utility>
-
 #include "weir/http/text_reply.h"
+#include "weir/service/report_json.h"
 
 namespace weir::http {
 namespace {
 
-using ExchangePtr = std::shared_ptr<Exchange>;
 using Refusal = Response (*)(const Error&);
 
-template <Result<TextCall> (*decode)(const std::string&)>
-Result<Ticket> start_text(Service& service, const std::string& body, const ExchangePtr& exchange,
-                          Refusal refuse) {
-  WEIR_LET(TextCall call, decode(body));
-  auto done = [=, format = std::move(call.format)](Result<TextReply> reply) mutable {
+template <Result<TextCall> (*decode)(const std::string&), Refusal refuse>
+Status start_text(Service& service, Visit& visit) {
+  WEIR_LET(TextCall call, decode(visit.request.body));
+  if (call.request.probe) WEIR_TRY(visit.allow(Role::admin));
+  auto done = [exchange = visit.exchange,
+               format = std::move(call.format)](Result<TextReply> reply) mutable {
     const bool small = !reply || (reply->values.size() <= kInlineElements && format.texts.empty());
     exchange->run(small, [=, format = std::move(format), reply = std::move(reply)] {
       exchange->respond(reply ? encode_text(*reply, format) : refuse(reply.error()));
     });
   };
-  return service.run_text(call.model, std::move(call.request), std::move(done));
+  WEIR_LET(Ticket ticket, service.run_text(call.model, std::move(call.request), std::move(done)));
+  visit.exchange->on_hangup(std::bind_front(&Ticket::cancel, std::move(ticket)));
+  return {};
 }
 
-Result<Ticket> start_tokenize(Service& service, const std::string& body,
-                              const ExchangePtr& exchange, Refusal refuse) {
-  WEIR_LET(TokenizeCall call, decode_tokenize(body));
-  return service.tokenize(call.model, std::move(call.request), [=](Result<TokenizeReply> reply) {
-    exchange->respond(reply ? encode_tokens(*reply) : refuse(reply.error()));
-  });
+Status start_tokenize(Service& service, Visit& visit) {
+  WEIR_LET(TokenizeCall call, decode_tokenize(visit.request.body));
+  auto done = [exchange = visit.exchange](Result<TokenizeReply> reply) {
+    exchange->respond(reply ? encode_tokens(*reply) : tei_error(reply.error()));
+  };
+  WEIR_LET(Ticket ticket, service.tokenize(call.model, std::move(call.request), std::move(done)));
+  visit.exchange->on_hangup(std::bind_front(&Ticket::cancel, std::move(ticket)));
+  return {};
 }
 
-struct Route {
-  std::string_view path;
-  Result<Ticket> (*start)(Service&, const std::string& body, const ExchangePtr&, Refusal);
-  Refusal refuse;
-};
+Status get_text_info(Service& service, Visit& visit) {
+  WEIR_LET(const ModelReport model, service.text_report(visit.query("model")));
+  return visit.send(text_info_json(model, kMaxTexts));
+}
 
-constexpr std::array<Route, 6> kRoutes = {{
-    {"/v1/embeddings", start_text<decode_openai>, openai_error},
-    {"/embeddings", start_text<decode_openai>, openai_error},  // For a base URL without /v1.
-    {"/embed", start_text<decode_embed>, tei_error},
-    {"/rerank", start_text<decode_rerank>, tei_error},
-    {"/predict", start_text<decode_predict>, tei_error},
-    {"/tokenize", start_tokenize, tei_error},
-}};
-
-void start(Service& service, const Route& route, const Request& request,
-           const ExchangePtr& exchange) {
-  auto ticket = require_uncompressed(request).and_then(
-      [&] { return route.start(service, request.body, exchange, route.refuse); });
-  if (ticket) {
-    exchange->on_hangup(std::bind_front(&Ticket::cancel, *std::move(ticket)));
-  } else {
-    exchange->respond(route.refuse(ticket.error()));
-  }
+Status get_text_models(Service& service, Visit& visit) {
+  return visit.send(text_models_json(service.reports()));
 }
 
 }  // namespace
 
-bool route_text(Service& service, std::span<const std::string> path, Request& request,
-                const ExchangePtr& exchange) {
-  std::string joined;
-  for (const std::string& segment : path) joined.append("/").append(segment);
-  const auto route = std::ranges::find(kRoutes, joined, &Route::path);
-  if (route == kRoutes.end()) return false;
-  if (request.method != "POST") {
-    exchange->respond(wrong_method(request, "POST"));
-    return true;
-  }
-  const bool small = request.body.size() <= kInlineBodyBytes;
-  exchange->run(small, [&service, route, request = std::move(request), exchange] {
-    start(service, *route, request, exchange);
-  });
-  return true;
+Routes text_routes(Service& service) {
+  const auto embeddings = on(service, start_text<decode_openai, openai_error>);
+  return {
+      {"POST", "/v1/embeddings", Role::user, embeddings, openai_error},
+      // For a base URL without /v1.
+      {"POST", "/embeddings", Role::user, embeddings, openai_error},
+      {"GET", "/v1/models", Role::user, on(service, get_text_models), openai_error},
+      {"POST", "/embed", Role::user, on(service, start_text<decode_embed, tei_error>), tei_error},
+      {"POST", "/rerank", Role::user, on(service, start_text<decode_rerank, tei_error>), tei_error},
+      {"POST", "/predict", Role::user, on(service, start_text<decode_predict, tei_error>),
+       tei_error},
+      {"POST", "/tokenize", Role::user, on(service, start_tokenize), tei_error},
+      {"GET", "/info", Role::user, on(service, get_text_info), tei_error},
+  };
 }
 
 }  // namespace weir::http

@@ -1,5 +1,4 @@
 find_package(CURL REQUIRED)
-find_package(OpenSSL REQUIRED)
 
 weir_layer(hub
   PUBLIC weir_base

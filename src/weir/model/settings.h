@@ -7,6 +7,7 @@
 #include "weir/backend/plugin.h"
 #include "weir/base/clock.h"
 #include "weir/check/hints.h"
+#include "weir/params/tables.h"
 #include "weir/probe/prober.h"
 #include "weir/schedule/job.h"
 #include "weir/text/settings.h"
@@ -35,6 +36,7 @@ struct Settings {
   Hints hints;
   TextSettings text;
   ProberOptions probe;
+  std::shared_ptr<params::Tables> tables = std::make_shared<params::Tables>();
 
   [[nodiscard]] Parallelism parallelism(int cores) const;
   [[nodiscard]] Policy policy(const Contract& contract) const;

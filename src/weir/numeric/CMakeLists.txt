@@ -1,5 +1,3 @@
-find_package(hwy REQUIRED)
-
 weir_layer(numeric
   PUBLIC weir_base weir_tensor
   PRIVATE hwy::hwy Threads::Threads)

@@ -51,7 +51,8 @@ nb::object to_str(std::string_view text) {
 
 nb::object to_python(const Error& error) {
   constexpr std::array kCodeNames = {"invalid",   "not_found", "unsupported", "unavailable",
-                                     "timed_out", "cancelled", "internal"};
+                                     "timed_out", "cancelled", "internal",    "unauthenticated",
+                                     "forbidden", "too_large", "exhausted"};
   return nb::make_tuple(kCodeNames.at(std::to_underlying(error.code)), to_str(error.message));
 }
 

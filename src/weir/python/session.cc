@@ -19,7 +19,9 @@ struct Session::State {
   Result<Opened> open(Plan plan) try {
     Opened opened;
     if (plan.server) {
-      WEIR_LET(server, http::Server::start(*plan.server, http::make_routes(service)));
+      WEIR_LET(server,
+               http::Server::start(*plan.server,
+                                   http::make_routes(service, {}, plan.server->max_body_bytes)));
       opened.url = server->url();
     }
     plan.locate.stop = stop.get_token();

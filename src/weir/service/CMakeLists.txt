@@ -1,4 +1,4 @@
 weir_layer(service
   PUBLIC weir_repository
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE OpenSSL::Crypto nlohmann_json::nlohmann_json prometheus-cpp::core weir_proto)
 target_compile_definitions(weir_service PRIVATE WEIR_VERSION="${PROJECT_VERSION}")

@@ -7,7 +7,9 @@ namespace weir {
 std::string_view version() { return WEIR_VERSION; }
 
 Service::Service(const Settings& defaults, const std::filesystem::path& home)
-    : repository_(defaults, home), text_desk_(static_cast<std::size_t>(defaults.max_queue)) {}
+    : tables_(defaults.tables),
+      repository_(defaults, home),
+      text_desk_(static_cast<std::size_t>(defaults.max_queue)) {}
 
 Result<std::vector<Source>> Service::announce(std::span<const std::string> models,
                                               const LocateOptions& options) {

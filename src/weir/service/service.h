@@ -12,6 +12,7 @@
 #include "weir/model/request.h"
 #include "weir/repository/locate.h"
 #include "weir/repository/repository.h"
+#include "weir/service/shared_memory.h"
 #include "weir/service/text_desk.h"
 #include "weir/service/ticket.h"
 
@@ -62,11 +63,16 @@ class Service {
   void configure_probes(const ProbeSettings& settings);
   [[nodiscard]] Result<ProbeReport> probe_report(const ModelName& model) const;
 
+  [[nodiscard]] SharedMemory& shared_memory() { return shared_memory_; }
+  [[nodiscard]] params::Tables& tables() { return *tables_; }
+
  private:
   [[nodiscard]] Result<Repository::Handle> find(const ModelName& model) const;
   [[nodiscard]] Result<Repository::Handle> find_text(const TextModelName& model,
                                                      std::optional<Task> task) const;
 
+  std::shared_ptr<params::Tables> tables_;
+  SharedMemory shared_memory_;
   Repository repository_;
   TextDesk text_desk_;
   std::atomic<bool> announced_ = false;

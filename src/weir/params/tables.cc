@@ -1,0 +1,1 @@
+#include "weir/params/tables.h"

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace weir::params {
+
+class Tables {};
+
+}  // namespace weir::params
