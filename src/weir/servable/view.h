@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weir/backend/signature.h"
+
+namespace inference {
+class ModelConfig;  // "weir/proto/model_config.pb.h"
+}  // namespace inference
+
+namespace weir {
+
+// An input or an output as clients see it, which need not be as the model declares it.
+struct Port {
+  std::string name;
+  DType dtype = DType::fp32;
+  Shape shape;            // With the batch axis, and kVariable where it varies.
+  bool ranked = true;     // If not, `shape` is [-1] and says nothing.
+  bool ragged = false;    // It travels with lod offsets.
+  bool optional = false;  // An input that a request may leave out.
+  std::string alias;      // What Paddle's clients call it: its name, unless one was given.
+  std::vector<std::string> labels;  // Of an output's classes, by index.
+};
+
+// What clients see of one served version of a model or an ensemble. It never changes, and keeps no
+// model loaded.
+struct ModelView {
+  std::string name;
+  std::int64_t version = 1;
+  std::vector<std::int64_t> versions;  // All that are served, rising.
+  std::string platform;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  bool batched = false;  // The first axis of every tensor counts samples: max_batch_size is above 0.
+  bool paddle = false;   // It has a serving_server_conf.prototxt.
+  // Its config.pbtxt with the gaps filled, or one made up from what Weir found.
+  std::shared_ptr<const inference::ModelConfig> config;
+};
+
+using View = std::shared_ptr<const ModelView>;
+
+}  // namespace weir
