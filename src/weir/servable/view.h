@@ -40,6 +40,6 @@ struct ModelView {
   std::shared_ptr<const inference::ModelConfig> config;
 };
 
-using View = std::shared_ptr<const ModelView>;
+using SharedView = std::shared_ptr<const ModelView>;
 
 }  // namespace weir
