@@ -1,0 +1,185 @@
+#include "weir/storage/valkey_cluster.h"
+
+#include <openssl/sha.h>
+
+#include <array>
+#include <format>
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "weir/base/text.h"
+#include "weir/storage/valkey_slots.h"
+
+namespace weir::storage::valkey {
+namespace {
+
+constexpr int kMostHops = 8;
+
+// A command on its way to a node.
+struct Errand {
+  std::size_t command = 0;
+  bool asking = false;  // Its slot is being moved to that node.
+};
+
+using Round = std::map<Node*, std::vector<Errand>>;
+
+Error refusal(const Node& node, std::string_view reply) {
+  const std::string where = node.address().text();
+  if (reply.starts_with("OOM")) {
+    return {Code::exhausted,
+            std::format("Valkey at {} is out of memory: it has reached its maxmemory", where)};
+  }
+  Code code = Code::internal;
+  if (reply.starts_with("MISCONF")) code = Code::exhausted;  // It can't write to its disk.
+  for (const char* passing : {"CLUSTERDOWN", "LOADING", "TRYAGAIN", "BUSY", "MASTERDOWN",
+                              "READONLY", "NOREPLICAS", "MOVED", "ASK", "NOSCRIPT"}) {
+    if (reply.starts_with(passing)) code = Code::unavailable;
+  }
+  return {code, std::format("Valkey at {} answered: {}", where, printable(reply))};
+}
+
+// Takes one call's commands from node to node until each has an outcome.
+class Courier {
+ public:
+  Courier(Router& router, std::vector<Command> commands)
+      : router_(router), commands_(std::move(commands)), outcomes_(commands_.size()) {}
+
+  std::vector<Outcome> deliver() && {
+    for (std::size_t i = 0; i < commands_.size(); ++i) {
+      next_[&router_.owner(commands_[i].slot)].push_back({i});
+    }
+    for (int hop = 0; hop < kMostHops && !next_.empty(); ++hop) {
+      const Round round = std::exchange(next_, {});
+      std::map<Node*, Connection> waiting;
+      for (const auto& [node, errands] : round) {
+        if (auto connection = send(*node, errands)) waiting.emplace(node, *std::move(connection));
+      }
+      for (auto& [node, connection] : waiting)
+        collect(*node, std::move(connection), round.at(node));
+    }
+    return std::move(outcomes_);
+  }
+
+ private:
+  std::optional<Connection> send(Node& node, std::span<const Errand> errands) {
+    auto connection = node.borrow();
+    if (!connection) {
+      give_up(errands, {connection.error()});
+      // Nothing was sent, so a node that has taken over may be tried.
+      router_.settle();
+      for (const Errand& errand : errands) {
+        Node& heir = router_.owner(commands_[errand.command].slot);
+        if (&heir != &node && !errand.asking) next_[&heir].push_back(errand);
+      }
+      return std::nullopt;
+    }
+    for (const auto& [command, asking] : errands) {
+      if (asking) connection->queue(Words{"ASKING"});
+      connection->queue(commands_[command].words);
+    }
+    if (const auto flushed = connection->flush(); !flushed) {
+      lose(node, errands, flushed.error());
+      return std::nullopt;
+    }
+    return *std::move(connection);
+  }
+
+  void collect(Node& node, Connection connection, std::span<const Errand> errands) {
+    for (; !errands.empty(); errands = errands.subspan(1)) {
+      const Errand errand = errands.front();
+      auto reply = connection.receive();
+      if (reply && errand.asking) reply = connection.receive();
+      if (!reply) {
+        lose(node, errands, reply.error());
+        return;
+      }
+      if (reply->kind == Reply::Kind::error) {
+        reroute(node, errand, reply->text);
+      } else {
+        outcomes_[errand.command] = *std::move(reply);
+      }
+    }
+    node.give_back(std::move(connection));
+  }
+
+  // The refusal stands as the outcome unless a later hop does better.
+  void reroute(Node& node, Errand errand, std::string_view reply) {
+    Command& command = commands_[errand.command];
+    outcomes_[errand.command] = std::unexpected(Failure{refusal(node, reply)});
+    if (const auto redirect = parse_redirect(reply, node.address())) {
+      next_[&router_.follow(command.slot, *redirect)].push_back(
+          {errand.command, !redirect->lasting});
+    } else if (reply.starts_with("NOSCRIPT")) {
+      command.words[0] = "EVAL";
+      command.words[1] = command.source;
+      next_[&node].push_back(errand);
+    } else if (reply.starts_with("CLUSTERDOWN") || reply.starts_with("READONLY")) {
+      router_.doubt();
+    }
+  }
+
+  void lose(Node& node, std::span<const Errand> errands, const Error& error) {
+    node.note_failure(error);
+    give_up(errands, {error, true});
+  }
+
+  void give_up(std::span<const Errand> errands, const Failure& failure) {
+    router_.doubt();
+    for (const Errand& errand : errands) outcomes_[errand.command] = std::unexpected(failure);
+  }
+
+  Router& router_;
+  std::vector<Command> commands_;
+  std::vector<Outcome> outcomes_;
+  Round next_;
+};
+
+}  // namespace
+
+Script::Script(std::string_view lua) : source(lua) {
+  std::array<unsigned char, SHA_DIGEST_LENGTH> sum{};
+  SHA1(reinterpret_cast<const unsigned char*>(lua.data()), lua.size(), sum.data());
+  for (const unsigned char byte : sum) digest += std::format("{:02x}", byte);
+}
+
+Command::Command(std::string_view name, std::string key, const Words& arguments)
+    : slot(slot_of(key)), words{std::string(name), std::move(key)} {
+  words.insert(words.end(), arguments.begin(), arguments.end());
+}
+
+Command::Command(const Script& script, std::string key, const Words& arguments)
+    : slot(slot_of(key)),
+      words{"EVALSHA", script.digest, "1", std::move(key)},
+      source(script.source) {
+  words.insert(words.end(), arguments.begin(), arguments.end());
+}
+
+Result<std::unique_ptr<Cluster>> Cluster::connect(Seeds seeds) {
+  auto cluster = std::make_unique<Cluster>(std::move(seeds));
+  WEIR_TRY(cluster->router_.learn());
+  return cluster;
+}
+
+std::vector<Outcome> Cluster::run(std::vector<Command> commands) {
+  router_.settle();
+  return Courier(router_, std::move(commands)).deliver();
+}
+
+Result<std::vector<Reply>> Cluster::run_all(std::vector<Command> commands) {
+  std::vector<Reply> replies;
+  replies.reserve(commands.size());
+  for (Outcome& outcome : run(std::move(commands))) {
+    if (!outcome) return std::unexpected(std::move(outcome.error().error));
+    replies.push_back(*std::move(outcome));
+  }
+  return replies;
+}
+
+Result<Reply> Cluster::run_one(Command command) {
+  WEIR_LET(auto replies, run_all({std::move(command)}));
+  return std::move(replies.front());
+}
+
+}  // namespace weir::storage::valkey

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "weir/base/clock.h"
+#include "weir/base/error.h"
+#include "weir/storage/valkey_address.h"
+#include "weir/storage/valkey_connection.h"
+
+namespace weir::storage::valkey {
+
+// How long a node that has failed is left alone.
+inline constexpr std::chrono::milliseconds kRest{250};
+
+// One server and a pool of connections to it. Safe for any number of threads.
+class Node {
+ public:
+  Node(Address address, Login login);
+
+  // While the node is known to be down this fails at once, except for one caller now and then,
+  // who finds out whether it is back. Every loan ends in `give_back` or `note_failure`.
+  Result<Connection> borrow();
+  void give_back(Connection connection);
+  void note_failure(const Error& error);
+
+  // Sends one command and waits for its reply.
+  Result<Reply> ask(const Words& words);
+
+  [[nodiscard]] bool is_down() const;
+  [[nodiscard]] const Address& address() const { return address_; }
+
+ private:
+  const Address address_;
+  const Login login_;
+
+  mutable std::mutex mutex_;
+  std::vector<Connection> idle_;
+  std::optional<Error> outage_;
+  Time next_attempt_;
+};
+
+}  // namespace weir::storage::valkey
