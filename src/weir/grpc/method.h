@@ -13,6 +13,7 @@
 #include "weir/base/error.h"
 #include "weir/service/access.h"
 #include "weir/service/request_record.h"
+#include "weir/service/service.h"
 
 // What a method sees of gRPC. Keys, statuses, limits and the log are dealt with beneath it.
 namespace weir::rpc {
@@ -34,8 +35,11 @@ class Call {
   virtual void respond(const Message& reply) = 0;
   virtual void refuse(const Error& error) = 0;
 
-  // For Flow::updates: a reply that others may follow. Returns false once the call is over.
-  virtual bool update(const Message& reply) = 0;
+  // For Flow::stream, which a refusal would end: responds with a `reply` that tells of `error`.
+  virtual void excuse(const Error& error, const Message& reply) = 0;
+
+  // For Flow::updates: a reply that others may follow. It replaces one that has yet to be sent.
+  virtual void update(const Message& reply) = 0;
 
   // For a request that asks for more than its method does.
   [[nodiscard]] virtual Status allow(Role needed) const = 0;
@@ -72,6 +76,8 @@ struct Method {
   std::function<Status(const std::shared_ptr<Call>&)> action;
   Pace pace = Pace::quick;
   Flow flow = Flow::unary;
+
+  [[nodiscard]] std::string_view service() const { return name.substr(1, name.rfind('/') - 1); }
 };
 
 using Methods = std::vector<Method>;
@@ -87,6 +93,12 @@ Method unary(std::string_view name, Role role, Answer answer, Pace pace = Pace::
     return {};
   };
   return {name, role, action, pace};
+}
+
+template <typename Request, typename Reply>
+Method unary(std::string_view name, Role role, Service& service,
+             Result<Reply> (*answer)(Service&, const Request&), Pace pace = Pace::quick) {
+  return unary<Request>(name, role, std::bind_front(answer, std::ref(service)), pace);
 }
 
 }  // namespace weir::rpc

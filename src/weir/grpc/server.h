@@ -8,17 +8,12 @@
 
 #include "weir/base/clock.h"
 #include "weir/base/error.h"
+#include "weir/base/tls_identity.h"
 #include "weir/service/access.h"
 #include "weir/service/service.h"
 
 // Named so as not to hide ::grpc.
 namespace weir::rpc {
-
-// As PEM text.
-struct Identity {
-  std::string certificate_chain;
-  std::string private_key;
-};
 
 struct ServerOptions {
   std::string host = "127.0.0.1";
@@ -26,7 +21,7 @@ struct ServerOptions {
   std::size_t max_message_bytes = 64 << 20;  // Of a request, once it is decompressed.
   std::size_t max_bytes_in_flight = std::size_t{1} << 30;
   std::size_t max_connections = 10'000;
-  std::optional<Identity> tls;
+  std::optional<TlsIdentity> tls;
 };
 
 // A gRPC server for all of Weir's methods, which runs on threads of its own.

@@ -14,7 +14,9 @@ bool is_binary(const ReplyFormat& format, std::size_t output) {
   return format.binary_outputs.empty() ? format.binary : format.binary_outputs[output];
 }
 
-Status append_output(const NamedValue& output, bool binary, Response& response) {
+// An output that has gone to a `place` in shared memory is only described.
+Status append_output(const NamedValue& output, bool binary, const Place* place,
+                     Response& response) {
   const auto& [tensor, lod] = output.value;
   std::string& json = response.body;
   json += R"({"name":)";
@@ -24,17 +26,21 @@ Status append_output(const NamedValue& output, bool binary, Response& response) 
   if (json.back() == ',') json.pop_back();
   json += ']';
 
-  if (binary || !lod.empty()) {
+  if (place != nullptr || binary || !lod.empty()) {
     json += R"(,"parameters":{)";
     if (!lod.empty()) json.append(R"("lod":")").append(format_lod(lod)).append(R"(",)");
-    if (binary) {
+    if (place != nullptr) {
+      json += R"("shared_memory_region":)";
+      append_json_string(place->region, json);
+      json += std::format(R"(,"shared_memory_byte_size":{},)", raw_size(tensor));
+    } else if (binary) {
       if (!response.binary) response.binary.emplace();
       const std::size_t size = response.binary->emplace_back(raw_form(tensor)).bytes().size();
       json.append(R"("binary_data_size":)").append(std::to_string(size)).append(",");
     }
     json.back() = '}';
   }
-  if (!binary) {
+  if (place == nullptr && !binary) {
     json += R"(,"data":)";
     WEIR_TRY(append_data(tensor, json));
   }
@@ -44,7 +50,8 @@ Status append_output(const NamedValue& output, bool binary, Response& response) 
 
 }  // namespace
 
-Response encode_infer(std::string_view model, const Reply& reply, const ReplyFormat& format) {
+Response encode_infer(std::string_view model, const Reply& reply, const ReplyFormat& format,
+                      const Extensions& extensions) {
   constexpr std::size_t kUsualElementBytes = 12;
   Response response;
   std::string& json = response.body;
@@ -60,7 +67,9 @@ Response encode_infer(std::string_view model, const Reply& reply, const ReplyFor
   for (std::size_t i = 0; i < reply.outputs.size(); ++i) {
     if (i > 0) json += ',';
     const NamedValue& output = reply.outputs[i];
-    if (const Status status = append_output(output, is_binary(format, i), response); !status) {
+    const Status status =
+        append_output(output, is_binary(format, i), extensions.place_of(i), response);
+    if (!status) {
       return error_response(status.error().within(
           std::format("model {}: output {}", quote(model), quote(output.name))));
     }

@@ -8,7 +8,8 @@
 
 namespace weir::http {
 
-Response encode_infer(std::string_view model, const Reply& reply, const ReplyFormat& format);
+Response encode_infer(std::string_view model, const Reply& reply, const ReplyFormat& format,
+                      const Extensions& extensions = {});
 
 // The elements that encoding must go through one by one. Binary numbers are not even copied.
 std::size_t elements_to_encode(const Reply& reply, const ReplyFormat& format);

@@ -3,10 +3,10 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "weir/base/text.h"
 #include "weir/http/json_fields.h"
+#include "weir/service/infer_parameters.h"
 
 namespace weir::http {
 namespace {
@@ -15,21 +15,9 @@ using simdjson::dom::array;
 using simdjson::dom::element;
 using simdjson::dom::object;
 
-constexpr std::size_t kLongestProbedId = 256;
-
-// Later than any client waits, and early enough not to overflow the clock.
-constexpr std::uint64_t kLongestTimeoutUs = 1'000'000'000'000'000;
-
-// Ignoring these extensions would give the client something other than it asked for.
 Result<Fields> parameters_of(const Fields& owner) {
   WEIR_LET(const auto found, owner.optional<object>("parameters"));
-  const Fields parameters(found);
-  for (const std::string_view key : {"classification", "shared_memory_region", "sequence_id"}) {
-    if (parameters.find(key)) {
-      return fail(Code::unsupported, "the parameter \"{}\" is not supported", key);
-    }
-  }
-  return parameters;
+  return Fields(found);
 }
 
 Result<Lod> read_lod(const Fields& parameters) {
@@ -42,18 +30,22 @@ Result<Lod> read_lod(const Fields& parameters) {
 }
 
 // Takes the input's bytes, if it has any, from the front of `binary`.
-Result<Value> read_input(const Fields& input, std::string_view& binary) {
-  WEIR_LET(const auto datatype, input.required<std::string_view>("datatype"));
-  const auto dtype = parse_dtype(datatype);
-  if (!dtype) {
-    return invalid("there is no datatype {}; they are spelt like FP32, INT64, BOOL and BYTES",
-                   quote(datatype));
-  }
+Result<Value> read_input(const Fields& input, std::string_view& binary, InferRequest& decoded) {
+  WEIR_LET(const DType dtype, input.required<std::string_view>("datatype").and_then(read_datatype));
   WEIR_LET(const array sizes, input.required<array>("shape"));
   WEIR_LET(Shape shape, read_integers(sizes, "shape"));
   WEIR_LET(const Fields parameters, parameters_of(input));
   WEIR_LET(const auto size, parameters.optional<std::uint64_t>("binary_data_size"));
+  WEIR_LET(auto place, read_place(parameters));
   const auto data = input.find("data");
+  Value value;
+  WEIR_LET(value.lod, read_lod(parameters));
+  if (place) {
+    if (data || size) return invalid("it can't have data as well as shared memory");
+    decoded.extensions.inputs.emplace_back(decoded.request.inputs.size(), dtype, std::move(shape),
+                                           *std::move(place));
+    return value;
+  }
   if (data.has_value() == size.has_value()) {
     return invalid("it needs either \"data\" or the parameter \"binary_data_size\", got {}",
                    data ? "both" : "neither");
@@ -65,14 +57,13 @@ Result<Value> read_input(const Fields& input, std::string_view& binary) {
   }
   const std::string_view raw = binary.substr(0, size.value_or(0));
   binary.remove_prefix(raw.size());
-  Value value;
-  WEIR_LET(value.tensor, data ? read_data(*dtype, std::move(shape), *data)
-                              : from_raw(*dtype, std::move(shape), raw));
-  WEIR_LET(value.lod, read_lod(parameters));
+  WEIR_LET(value.tensor, data ? read_data(dtype, std::move(shape), *data)
+                              : from_raw(dtype, std::move(shape), raw));
   return value;
 }
 
-Status read_inputs(const Fields& root, std::string_view binary, weir::Request& request) {
+Status read_inputs(const Fields& root, std::string_view binary, InferRequest& decoded) {
+  weir::Request& request = decoded.request;
   WEIR_LET(const array inputs, root.required<array>("inputs"));
   for (const element item : inputs) {
     WEIR_LET(const Fields input, Fields::of(item, "each input"));
@@ -80,7 +71,7 @@ Status read_inputs(const Fields& root, std::string_view binary, weir::Request& r
     if (!name) {
       return std::unexpected(name.error().within(std::format("input {}", request.inputs.size())));
     }
-    auto value = read_input(input, binary);
+    auto value = read_input(input, binary, decoded);
     if (!value) return std::unexpected(value.error().within("input " + quote(*name)));
     request.inputs.emplace_back(std::string(*name), *std::move(value));
   }
@@ -93,6 +84,7 @@ Status read_output(element item, InferRequest& decoded) {
   WEIR_LET(const auto name, output.required<std::string_view>("name"));
   WEIR_LET(const Fields parameters, parameters_of(output));
   WEIR_LET(const auto binary, parameters.optional<bool>("binary_data"));
+  WEIR_LET(decoded.extensions.outputs.emplace_back(), read_output_form(parameters));
   decoded.request.outputs.emplace_back(name);
   decoded.format.binary_outputs.push_back(binary.value_or(decoded.format.binary));
   return {};
@@ -101,17 +93,10 @@ Status read_output(element item, InferRequest& decoded) {
 Status read_parameters(const Fields& root, InferRequest& decoded) {
   WEIR_LET(const Fields parameters, parameters_of(root));
   WEIR_LET(const auto binary, parameters.optional<bool>("binary_data_output"));
-  WEIR_LET(const auto priority, parameters.optional<std::uint64_t>("priority"));
-  WEIR_LET(const auto timeout, parameters.optional<std::uint64_t>("timeout"));
-  WEIR_LET(const auto probe, parameters.optional<bool>("probe"));
+  WEIR_LET(const auto id, root.optional<std::string_view>("id"));
+  decoded.format.id = id.value_or("");
   decoded.format.binary = binary.value_or(false);
-  decoded.request.probe = probe.value_or(false);
-  // The protocol writes 0 for "none".
-  if (priority != 0) decoded.request.priority = priority;
-  if (timeout && timeout != 0) {
-    decoded.request.timeout = std::chrono::microseconds(std::min(*timeout, kLongestTimeoutUs));
-  }
-  return {};
+  return read_request_parameters(decoded.format.id, parameters, decoded.request);
 }
 
 }  // namespace
@@ -132,11 +117,8 @@ Result<InferRequest> decode_infer(const std::string& body, std::size_t json_size
   WEIR_LET(const Fields root, parser.parse(std::string_view(body).substr(0, json_size)));
 
   InferRequest decoded;
-  WEIR_LET(const auto id, root.optional<std::string_view>("id"));
-  decoded.format.id = id.value_or("");
-  decoded.request.id = decoded.format.id.substr(0, kLongestProbedId);
   WEIR_TRY(read_parameters(root, decoded));
-  WEIR_TRY(read_inputs(root, std::string_view(body).substr(json_size), decoded.request));
+  WEIR_TRY(read_inputs(root, std::string_view(body).substr(json_size), decoded));
   WEIR_LET(const auto outputs, root.optional<array>("outputs"));
   if (!outputs) return decoded;
   for (const element output : *outputs) {
@@ -148,16 +130,16 @@ Result<InferRequest> decode_infer(const std::string& body, std::size_t json_size
   return decoded;
 }
 
-Result<InferRequest> decode_bare(const std::string& body, const Contract& contract) {
-  if (contract.inputs.size() != 1) {
-    return invalid("a body with no JSON is one input, but the model has {}",
-                   contract.inputs.size());
+Result<InferRequest> decode_bare(const std::string& body, std::span<const Port> inputs,
+                                 std::optional<std::size_t> batch_axis) {
+  if (inputs.size() != 1) {
+    return invalid("a body with no JSON is one input, but the model has {}", inputs.size());
   }
-  const InputLayout& input = contract.inputs.front();
-  const DType dtype = input.spec.dtype;
-  Shape shape = input.spec.shape();
-  if (input.kind == Kind::dense && std::ranges::count(shape, kVariable) > 1) {
-    shape[input.batch_axis] = 1;
+  const Port& input = inputs.front();
+  const DType dtype = input.dtype;
+  Shape shape = input.shape;
+  if (batch_axis && *batch_axis < shape.size() && std::ranges::count(shape, kVariable) > 1) {
+    shape[*batch_axis] = 1;
   }
   if (std::ranges::count(shape, kVariable) > 1) {
     return invalid("a body with no JSON can't give the sizes of shape {}", to_string(shape));
@@ -168,7 +150,7 @@ Result<InferRequest> decode_bare(const std::string& body, const Contract& contra
     *open = static_cast<std::int64_t>(count) / std::max<std::int64_t>(element_count(shape), 1);
   }
   InferRequest decoded{.format = {.binary = true}};
-  Tensor& tensor = decoded.request.inputs.emplace_back(input.spec.name).value.tensor;
+  Tensor& tensor = decoded.request.inputs.emplace_back(input.name).value.tensor;
   if (dtype == DType::bytes) {
     tensor = from_strings(Shape(shape.size(), 1), std::array{std::string_view(body)});
   } else {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "weir/batch/contract.h"
 #include "weir/http/message.h"
 #include "weir/model/request.h"
+#include "weir/service/extensions.h"
 
 namespace weir::http {
 
@@ -19,6 +21,7 @@ struct ReplyFormat {
 struct InferRequest {
   weir::Request request;
   ReplyFormat format;
+  Extensions extensions;
 };
 
 // The size of the JSON at the front of the body. 0 means that the body is one bare input.
@@ -28,6 +31,7 @@ Result<std::size_t> json_size(const Request& message);
 Result<InferRequest> decode_infer(const std::string& body, std::size_t json_size);
 
 // Reads a body as the only input of a model, working its shape out from its size.
-Result<InferRequest> decode_bare(const std::string& body, const Contract& contract);
+Result<InferRequest> decode_bare(const std::string& body, std::span<const Port> inputs,
+                                 std::optional<std::size_t> batch_axis);
 
 }  // namespace weir::http

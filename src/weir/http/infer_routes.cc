@@ -1,5 +1,7 @@
 #include "weir/http/infer_routes.h"
 
+#include <utility>
+
 #include "weir/base/text.h"
 #include "weir/http/infer_reply.h"
 #include "weir/http/infer_request.h"
@@ -11,38 +13,62 @@ Result<InferRequest> decode(const Service& service, const ModelName& model,
                             const Request& request) {
   WEIR_LET(const std::size_t size, json_size(request));
   if (size > 0) return decode_infer(request.body, size);
+  WEIR_LET(const SharedView view, service.view(model));
+  if (view->batched) return decode_bare(request.body, view->inputs, 0);
   WEIR_LET(const ModelReport report, service.report(model));
-  return decode_bare(request.body, report.facts.contract);
+  const auto& layouts = report.facts.inputs;
+  if (layouts.size() != 1 || layouts.front().kind != Kind::dense) {
+    return decode_bare(request.body, view->inputs, std::nullopt);
+  }
+  return decode_bare(request.body, view->inputs, layouts.front().batch_axis);
 }
 
-Completion reply_to(std::shared_ptr<Exchange> exchange, std::string model, ReplyFormat format) {
-  return [exchange = std::move(exchange), model = std::move(model),
-          format = std::move(format)](Result<Reply> reply) mutable {
-    if (!reply) {
-      exchange->respond(error_response(reply.error()));
-    } else if (elements_to_encode(*reply, format) <= kInlineElements) {
-      exchange->respond(encode_infer(model, *reply, format));
-    } else {
-      exchange->offload(
-          [exchange, model = std::move(model), format = std::move(format),
-           reply = *std::move(reply)] { exchange->respond(encode_infer(model, reply, format)); });
-    }
+Completion reply_to(std::shared_ptr<Exchange> exchange, std::string model, ReplyFormat format,
+                    Extensions extensions) {
+  return [exchange = std::move(exchange), model = std::move(model), format = std::move(format),
+          extensions = std::move(extensions)](Result<Reply> reply) mutable {
+    if (!reply) return exchange->respond(error_response(reply.error()));
+    const bool small = !extensions.used() && elements_to_encode(*reply, format) <= kInlineElements;
+    exchange->run(small, [exchange, model = std::move(model), format = std::move(format),
+                          extensions = std::move(extensions), reply = *std::move(reply)] mutable {
+      const Status delivered = extensions.deliver(reply);
+      exchange->respond(delivered ? encode_infer(model, reply, format, extensions)
+                                  : error_response(delivered.error()));
+    });
   };
+}
+
+Status submit_inference(Service& service, const ModelName& model, InferRequest decoded,
+                        const std::shared_ptr<Exchange>& exchange) {
+  auto& [request, format, extensions] = decoded;
+  WEIR_TRY(extensions.fetch(request));
+  WEIR_LET(Ticket ticket,
+           service.infer(model, std::move(request),
+                         reply_to(exchange, model.name, std::move(format), std::move(extensions))));
+  exchange->on_hangup([ticket = std::move(ticket)] { ticket.cancel(); });
+  return {};
 }
 
 Status start_inference(Service& service, Visit& visit) {
   const ModelName& model = visit.model;
   auto decoded = decode(service, model, visit.request);
   if (!decoded) {
-    WEIR_TRY(service.report(model));  // A wrong name is the more basic mistake.
+    WEIR_TRY(service.view(model));  // A wrong name is the more basic mistake.
     return std::unexpected(decoded.error().within("model " + quote(model.name)));
   }
-  if (decoded->request.probe) WEIR_TRY(visit.allow(Role::admin));
-  if (!decoded->request.id.empty()) visit.record->rename(decoded->request.id);
-  WEIR_LET(Ticket ticket,
-           service.infer(model, std::move(decoded->request),
-                         reply_to(visit.exchange, model.name, std::move(decoded->format))));
-  visit.exchange->on_hangup([ticket = std::move(ticket)] { ticket.cancel(); });
+  auto& [request, format, extensions] = *decoded;
+  if (request.probe || extensions.role() == Role::admin) WEIR_TRY(visit.allow(Role::admin));
+  if (!request.id.empty()) visit.record->rename(request.id);
+  WEIR_LET(const std::size_t shared_bytes, extensions.bind(service, model, request));
+  if (shared_bytes > 0) WEIR_TRY(visit.exchange->hold(shared_bytes));
+  if (shared_bytes <= kInlineBodyBytes) {
+    return submit_inference(service, model, *std::move(decoded), visit.exchange);
+  }
+  visit.exchange->offload(
+      [&service, model, decoded = *std::move(decoded), exchange = visit.exchange] mutable {
+        const Status submitted = submit_inference(service, model, std::move(decoded), exchange);
+        if (!submitted) exchange->respond(error_response(submitted.error()));
+      });
   return {};
 }
 
