@@ -52,6 +52,7 @@ class Barrier {
     std::vector<Done> waiting;
 
     Result<Outcome> apply(Table& table) const;
+    [[nodiscard]] Error lateness() const;
     void finish(const Result<Outcome>& result);
   };
 

@@ -4,14 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <shared_mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "weir/base/error.h"
+#include "weir/params/fair_mutex.h"
 #include "weir/params/store.h"
 
 namespace weir::params {
@@ -81,17 +80,21 @@ class Table {
 
  private:
   template <typename T>
-  Result<T> named(Result<T> result) const;
+  Result<T> named(Result<T> result) const {
+    return std::move(result).transform_error(
+        [this](const Error& error) { return error.within("table '" + name_ + "'"); });
+  }
   Result<std::span<const Key>> stored_keys(std::span<const Key> keys) const;
   Result<Outcome> change(std::span<const Key> keys, const Rows::Edit& edit,
                          std::span<const PushId> ids = {});
+  Status check_rows(std::span<const Key> keys, std::span<const float> values,
+                    std::size_t width) const;
   Status create_missing(std::span<const Key> keys, std::span<float> values,
                         std::span<std::uint8_t> found);
 
   const std::string name_;
   const std::shared_ptr<Rows> rows_;
-  std::mutex turnstile_;  // Keeps a stream of pushes from starving exclusively().
-  std::shared_mutex changing_;
+  FairMutex changing_;
   std::atomic<std::uint64_t> pulls_ = 0;
   std::atomic<std::uint64_t> pulled_keys_ = 0;
   std::atomic<std::uint64_t> misses_ = 0;

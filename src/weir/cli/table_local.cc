@@ -1,0 +1,97 @@
+#include "weir/cli/table_site.h"
+
+namespace weir::cli {
+namespace {
+
+Result<Json> table_json(params::Table& table) {
+  Json json{{"name", table.name()}};
+  json.update(Json::parse(to_json(table.spec())));
+  WEIR_LET(json["rows"], table.count());
+  json["resident_bytes"] = table.counters().resident.bytes;
+  return json;
+}
+
+Json snapshot_json(const params::SnapshotSummary& summary) {
+  return {{"mode", to_string(summary.mode)},
+          {"rows", summary.rows},
+          {"deletions", summary.deletions},
+          {"bytes", summary.bytes},
+          {"since", summary.since.empty() ? Json() : Json(summary.since)}};
+}
+
+class LocalTableSite final : public TableSite {
+ public:
+  explicit LocalTableSite(std::shared_ptr<params::Tables> tables) : tables_(std::move(tables)) {}
+
+  Result<Json> list() override {
+    WEIR_LET(const auto tables, tables_->list());
+    Json listed = Json::array();
+    for (const auto& table : tables) {
+      WEIR_LET(listed.emplace_back(), table_json(*table));
+    }
+    return Json{{"tables", listed}};
+  }
+
+  Result<Json> create(const std::string& name, const params::Spec& spec) override {
+    WEIR_LET(const auto table, tables_->create(name, spec));
+    return table_json(*table);
+  }
+
+  Result<Json> drop(const std::string& name) override {
+    return tables_->drop(name).transform([] { return Json::object(); });
+  }
+
+  Result<Json> shrink(const std::string& name) override {
+    WEIR_LET(const auto table, tables_->find(name));
+    WEIR_LET(const std::uint64_t dropped, table->shrink());
+    return Json{{"dropped", dropped}};
+  }
+
+  Result<Json> save(const std::string& name, const std::string& snapshot,
+                    const params::SaveOptions& options) override {
+    if (!snapshot.contains('/'))
+      return tables_->save(name, snapshot, options).transform(snapshot_json);
+    WEIR_LET(const auto table, tables_->find(name));
+    return save_snapshot(*table, snapshot, options).transform(snapshot_json);
+  }
+
+  Result<Json> load(const std::string& name, const std::string& snapshot) override {
+    return (snapshot.contains('/') ? tables_->load_file(name, snapshot)
+                                   : tables_->load(name, snapshot))
+        .transform(snapshot_json);
+  }
+
+  Result<Json> import_from(const std::string& name, const params::ExchangeFiles& files) override {
+    WEIR_LET(const params::ImportedRows rows, read_rows(files));
+    auto found = tables_->find(name);
+    const bool is_new = !found && found.error().code == Code::not_found;
+    WEIR_LET(const auto table, is_new ? tables_->create(name, rows.spec) : found);
+    const params::Spec& spec = table->spec();
+    if (spec.kind != rows.spec.kind || spec.dim != rows.spec.dim) {
+      return invalid("table '{}' is {} with dim {}, but {} is {} with dim {}", name,
+                     to_string(spec.kind), spec.dim, files.values.string(),
+                     to_string(rows.spec.kind), rows.spec.dim);
+    }
+    const Status assigned = table->assign(rows.keys, rows.values);
+    if (!assigned && is_new) std::ignore = tables_->drop(name);
+    return assigned.transform([&] { return Json{{"rows", rows.values.size() / spec.dim}}; });
+  }
+
+  Result<Json> export_to(const std::string& name, const params::ExchangeFiles& files) override {
+    WEIR_LET(const auto table, tables_->find(name));
+    WEIR_LET(const std::uint64_t rows, export_rows(*table, files));
+    return Json{{"rows", rows}};
+  }
+
+ private:
+  std::shared_ptr<params::Tables> tables_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<TableSite>> local_table_site(const storage::StorageOptions& options) {
+  WEIR_LET(auto tables, storage::open_tables(options));
+  return std::make_unique<LocalTableSite>(std::move(tables));
+}
+
+}  // namespace weir::cli
