@@ -32,6 +32,7 @@ Auditor::Auditor(std::string model, const Contract& contract, Verdict verdict,
       tolerance_(settings.hints.tolerance),
       enabled_(settings.audit),
       mode_is_users_(settings.hints.mode.has_value()),
+      knows_requests_(settings.feeds.empty()),
       worker_(std::move(worker)),
       dispatcher_(&dispatcher),
       lane_(&lane),
@@ -68,7 +69,7 @@ void Auditor::judge(const Samples& request, const Mismatch& mismatch) {
   }
   if (mode_is_users_ || safe_mode >= mode_) return;
 
-  if (mismatch.cause != Mismatch::Cause::neighbours) {
+  if (knows_requests_ && mismatch.cause != Mismatch::Cause::neighbours) {
     const std::size_t print = fingerprint(request);
     if (!has_suspect_ || suspect_.fingerprint == print) {
       log::warning("model {}: {}; that request will now run {}", quote(model_), reason,

@@ -59,6 +59,7 @@ class Auditor {
   const std::optional<double> tolerance_;
   const bool enabled_;
   const bool mode_is_users_;
+  const bool knows_requests_;  // Not if tables feed it: their rows come after a mode is chosen.
   std::unique_ptr<Worker> worker_;
   Dispatcher* dispatcher_;
   BackgroundLane* lane_;

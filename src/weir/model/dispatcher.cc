@@ -108,6 +108,7 @@ void Dispatcher::deliver(std::span<const Rider> riders, Execution execution) {
     if (call.answered < call.samples.count) continue;
     retire(call, statistics_.succeeded, now);
     statistics_.queued.add(call.queued);
+    statistics_.latency.add(now - call.arrival);
     statistics_.compute.add(call.timing);
     statistics_.samples += call.samples.count;
     complete.push_back(&call);
@@ -142,6 +143,11 @@ void Dispatcher::restrict_to(Mode mode) {
 void Dispatcher::count_failure() {
   const Lock lock(mutex_);
   statistics_.failed.add({});
+}
+
+void Dispatcher::forget_statistics() {
+  const Lock lock(mutex_);
+  statistics_ = {};
 }
 
 Dispatcher::Snapshot Dispatcher::snapshot() const {

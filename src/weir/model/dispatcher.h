@@ -18,9 +18,12 @@
 
 namespace weir {
 
+struct Order;
+
 // A request from its admission until it is answered.
 struct Call {
   Samples samples;
+  std::shared_ptr<Order> order;  // What tables must put in `samples` before it runs, if anything.
   Priority priority = 0;
   Time arrival;
   std::optional<Time> deadline;
@@ -82,6 +85,7 @@ class Dispatcher {
 
   void restrict_to(Mode mode);
   void count_failure();
+  void forget_statistics();
   [[nodiscard]] Snapshot snapshot() const;
 
   // Refuses new calls, gives the rest until `deadline`, then fails them and releases the workers.

@@ -10,6 +10,7 @@
 #include "weir/base/cpu.h"
 #include "weir/base/text.h"
 #include "weir/batch/jobs.h"
+#include "weir/model/feeder.h"
 #include "weir/model/riders.h"
 
 namespace weir {
@@ -91,9 +92,12 @@ Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
   if (!text && text.error().code != Code::not_found && settings.text.given()) {
     return std::unexpected(text.error());
   }
+  WEIR_LET(const auto feeds, plan_feeds(checked.contract, settings.feeds));
   ModelFacts facts{.id = std::move(id),
                    .platform = std::string(runtime.engine->platform()),
                    .contract = checked.contract,
+                   .feeds = feeds,
+                   .inputs = client_inputs(checked.contract, feeds),
                    .policy = settings.policy(checked.contract),
                    .parallelism = parallelism,
                    .max_queue = settings.max_queue,
@@ -106,6 +110,10 @@ Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
 Model::Model(ModelFacts facts, const CheckResult& checked, const Settings& settings,
              std::shared_ptr<Engine> engine, Workers workers, BackgroundLane& lane)
     : facts_(std::move(facts)),
+      feeder_(facts_.feeds.empty()
+                  ? nullptr
+                  : std::make_unique<Feeder>(facts_.contract, facts_.feeds, settings.tables)),
+      engine_(engine),
       dispatcher_(make_queue(facts_.policy, checked), settings.max_queue, workers.size() - 1),
       auditor_(facts_.id.name, facts_.contract, checked.verdict, settings, take_last(workers),
                dispatcher_, lane),
@@ -116,6 +124,8 @@ Model::Model(ModelFacts facts, const CheckResult& checked, const Settings& setti
   }
 }
 
+Model::~Model() { unload(Clock::now()); }
+
 void Model::unload(Time deadline) {
   if (threads_.empty()) return;
   dispatcher_.close(deadline);
@@ -124,7 +134,15 @@ void Model::unload(Time deadline) {
   prober_.close(deadline);
 }
 
-ModelReport Model::report() const { return {facts_, auditor_.findings(), dispatcher_.snapshot()}; }
+ModelReport Model::report() const {
+  return {facts_, auditor_.findings(), dispatcher_.snapshot(),
+          feeder_ ? feeder_->lookups() : std::vector<Lookups>()};
+}
+
+Result<Graph> Model::graph() const {
+  if (const auto engine = engine_.lock()) return engine->describe();
+  return std::unexpected(named({Code::unavailable, "it has been unloaded"}));
+}
 
 Result<RequestId> Model::submit(Request request, Completion done) {
   return enqueue(std::move(request), std::move(done)).transform_error([this](const Error& error) {
@@ -136,9 +154,14 @@ Result<RequestId> Model::submit(Request request, Completion done) {
 Result<RequestId> Model::enqueue(Request request, Completion done) {
   auto call = std::make_shared<Call>();
   WEIR_LET(auto outputs, find_outputs(facts_.contract, request.outputs));
-  WEIR_LET(call->samples, admit(facts_.contract, auditor_.mode(), std::move(request.inputs)));
+  if (feeder_) {
+    WEIR_TRY(feeder_->admit(*call, auditor_.mode(), std::move(request.inputs)));
+  } else {
+    WEIR_LET(call->samples, admit(facts_.contract, auditor_.mode(), std::move(request.inputs)));
+  }
   call->samples.mode = auditor_.mode_for(call->samples);
-  WEIR_LET(auto jobs, make_jobs(facts_.contract, facts_.policy, call->samples));
+  const Contract& contract = call->order ? feeder_->queue_contract() : facts_.contract;
+  WEIR_LET(auto jobs, make_jobs(contract, facts_.policy, call->samples));
   call->priority = request.priority.value_or(std::numeric_limits<Priority>::max());
   call->arrival = Clock::now();
   if (request.timeout) call->deadline = call->arrival + *request.timeout;
@@ -182,7 +205,26 @@ Result<Reply> Model::reply(const Call& call, std::span<const std::size_t> output
 void Model::serve(std::size_t index, Worker& worker) {
   name_this_thread("weir-worker");
   wait_turn_on_wake();
-  while (const auto batch = dispatcher_.next(index)) run(worker, batch->riders, batch->stop);
+  while (const auto batch = dispatcher_.next(index)) {
+    feeder_ ? feed_and_run(worker, *batch) : run(worker, batch->riders, batch->stop);
+  }
+}
+
+void Model::feed_and_run(Worker& worker, const Dispatcher::Batch& batch) {
+  const Status filled = feeder_->fill(batch.riders);
+  std::vector<Rider> together;
+  std::vector<Rider> alone;
+  for (const Rider& rider : batch.riders) {
+    if (!filled && rider.call->order) {
+      dispatcher_.reject(rider, filled.error());
+    } else if (feeder_->blank(rider.portion)) {
+      for_each_block(rider.portion, [&](Portion block) { alone.emplace_back(rider.call, block); });
+    } else {
+      together.push_back(rider);
+    }
+  }
+  run(worker, together, batch.stop);
+  for (const Rider& rider : alone) run(worker, dispatcher_.remaining({&rider, 1}), batch.stop);
 }
 
 // A batch that fails is halved until the request at fault stands alone.
@@ -194,6 +236,7 @@ void Model::run(Worker& worker, std::span<const Rider> riders, const std::stop_t
   if (execution) {
     auditor_.consider(riders, *execution);
     offer_to_probe(prober_, facts_.contract, riders, *execution);
+    timeline_.add(facts_.contract, riders, *execution);
     for (const auto [rider, answer] : std::views::zip(riders, execution->answers)) {
       if (rider.call->condense) std::ranges::for_each(answer, std::cref(rider.call->condense));
     }

@@ -12,9 +12,12 @@
 #include "weir/model/dispatcher.h"
 #include "weir/model/request.h"
 #include "weir/model/settings.h"
+#include "weir/model/timeline.h"
 #include "weir/text/text_model.h"
 
 namespace weir {
+
+class Feeder;
 
 struct ModelId {
   std::string name;
@@ -28,6 +31,8 @@ struct ModelFacts {
   ModelId id;
   std::string platform;
   Contract contract;
+  std::vector<Feed> feeds;
+  std::vector<InputLayout> inputs;  // As clients send them, with keys for those that are fed.
   Policy policy;
   Parallelism parallelism;
   std::int64_t max_queue;
@@ -39,6 +44,7 @@ struct ModelReport {
   ModelFacts facts;
   Auditor::Findings findings;
   Dispatcher::Snapshot traffic;
+  std::vector<Lookups> lookups;  // One for each table that feeds it.
 
   // The axes of an input that are padded, or of an output that are trimmed, in today's mode.
   [[nodiscard]] std::vector<std::size_t> padded_axes(const Layout& layout) const;
@@ -55,7 +61,7 @@ class Model {
   static Result<std::shared_ptr<Model>> load(ModelId id, EngineLoader load_engine,
                                              const Settings& settings, BackgroundLane& lane,
                                              const std::stop_token& stop = {});
-  ~Model() { unload(Clock::now()); }
+  ~Model();
 
   // Validates and queues a request, without blocking. If that fails, `done` is not called.
   // Only Code::unavailable is worth a retry.
@@ -71,7 +77,10 @@ class Model {
 
   [[nodiscard]] const ModelFacts& facts() const { return facts_; }
   [[nodiscard]] ModelReport report() const;
+  void forget_statistics() { dispatcher_.forget_statistics(); }  // Such as those of a warm-up.
   [[nodiscard]] Prober& prober() { return prober_; }
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  [[nodiscard]] Result<Graph> graph() const;  // Blocks.
 
   // The same error, led by the model's name.
   [[nodiscard]] Error named(const Error& error) const;
@@ -86,12 +95,16 @@ class Model {
   [[nodiscard]] Result<Reply> reply(const Call& call, std::span<const std::size_t> outputs,
                                     Result<Answer> answer) const;
   void serve(std::size_t index, Worker& worker);
+  void feed_and_run(Worker& worker, const Dispatcher::Batch& batch);
   void run(Worker& worker, std::span<const Rider> riders, const std::stop_token& stop);
 
   const ModelFacts facts_;
+  std::unique_ptr<Feeder> feeder_;  // Null unless tables feed it.
+  std::weak_ptr<Engine> engine_;    // The prober owns it.
   Dispatcher dispatcher_;
   Auditor auditor_;
   Prober prober_;
+  Timeline timeline_;
   std::vector<std::jthread> threads_;
 };
 

@@ -2,11 +2,15 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
+#include <string>
 
 #include "weir/backend/plugin.h"
 #include "weir/base/clock.h"
 #include "weir/check/hints.h"
+#include "weir/model/feed.h"
 #include "weir/params/tables.h"
 #include "weir/probe/prober.h"
 #include "weir/schedule/job.h"
@@ -36,6 +40,7 @@ struct Settings {
   Hints hints;
   TextSettings text;
   ProberOptions probe;
+  std::map<std::string, FeedSettings> feeds;  // By the input that each fills.
   std::shared_ptr<params::Tables> tables = std::make_shared<params::Tables>();
 
   [[nodiscard]] Parallelism parallelism(int cores) const;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -178,15 +179,28 @@ Result<double> read_padding(const Yaml& node) {
   return number(-kInfinity, kInfinity)(node);
 }
 
-Status read_input(const Yaml& node, const fs::path& folder, InputHints& hints) {
+Status read_input(const std::string& input, const Yaml& node, const fs::path& folder,
+                  Settings& settings) {
+  InputHints& hints = settings.hints.inputs[input];
+  std::optional<std::string> table;
+  std::optional<std::string> table_keys;
+  std::optional<Pool> pool;
   std::vector<Key> keys = tensor_keys(hints);
   keys.append_range(std::vector{
       key("datatype", hints.datatype, word(parse_dtype, "a datatype such as FP32")),
       key("shape", hints.shape, list_of(number<std::int64_t>(kVariable, std::int64_t{1} << 31))),
       key("meaning", hints.meaning, one_of<Meaning>(kMeaningNames)),
       key("padding", hints.padding, read_padding),
-      key("sample", hints.sample, [&](const Yaml& name) { return read_sample(name, folder); })});
-  return read_keys(node, keys);
+      key("sample", hints.sample, [&](const Yaml& name) { return read_sample(name, folder); }),
+      key("table", table, text), key("keys", table_keys, text),
+      key("pool", pool, one_of<Pool>(kPoolNames))});
+  WEIR_TRY(read_keys(node, keys));
+  if (table) {
+    settings.feeds[input] = {*table, table_keys.value_or(input), pool.value_or(Pool::none)};
+  } else if (table_keys || pool) {
+    return invalid("`keys` and `pool` need a `table` (line {})", node.Mark().line + 1);
+  }
+  return {};
 }
 
 Status read_output(const Yaml& node, OutputHints& hints) {
@@ -212,7 +226,7 @@ Status read_version(const Yaml& node) {
 Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
   Hints& hints = settings.hints;
   const auto input = [&](const std::string& name, const Yaml& node) {
-    return read_input(node, folder, hints.inputs[name]);
+    return read_input(name, node, folder, settings);
   };
   const auto output = [&](const std::string& name, const Yaml& node) {
     return read_output(node, hints.outputs[name]);

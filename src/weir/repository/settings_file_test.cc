@@ -44,6 +44,18 @@ TEST(SettingsFile, ReadsTheKeysForTextOfVersionOne) {
   EXPECT_EQ(read.default_prompt_name, "passage");
 }
 
+TEST(SettingsFile, ReadsTheKeysForTablesOfVersionOne) {
+  const auto feeds = must(read_settings(FORMATS_FOLDER "/weir-v1-tables.yaml", {})).feeds;
+  const auto feed = [&](const std::string& input) {
+    const FeedSettings& read = feeds.at(input);
+    return std::tuple(read.table, read.keys, read.pool);
+  };
+  EXPECT_EQ(feed("taste"), std::tuple("tastes", "user", Pool::none));
+  EXPECT_EQ(feed("topic"), std::tuple("topics", "tags", Pool::mean));
+  EXPECT_EQ(feed("appeal"), std::tuple("appeals", "appeal", Pool::sum));
+  EXPECT_THAT(parse("inputs: {x: {pool: sum}}").error().message, HasSubstr("need a `table`"));
+}
+
 TEST(SettingsFile, KeepsTheDefaultsThatItDoesNotMention) {
   for (const char* text : {"", "# nothing\n", "---\n", "max_batch: 4"}) {
     EXPECT_EQ(must(parse(text)).max_queue, 7) << text;

@@ -1,0 +1,207 @@
+#include "weir/model/feeder.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <format>
+#include <new>
+#include <ranges>
+#include <utility>
+
+#include "weir/base/text.h"
+
+namespace weir {
+namespace {
+
+// Zeros that take up no memory, however many requests wait.
+Result<Tensor> stand_in(const Shape& shape) {
+  static const void* const kZeros =
+      mmap(nullptr, kMaxFedBytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (kZeros == MAP_FAILED) return fail(Code::unavailable, "out of memory for its rows");
+  return Tensor(DType::fp32, shape, kZeros, nullptr);
+}
+
+struct DistinctKeys {
+  std::vector<params::Key> keys;
+  std::vector<std::size_t> slots;  // For each key that was sent, its place among `keys`.
+};
+
+DistinctKeys deduplicate(std::ranges::range auto&& sent) {
+  std::vector<std::pair<params::Key, std::size_t>> sorted;
+  for (const params::Key key : sent) sorted.emplace_back(key, sorted.size());
+  std::ranges::sort(sorted);
+  DistinctKeys distinct{.slots = std::vector<std::size_t>(sorted.size())};
+  for (const auto [key, position] : sorted) {
+    if (distinct.keys.empty() || distinct.keys.back() != key) distinct.keys.push_back(key);
+    distinct.slots[position] = distinct.keys.size() - 1;
+  }
+  return distinct;
+}
+
+Status check_suits(const params::Table& table, const Feed& feed) {
+  const params::Spec& spec = table.spec();
+  if (spec.kind != params::Kind::sparse) {
+    return invalid("table {} is dense, and keys need a sparse one", quote(table.name()));
+  }
+  if (std::cmp_equal(spec.dim, feed.width)) return {};
+  return invalid("table {} has rows of {} values, but the model takes rows of {}",
+                 quote(table.name()), spec.dim, feed.width);
+}
+
+// In as many pulls as the limit on one asks for.
+Result<params::Pulled> pull_all(params::Table& table, std::span<const params::Key> keys) {
+  const std::size_t dim = table.spec().dim;
+  params::Pulled rows{std::vector<float>(keys.size() * dim),
+                      std::vector<std::uint8_t>(keys.size())};
+  for (std::size_t done = 0; done < keys.size();) {
+    const std::size_t count = std::min(keys.size() - done, params::kMaxPulledValues / dim);
+    WEIR_TRY(table.pull_into(keys.subspan(done, count),
+                             std::span(rows.values).subspan(done * dim, count * dim),
+                             std::span(rows.found).subspan(done, count)));
+    done += count;
+  }
+  return rows;
+}
+
+}  // namespace
+
+Feeder::Feeder(const Contract& contract, std::span<const Feed> feeds,
+               std::shared_ptr<params::Tables> tables)
+    : contract_(&contract), queue_contract_(contract), feeds_(feeds), tables_(std::move(tables)) {
+  for (const Feed& feed : feeds) {
+    queue_contract_.inputs[feed.input].meaning = Meaning::indices;
+    if (!std::ranges::contains(lookups_, feed.table, &Lookups::table)) {
+      lookups_.push_back({.table = feed.table});
+    }
+  }
+}
+
+Status Feeder::admit(Call& call, Mode mode, std::vector<NamedValue> inputs) const {
+  WEIR_LET(std::vector<Bags> bags, swap_keys(inputs));
+  WEIR_LET(call.samples, weir::admit(*contract_, mode, std::move(inputs)));
+  if (bags.empty()) return {};
+  // Requests ride together if their shared inputs are equal, as all stand-ins are.
+  const auto shared = [&](const Bags& fed) {
+    return contract_->inputs[fed.feed().input].kind == Kind::shared;
+  };
+  if (std::ranges::any_of(bags, shared)) {
+    call.samples.company = std::format("{}", static_cast<const void*>(&call));
+  }
+  call.order = std::make_shared<Order>();
+  call.order->bags = std::move(bags);
+  return {};
+}
+
+Result<std::vector<Bags>> Feeder::swap_keys(std::vector<NamedValue>& inputs) const {
+  const auto name_of = [&](const Feed& feed) -> auto& {
+    return contract_->inputs[feed.input].spec.name;
+  };
+  std::vector<Bags> all;
+  std::int64_t bytes = 0;
+  for (const Feed& feed : feeds_) {
+    const auto own = std::ranges::find(inputs, name_of(feed), &NamedValue::name);
+    if (own != inputs.end() && own->value.tensor.dtype() == DType::fp32) continue;
+    const auto keys = std::ranges::find(inputs, feed.keys, &NamedValue::name);
+    const std::string input = "input " + quote(feed.keys);
+    if (keys == inputs.end()) {
+      return invalid("{}: it is missing; the model needs INT64 keys for table {}", input,
+                     quote(feed.table));
+    }
+    if (std::ranges::count(inputs, feed.keys, &NamedValue::name) > 1) {
+      return invalid("{} is given twice", input);
+    }
+    auto bags = Bags::read(feed, keys->value);
+    if (!bags) return std::unexpected(bags.error().within(input));
+    bytes += std::max(element_count(bags->shape()), std::ssize(bags->keys()) * feed.width) *
+             std::int64_t{sizeof(float)};
+    if (bytes > kMaxFedBytes) {
+      return fail(Code::too_large, "{}: the request's rows come to {} bytes; the limit is {}",
+                  input, bytes, kMaxFedBytes);
+    }
+    all.push_back(*std::move(bags));
+  }
+  // Keys stay only where the model takes them too.
+  std::erase_if(inputs, [&](const NamedValue& input) {
+    const auto read = [&](const Bags& bags) { return bags.feed().keys == input.name; };
+    return std::ranges::any_of(all, read) && (std::ranges::contains(feeds_, input.name, name_of) ||
+                                              !find_input(*contract_, input.name));
+  });
+  for (const Bags& bags : all) {
+    WEIR_LET(Tensor zeros, stand_in(bags.shape()));
+    inputs.push_back({name_of(bags.feed()), {std::move(zeros), bags.lod()}});
+  }
+  return all;
+}
+
+Status Feeder::fill(std::span<const Rider> riders) try {
+  std::vector<Call*> calls;
+  for (const Rider& rider : riders) {
+    if (rider.call->order) calls.push_back(rider.call.get());
+  }
+  // Every worker locks in the same order.
+  std::ranges::sort(calls, {}, &Call::id);
+  calls.erase(std::ranges::unique(calls).begin(), calls.end());
+  std::vector<std::unique_lock<std::mutex>> locks;
+  std::vector<Call*> waiting;
+  for (Call* call : calls) {
+    std::unique_lock lock(call->order->mutex);
+    if (call->order->bags.empty()) continue;
+    locks.push_back(std::move(lock));
+    waiting.push_back(call);
+  }
+  for (Lookups& source : lookups_) WEIR_TRY(fill_from(source, waiting));
+  for (Call* call : waiting) call->order->bags.clear();
+  return {};
+} catch (const std::bad_alloc&) {
+  return fail(Code::unavailable, "out of memory for the rows of a batch");
+}
+
+Status Feeder::fill_from(Lookups& source, std::span<Call* const> calls) {
+  std::vector<std::pair<const Bags*, Tensor*>> wanted;
+  for (Call* call : calls) {
+    for (const Bags& bags : call->order->bags) {
+      if (bags.feed().table != source.table) continue;
+      wanted.emplace_back(&bags, &call->samples.inputs[bags.feed().input].tensor);
+    }
+  }
+  if (wanted.empty()) return {};
+  WEIR_LET(const auto table, tables_->find(source.table));
+  for (const Bags* bags : std::views::keys(wanted)) WEIR_TRY(check_suits(*table, bags->feed()));
+  const DistinctKeys distinct =
+      deduplicate(std::views::keys(wanted) | std::views::transform(&Bags::keys) | std::views::join);
+  WEIR_LET(const params::Pulled rows, pull_all(*table, distinct.keys));
+
+  std::span slots = distinct.slots;
+  for (const auto [bags, input] : wanted) {
+    *input = bags->pool(rows.values, slots);
+    slots = slots.subspan(bags->keys().size());
+  }
+  const auto misses =
+      std::ranges::count(distinct.slots, 0, [&](auto at) { return rows.found[at]; });
+  const std::scoped_lock lock(mutex_);
+  source.keys += distinct.slots.size();
+  source.distinct += distinct.keys.size();
+  source.misses += static_cast<std::uint64_t>(misses);
+  return {};
+}
+
+bool Feeder::blank(Portion filled) const {
+  if (filled.request->mode != Mode::padded) return false;
+  for (const Feed& feed : feeds_) {
+    const InputLayout& layout = contract_->inputs[feed.input];
+    if (layout.kind != Kind::dense || layout.lengths.empty()) continue;
+    const auto padding = [&](float value) { return static_cast<double>(value) == layout.padding; };
+    for (std::int64_t i = filled.begin; i < filled.end; ++i) {
+      const Tensor sample = block_input(*contract_, {filled.request, i, i + 1}, feed.input);
+      if (std::ranges::all_of(sample.elements<float>(), padding)) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<Lookups> Feeder::lookups() const {
+  const std::scoped_lock lock(mutex_);
+  return lookups_;
+}
+
+}  // namespace weir

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "weir/batch/admit.h"
+#include "weir/model/bags.h"
+#include "weir/model/dispatcher.h"
+#include "weir/model/feed.h"
+#include "weir/params/tables.h"
+
+namespace weir {
+
+// The keys of one call, whose rows its samples wait for.
+struct Order {
+  std::mutex mutex;        // The parts of a split call may reach several workers at once.
+  std::vector<Bags> bags;  // Empty once the rows are in.
+};
+
+// Fills a model's inputs from tables. A request is admitted and queued with stand-ins of the right
+// shape, which the rows replace just before it first runs. An audit or a probe therefore sees the
+// rows that the batch saw. Thread-safe.
+class Feeder {
+ public:
+  // `contract` and `feeds` must outlive it.
+  Feeder(const Contract& contract, std::span<const Feed> feeds,
+         std::shared_ptr<params::Tables> tables);
+
+  // Sets the call's samples and its order. An input that is sent itself, as FP32, is not fed.
+  // Never blocks.
+  Status admit(Call& call, Mode mode, std::vector<NamedValue> inputs) const;
+
+  // The contract to make jobs by, under which the values of the stand-ins decide nothing.
+  [[nodiscard]] const Contract& queue_contract() const { return queue_contract_; }
+
+  // Gives every rider its rows, with one lookup for each table. May block.
+  Status fill(std::span<const Rider> riders);
+
+  // Whether some sample's rows are all like padding, as when each of its keys missed. The batch
+  // check does not vouch for padding such a sample.
+  [[nodiscard]] bool blank(Portion filled) const;
+
+  [[nodiscard]] std::vector<Lookups> lookups() const;
+
+ private:
+  Result<std::vector<Bags>> swap_keys(std::vector<NamedValue>& inputs) const;
+  Status fill_from(Lookups& source, std::span<Call* const> calls);
+
+  const Contract* contract_;
+  Contract queue_contract_;
+  std::span<const Feed> feeds_;
+  std::shared_ptr<params::Tables> tables_;
+  mutable std::mutex mutex_;  // For the counts.
+  std::vector<Lookups> lookups_;
+};
+
+}  // namespace weir
