@@ -28,6 +28,7 @@ if(WEIR_SANITIZE)
 endif()
 
 find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
 find_package(GTest REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -53,13 +54,16 @@ target_include_directories(weir_abi INTERFACE include)
 
 add_subdirectory(proto)
 foreach(layer base tensor schedule hub numeric formats dump compare params backend batch check text
-              probe model repository service http)
+              probe model triton servable repository results viewer service http launch)
   add_subdirectory(src/weir/${layer})
 endforeach()
 
 if(NOT WEIR_SANITIZE)
   add_subdirectory(backends/onnxruntime)
-  foreach(layer storage grpc serving cli python)
+  find_package(gRPC CONFIG REQUIRED)
+  # Without it, gRPC's headers call debugging code that the prebuilt Abseil lacks.
+  target_compile_definitions(gRPC::grpc++ INTERFACE NDEBUG)
+  foreach(layer storage grpc serving loadgen cli python)
     add_subdirectory(src/weir/${layer})
   endforeach()
   add_subdirectory(benchmarks)

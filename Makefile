@@ -30,7 +30,7 @@ unit-tests: build  ## Run the C++ tests alone
 test: unit-tests .env/python/ready  ## Run the C++ and end-to-end tests
 	$(PYTHON) -m pytest -m "not heavy"
 
-test-all: unit-tests dist .env/python/ready .env/reference/ready  ## Also test real models, the packages and ONNX's cases
+test-all: unit-tests dist .env/python/ready .env/reference/ready .env/benchmark/ready .env/paddle/ready  ## Also test real models, the packages and ONNX's cases
 	$(PYTHON) -m pytest
 
 sanitize: sanitize-asan sanitize-tsan  ## Run the core's tests under ASan+UBSan, then TSan
@@ -41,6 +41,7 @@ sanitize-%: .env/native/ready
 	$(NATIVE)/ctest --test-dir build/$* --output-on-failure
 
 lint: build/build.ninja .env/lint/ready .env/python/ready  ## Check formatting, types and layering
+	$(CMAKE) --build build --parallel $(JOBS) --target weir_proto
 	scripts/lint
 
 format: .env/lint/ready .env/python/ready  ## Format the C++, Python and Rust
@@ -75,6 +76,8 @@ build/build.ninja: .env/native/ready CMakePresets.json
 	@touch $@
 
 .env/benchmark/ready: benchmarks/environment.yml benchmarks/requirements.txt
-	scripts/create-environment $< $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r benchmarks/requirements.txt
+.env/paddle/ready: tests/paddle-environment.yml tests/paddle-requirements.txt
+.env/benchmark/ready .env/paddle/ready:
+	scripts/create-environment $(filter %.yml,$^) $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $(filter %.txt,$^)
 	@touch $@

@@ -33,5 +33,6 @@ dependencies:
   - xxhash=0.8.3
   - gtest=1.18.0
   - valkey-server=9.1.0  # For the tests.
+  - nodejs=24.16.0
   - python=3.11.17
   - pip=26.2.1

@@ -8,10 +8,12 @@ from pathlib import Path
 # From the top down, as in docs/architecture.md.
 ROWS = [
     ["cli", "python"],
-    ["serving"],
-    ["http", "grpc", "storage"],
+    ["serving", "loadgen"],
+    ["http", "grpc", "storage", "launch"],
     ["service"],
-    ["repository"],
+    ["repository", "results", "viewer"],
+    ["servable"],
+    ["triton"],
     ["model"],
     ["probe"],
     ["check", "text"],

@@ -1,6 +1,7 @@
 """Runs the built `weir` and talks to it as a client would."""
 
 import contextlib
+import functools
 import http.client
 import json
 import os
@@ -56,7 +57,12 @@ def body_of(inputs, lod=None, **fields):
 class Reply:
     def __init__(self, response):
         self.status = response.status
-        self.json = json.loads(response.read())
+        self.headers = response.headers
+        self.body = response.read()
+
+    @functools.cached_property
+    def json(self):
+        return json.loads(self.body)
 
     def output(self, name):
         assert self.status == 200, self.json
@@ -97,10 +103,12 @@ class Server:
         # From another folder and with no environment, as `make build` promises.
         self.process = subprocess.Popen(command, stderr=self._log, cwd="/", env=environment or {})
         self.port = int(wait_until(self._announced_port)[1])
+        grpc = re.search(r"gRPC at [\d.]+:(\d+)", self.log)
+        self.grpc_port = grpc and int(grpc[1])
 
     def _announced_port(self):
         assert self.process.poll() is None, self.log
-        return re.search(r"serving .* at http://127.0.0.1:(\d+)\n", self.log)
+        return re.search(r"serving .* at https?://[\d.]+:(\d+)\D", self.log)
 
     def __enter__(self):
         return self

@@ -32,7 +32,6 @@ BODIES = {
     "vast and empty": (request_with(shape=[2**40, 0], data=[]), 400, "too large"),
     "offsets fall": (request_with(shape=[2], parameters={"lod": "0,2,1,2"}), 400, "1 after 2"),
     "offsets overshoot": (request_with(shape=[2], parameters={"lod": "0,9"}), 400, "end at 2"),
-    "shared memory": (request_with(parameters={"shared_memory_region": "r"}), 501, "not supported"),
     "wrong output": (request_with()[:-1] + ', "outputs": [{"name": "z"}]}', 400, "no output 'z'"),
 }
 

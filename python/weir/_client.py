@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import os
 import urllib.parse
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -35,11 +36,19 @@ class Client:
     """The methods of `Model`, over HTTP. Threads may share one.
 
     `timeout` is how many seconds the server may stay silent. For text, `model` is needed only
-    where the server has several that could be meant.
+    where the server has several that could be meant. `ca_file` holds the certificates to trust
+    in place of the system's.
     """
 
-    def __init__(self, url: str = "http://127.0.0.1:8000", *, timeout: float | None = 300) -> None:
-        self._http = Connections(url, timeout)
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        *,
+        timeout: float | None = 300,
+        api_key: str | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._http = Connections(url, timeout, api_key=api_key, ca_file=ca_file)
 
     def ready(self) -> bool:
         """Whether the server answers, and has finished loading."""

@@ -2,12 +2,16 @@
 
 import http.client
 import json
+import os
+import ssl
 import urllib.parse
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from weir._errors import (
+    AccessError,
+    ExhaustedError,
     InvalidError,
     ModelError,
     NotFoundError,
@@ -21,7 +25,14 @@ from weir._errors import (
 class Connections:
     """Keeps as many connections open as have been needed at once. Thread-safe."""
 
-    def __init__(self, url: str, timeout: float | None) -> None:
+    def __init__(
+        self,
+        url: str,
+        timeout: float | None,
+        *,
+        api_key: str | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
+    ) -> None:
         try:
             parts = urllib.parse.urlsplit(url if "://" in url else f"http://{url}")
             self._port = parts.port
@@ -32,7 +43,10 @@ class Connections:
         self.url = parts.geturl().rstrip("/")
         self._host = parts.hostname
         self._prefix = parts.path.rstrip("/")
-        self._secure = parts.scheme == "https"
+        self._tls = _tls_context(ca_file) if parts.scheme == "https" else None
+        if api_key and not (api_key.strip().isascii() and api_key.strip().isprintable()):
+            raise InvalidError("the API key must be printable ASCII")
+        self._credentials = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
         self._timeout = timeout
         self._idle: list[http.client.HTTPConnection] = []
 
@@ -41,20 +55,27 @@ class Connections:
             while True:
                 self._idle.pop().close()
 
-    def json(self, path: str, body: object = None) -> Any:
+    def json(self, path: str, body: object = None, *, method: str | None = None) -> Any:
         parts = [] if body is None else [json.dumps(body, default=lambda n: n.item()).encode()]
-        return json.loads(self.send(path, parts, {"Content-Type": "application/json"})[0])
+        return json.loads(
+            self.send(path, parts, {"Content-Type": "application/json"}, method=method)[0]
+        )
 
     def send(
-        self, path: str, body: Sequence[bytes | memoryview], headers: Mapping[str, str]
+        self,
+        path: str,
+        body: Sequence[bytes | memoryview],
+        headers: Mapping[str, str],
+        *,
+        method: str | None = None,
     ) -> tuple[bytearray, http.client.HTTPMessage]:
-        """POSTs the parts of `body` from where they lie, or GETs if there are none."""
+        """Sends the parts of `body` from where they lie: by default a POST, or a GET of none."""
+        method = method or ("POST" if body else "GET")
         try:
-            with suppress(IndexError, ConnectionError):  # None is idle, or the server closed it.
-                return self._exchange(self._idle.pop(), path, body, headers)
-            kind = http.client.HTTPSConnection if self._secure else http.client.HTTPConnection
-            fresh = kind(self._host, self._port, timeout=self._timeout)
-            return self._exchange(fresh, path, body, headers)
+            # None is idle, or the server closed it.
+            with suppress(IndexError, ConnectionError, ssl.SSLEOFError):
+                return self._exchange(self._idle.pop(), method, path, body, headers)
+            return self._exchange(self._connect(), method, path, body, headers)
         except WeirError:
             raise
         except TimeoutError:
@@ -62,18 +83,26 @@ class Connections:
         except (OSError, http.client.HTTPException) as error:
             raise UnavailableError(f"no answer from {self.url}: {error}") from error
 
+    def _connect(self) -> http.client.HTTPConnection:
+        if not self._tls:
+            return http.client.HTTPConnection(self._host, self._port, self._timeout)
+        return http.client.HTTPSConnection(
+            self._host, self._port, timeout=self._timeout, context=self._tls
+        )
+
     def _exchange(
         self,
         connection: http.client.HTTPConnection,
+        method: str,
         path: str,
         body: Sequence[bytes | memoryview],
         headers: Mapping[str, str],
     ) -> tuple[bytearray, http.client.HTTPMessage]:
-        headers = {**headers, "Content-Length": str(sum(map(len, body)))}
+        headers = {**headers, **self._credentials, "Content-Length": str(sum(map(len, body)))}
         try:
             # A server that refuses a body stops reading it, and its answer says why.
             with suppress(BrokenPipeError, ConnectionResetError):
-                connection.request("POST" if body else "GET", self._prefix + path, body, headers)
+                connection.request(method, self._prefix + path, body, headers)
             response = connection.getresponse()
             content = _read(response)
         except BaseException:
@@ -83,6 +112,13 @@ class Connections:
         if response.status != 200:
             raise _error_of(response.status, content)
         return content, response.headers
+
+
+def _tls_context(ca_file: str | os.PathLike[str] | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise InvalidError(f"can't read certificates from {ca_file}: {error}") from None
 
 
 def _read(response: http.client.HTTPResponse) -> bytearray:
@@ -100,6 +136,10 @@ def _error_of(status: int, content: bytearray) -> WeirError:
     with suppress(ValueError, KeyError, TypeError):
         error = json.loads(content)["error"]
         message = error if isinstance(error, str) else error["message"]
+    if status in {401, 403}:
+        return AccessError(message)
+    if status == 507:
+        return ExhaustedError(message)
     if status == 404:
         return NotFoundError(message)
     if status == 501:

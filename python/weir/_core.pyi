@@ -38,14 +38,24 @@ class TextRequest:
 class Ticket:
     def cancel(self) -> None: ...
 
+class Frontend:
+    grpc_port: int | None
+    tls_cert: _Path | None
+    tls_key: _Path | None
+    api_key: str | None
+    admin_key: str | None
+    def __init__(self, host: str, http_port: int, max_body: int | None) -> None: ...
+
 class Session:
-    def __init__(self, settings: str, home: _Path, /) -> None: ...
+    def __init__(
+        self, settings: str, home: _Path, data_dir: _Path | None, valkey: str | None
+    ) -> None: ...
     def open(
         self,
         models: Sequence[_Path],
         model_file: _Path | None,
         refresh: bool,
-        server: tuple[str, int, int | None] | None,
+        server: Frontend | None,
         opened: _Done,
         closed: _Done,
     ) -> None: ...

@@ -29,6 +29,14 @@ class ModelError(WeirError, RuntimeError):
     """The model or its runtime failed on this request."""
 
 
+class AccessError(WeirError, PermissionError):
+    """The key is missing or wrong, or does not allow this."""
+
+
+class ExhaustedError(WeirError):
+    """The server's disk, or the memory that it may use, is full."""
+
+
 class LoadError(WeirError):
     """The model can't be downloaded or loaded."""
 
@@ -40,5 +48,7 @@ def from_core(code: str, message: str) -> WeirError:
         "unsupported": UnsupportedError,
         "unavailable": UnavailableError,
         "cancelled": UnavailableError,
+        "too_large": InvalidError,
+        "exhausted": ExhaustedError,
         "timed_out": TimedOutError,
     }.get(code, ModelError)(message)

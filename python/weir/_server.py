@@ -3,6 +3,7 @@
 import os
 from typing import Unpack
 
+from weir import _core
 from weir._errors import InvalidError
 from weir._session import Session
 from weir._settings import Settings
@@ -15,6 +16,11 @@ class Server(Session):
     def url(self) -> str:
         """Such as "http://127.0.0.1:8000"."""
         return self._url
+
+    @property
+    def grpc_address(self) -> str | None:
+        """Such as "127.0.0.1:8001", if the server was given a `grpc_port`."""
+        return self._grpc_address
 
     @property
     def models(self) -> list[str]:
@@ -32,12 +38,22 @@ def serve(
     *models: str | os.PathLike[str],
     host: str = "127.0.0.1",
     http_port: int = 8000,
+    grpc_port: int | None = None,
     max_body: int | None = None,
+    api_key: str | None = None,
+    admin_key: str | None = None,
+    tls_cert: str | os.PathLike[str] | None = None,
+    tls_key: str | os.PathLike[str] | None = None,
     **settings: Unpack[Settings],
 ) -> Server:
     """Starts a server, and returns once every model serves. Port 0 takes a free one."""
-    if not 0 <= http_port <= 65535:
-        raise InvalidError(f"http_port must be from 0 to 65535, got {http_port}")
+    for name, port in {"http_port": http_port, "grpc_port": grpc_port or 0}.items():
+        if not 0 <= port <= 65535:
+            raise InvalidError(f"{name} must be from 0 to 65535, got {port}")
     if max_body is not None and not 1 <= max_body <= 2**31:
         raise InvalidError(f"max_body must be from 1 to {2**31} bytes, got {max_body}")
-    return Server(models, settings, (host, http_port, max_body))
+    frontend = _core.Frontend(host, http_port, max_body)
+    frontend.grpc_port = grpc_port
+    frontend.api_key, frontend.admin_key = api_key, admin_key
+    frontend.tls_cert, frontend.tls_key = tls_cert, tls_key
+    return Server(models, settings, frontend)

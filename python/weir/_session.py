@@ -62,16 +62,18 @@ class Session:
         self,
         models: Sequence[str | os.PathLike[str]],
         settings: Settings,
-        server: tuple[str, int, int | None] | None = None,
+        server: _core.Frontend | None = None,
     ) -> None:
         try:
-            self._native = _core.Session(as_yaml(settings), HOME)
+            self._native = _core.Session(
+                as_yaml(settings), HOME, settings.get("data_dir"), settings.get("valkey")
+            )
         except _core.Refusal as refusal:
             raise InvalidError(re.sub(r" \(line \d+\)", "", refusal.args[1])) from None
         self._process = _process
         self._closing = False
         self._closed: Future[Any] = Future()
-        opened: Future[tuple[list[str], str]] = Future()
+        opened: Future[tuple[list[str], str, str | None]] = Future()
         _process.add(self, self._closed)
         try:
             self._native.open(
@@ -86,7 +88,7 @@ class Session:
             self._closed.set_result(None)
             raise
         try:
-            self._names, self._url = opened.result()
+            self._names, self._url, self._grpc_address = opened.result()
         except (UnavailableError, ModelError) as error:
             raise LoadError(*error.args) from None
         except BaseException:

@@ -11,6 +11,8 @@ class Settings(TypedDict, total=False):
 
     model_file: str | os.PathLike[str] | None
     refresh: bool
+    data_dir: str | os.PathLike[str] | None
+    valkey: str | None
 
     batching: Literal["padded", "same-shape", "solo"] | None
     max_batch: int | None
@@ -50,7 +52,7 @@ def as_yaml(settings: Settings) -> str:
     keys = {
         key: value
         for key, value in settings.items()
-        if value is not None and key not in {"model_file", "refresh"}
+        if value is not None and key not in {"model_file", "refresh", "data_dir", "valkey"}
     }
     return json.dumps(keys, ensure_ascii=False, default=_plain)
 

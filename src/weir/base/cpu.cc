@@ -4,14 +4,27 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 
-namespace weir {
+#include "weir/base/cgroup.h"
 
-int usable_cores() {
+namespace weir {
+namespace {
+
+int allowed_cores() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+}  // namespace
+
+int usable_cores() {
+  static const auto quota = cpu_quota("/");
+  const int cores = allowed_cores();
+  // Rounded down, since a thread too many gets all of them throttled.
+  return quota ? static_cast<int>(std::clamp<double>(std::floor(*quota), 1, cores)) : cores;
 }
 
 void name_this_thread(const char* name) { pthread_setname_np(pthread_self(), name); }

@@ -2,7 +2,7 @@
 
 namespace weir {
 
-// The cores that this process may run on.
+// The cores that this process may run on, or fewer if its cgroup gives it less time than theirs.
 int usable_cores();
 
 // Names the calling thread for top, perf and debuggers. At most 15 characters.

@@ -1,13 +1,13 @@
 #include "weir/cli/serve.h"
 
-#include <semaphore.h>
 #include <sys/resource.h>
 
 #include <csignal>
+#include <thread>
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/http/routes.h"
+#include "weir/cli/stop_signals.h"
 #include "weir/probe/settings_watch.h"
 #include "weir/service/service.h"
 
@@ -20,23 +20,6 @@ void raise_descriptor_limit() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-// A handler may do next to nothing, but it may post a semaphore.
-sem_t g_stop_requested;
-
-// The first SIGINT or SIGTERM after this ends wait_for_stop(). A second one kills as usual.
-void catch_stop_signals() {
-  sem_init(&g_stop_requested, 0, 0);
-  struct sigaction action{};
-  action.sa_handler = [](int) { sem_post(&g_stop_requested); };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
-
-void wait_for_stop() {
-  while (sem_wait(&g_stop_requested) != 0) {
-  }
 }
 
 void log_text(const ModelFacts& model) {
@@ -84,27 +67,32 @@ Result<Exit> serve(const ServeOptions& options) {
   raise_descriptor_limit();
   std::signal(SIGPIPE, SIG_IGN);  // A closed log must not end the server.
   std::signal(SIGINT, SIG_DFL);   // A script starts background jobs with it ignored.
-  Service service(options.settings, options.home);
+  log::configure(options.log_format, options.log_level);
+  Settings settings = options.settings;
+  WEIR_LET(settings.tables, storage::open_tables(options.storage));
+  Service service(settings, options.home);
   // Listening first reports a taken port at once, and answers liveness probes during a long load.
-  WEIR_LET(const auto server,
-           http::Server::start(options.http,
-                               http::make_routes(service, {}, options.http.max_body_bytes)));
+  WEIR_LET(Frontend frontend, Frontend::start(options.frontend, service));
 
   WEIR_LET(const auto sources, service.announce(options.models, options.locate));
   const std::size_t serving = load_all(service, sources);
-  if (serving == 0 && !sources.empty()) return invalid("no model could be loaded");
+  if (serving == 0 && !sources.empty() && !options.watch)
+    return invalid("no model could be loaded");
   std::optional<SettingsWatch> watch;
   if (options.probe_config) {
     watch.emplace(*options.probe_config, std::bind_front(&Service::configure_probes, &service));
   }
+  if (options.watch) service.watch(*options.watch);
   catch_stop_signals();
   service.open();
-  log::info("serving {} model{} at {}", serving, serving == 1 ? "" : "s", server->url());
+  if (const auto address = frontend.grpc_address()) log::info("gRPC at {}", *address);
+  log::info("serving {} model{} at {}", serving, serving == 1 ? "" : "s", frontend.url());
 
   wait_for_stop();
   log::info("stopping, once the requests in flight have finished");
-  service.close(Clock::now() + kGrace);
-  server->drain(Clock::now() + http::kSendingGrace);
+  frontend.withdraw();
+  std::this_thread::sleep_for(options.drain_delay);
+  frontend.stop(Clock::now() + options.drain_timeout);
   return Exit::fine;
 }
 

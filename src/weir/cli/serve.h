@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "weir/base/log.h"
 #include "weir/cli/command.h"
-#include "weir/http/server.h"
 #include "weir/model/settings.h"
 #include "weir/repository/locate.h"
+#include "weir/serving/frontend.h"
+#include "weir/storage/open.h"
 
 namespace weir::cli {
 
@@ -16,9 +18,16 @@ struct ServeOptions {
   std::filesystem::path home;
   std::vector<std::string> models;
   LocateOptions locate;
-  http::ServerOptions http;
+  std::optional<Duration> watch;
+  FrontendOptions frontend;
   Settings settings;
+  storage::StorageOptions storage{.data_dir = "weir-data"};
   std::optional<std::filesystem::path> probe_config;
+
+  Duration drain_delay{};
+  Duration drain_timeout = std::chrono::seconds(30);
+  log::Format log_format = log::Format::text;
+  log::Level log_level = log::Level::info;
 };
 
 // Blocks until SIGINT or SIGTERM.

@@ -1,12 +1,16 @@
-#include <map>
+#include <algorithm>
 #include <memory>
+#include <span>
 
 #include "weir/base/text.h"
+#include "weir/cli/environment.h"
 #include "weir/cli/model_flags.h"
 #include "weir/cli/serve.h"
 
 namespace weir::cli {
 namespace {
+
+constexpr std::uint16_t kUsualGrpcPort = 8001;
 
 template <typename T>
 CLI::Validator between(T least, T most) {
@@ -18,19 +22,22 @@ std::string ignore_separators(std::string word) {
   return word;
 }
 
+// `names` are in the order of Choice's enumerators.
+template <typename Choice, typename Target>
+CLI::Option* add_choice(CLI::App& command, const char* flag, Target& target,
+                        std::span<const std::string_view> names) {
+  const std::vector<std::string> choices(names.begin(), names.end());
+  const auto choose = [&target, names](const std::string& name) {
+    target = static_cast<Choice>(std::ranges::find(names, name) - names.begin());
+  };
+  return command.add_option_function<std::string>(flag, choose, comma_list(names, std::identity()))
+      ->type_name("NAME")
+      ->transform(CLI::IsMember(choices, CLI::ignore_case, ignore_separators).description(""));
+}
+
 void add_text_options(CLI::App& command, TextSettings& text) {
-  std::map<std::string, Pooling> poolings;
-  for (std::size_t i = 0; i < kPoolingNames.size(); ++i) {
-    poolings.emplace(kPoolingNames[i], static_cast<Pooling>(i));
-  }
   command.option_defaults()->group("TEXT (the defaults follow the model's own files)");
-  command
-      .add_option_function<std::string>(
-          "--pooling",
-          [&text, poolings](const std::string& name) { text.pooling = poolings.at(name); },
-          comma_list(kPoolingNames, std::identity()))
-      ->type_name("MODE")
-      ->transform(CLI::IsMember(poolings, CLI::ignore_case, ignore_separators).description(""));
+  add_choice<Pooling>(command, "--pooling", text.pooling, kPoolingNames);
   command.add_flag_function(
       "--normalize,!--no-normalize", [&text](std::int64_t count) { text.normalize = count > 0; },
       "Whether embeddings are scaled to a length of 1");
@@ -58,14 +65,19 @@ void add_text_options(CLI::App& command, TextSettings& text) {
       ->type_name("NAME");
 }
 
-void add_serve_options(CLI::App& command, ServeOptions& options) {
-  http::ServerOptions& http = options.http;
+template <typename Target>
+CLI::Option* add_seconds(CLI::App& command, const char* flag, Target& target, double least,
+                         const char* help) {
+  return command
+      .add_option_function<double>(
+          flag, [&target](double seconds) { target = from_seconds(seconds); }, help)
+      ->type_name("SECONDS")
+      ->check(between(least, 86'400.0));
+}
+
+void add_model_options(CLI::App& command, ServeOptions& options) {
   Settings& settings = options.settings;
   command.option_defaults()->always_capture_default();
-  command.add_option("--host", http.host, "The address to listen on")->type_name("ADDRESS");
-  command.add_option("--http-port", http.port, "The port for HTTP; 0 takes a free one")
-      ->type_name("PORT")
-      ->check(between(0, 65'535));
   command.add_option("--max-batch", settings.max_batch, "The most samples in one execution")
       ->type_name("ROWS")
       ->check(between<std::int64_t>(1, kMaxBatchLimit));
@@ -81,6 +93,29 @@ void add_serve_options(CLI::App& command, ServeOptions& options) {
       .add_option("--max-queue", settings.max_queue, "The most requests that wait for each model")
       ->type_name("REQUESTS")
       ->check(between<std::int64_t>(1, kMaxQueueLimit));
+  add_seconds(command, "--watch", options.watch, 0.05,
+              "Look at the models' folders this often, and follow what changes");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--load", [&options](const auto& names) { std::ignore = options, std::ignore = names; },
+          "Start with just these models of a repository; may be repeated")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void add_network_options(CLI::App& command, FrontendOptions& options) {
+  http::ServerOptions& http = options.http;
+  command.option_defaults()->group("NETWORK");
+  command.add_option("--host", options.host, "The address to listen on")->type_name("ADDRESS");
+  command.add_option("--http-port", http.port, "The port for HTTP; 0 takes a free one")
+      ->type_name("PORT")
+      ->check(between(0, 65'535));
+  command.add_option("--grpc-port", options.grpc_port, "The port for gRPC; 0 takes a free one")
+      ->type_name("PORT")
+      ->default_str(std::to_string(kUsualGrpcPort))
+      ->check(between(0, 65'535));
+  command.add_flag("--no-grpc", "Serve HTTP alone");
   command
       .add_option("--max-body", http.max_body_bytes,
                   "The largest request, such as 500KB or 1GB; at most 2GB")
@@ -88,39 +123,100 @@ void add_serve_options(CLI::App& command, ServeOptions& options) {
       ->default_str("64MB")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(between<std::size_t>(1, std::size_t{2} << 30));
-  command
-      .add_option_function<double>(
-          "--client-timeout",
-          [&http](double seconds) { http.client_timeout = from_seconds(seconds); },
-          "How long a client may stall while sending or reading")
-      ->type_name("SECONDS")
-      ->default_str("10")
-      ->check(between(0.01, 86'400.0));
+  command.add_option("--max-connections", http.max_connections, "The most on each port")
+      ->type_name("N")
+      ->check(between(1, 1'000'000));
+  add_seconds(command, "--client-timeout", http.client_timeout, 0.01,
+              "How long a client may stall while sending or reading")
+      ->default_str("10");
 }
 
-void add_probe_options(CLI::App& command, ServeOptions& options) {
+void add_access_options(CLI::App& command, FrontendOptions& options) {
+  command.option_defaults()->group("ACCESS");
+  // Bound to the optional itself, an empty key would count as none and leave the server open.
+  const auto add_key = [&](const char* flag, std::optional<std::string>& key, const char* help) {
+    command
+        .add_option_function<std::string>(
+            flag, [&key](const auto& given) { key = given; }, help)
+        ->type_name("KEY");
+  };
+  add_key("--api-key", options.api_key, "The key that clients must send");
+  add_key("--admin-key", options.admin_key,
+          "The key for the repository, the probe, tables and shared memory");
+  command.add_option("--tls-cert", options.tls_cert, "A PEM certificate chain, for both ports")
+      ->type_name("FILE");
+  command.add_option("--tls-key", options.tls_key, "Its private key")->type_name("FILE");
+}
+
+void add_data_options(CLI::App& command, ServeOptions& options) {
+  storage::StorageOptions& storage = options.storage;
+  command.option_defaults()->group("DATA");
   command
       .add_option_function<std::filesystem::path>(
           "--data-dir",
-          [&options](const auto& folder) { options.settings.probe.root = dump_root(folder); },
-          "Where the probe's dumps go, unless ATB_OUTPUT_DIR is set")
+          [&options](const auto& folder) {
+            options.storage.data_dir = folder;
+            options.settings.probe.root = dump_root(folder);
+          },
+          "Where tables, their snapshots and the probe's dumps go")
       ->type_name("DIR")
-      ->default_str("weir-data");
+      ->default_str(storage.data_dir);
   command.add_option("--probe-config", options.probe_config, "A file of probe settings to follow")
       ->type_name("FILE")
       ->envname("ATB_DUMP_CONFIG");
+  command.add_flag("--table-sync", storage.sync, "Acknowledge a push only once it is on the disk");
+  command.add_option("--table-memory", storage.max_bytes, "The most memory for all tables")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(false).description(""));
+  command.add_option("--valkey", storage.valkey, "Keep tables in this Valkey Cluster")
+      ->type_name("URL");
+  add_seconds(command, "--table-staleness", storage.cache_staleness, 0,
+              "How old a row from Valkey may be")
+      ->default_str("1");
+}
+
+void add_operation_options(CLI::App& command, ServeOptions& options) {
+  command.option_defaults()->group("OPERATIONS");
+  add_seconds(command, "--drain-delay", options.drain_delay, 0,
+              "How long to go on serving after SIGTERM has turned readiness off")
+      ->default_str("0");
+  add_seconds(command, "--drain-timeout", options.drain_timeout, 0,
+              "How long the requests in flight then get")
+      ->default_str("30");
+  static constexpr auto kFormats = std::to_array<std::string_view>({"text", "json"});
+  static constexpr auto kLevels =
+      std::to_array<std::string_view>({"request", "info", "warning", "error"});
+  add_choice<log::Format>(command, "--log-format", options.log_format, kFormats)
+      ->default_str("text");
+  add_choice<log::Level>(command, "--log-level", options.log_level, kLevels)->default_str("info");
+}
+
+// Only a gRPC port that was asked for is worth failing over.
+Result<Exit> serve_with_usual_ports(ServeOptions options, bool grpc) {
+  FrontendOptions& frontend = options.frontend;
+  if (!frontend.grpc_port) {
+    frontend.grpc_port = frontend.http.port == 0 ? 0 : kUsualGrpcPort;
+    frontend.grpc_required = false;
+  }
+  if (!grpc) frontend.grpc_port.reset();
+  return serve(options);
 }
 
 }  // namespace
 
 Command add_serve(CLI::App& program) {
   const auto options = std::make_shared<ServeOptions>(home());
-  CLI::App& command = *program.add_subcommand("serve", "Serve models over HTTP");
+  CLI::App& command = *program.add_subcommand("serve", "Serve models over HTTP and gRPC");
   add_model_flags(command, options->models, options->locate);
-  add_serve_options(command, *options);
-  add_probe_options(command, *options);
+  add_model_options(command, *options);
+  add_network_options(command, options->frontend);
+  add_access_options(command, options->frontend);
+  add_data_options(command, *options);
+  add_operation_options(command, *options);
   add_text_options(command, options->settings.text);
-  return {&command, [options] { return serve(*options); }};
+  read_flags_from_environment(command);
+  const CLI::Option* no_grpc = command.get_option("--no-grpc");
+  return {&command, [=] { return serve_with_usual_ports(*options, !no_grpc->as<bool>()); }};
 }
 
 }  // namespace weir::cli

@@ -5,7 +5,6 @@
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/write.hpp>
 #include <mutex>
 #include <utility>
 
@@ -23,10 +22,6 @@ constexpr auto kIdleTimeout = std::chrono::seconds(75);
 
 // A client that trickles bytes never stalls, so it must also keep up this average.
 constexpr double kLeastBytesPerSecond = 8 << 10;
-
-// A full queue of the largest bodies would not fit in memory, so their bytes are bounded too.
-constexpr std::size_t kLargestBodiesHeld = 16;
-constexpr std::size_t kLeastBytesHeld = std::size_t{1} << 30;
 
 class Connection;
 
@@ -79,8 +74,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Socket socket, Site& site)
       : site_(&site),
-        socket_(std::move(socket)),
-        timer_(socket_.get_executor()),
+        late_(site.stopping),
+        channel_(std::move(socket), site.tls.get()),
+        timer_(channel_.executor()),
         parser_(site.options.max_body_bytes) {
     ++site_->connections;
   }
@@ -90,13 +86,36 @@ class Connection : public std::enable_shared_from_this<Connection> {
     --site_->connections;
   }
 
-  [[nodiscard]] Executor executor() { return socket_.get_executor(); }
+  [[nodiscard]] Executor executor() { return channel_.executor(); }
 
   void start() {
-    error_code ignored;
-    std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-    enter(State::idle);
+    enter(State::opening);
     watch();
+    channel_.open(
+        [self = shared_from_this()](error_code error) { error ? self->close() : self->on_open(); });
+  }
+
+  void send(Response response) {
+    if (state_ == State::closed) return;
+    enter(State::writing);
+    response_ = std::move(response);
+    if (site_->stopping) manner_.keep_alive = false;
+    if (!sending_continue_) write_response();
+  }
+
+  // From any thread.
+  Status hold(std::size_t bytes) {
+    held_bytes_ += bytes;
+    if ((site_->held_bytes += bytes) <= site_->options.max_bytes_held()) return {};
+    return fail(Code::unavailable, "the server holds its limit of request bytes; retry later");
+  }
+
+ private:
+  enum class State : std::uint8_t { opening, idle, reading, handling, writing, lingering, closed };
+
+  void on_open() {
+    if (state_ == State::closed) return;
+    enter(State::idle);
     if (site_->connections > site_->options.max_connections) {
       refuse(error_response(503, std::format("the server has its limit of {} connections",
                                              site_->options.max_connections)));
@@ -104,10 +123,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     read();
   }
 
-  void send(Response response) {
-    if (state_ == State::closed) return;
-    enter(State::writing);
-    response_ = std::move(response);
+  void write_response() {
     write_head(response_, manner_, head_);
     buffers_ = {asio::buffer(head_)};
     if (!manner_.head_only) {
@@ -122,22 +138,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (sent > 0) extend_deadline(sent);
       return error ? 0 : std::numeric_limits<std::int32_t>::max();
     };
-    asio::async_write(
-        socket_, std::span<const asio::const_buffer>(buffers_), progress,
+    channel_.write(
+        std::span<const asio::const_buffer>(buffers_), progress,
         [self = shared_from_this()](error_code error, std::size_t) { self->on_sent(error); });
   }
-
-  // From any thread.
-  Status hold(std::size_t bytes) {
-    held_bytes_ += bytes;
-    const std::size_t limit =
-        std::max(kLeastBytesHeld, kLargestBodiesHeld * site_->options.max_body_bytes);
-    if ((site_->held_bytes += bytes) <= limit) return {};
-    return fail(Code::unavailable, "the server holds its limit of request bytes; retry later");
-  }
-
- private:
-  enum class State : std::uint8_t { idle, reading, handling, writing, lingering, closed };
 
   void enter(State state) {
     state_ = state;
@@ -174,11 +178,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     // A client that sends far ahead of its responses is left to wait.
     if (read_pending_ || state_ == State::closed || unparsed_.size() > kMaxHeaderBytes) return;
     read_pending_ = true;
-    socket_.async_read_some(asio::buffer(chunk_),
-                            [self = shared_from_this()](error_code error, std::size_t size) {
-                              self->read_pending_ = false;
-                              error ? self->close() : self->on_bytes({self->chunk_.data(), size});
-                            });
+    channel_.read_some(asio::buffer(chunk_),
+                       [self = shared_from_this()](error_code error, std::size_t size) {
+                         self->read_pending_ = false;
+                         error ? self->close() : self->on_bytes({self->chunk_.data(), size});
+                       });
   }
 
   void on_bytes(std::string_view bytes) {
@@ -207,6 +211,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
         return blank + parse(bytes.substr(blank));
       }
       enter(State::reading);
+      owes_response_ = true;
+      ++site_->exchanges;
     }
     auto used = parser_.feed(bytes);
     if (const Status held = hold(used.value_or(0)); used && !held) {
@@ -231,21 +237,23 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void send_continue() {
-    // Best effort: a client that misses this sends its body anyway, after a wait.
     constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
-    ::send(socket_.native_handle(), kContinue.data(), kContinue.size(),
-           MSG_DONTWAIT | MSG_NOSIGNAL);
+    sending_continue_ = true;
+    channel_.write(asio::buffer(kContinue), [self = shared_from_this()](error_code, std::size_t) {
+      self->sending_continue_ = false;
+      if (self->state_ == State::writing) self->write_response();
+    });
   }
 
   void handle() {
     enter(State::handling);
-    owes_response_ = true;
-    ++site_->exchanges;
     manner_ = parser_.manner();
     const auto exchange = std::make_shared<PendingExchange>(shared_from_this(), *site_);
     exchange_ = exchange;
     try {
-      site_->handler(parser_.take(), exchange);
+      Request request = parser_.take();
+      request.late = late_;
+      site_->handler(std::move(request), exchange);
     } catch (const std::exception& failure) {
       log::error("a request was dropped: {}", failure.what());  // The exchange answers for it.
     }
@@ -265,7 +273,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       enter(State::idle);
     } else {
       // Closing with bytes unread would reset the connection, and lose the response with it.
-      std::ignore = socket_.shutdown(Socket::shutdown_send, error);
+      channel_.finish_sending();
       enter(State::lingering);
     }
     on_bytes({});
@@ -273,16 +281,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void close() {
     state_ = State::closed;
-    error_code ignored;
-    std::ignore = socket_.close(ignored);
+    channel_.close();
     timer_.cancel();
     if (const auto exchange = std::exchange(exchange_, {}).lock()) exchange->hang_up();
   }
 
   Site* site_;
-  Socket socket_;
+  const bool late_;
+  Channel channel_;
   asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor> timer_;
-  State state_ = State::idle;
+  State state_ = State::opening;
   Time entered_;
   Time deadline_;
 
@@ -293,6 +301,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::atomic<std::size_t> held_bytes_ = 0;
 
   bool owes_response_ = false;
+  bool sending_continue_ = false;
   std::weak_ptr<PendingExchange> exchange_;
   RequestParser::Manner manner_;
   Response response_;

@@ -27,7 +27,7 @@ struct Request {
   std::string method;
   std::string target;
   std::string body;
-  bool late = false;  // It came after the server began to stop.
+  bool late = false;  // Its client connected after the server began to stop.
 
   // The headers that Weir reads. One that was not sent is empty.
   std::string accept_encoding;
@@ -50,6 +50,7 @@ struct Response {
   std::optional<std::vector<Tensor>> binary;
   std::string allow;  // The methods to list in a 405.
   std::string request_id;
+  std::string_view headers;  // More lines, each led by CRLF. They must outlive the response.
 
   struct Compressed {
     std::string_view coding;

@@ -24,6 +24,7 @@ void write_head(const Response& response, RequestParser::Manner manner, std::str
   if (response.status == 401) header("WWW-Authenticate", "Bearer");
   header("Content-Length", std::to_string(length));
   if (!response.allow.empty()) header("Allow", response.allow);
+  head += response.headers;
   if (!manner.keep_alive) header("Connection", "close");
   if (manner.keep_alive && manner.http_1_0) header("Connection", "keep-alive");
   head += "\r\n\r\n";

@@ -77,19 +77,15 @@ class AsioServer final : public Server {
 
   Status listen() {
     const ServerOptions& options = site_.options;
-    error_code error;
-    const auto found =
-        tcp::resolver(acceptor_.get_executor())
-            .resolve(options.host, std::to_string(options.port), tcp::resolver::passive, error);
-    if (error) return invalid("can't find the host {}: {}", quote(options.host), error.message());
-    const auto ipv4 = std::ranges::find_if(
-        found, [](const auto& entry) { return entry.endpoint().address().is_v4(); });
-    const tcp::endpoint wanted = (ipv4 != found.end() ? ipv4 : found.begin())->endpoint();
+    if (options.tls) {
+      WEIR_LET(site_.tls, make_tls_context(*options.tls));
+    }
     try {
-      acceptor_ = Acceptor(acceptor_.get_executor(), wanted);
+      acceptor_ = Acceptor(acceptor_.get_executor(),
+                           {asio::ip::make_address(options.address), options.port});
     } catch (const boost::system::system_error& failure) {
       const bool taken = failure.code() == asio::error::address_in_use;
-      return invalid("can't listen on {}:{}: {}", options.host, options.port,
+      return invalid("can't listen on {}:{}: {}", options.address, options.port,
                      taken ? "the port is already in use; choose another with --http-port"
                            : failure.code().message());
     }
@@ -100,11 +96,13 @@ class AsioServer final : public Server {
 
   [[nodiscard]] std::string url() const override {
     const std::string address = endpoint_.address().to_string();
-    return std::format("http://{}:{}", endpoint_.address().is_v6() ? "[" + address + "]" : address,
-                       port());
+    return std::format("{}://{}:{}", site_.tls ? "https" : "http",
+                       endpoint_.address().is_v6() ? "[" + address + "]" : address, port());
   }
 
   [[nodiscard]] std::uint16_t port() const override { return endpoint_.port(); }
+
+  void wind_down() override { site_.stopping = true; }
 
   void drain(Time deadline) override {
     // Polling once at shutdown spares every request a notification.
@@ -143,6 +141,17 @@ class AsioServer final : public Server {
 };
 
 }  // namespace
+
+Result<Address> resolve(const std::string& host) {
+  asio::io_context context;
+  error_code error;
+  const auto found = tcp::resolver(context).resolve(host, "0", tcp::resolver::passive, error);
+  if (error) return invalid("can't find the host {}: {}", quote(host), error.message());
+  const auto ipv4 = std::ranges::find_if(
+      found, [](const auto& entry) { return entry.endpoint().address().is_v4(); });
+  const auto address = (ipv4 != found.end() ? ipv4 : found.begin())->endpoint().address();
+  return Address{address.to_string(), address.is_loopback()};
+}
 
 Result<std::unique_ptr<Server>> Server::start(const ServerOptions& options, Handler handler) {
   auto server = std::make_unique<AsioServer>(options, std::move(handler));

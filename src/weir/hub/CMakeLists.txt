@@ -1,5 +1,3 @@
-find_package(CURL REQUIRED)
-
 weir_layer(hub
   PUBLIC weir_base
   PRIVATE CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -28,12 +29,24 @@ struct ComputeTally {
   void add(const Timing& timing);
 };
 
+// How many times were at most each bound, and not the one before.
+struct Latencies {
+  static constexpr auto kBoundSeconds =
+      std::to_array<double>({1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25,
+                             0.5, 1, 2.5, 5, 10, 30});
+
+  std::array<std::uint64_t, kBoundSeconds.size() + 1> counts{};
+
+  void add(Duration elapsed);
+};
+
 // What a model has served. Checks and audits are not counted.
 struct Statistics {
   // By request.
   Tally succeeded;
   Tally failed;
   Tally queued;
+  Latencies latency;  // Of those that succeeded.
   ComputeTally compute;
   std::int64_t samples = 0;
   std::optional<std::chrono::system_clock::time_point> last_request;
@@ -42,6 +55,8 @@ struct Statistics {
   std::map<std::int64_t, ComputeTally> batches;
   std::uint64_t executions = 0;
   std::uint64_t padded_executions = 0;
+  std::int64_t elements = 0;
+  std::int64_t padding_elements = 0;  // Of those: padding, and filler samples.
   Geometry largest_batch;
 
   void add_execution(const Execution& execution);

@@ -17,6 +17,7 @@
 #include "weir/python/tensors.h"
 #include "weir/repository/settings_file.h"
 #include "weir/service/report_json.h"
+#include "weir/storage/open.h"
 
 namespace weir::python {
 namespace {
@@ -24,7 +25,6 @@ namespace {
 using namespace nb::literals;
 namespace fs = std::filesystem;
 using PythonText = std::variant<std::string, std::pair<std::string, std::string>, TokenIds>;
-using ServerTuple = std::tuple<std::string, std::uint16_t, std::optional<std::size_t>>;
 
 void translate(const std::exception_ptr& thrown, void* type) {
   try {
@@ -43,14 +43,12 @@ nb::list list_of(const Range& items, Convert convert) {
 
 void open(Session& session, const std::vector<fs::path>& models,
           const std::optional<fs::path>& model_file, bool refresh,
-          const std::optional<ServerTuple>& server, nb::object opened, nb::object closed) {
-  Session::Plan plan{.models = {models.begin(), models.end()}, .locate = {model_file, refresh}};
-  if (server) {
-    const auto& [host, port, max_body] = *server;
-    plan.server = {host, port, max_body.value_or(http::ServerOptions().max_body_bytes)};
-  }
+          std::optional<FrontendOptions> server, nb::object opened, nb::object closed) {
+  Session::Plan plan{.models = {models.begin(), models.end()},
+                     .locate = {model_file, refresh},
+                     .server = std::move(server)};
   const auto convert = [](const Session::Opened& made) {
-    return nb::make_tuple(list_of(made.models, to_str), made.url);
+    return nb::make_tuple(list_of(made.models, to_str), made.url, made.grpc_address);
   };
   session.open(std::move(plan), reply_to<Session::Opened>(std::move(opened), convert),
                std::bind_front(reply_to<bool>(std::move(closed), std::identity()), true));
@@ -128,13 +126,36 @@ void bind_text_request(nb::module_& module) {
           "raw_scores"_a = false);
 }
 
+void bind_frontend(nb::module_& module) {
+  nb::class_<FrontendOptions>(module, "Frontend")
+      .def(
+          "__init__",
+          [](FrontendOptions* self, std::string host, std::uint16_t http_port,
+             std::optional<std::size_t> max_body) {
+            new (self) FrontendOptions{std::move(host), {.port = http_port}};
+            if (max_body) self->http.max_body_bytes = *max_body;
+          },
+          "host"_a, "http_port"_a, "max_body"_a.none())
+      .def_rw("grpc_port", &FrontendOptions::grpc_port)
+      .def_rw("tls_cert", &FrontendOptions::tls_cert)
+      .def_rw("tls_key", &FrontendOptions::tls_key)
+      .def_rw("api_key", &FrontendOptions::api_key)
+      .def_rw("admin_key", &FrontendOptions::admin_key);
+}
+
+void make_session(Session* self, std::string yaml, const fs::path& home,
+                  const std::optional<fs::path>& data_dir, std::optional<std::string> valkey) {
+  Settings settings = value_of(parse_settings(std::move(yaml), ".", {}));
+  if (data_dir) settings.probe.root = dump_root(*data_dir);
+  settings.tables = value_of(storage::open_tables(
+      {.data_dir = data_dir.value_or("weir-data"), .valkey = std::move(valkey)}));
+  new (self) Session(settings, home);
+}
+
 void bind_session(nb::module_& module) {
   nb::class_<Ticket>(module, "Ticket").def("cancel", &Ticket::cancel);
   nb::class_<Session>(module, "Session")
-      .def("__init__",
-           [](Session* self, std::string settings, const fs::path& home) {
-             new (self) Session(value_of(parse_settings(std::move(settings), ".", {})), home);
-           })
+      .def("__init__", make_session, "settings"_a, "home"_a, "data_dir"_a.none(), "valkey"_a.none())
       .def("open", open, "models"_a, "model_file"_a.none(), "refresh"_a, "server"_a.none(),
            "opened"_a, "closed"_a)
       .def("close",
@@ -165,6 +186,7 @@ NB_MODULE(_core, module) {
   module.def("take_mail", take_mail);
   module.def("bfloat16_bits", bfloat16_bits);
   bind_text_request(module);
+  bind_frontend(module);
   bind_session(module);
   bind_recorder(module);
 }

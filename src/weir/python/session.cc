@@ -9,7 +9,6 @@
 
 #include "weir/base/cpu.h"
 #include "weir/base/text.h"
-#include "weir/http/routes.h"
 
 namespace weir::python {
 
@@ -19,10 +18,9 @@ struct Session::State {
   Result<Opened> open(Plan plan) try {
     Opened opened;
     if (plan.server) {
-      WEIR_LET(server,
-               http::Server::start(*plan.server,
-                                   http::make_routes(service, {}, plan.server->max_body_bytes)));
+      WEIR_LET(server, Frontend::start(*plan.server, service));
       opened.url = server->url();
+      opened.grpc_address = server->grpc_address();
     }
     plan.locate.stop = stop.get_token();
     WEIR_LET(const auto sources, service.announce(plan.models, plan.locate));
@@ -45,15 +43,15 @@ struct Session::State {
   }
 
   void close() {
-    service.close(Clock::now() + grace.load());
-    if (server) server->drain(Clock::now() + std::min<Duration>(grace, http::kSendingGrace));
+    const Time deadline = Clock::now() + grace.load();
+    server ? server->stop(deadline) : service.close(deadline);
     server.reset();
   }
 
   const pid_t process = getpid();
   std::shared_ptr<State> inherited;  // Itself, if it must never be destroyed.
   Service service;
-  std::unique_ptr<http::Server> server;
+  std::optional<Frontend> server;
   std::stop_source stop;
   std::atomic<Duration> grace;
 };

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "weir/http/server.h"
 #include "weir/service/service.h"
+#include "weir/serving/frontend.h"
 
 namespace weir::python {
 
@@ -19,12 +19,13 @@ class Session {
   struct Plan {
     std::vector<std::string> models;
     LocateOptions locate;
-    std::optional<http::ServerOptions> server;  // Without one, there must be just one model.
+    std::optional<FrontendOptions> server;  // Without one, there must be just one model.
   };
 
   struct Opened {
     std::vector<std::string> models;
     std::string url;
+    std::optional<std::string> grpc_address;
   };
 
   Session(const Settings& settings, const std::filesystem::path& home);

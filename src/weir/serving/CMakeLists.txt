@@ -1,0 +1,1 @@
+weir_layer(serving PUBLIC weir_grpc weir_http)

@@ -1,0 +1,41 @@
+#include "weir/base/cgroup.h"
+
+#include <fstream>
+#include <string>
+
+namespace weir {
+namespace {
+
+// Version 2 spells no limit as "max", and version 1 as -1.
+std::optional<double> quota_in(const std::filesystem::path& group) {
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? std::optional(quota / period) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<double> cpu_quota(const std::filesystem::path& root) {
+  std::optional<double> least;
+  std::ifstream memberships(root / "proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string path;
+  while (std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
+         std::getline(memberships, path)) {
+    if (!controllers.empty() && !("," + controllers + ",").contains(",cpu,")) continue;
+    // Every ancestor's limit holds. In a container the mount's top may be the group itself.
+    std::filesystem::path group = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
+    for (const auto& step : std::filesystem::path(path)) {
+      group /= step.relative_path();
+      if (const auto quota = quota_in(group); quota && (!least || quota < least)) least = quota;
+    }
+  }
+  return least;
+}
+
+}  // namespace weir
