@@ -31,6 +31,8 @@ class Fields {
   // `what` is how an error calls the value.
   static Result<Fields> of(simdjson::dom::element value, std::string_view what);
 
+  [[nodiscard]] std::optional<simdjson::dom::object> all() const { return fields_; }
+
   [[nodiscard]] std::optional<simdjson::dom::element> find(std::string_view key) const {
     simdjson::dom::element value;
     if (!fields_ || fields_->at_key(key).get(value) != simdjson::SUCCESS || value.is_null()) {
