@@ -152,17 +152,9 @@ void encode(const Reply& reply, const Extensions& extensions,
     output.set_name(reply.outputs[i].name);
     output.set_datatype(to_string(tensor.dtype()));
     output.mutable_shape()->Add(tensor.shape().begin(), tensor.shape().end());
-    auto& parameters = *output.mutable_parameters();
-    if (!lod.empty()) parameters["lod"].set_string_param(format_lod(lod));
-
+    if (!lod.empty()) (*output.mutable_parameters())["lod"].set_string_param(format_lod(lod));
     std::string& raw = *message.add_raw_output_contents();
-    if (const Place* place = extensions.place_of(i)) {
-      parameters["shared_memory_region"].set_string_param(place->region);
-      parameters["shared_memory_byte_size"].set_int64_param(
-          static_cast<std::int64_t>(raw_size(tensor)));
-    } else {
-      append_raw(tensor, raw);
-    }
+    if (!extensions.is_placed(i)) append_raw(tensor, raw);
   }
 }
 

@@ -10,13 +10,15 @@
 namespace weir::http {
 namespace {
 
+// How an output's elements reach the client.
+enum class Carriage : std::uint8_t { json, binary, shared_memory };
+
 bool is_binary(const ReplyFormat& format, std::size_t output) {
   return format.binary_outputs.empty() ? format.binary : format.binary_outputs[output];
 }
 
-// An output that has gone to a `place` in shared memory is only described.
-Status append_output(const NamedValue& output, bool binary, const Place* place,
-                     Response& response) {
+Status append_output(const NamedValue& output, Carriage carriage, Response& response) {
+  const bool binary = carriage == Carriage::binary;
   const auto& [tensor, lod] = output.value;
   std::string& json = response.body;
   json += R"({"name":)";
@@ -26,21 +28,17 @@ Status append_output(const NamedValue& output, bool binary, const Place* place,
   if (json.back() == ',') json.pop_back();
   json += ']';
 
-  if (place != nullptr || binary || !lod.empty()) {
+  if (binary || !lod.empty()) {
     json += R"(,"parameters":{)";
     if (!lod.empty()) json.append(R"("lod":")").append(format_lod(lod)).append(R"(",)");
-    if (place != nullptr) {
-      json += R"("shared_memory_region":)";
-      append_json_string(place->region, json);
-      json += std::format(R"(,"shared_memory_byte_size":{},)", raw_size(tensor));
-    } else if (binary) {
+    if (binary) {
       if (!response.binary) response.binary.emplace();
       const std::size_t size = response.binary->emplace_back(raw_form(tensor)).bytes().size();
       json.append(R"("binary_data_size":)").append(std::to_string(size)).append(",");
     }
     json.back() = '}';
   }
-  if (place == nullptr && !binary) {
+  if (carriage == Carriage::json) {
     json += R"(,"data":)";
     WEIR_TRY(append_data(tensor, json));
   }
@@ -67,9 +65,9 @@ Response encode_infer(std::string_view model, const Reply& reply, const ReplyFor
   for (std::size_t i = 0; i < reply.outputs.size(); ++i) {
     if (i > 0) json += ',';
     const NamedValue& output = reply.outputs[i];
-    const Status status =
-        append_output(output, is_binary(format, i), extensions.place_of(i), response);
-    if (!status) {
+    Carriage carriage = is_binary(format, i) ? Carriage::binary : Carriage::json;
+    if (extensions.is_placed(i)) carriage = Carriage::shared_memory;
+    if (const Status status = append_output(output, carriage, response); !status) {
       return error_response(status.error().within(
           std::format("model {}: output {}", quote(model), quote(output.name))));
     }

@@ -75,12 +75,6 @@ Status Extensions::deliver(std::size_t position, NamedValue& output) const {
   return destination ? destination->write(tensor) : Status();
 }
 
-const Place* Extensions::place_of(std::size_t output) const {
-  if (output >= outputs.size()) return nullptr;
-  const auto& place = outputs[output].place;
-  return place ? &*place : nullptr;
-}
-
 Error Extensions::about(std::string_view side, std::string_view name, const Error& error) const {
   return error.within(std::format("model {}: {} {}", quote(model_->name), side, quote(name)));
 }

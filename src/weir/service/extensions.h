@@ -46,8 +46,10 @@ class Extensions {
   // Classifies outputs, and copies them to their places. They also stay in the reply.
   Status deliver(Reply& reply) const;
 
-  // Where an output went instead of the reply, if anywhere.
-  [[nodiscard]] const Place* place_of(std::size_t output) const;
+  // Whether an output goes to shared memory. The reply then gives its shape, and no elements.
+  [[nodiscard]] bool is_placed(std::size_t output) const {
+    return output < outputs.size() && outputs[output].place;
+  }
 
  private:
   Status deliver(std::size_t position, NamedValue& output) const;

@@ -50,7 +50,7 @@ bool could_answer(const ModelView& model, const PaddleRequest& request) {
 
 Result<SharedView> choose_model(const Service& service, const PaddleRequest& request) {
   // Until all have loaded, the choice could fall on the wrong one.
-  if (!service.ready()) return fail(Code::unavailable, "the server is starting or stopping");
+  if (!service.opened()) return fail(Code::unavailable, "the server is starting or stopping");
   std::vector<SharedView> models = service.views();
   if (models.empty()) return fail(Code::unavailable, "no model is being served");
   if (models.size() == 1) return models.front();
