@@ -57,7 +57,7 @@ def _run(options: Options) -> list[goals.Verdict]:
 
 def _contenders(workload: Workload, options: Options) -> dict[str, Contender]:
     contenders: dict[str, Contender] = {
-        name: partial(measure.over_http, server, workload, options.duration)
+        name: partial(measure.of_server, server, workload, options.duration)
         for name, server in _servers(workload, options).items()
     }
     if isinstance(workload, Sentences) and not options.tune:

@@ -1,10 +1,13 @@
 """Checks a server's answers against ONNX Runtime in process, before any are timed."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
+import tritonclient.grpc as triton
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from benchmarks import embeddings
 from benchmarks.errors import BenchmarkError
@@ -27,6 +30,29 @@ def check(url: str, workload: Rows | Sentences) -> None:
         with _decoding(reply):
             actual = decode_reply(reply, request.binary_outputs)
         _compare(actual, expected)
+
+
+def check_grpc(address: str, model: str, workload: Rows | Sentences) -> None:
+    """The same over gRPC, where perf_analyzer reads no reply."""
+
+    def check_one(case: tuple[Request, Tensors]) -> None:
+        request, expected = case
+        inputs = [
+            triton.InferInput(name, x.shape, np_to_triton_dtype(x.dtype)).set_data_from_numpy(x)
+            for name, x in request.inputs.items()
+        ]
+        try:
+            reply = client.infer(model, inputs)
+        except InferenceServerException as error:
+            raise BenchmarkError(f"a call to {address} failed: {error}") from error
+        names = [output.name for output in reply.get_response().outputs]
+        _compare({name: reply.as_numpy(name) for name in names}, expected)
+
+    with (
+        triton.InferenceServerClient(address) as client,
+        ThreadPoolExecutor(workload.clients) as pool,
+    ):
+        list(pool.map(check_one, _cases(workload)))
 
 
 def check_embeddings(url: str, workload: Texts) -> None:

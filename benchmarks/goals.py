@@ -7,9 +7,9 @@ from statistics import median
 from benchmarks.comparison import Runs
 from benchmarks.measure import FIRST_COME, ONE_AT_A_TIME
 from benchmarks.memory import Memory
-from benchmarks.servers import INFINITY, TENSOR_PEERS, WEIR
+from benchmarks.servers import INFINITY, TENSOR_PEERS, TRITON, WEIR
 from benchmarks.startup import BARE_RUNS, Startup
-from benchmarks.workloads import LATENCY, MIXED, PERCEPTRON, SHORT, TEXT, Workload
+from benchmarks.workloads import GRPC, LATENCY, MIXED, PERCEPTRON, SHORT, TEXT, Workload
 
 _MEMORY_ALLOWANCE_MB = 50
 _FLAT_MB = 5
@@ -38,6 +38,7 @@ _SPEED_GOALS = (
     _SpeedGoal(PERCEPTRON, "10x FastAPI", ["fastapi"], 10),
     _SpeedGoal(PERCEPTRON, "2x the fastest peer", TENSOR_PEERS, 2),
     _SpeedGoal(LATENCY, "lowest median latency of all", TENSOR_PEERS, 1),
+    _SpeedGoal(GRPC, "1.5x Triton", [TRITON], 1.5),
     _SpeedGoal(SHORT, "1.3x one at a time in process", [ONE_AT_A_TIME], 1.3),
     _SpeedGoal(SHORT, "ahead of every peer", TENSOR_PEERS, 1),
     _SpeedGoal(MIXED, "4x first-come padded batching", [FIRST_COME], 4),

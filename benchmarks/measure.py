@@ -1,4 +1,4 @@
-"""One timed run of one contender: a server over HTTP, or a baseline in this process."""
+"""One timed run of one contender: a server, or a baseline in this process."""
 
 from functools import partial
 from statistics import median
@@ -6,12 +6,12 @@ from timeit import timeit
 
 from benchmarks import answers, embeddings
 from benchmarks.cores import on_server_core
-from benchmarks.load import to_completion, wrk
+from benchmarks.load import perf_analyzer, to_completion, wrk
 from benchmarks.load.figures import Figures
-from benchmarks.process import Server, serving
+from benchmarks.process import HOST, Server, serving
 from benchmarks.protocol import encode_request
 from benchmarks.runtime import Runtime
-from benchmarks.workloads import Sentences, Texts, Workload
+from benchmarks.workloads import GRPC, Sentences, Texts, Workload
 
 ONE_AT_A_TIME = "one-at-a-time"
 FIRST_COME = "first-come"
@@ -21,7 +21,7 @@ _FIRST_COME_BATCH = 32
 _DISTINCT_ROWS = 256
 
 
-def over_http(server: Server, workload: Workload, seconds: int, seed: int) -> Figures:
+def of_server(server: Server, workload: Workload, seconds: int, seed: int) -> Figures:
     """Every run has a fresh server, alone on its core. Checking its answers also warms it up."""
     with serving(server, workload.model()) as endpoint:
         if isinstance(workload, Texts):
@@ -32,6 +32,11 @@ def over_http(server: Server, workload: Workload, seconds: int, seed: int) -> Fi
 
         url = endpoint.infer_url
         answers.check(url, workload)
+        if workload is GRPC:
+            address = f"{HOST}:{endpoint.grpc_port}"
+            answers.check_grpc(address, endpoint.model_name, workload)
+            return perf_analyzer.measure(address, endpoint.model_name, workload.clients, seconds)
+
         if isinstance(workload, Sentences):
             bodies = [encode_request(request) for request in workload.run_of(seconds, seed)]
             return to_completion.send(url, bodies, workload.clients)[0]

@@ -29,11 +29,12 @@ class Command:
     environment: Mapping[str, str] = field(default_factory=dict)
     ready_path: str = "/v2/health/ready"
     folder: Path | None = None  # To run it in.
+    grpc_port: int | None = None
 
 
 @dataclass(frozen=True)
 class Server:
-    """How to serve any model: `command` takes the model's file and a port."""
+    """How to serve any model: `command` takes the model's file and a port for HTTP."""
 
     name: str
     command: Callable[[Path, int], Command]
@@ -45,6 +46,7 @@ class Endpoint:
     port: int
     model_name: str
     startup_ms: float  # From starting the process until it was ready.
+    grpc_port: int | None
 
     @property
     def infer_url(self) -> str:
@@ -59,7 +61,7 @@ class Endpoint:
 
 @contextmanager
 def serving(server: Server, model: Path) -> Iterator[Endpoint]:
-    port = _free_port()
+    port = free_port()
     command = server.command(model, port)
     log_path = CACHE / f"{server.name}.log"
     with log_path.open("w") as log, TemporaryDirectory() as scratch:
@@ -76,14 +78,15 @@ def serving(server: Server, model: Path) -> Iterator[Endpoint]:
             )
         try:
             _wait_until_ready(process, port, command.ready_path)
-            yield Endpoint(process.pid, port, model.stem, (time.perf_counter() - start) * 1000)
+            startup_ms = (time.perf_counter() - start) * 1000
+            yield Endpoint(process.pid, port, model.stem, startup_ms, command.grpc_port)
         except BenchmarkError as error:
             raise BenchmarkError(f"{server.name}: {error} (its log is {log_path})") from error
         finally:
             _stop(process)
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server((HOST, 0)) as listener:
         return int(listener.getsockname()[1])
 

@@ -23,6 +23,7 @@ def setting(repeats: int, seconds: int) -> str:
         ("fastapi", _versions("fastapi", "uvicorn", "uvloop", "httptools")),
         ("mosec", _versions("mosec")),
         ("triton", f"the tritonserver binary in {_versions('nvidia-pytriton')}, Python backend"),
+        ("gRPC load", f"the perf_analyzer binary in {_versions('tritonclient')}"),
         ("infinity", "as pinned in benchmarks/infinity-requirements.txt, ONNX Runtime included"),
         ("Figures", f"median (range) of {repeats} interleaved; nominal duration {seconds} s"),
     ]

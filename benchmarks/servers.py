@@ -7,10 +7,11 @@ from pathlib import Path
 from benchmarks import models
 from benchmarks.peers import infinity, triton_layout
 from benchmarks.peers.settings import Settings, to_environment
-from benchmarks.process import HOST, Command, Server
-from benchmarks.workloads import Texts, Workload
+from benchmarks.process import HOST, Command, Server, free_port
+from benchmarks.workloads import GRPC, Texts, Workload
 
 WEIR = "weir"
+TRITON = "triton"
 INFINITY = "infinity"
 
 
@@ -29,11 +30,15 @@ def peer(name: str, settings: Settings) -> Server:
 
 
 def peers_for(workload: Workload) -> tuple[str, ...]:
+    if workload is GRPC:
+        return (TRITON,)
     return (INFINITY,) if isinstance(workload, Texts) else TENSOR_PEERS
 
 
 def _weir(binary: Path, model: Path | str, port: int) -> Command:
-    return Command([binary, "serve", model, "--http-port", str(port)])
+    grpc_port = free_port()
+    ports = ["--http-port", str(port), "--grpc-port", str(grpc_port)]
+    return Command([binary, "serve", model, *ports], grpc_port=grpc_port)
 
 
 def _fastapi(settings: Settings, model: Path, port: int) -> Command:
@@ -63,13 +68,15 @@ def _mosec(settings: Settings, model: Path, port: int) -> Command:
 
 
 def _triton(settings: Settings, model: Path, port: int) -> Command:
+    grpc_port = free_port()
     options = [
         f"--model-repository={triton_layout.model_repository(model, settings)}",
         f"--backend-directory={triton_layout.backend_directory()}",
         f"--http-address={HOST}",
         f"--http-port={port}",
         "--http-thread-count=1",
-        "--allow-grpc=false",
+        f"--grpc-address={HOST}",
+        f"--grpc-port={grpc_port}",
         "--allow-metrics=false",
         "--disable-auto-complete-config",
     ]
@@ -82,13 +89,14 @@ def _triton(settings: Settings, model: Path, port: int) -> Command:
     return Command(
         [triton_layout.BINARY, *options],
         to_environment(model, settings) | interpreter,
+        grpc_port=grpc_port,
     )
 
 
 _PEER_COMMANDS = {
     "fastapi": _fastapi,
     "mosec": _mosec,
-    "triton": _triton,
+    TRITON: _triton,
     INFINITY: infinity.command,
 }
 PEERS = tuple(_PEER_COMMANDS)

@@ -13,7 +13,7 @@ from benchmarks.protocol import Request
 
 @dataclass(frozen=True)
 class Rows:
-    """One row a request for the perceptron, answered in JSON."""
+    """One row a request for the perceptron, answered over HTTP in JSON."""
 
     name: str
     title: str
@@ -93,7 +93,8 @@ Workload = Rows | Sentences | Texts
 
 PERCEPTRON = Rows("perceptron", "Small perceptron, JSON, 64 connections", 64)
 LATENCY = Rows("latency", "Small perceptron, JSON, one client", 1)
+GRPC = Rows("grpc", "Small perceptron, gRPC under perf_analyzer, 64 calls at a time", 64)
 SHORT = Sentences("short", "MiniLM, short lengths, 64 clients", 64, NormalDist(2.3, 0.45), 150)
 MIXED = Sentences("mixed", "MiniLM, mixed lengths, 64 clients", 64, NormalDist(3.4, 0.9), 50)
 TEXT = Texts("text", "MiniLM, English sentences as text, 64 clients", 64, 150)
-WORKLOADS: tuple[Workload, ...] = (PERCEPTRON, LATENCY, SHORT, MIXED, TEXT)
+WORKLOADS: tuple[Workload, ...] = (PERCEPTRON, LATENCY, GRPC, SHORT, MIXED, TEXT)
