@@ -66,9 +66,10 @@ Status read_table_json(std::string_view body, std::span<const std::string_view> 
                        TableRequest& decoded) {
   BodyParser parser;
   WEIR_LET(const Fields root, parser.parse(body));
-  for (const std::string_view name : allowed) {
-    if (!root.find(name)) continue;
-    const element value = *root.find(name);
+  const simdjson::dom::object fields = root.all().value_or(simdjson::dom::object());
+  for (const auto [name, value] : fields) {
+    WEIR_TRY(check_table_field(name, allowed));
+    if (value.is_null()) continue;
     if (name == "keys" || name == "values") {
       array list;
       if (value.get(list) != simdjson::SUCCESS) {
