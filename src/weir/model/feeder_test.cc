@@ -15,7 +15,7 @@ TEST(Feeder, FillsASplitRequestOnceWhileWorkersAndPushesRace) {
     const Signature signature{{spec("x", {"batch", "2"})}, {spec("y", {"batch"})}};
     return std::make_unique<FakeEngine>(signature, row_sums());
   };
-  BackgroundLane lane(1.0);
+  BackgroundLane lane{1};
   const auto model = must(Model::load({"fed"}, load, settings, lane));
 
   constexpr std::size_t kRequests = 100;
