@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "weir/base/error.h"
 
@@ -24,5 +26,10 @@ Command add_check(CLI::App& program);
 Command add_probe(CLI::App& program);
 Command add_inspect(CLI::App& program);
 Command add_compare(CLI::App& program);
+Command add_table(CLI::App& program);
+Command add_bench(CLI::App& program);
+
+// Turns `weir bench`'s -hw, -host and -docker into long flags. CLI11 can't have them beside -h.
+void spell_out_bench_flags(std::vector<std::string>& arguments);
 
 }  // namespace weir::cli

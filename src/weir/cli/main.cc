@@ -1,4 +1,6 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <print>
 #include <utility>
@@ -15,10 +17,13 @@ Result<Exit> run(int argc, char** argv) {
   app.set_version_flag("--version", std::format("weir {}", version()));
   app.require_subcommand(0, 1);
 
-  const std::array commands = {add_serve(app), add_check(app), add_probe(app), add_inspect(app),
-                               add_compare(app)};
+  const std::array commands = {add_serve(app),   add_check(app), add_probe(app), add_inspect(app),
+                               add_compare(app), add_table(app), add_bench(app)};
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  spell_out_bench_flags(arguments);
+  std::ranges::reverse(arguments);  // CLI11 takes them from the back.
   try {
-    app.parse(argc, argv);
+    app.parse(arguments);
   } catch (const CLI::ParseError& failure) {
     return app.exit(failure) == 0 ? Exit::fine : Exit::unusable;
   }
@@ -33,6 +38,7 @@ Result<Exit> run(int argc, char** argv) {
 }  // namespace weir::cli
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A file at its limit is an error to report, like a full disk.
   weir::Result<weir::cli::Exit> outcome;
   try {
     outcome = weir::cli::run(argc, argv);

@@ -1,0 +1,3 @@
+weir_layer(launch
+  PUBLIC weir_results
+  PRIVATE yaml-cpp::yaml-cpp)
