@@ -15,7 +15,7 @@ namespace {
 struct TableFlags {
   storage::StorageOptions storage{.data_dir = "weir-data", .sync = true, .cache_staleness = {}};
   std::string url;
-  std::string api_key;
+  std::string admin_key;
   bool json = false;
 
   std::string name;
@@ -131,7 +131,7 @@ std::vector<TableAction> add_file_actions(CLI::App& command, TableFlags& flags) 
 Result<Exit> run_table_action(const TableFlags& flags, const TableAction& action) {
   if (action.flags->get_name() != "list") WEIR_TRY(params::check_name("table", flags.name));
   WEIR_LET(const auto site, flags.url.empty() ? local_table_site(flags.storage)
-                                              : remote_table_site(flags.url, flags.api_key));
+                                              : remote_table_site(flags.url, flags.admin_key));
   WEIR_LET(const Json reply, action.run(*site));
   std::println("{}", flags.json ? dump(reply, 2) : action.describe(reply));
   return Exit::fine;
@@ -155,9 +155,9 @@ Command add_table(CLI::App& program) {
                    "Use those of a running server, such as http://localhost:8000")
       ->type_name("URL")
       ->excludes(folder);
-  command->add_option("--api-key", flags->api_key, "That server's key")
+  command->add_option("--admin-key", flags->admin_key, "That server's key")
       ->type_name("KEY")
-      ->envname("WEIR_API_KEY");
+      ->envname("WEIR_ADMIN_KEY");
   command->add_flag("--json", flags->json, "Print JSON");
 
   std::vector<TableAction> actions = add_catalog_actions(*command, *flags);

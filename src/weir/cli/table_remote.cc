@@ -14,8 +14,8 @@ std::size_t collect_table_reply(char* data, std::size_t, std::size_t size, void*
 
 class RemoteTableSite final : public TableSite {
  public:
-  RemoteTableSite(std::string url, std::string api_key)
-      : url_(std::move(url)), api_key_(std::move(api_key)) {
+  RemoteTableSite(std::string url, std::string admin_key)
+      : url_(std::move(url)), admin_key_(std::move(admin_key)) {
     while (url_.ends_with('/')) url_.pop_back();
   }
 
@@ -71,9 +71,9 @@ class RemoteTableSite final : public TableSite {
     if (const char* authorities = std::getenv("SSL_CERT_FILE")) {
       curl_easy_setopt(curl.get(), CURLOPT_CAINFO, authorities);
     }
-    if (!api_key_.empty()) {
+    if (!admin_key_.empty()) {
       curl_easy_setopt(curl.get(), CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-      curl_easy_setopt(curl.get(), CURLOPT_XOAUTH2_BEARER, api_key_.c_str());
+      curl_easy_setopt(curl.get(), CURLOPT_XOAUTH2_BEARER, admin_key_.c_str());
     }
     if (const CURLcode code = curl_easy_perform(curl.get()); code != CURLE_OK) {
       return fail(Code::unavailable, "can't reach {}: {}", url_, curl_easy_strerror(code));
@@ -89,13 +89,13 @@ class RemoteTableSite final : public TableSite {
   }
 
   std::string url_;
-  std::string api_key_;
+  std::string admin_key_;
 };
 
 }  // namespace
 
-std::unique_ptr<TableSite> remote_table_site(std::string url, std::string api_key) {
-  return std::make_unique<RemoteTableSite>(std::move(url), std::move(api_key));
+std::unique_ptr<TableSite> remote_table_site(std::string url, std::string admin_key) {
+  return std::make_unique<RemoteTableSite>(std::move(url), std::move(admin_key));
 }
 
 }  // namespace weir::cli

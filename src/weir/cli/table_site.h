@@ -31,6 +31,6 @@ class TableSite {
 Result<std::unique_ptr<TableSite>> local_table_site(const storage::StorageOptions& options);
 
 // A running server.
-std::unique_ptr<TableSite> remote_table_site(std::string url, std::string api_key);
+std::unique_ptr<TableSite> remote_table_site(std::string url, std::string admin_key);
 
 }  // namespace weir::cli

@@ -24,7 +24,6 @@ rocksdb::Options database_options() {
   constexpr std::size_t kMiB = 1U << 20U;
   rocksdb::Options options;
   options.create_if_missing = true;
-  options.env->SetAllowNonOwnerAccess(false);
   options.info_log = std::make_shared<SilentLogger>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
@@ -108,6 +107,12 @@ Status Database::open() {
 }
 
 Status Database::write(rocksdb::WriteBatch& batch) {
+  // The failure may be left over from a flush, made when the disk had less room than now.
+  if (db_ && !failed_ && try_write(batch)) return {};
+  return try_write(batch);
+}
+
+Status Database::try_write(rocksdb::WriteBatch& batch) {
   WEIR_TRY(open());
   rocksdb::WriteOptions options;
   options.sync = sync_;
@@ -121,7 +126,12 @@ Status Database::write(rocksdb::WriteBatch& batch) {
 }
 
 Status Database::scan(std::string_view prefix, const Visit& visit) {
-  WEIR_TRY(open());
+  if (const Status opened = open(); !opened && !db_) {
+    // Opening writes, and a server that starts on a full disk should still answer pulls.
+    const bool readable = opened.error().code == Code::exhausted &&
+                          rocksdb::DB::OpenForReadOnly(database_options(), folder_, &db_).ok();
+    if (!readable) return opened;
+  }
   const std::unique_ptr<rocksdb::Iterator> at(db_->NewIterator({}));
   for (at->Seek(prefix); at->Valid() && at->key().starts_with(prefix); at->Next()) {
     WEIR_TRY(visit(at->key().ToStringView().substr(prefix.size()), at->value().ToStringView()));

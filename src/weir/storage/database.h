@@ -28,6 +28,7 @@ class Database {
 
  private:
   Status open();
+  Status try_write(rocksdb::WriteBatch& batch);
   [[nodiscard]] Status checked(const rocksdb::Status& status) const;
 
   std::filesystem::path folder_;
