@@ -70,6 +70,7 @@ Lengths lengths_of(const Contract& contract, Portion portion) {
 
 Geometry geometry_of(const Contract& contract, std::span<const Portion> batch) {
   Geometry geometry;
+  const Footprint footprint = contract.footprint();
   for (const Portion& portion : batch) {
     for_each_block(portion, [&](Portion block) {
       const Lengths lengths = lengths_of(contract, block);
@@ -77,10 +78,11 @@ Geometry geometry_of(const Contract& contract, std::span<const Portion> batch) {
           geometry.padded || (geometry.real_samples > 0 && lengths != geometry.lengths);
       geometry.lengths = covering(geometry.lengths, lengths);
       geometry.real_samples += block.count();
+      geometry.real_elements += block.count() * footprint.elements(lengths);
     });
   }
   geometry.samples = std::max(geometry.real_samples, contract.fixed_samples.value_or(0));
-  geometry.sample_elements = contract.footprint().elements(geometry.lengths);
+  geometry.sample_elements = footprint.elements(geometry.lengths);
   return geometry;
 }
 

@@ -69,6 +69,7 @@ struct Geometry {
   std::int64_t samples = 0;  // With filler.
   Lengths lengths{};
   std::int64_t sample_elements = 0;  // After padding; see Footprint.
+  std::int64_t real_elements = 0;    // Of elements(), those that are neither padding nor filler.
   bool padded = false;               // Some sample is shorter than `lengths`.
 
   [[nodiscard]] std::int64_t elements() const { return samples * sample_elements; }

@@ -10,22 +10,32 @@ namespace {
 
 template <typename Map>
 Status check_names(const Map& hinted, std::span<const TensorSpec> specs,
-                   std::span<const TensorSpec> also_offsets, std::string_view side) {
+                   std::span<const TensorSpec> also_offsets, std::string_view side,
+                   std::string_view origin) {
   const auto has = [](auto tensors, const std::string& name) {
     return std::ranges::contains(tensors, name, &TensorSpec::name);
   };
   for (const auto& [name, hint] : hinted) {
     if (!has(specs, name)) {
-      return invalid("weir.yaml names the {0} {1}, but the model's {0}s are: {2}", side,
+      return invalid("{0} names the {1} {2}, but the model's {1}s are: {3}", origin, side,
                      quote(name),
                      comma_list(specs, [](const TensorSpec& spec) { return quote(spec.name); }));
     }
     if (hint.offsets && !has(specs, *hint.offsets) && !has(also_offsets, *hint.offsets)) {
-      return invalid("weir.yaml takes the offsets of {} from {}, which the model lacks",
+      return invalid("{} takes the offsets of {} from {}, which the model lacks", origin,
                      quote(name), quote(*hint.offsets));
     }
   }
   return {};
+}
+
+void narrow_to(TensorSpec& spec, ShapeView shape) {
+  if (spec.ranked && spec.axes.size() != shape.size()) return;
+  spec.ranked = true;
+  spec.axes.resize(shape.size());
+  for (auto [axis, size] : std::views::zip(spec.axes, shape)) {
+    if (axis.variable() && size != kVariable) axis = {.size = size};
+  }
 }
 
 Status apply_input_hints(TensorSpec& spec, const InputHints& hint) {
@@ -44,11 +54,7 @@ Status apply_input_hints(TensorSpec& spec, const InputHints& hint) {
     if (spec.ranked && !std::ranges::equal(declared, *hint.shape, allows)) {
       return contradiction("the shape " + to_string(*hint.shape), to_string(declared));
     }
-    spec.ranked = true;
-    spec.axes.resize(hint.shape->size());
-    for (auto [axis, size] : std::views::zip(spec.axes, *hint.shape)) {
-      if (size != kVariable) axis = {.size = size};
-    }
+    narrow_to(spec, *hint.shape);
   }
   if (hint.sample && spec.ranked &&
       (hint.sample->rank() != spec.axes.size() || hint.sample->size() == 0)) {
@@ -65,10 +71,13 @@ Status apply_input_hints(TensorSpec& spec, const InputHints& hint) {
 }  // namespace
 
 Result<Signature> apply_hints(Signature signature, const Hints& hints) {
-  WEIR_TRY(check_names(hints.inputs, signature.inputs, {}, "input"));
-  WEIR_TRY(check_names(hints.outputs, signature.outputs, signature.inputs, "output"));
+  WEIR_TRY(check_names(hints.inputs, signature.inputs, {}, "input", hints.origin));
+  WEIR_TRY(check_names(hints.outputs, signature.outputs, signature.inputs, "output", hints.origin));
   for (TensorSpec& input : signature.inputs) {
     WEIR_TRY(apply_input_hints(input, hints.input(input.name)));
+    if (const auto only = hints.only_shapes.find(input.name); only != hints.only_shapes.end()) {
+      narrow_to(input, only->second);
+    }
   }
   return signature;
 }

@@ -35,7 +35,10 @@ struct Hints {
   std::optional<Mode> mode;
   std::map<std::string, InputHints> inputs;
   std::map<std::string, OutputHints> outputs;
-  std::optional<double> tolerance;  // Both relative and absolute, for every float type.
+  // By input: the only shapes that requests will have. Those that the model can't take are ignored.
+  std::map<std::string, Shape> only_shapes;
+  std::string origin = "weir.yaml";  // For errors.
+  std::optional<double> tolerance;   // Both relative and absolute, for every float type.
   Duration check_timeout = std::chrono::seconds(30);
 
   [[nodiscard]] InputHints input(const std::string& name) const {

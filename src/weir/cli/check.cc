@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <print>
 
 #include "weir/base/text.h"
@@ -28,8 +29,10 @@ void print_tensor(std::string_view side, const Layout& layout, const ModelReport
 
 void print_text(const ModelReport& model) {
   const Verdict& verdict = model.findings.verdict;
-  std::println("{}: {}\n  {}", printable(model.facts.id.name), to_string(verdict.mode),
-               printable(verdict.reason));
+  const bool ensemble = model.facts.platform == kEnsemblePlatform;
+  std::println("{}: {}\n  {}", printable(model.facts.id.name),
+               ensemble ? kEnsemblePlatform : to_string(verdict.mode), printable(verdict.reason));
+  if (ensemble) return;
   for (const Layout& input : model.facts.contract.inputs) {
     print_tensor("input", input, model, "padded");
   }
@@ -38,21 +41,29 @@ void print_text(const ModelReport& model) {
   }
 }
 
+// What keeps a model of Triton's from serving is what the check is asked for, not a fault of its
+// own.
+bool is_for_triton(const Source& source) { return source.config_file || source.backend.empty(); }
+
 Result<Exit> check(const CheckOptions& options) {
   Service service({}, home());
   WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
+  const bool list_failures = std::ranges::any_of(sources, is_for_triton);
   Exit exit = Exit::fine;
   std::vector<std::string> documents;
   for (const Source& source : sources) {
     const auto model = service.load(source);
-    if (!model && sources.size() == 1) return std::unexpected(model.error());
-    if (!model) {
+    if (!model) exit = Exit::unusable;
+    if (!model && !list_failures) {
+      if (sources.size() == 1) return std::unexpected(model.error());
       std::println(stderr, "weir: {}", printable(model.error().message));
-      exit = Exit::unusable;
     } else if (options.json) {
-      documents.push_back(check_json(*model));
-    } else {
+      documents.push_back(model ? check_json(*model) : refusal_json(source.id.name, model.error()));
+    } else if (model) {
       print_text(*model);
+    } else {
+      std::println("{}: can't be served\n  {}", printable(source.id.name),
+                   printable(model.error().message));
     }
   }
   const std::string json = comma_list(documents, std::identity());
@@ -64,7 +75,8 @@ Result<Exit> check(const CheckOptions& options) {
 
 Command add_check(CLI::App& program) {
   const auto options = std::make_shared<CheckOptions>();
-  CLI::App& command = *program.add_subcommand("check", "Say how a model can be batched, and why");
+  CLI::App& command = *program.add_subcommand(
+      "check", "Say whether models can be served, and how they can be batched");
   add_model_flags(command, options->model, options->locate);
   command.add_flag("--json", options->json, "Print JSON");
   return {&command, [options] { return check(*options); }};

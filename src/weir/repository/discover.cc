@@ -1,45 +1,21 @@
 #include "weir/repository/discover.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
+#include "weir/repository/listing.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<std::string> backend_for(const fs::path& file) {
-  const std::string extension = lower(file.extension().string());
-  if (extension == ".onnx" || extension == ".ort") return "onnxruntime";
-  return std::nullopt;
-}
-
-// What a folder holds, in order. Hidden entries are the litter of editors and archivers.
-struct Listing {
-  std::vector<fs::path> files;
-  std::vector<fs::path> models;
-  std::vector<fs::path> folders;
-
-  explicit Listing(const fs::path& folder) {
-    std::error_code error;
-    for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
-      if (at->path().filename().string().starts_with('.')) continue;
-      std::error_code unreadable;
-      (at->is_directory(unreadable) ? folders : files).push_back(at->path());
-    }
-    std::ranges::sort(files);
-    std::ranges::sort(folders);
-    std::ranges::copy_if(files, std::back_inserter(models),
-                         [](auto& file) { return backend_for(file).has_value(); });
-  }
-};
-
 // STEM.weir.yaml or weir.yaml, beside the file or else in the model's own folder.
 std::optional<fs::path> find_settings(const fs::path& file, const fs::path& home) {
   for (const fs::path& folder : {file.parent_path(), home}) {
-    const Listing listing(folder.empty() ? "." : folder);
+    const Listing listing(folder);
     for (const std::string& stem : {file.stem().string() + ".weir", std::string("weir")}) {
       for (const fs::path& candidate : listing.files) {
         const std::string name = candidate.filename().string();
@@ -53,7 +29,9 @@ std::optional<fs::path> find_settings(const fs::path& file, const fs::path& home
 }
 
 Source lone_source(const fs::path& file) {
-  return source_of({file.stem().string()}, file, file.parent_path());
+  Source source = source_of({file.stem().string()}, file, file.parent_path());
+  source.location = file;
+  return source;
 }
 
 // Through the absolute path, so that "." and "name/" have a name too.
@@ -66,28 +44,32 @@ std::string name_of(const fs::path& folder) {
       .string();
 }
 
-std::optional<fs::path> main_file(const fs::path& folder) {
-  const Listing listing(folder);
-  for (const fs::path& file : listing.models) {
-    if (equal_ignoring_case(file.stem().string(), "model")) return file;
+std::optional<fs::path> config_in(const fs::path& folder) {
+  return find_file({&folder, 1}, "config.pbtxt");
+}
+
+std::optional<Source> newest_version(const fs::path& folder,
+                                     std::optional<fs::path> (*model_file)(const fs::path&)) {
+  for (const auto& [version, inner] : Listing(folder).versions() | std::views::reverse) {
+    if (const auto file = model_file(inner)) {
+      return source_of({name_of(folder), version}, *file, folder);
+    }
   }
-  if (listing.models.size() == 1) return listing.models.front();
-  const fs::path inner = folder / "onnx";
-  return listing.models.empty() && std::ranges::contains(listing.folders, inner) ? main_file(inner)
-                                                                                 : std::nullopt;
+  return std::nullopt;
 }
 
 std::optional<Source> model_in(const fs::path& folder) {
-  const std::string name = name_of(folder);
-  std::optional<Source> newest;
-  for (const fs::path& inner : Listing(folder).folders) {
-    const auto version = parse_number<std::int64_t>(inner.filename().string());
-    if (!version || *version < 0 || (newest && *version <= newest->id.version)) continue;
-    if (const auto file = main_file(inner)) newest = source_of({name, *version}, *file, folder);
-  }
-  if (newest) return newest;
-  return main_file(folder).transform(
-      [&](const fs::path& file) { return source_of({name}, file, folder); });
+  const auto unversioned = [&] {
+    return main_file(folder).transform(
+        [&](const fs::path& file) { return source_of({name_of(folder)}, file, folder); });
+  };
+  auto source = newest_version(folder, main_file).or_else(unversioned).or_else([&] {
+    return newest_version(folder, foreign_file);
+  });
+  const auto config = config_in(folder);
+  if (config && !source) source = {.id = {name_of(folder)}, .file = *config, .location = folder};
+  if (source) source->config_file = config;
+  return source;
 }
 
 Result<std::vector<Source>> chosen_model(const fs::path& folder, const std::string& model_file) {
@@ -114,11 +96,9 @@ std::unexpected<Error> no_model_in(const fs::path& folder) {
 }  // namespace
 
 Source source_of(ModelId id, const fs::path& file, const fs::path& home) {
-  Source source{std::move(id),
-                file,
-                backend_for(file).value_or(""),
-                find_settings(file, home),
-                {file.parent_path()}};
+  Source source{
+      std::move(id),        file, backend_for(file).value_or(""), find_settings(file, home),
+      {file.parent_path()}, home};
   // Hub models keep their tokenizer above onnx/, even when the file is named by itself.
   if (name_of(file.parent_path()) == "onnx") source.folders.push_back(file.parent_path() / "..");
   source.folders.push_back(home);
@@ -142,7 +122,8 @@ Result<std::vector<Source>> discover(const fs::path& path,
   std::vector<Source> sources;
   for (const fs::path& folder : listing.folders) {
     const std::string name = folder.filename().string();
-    if (name == "onnx" || parse_number<std::int64_t>(name)) continue;
+    const bool part_of_a_model = name == "onnx" || parse_number<std::int64_t>(name);
+    if (part_of_a_model && !config_in(folder)) continue;
     if (auto source = model_in(folder)) sources.push_back(*std::move(source));
   }
   if (auto single = sources.empty() ? model_in(path) : std::nullopt) {

@@ -13,6 +13,7 @@ Result<std::vector<Source>> locate(const std::string& model, const LocateOptions
   const bool exists = std::filesystem::exists(model, missing);
   if (exists || !hub::is_reference(model)) {
     auto found = discover(model, options.model_file);
+    if (!found && options.allow_empty && std::filesystem::is_directory(model, missing)) return {};
     const bool like_a_name = std::ranges::count(model, '/') == 1 && !model.starts_with('/') &&
                              !model.starts_with('.') && !lower(model).ends_with(".onnx");
     if (!found && !exists && like_a_name) {

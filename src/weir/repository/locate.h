@@ -13,6 +13,9 @@ struct LocateOptions {
   std::optional<std::string> model_file;  // Which of the files of a folder or a hub model to serve.
   bool refresh = false;                   // Ask the hub even for a model that is cached.
   std::stop_token stop;
+  bool allow_empty = false;  // A folder may have no model yet.
+  // Loads only these of the models found, and leaves the others until they are asked for.
+  std::optional<std::vector<std::string>> only;
 };
 
 // The models that a MODEL argument names: a path, or hf:OWNER/NAME[@REVISION]. Blocks while it

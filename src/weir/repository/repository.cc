@@ -1,92 +1,142 @@
 #include "weir/repository/repository.h"
 
-#include <malloc.h>
-
-#include <mutex>
+#include <algorithm>
 #include <ranges>
+#include <tuple>
 #include <utility>
 
-#include "weir/backend/plugin.h"
+#include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/repository/settings_file.h"
 
 namespace weir {
 namespace {
 
-// Of one thread's time.
-constexpr double kAuditShare = 0.01;
+// What a poll sights of a model that is not there.
+constexpr Stamp kGone = 0;
+
+std::unexpected<Error> not_in_catalog(std::string_view name) {
+  return fail(Code::not_found, "there is no model {} in the repository", quote(name));
+}
 
 }  // namespace
 
-Repository::Repository(Settings defaults, const std::filesystem::path& home)
-    : defaults_(std::move(defaults)), plugin_folders_(plugin_folders(home)), audits_(kAuditShare) {}
-
-Status Repository::announce(const Source& source) {
-  const std::string& name = source.id.name;
-  const std::scoped_lock lock(mutex_);
-  if (models_.emplace(name, fail(Code::unavailable, "model {} is still loading", quote(name)))
-          .second) {
-    return {};
+Result<std::vector<Source>> Repository::announce(std::span<const std::string> models,
+                                                 const LocateOptions& options) {
+  const std::scoped_lock lock(changing_);
+  std::vector<Source> sources;
+  for (const std::string& model : models) {
+    WEIR_LET(const auto found, catalog_.add(model, options));
+    for (const Source& source : found) {
+      const std::string& name = source.id.name;
+      if (options.only && !std::ranges::contains(*options.only, name)) continue;
+      if (!shelf_.expect(name)) {
+        return invalid("two models are named {}; rename {}, or give its folder instead",
+                       quote(name), source.file.string());
+      }
+      sources.push_back(source);
+    }
   }
-  return invalid("two models are named {}; rename {}, or give its folder instead", quote(name),
-                 source.file.string());
+  only_when_asked_ = options.only.has_value();
+  for (const std::string& name : options.only.value_or({})) {
+    const auto name_of = [](const Source& source) { return source.id.name; };
+    if (!std::ranges::contains(sources, name, name_of)) return not_in_catalog(name);
+  }
+  std::ranges::stable_partition(sources, [](auto& each) { return each.file != each.config_file; });
+  return sources;
 }
 
-Result<Repository::Handle> Repository::open(const Source& source, const std::stop_token& stop) {
-  Settings settings = defaults_;
-  if (source.settings_file) {
-    WEIR_LET(settings, read_settings(*source.settings_file, defaults_));
-  }
-  settings.text.folders = source.folders;
-  WEIR_LET(const Plugin plugin, Plugin::open(source.backend, plugin_folders_));
-  auto load_engine = [plugin, file = source.file](Parallelism parallelism) {
-    return plugin.load(file, parallelism);
-  };
-  return Model::load(source.id, std::move(load_engine), settings, audits_, stop);
+Status Repository::load(const Source& source, const std::stop_token& stop) {
+  const std::scoped_lock lock(changing_);
+  auto settled = records_ | std::views::keys | std::ranges::to<std::set>();
+  return load_with_steps(source, settled, stop);
 }
 
-Result<Repository::Handle> Repository::load(const Source& source, const std::stop_token& stop) {
-  auto model = open(source, stop).transform_error([&](const Error& error) {
-    return Error{Code::unavailable,
-                 std::format("model {} failed to load from {}: {}", quote(source.id.name),
-                             source.file.string(), error.message)};
-  });
-  // Reading a model takes several times its size, which the allocator would otherwise keep.
-  malloc_trim(0);
-  const std::scoped_lock lock(mutex_);
-  models_.insert_or_assign(source.id.name, model);
-  return model;
+Status Repository::reload(const std::string& name, const std::stop_token& stop) {
+  const std::scoped_lock lock(changing_);
+  const Catalog::Sources sources = catalog_.scan();
+  if (!sources.contains(name)) return not_in_catalog(name);
+  std::set<std::string> settled;
+  Status outcome = load_with_steps(sources.at(name), settled, stop);
+  log_change(name, outcome);
+  return outcome;
 }
 
-Result<Repository::Handle> Repository::find(std::string_view name,
-                                            std::optional<std::int64_t> version) const {
-  const std::shared_lock lock(mutex_);
-  const auto found = models_.find(name);
-  if (found == models_.end()) {
-    constexpr int kListed = 20;
-    return fail(Code::not_found, "there is no model {}; the models {}: {}", quote(name),
-                std::ssize(models_) > kListed ? "include" : "are",
-                comma_list(models_ | std::views::keys | std::views::take(kListed), quote));
+Status Repository::load_with_steps(const Source& source, std::set<std::string>& settled,
+                                   const std::stop_token& stop) {
+  settled.insert(source.id.name);
+  const Result<Survey> found = survey(source);
+  if (found && found->ensemble()) {
+    const Catalog::Sources sources = catalog_.scan();
+    for (const triton::Step& step : found->config->steps) {
+      const auto model = sources.find(step.model);
+      if (model == sources.end() || settled.contains(step.model)) continue;
+      // A step whose reload fails may serve still. If not, the ensemble's own error will say so.
+      std::ignore = load_with_steps(model->second, settled, stop);
+    }
   }
-  const Result<Handle>& model = found->second;
-  if (model && version && *version != (*model)->facts().id.version) {
-    return fail(Code::not_found, "model {} is served at version {}, not {}", quote(name),
-                (*model)->facts().id.version, *version);
-  }
-  return model;
+  return refresh(source, found, stop);
 }
 
-std::vector<Repository::Handle> Repository::loaded() const {
-  const std::shared_lock lock(mutex_);
-  std::vector<Handle> handles;
-  for (const Result<Handle>& model : models_ | std::views::values) {
-    if (model) handles.push_back(*model);
-  }
-  return handles;
+Status Repository::refresh(const Source& source, const Result<Survey>& found,
+                           const std::stop_token& stop) {
+  records_[source.id.name] = {.source = source, .tried = stamp_of(found)};
+  return swapper_.swap(source, found, stop);
 }
 
-void Repository::unload_all(Time deadline) {
-  for (const Handle& model : loaded()) model->unload(deadline);
+void Repository::log_change(const std::string& name, const Status& outcome) const {
+  const auto served = shelf_.find(name);
+  if (!served) return log::error("{}", served.error().message);
+  const std::string versions = comma_list(
+      served->view->versions, [](std::int64_t version) { return std::to_string(version); });
+  if (!outcome) return log::error("{}; version {} goes on", outcome.error().message, versions);
+  const Verdict verdict = served->handle->report().findings.verdict;
+  log::info("model {} now serves version {}; batching is {}: {}", quote(name), versions,
+            to_string(verdict.mode), verdict.reason);
+}
+
+void Repository::unload(const std::string& name, bool with_steps) {
+  const std::scoped_lock lock(changing_);
+  std::vector<std::string> names = {name};
+  while (!names.empty()) {
+    const auto found = records_.find(names.back());
+    names.pop_back();
+    if (found == records_.end() || std::exchange(found->second.unloaded, true)) continue;
+    for (const triton::Step& step : swapper_.steps_of(found->first)) {
+      if (with_steps) names.push_back(step.model);
+    }
+    swapper_.take_down(found->first, "has been unloaded");
+  }
+}
+
+void Repository::poll(const std::stop_token& stop) {
+  const std::scoped_lock lock(changing_);
+  const Catalog::Sources sources = catalog_.scan();
+  for (const auto& [name, source] : sources) {
+    if (only_when_asked_ && !records_.contains(name)) continue;
+    Record& record = records_[name];
+    if (record.unloaded || stop.stop_requested()) continue;
+    const Result<Survey> found = survey(source);
+    const Stamp stamp = stamp_of(found);
+    const bool settled = std::exchange(record.sighted, stamp) == stamp;
+    if (settled && record.tried != stamp) log_change(name, refresh(source, found, stop));
+  }
+  for (auto& [name, record] : records_) {
+    if (sources.contains(name) || !record.tried || !catalog_.deleted(record.source)) continue;
+    // Once is no deletion: a folder that is replaced by renaming is gone for a moment.
+    if (std::exchange(record.sighted, kGone) != kGone) continue;
+    record.tried.reset();
+    swapper_.take_down(name, "has been deleted");
+  }
+}
+
+std::vector<IndexEntry> Repository::index() const {
+  std::vector<IndexEntry> entries = shelf_.index();
+  for (const auto& [name, source] : catalog_.scan()) {
+    if (std::ranges::contains(entries, name, &IndexEntry::name)) continue;
+    entries.push_back({.name = name, .reason = "it has not been loaded"});
+  }
+  std::ranges::stable_sort(entries, {}, &IndexEntry::name);
+  return entries;
 }
 
 }  // namespace weir

@@ -2,50 +2,76 @@
 
 #include <functional>
 #include <map>
-#include <memory>
+#include <mutex>
 #include <optional>
-#include <shared_mutex>
+#include <set>
+#include <span>
+#include <stop_token>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "weir/base/background_lane.h"
-#include "weir/model/model.h"
-#include "weir/repository/discover.h"
+#include "weir/repository/catalog.h"
+#include "weir/repository/swapper.h"
 
 namespace weir {
 
-// The models of a server, by name. Thread-safe.
+// Decides when models are loaded and unloaded: at the start, when asked, or as their files change.
+// Thread-safe: changes block, and are made one at a time, but reading the shelf never waits for
+// one.
 class Repository {
  public:
-  // Pins one version of a model. After an unload it stays valid, and refuses requests.
-  using Handle = std::shared_ptr<Model>;
+  // As for Loader.
+  Repository(Settings defaults, const std::filesystem::path& home)
+      : loader_(std::move(defaults), home) {}
+  ~Repository() { close(Clock::now()); }
 
-  // `defaults` apply to every model, under its own weir.yaml. `home` is as for plugin_folders().
-  Repository(Settings defaults, const std::filesystem::path& home);
-  ~Repository() { unload_all(Clock::now()); }
+  // Finds `models` and claims their names, so that requests are told that they are loading. Gives
+  // those to load, with the ensembles last.
+  Result<std::vector<Source>> announce(std::span<const std::string> models,
+                                       const LocateOptions& options);
 
-  // Claims the name, so that requests for it are told that it is loading.
-  Status announce(const Source& source);
+  // The first load of a model, and of an ensemble's steps. The outcome is the caller's to log.
+  Status load(const Source& source, const std::stop_token& stop);
 
-  // Blocks. The outcome is also what find() gives from then on.
-  Result<Handle> load(const Source& source, const std::stop_token& stop);
+  // Loads whatever has changed of a model and its steps. A failure leaves what served before.
+  Status reload(const std::string& name, const std::stop_token& stop);
 
-  [[nodiscard]] Result<Handle> find(std::string_view name,
-                                    std::optional<std::int64_t> version) const;
-  [[nodiscard]] std::vector<Handle> loaded() const;
+  // The model stays unloaded, whatever happens to its files, until it is loaded by name.
+  void unload(const std::string& name, bool with_steps);
+
+  // Follows the changes on disk that the last poll saw too, and which are thus likely complete.
+  void poll(const std::stop_token& stop);
+
+  void configure_probes(const ProbeSettings& settings) { swapper_.configure_probes(settings); }
+
+  [[nodiscard]] const Shelf& shelf() const { return shelf_; }
+  [[nodiscard]] std::vector<IndexEntry> index() const;
 
   // Gives requests in flight until `deadline`. Blocks.
-  void unload_all(Time deadline);
+  void close(Time deadline) { loader_.close(deadline); }
 
  private:
-  [[nodiscard]] Result<Handle> open(const Source& source, const std::stop_token& stop);
+  struct Record {
+    Source source;
+    std::optional<Stamp> tried;    // The files as they were at the last load.
+    std::optional<Stamp> sighted;  // And at the last poll.
+    bool unloaded = false;
+  };
 
-  const Settings defaults_;
-  const std::vector<std::filesystem::path> plugin_folders_;
-  BackgroundLane audits_;  // One for all models, so that their share of the CPU does not add up.
-  mutable std::shared_mutex mutex_;
-  std::map<std::string, Result<Handle>, std::less<>> models_;
+  // `settled` are the models that need no loading, and gains those that are loaded.
+  Status load_with_steps(const Source& source, std::set<std::string>& settled,
+                         const std::stop_token& stop);
+  Status refresh(const Source& source, const Result<Survey>& found, const std::stop_token& stop);
+  void log_change(const std::string& name, const Status& outcome) const;
+
+  Loader loader_;
+  Catalog catalog_;
+  Shelf shelf_;
+  Swapper swapper_{loader_, shelf_};
+
+  std::mutex changing_;
+  std::map<std::string, Record, std::less<>> records_;
+  bool only_when_asked_ = false;
 };
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,10 +33,12 @@ struct ModelView {
   std::int64_t version = 1;
   std::vector<std::int64_t> versions;  // All that are served, rising.
   std::string platform;
+  std::filesystem::path file;  // Empty for an ensemble. Not for clients.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  bool batched = false;  // The first axis of every tensor counts samples: max_batch_size is above 0.
-  bool paddle = false;   // It has a serving_server_conf.prototxt.
+  bool batched =
+      false;            // The first axis of every tensor counts samples: max_batch_size is above 0.
+  bool paddle = false;  // It has a serving_server_conf.prototxt.
   // Its config.pbtxt with the gaps filled, or one made up from what Weir found.
   std::shared_ptr<const inference::ModelConfig> config;
 };

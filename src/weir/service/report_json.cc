@@ -7,12 +7,6 @@
 namespace weir {
 namespace {
 
-Json tensor_metadata(const Layout& layout) {
-  return {{"name", layout.spec.name},
-          {"datatype", to_string(layout.spec.dtype)},
-          {"shape", layout.spec.shape()}};
-}
-
 Json tally(const Tally& counted) {
   return {{"count", counted.count}, {"ns", std::chrono::nanoseconds(counted.total).count()}};
 }
@@ -46,8 +40,10 @@ Json model_statistics(const ModelReport& model) {
 }
 
 Json tensor_batching(const Layout& layout, const ModelReport& model, const char* padded_key) {
-  Json tensor = tensor_metadata(layout);
-  tensor["kind"] = to_string(layout.kind);
+  Json tensor = {{"name", layout.spec.name},
+                 {"datatype", to_string(layout.spec.dtype)},
+                 {"shape", layout.spec.shape()},
+                 {"kind", to_string(layout.kind)}};
   if (layout.kind == Kind::offsets) tensor["form"] = to_string(layout.form);
   if (layout.kind != Kind::dense) return tensor;
   tensor["batch_axis"] = layout.batch_axis;
@@ -60,6 +56,7 @@ Json batching(const ModelReport& model) {
   const Contract& contract = model.facts.contract;
   return {{"name", model.facts.id.name},
           {"version", std::to_string(model.facts.id.version)},
+          {"platform", model.facts.platform},
           {"batching", to_string(verdict.mode)},
           {"reason", verdict.reason},
           {"node", verdict.node ? Json(*verdict.node) : Json()},
@@ -98,17 +95,29 @@ std::string text_dtype(const TextModel& text) {
 }  // namespace
 
 std::string server_metadata_json() {
-  return dump({{"name", "weir"},
-               {"version", version()},
-               {"extensions", {"binary_tensor_data", "schedule_policy", "statistics"}}});
+  return dump({{"name", "weir"}, {"version", version()}, {"extensions", kExtensions}});
 }
 
-std::string model_metadata_json(const ModelReport& model) {
-  return dump({{"name", model.facts.id.name},
-               {"versions", {std::to_string(model.facts.id.version)}},
-               {"platform", model.facts.platform},
-               {"inputs", array_of(model.facts.contract.inputs, tensor_metadata)},
-               {"outputs", array_of(model.facts.contract.outputs, tensor_metadata)}});
+std::string model_metadata_json(const ModelView& model) {
+  const auto text = [](std::int64_t version) { return std::to_string(version); };
+  const auto tensor = [](const Port& port) {
+    return Json{{"name", port.name}, {"datatype", to_string(port.dtype)}, {"shape", port.shape}};
+  };
+  return dump({{"name", model.name},
+               {"versions", array_of(model.versions, text)},
+               {"platform", model.platform},
+               {"inputs", array_of(model.inputs, tensor)},
+               {"outputs", array_of(model.outputs, tensor)}});
+}
+
+std::string index_json(std::span<const IndexEntry> entries) {
+  return dump(array_of(entries, [](const IndexEntry& entry) {
+    Json line = {{"name", entry.name}};
+    if (entry.version) line["version"] = std::to_string(*entry.version);
+    line["state"] = to_string(entry.state);
+    if (!entry.reason.empty()) line["reason"] = entry.reason;
+    return line;
+  }));
 }
 
 std::string statistics_json(std::span<const ModelReport> models) {
@@ -141,7 +150,8 @@ std::string text_info_json(const ModelReport& model, std::size_t max_texts) {
 std::string text_models_json(std::span<const ModelReport> models) {
   Json data = Json::array();
   for (const ModelReport& model : models) {
-    if (!model.facts.text) continue;
+    const bool listed = !data.empty() && data.back()["id"] == model.facts.id.name;
+    if (!model.facts.text || listed) continue;
     data.push_back(
         {{"id", model.facts.id.name}, {"object", "model"}, {"created", 0}, {"owned_by", "weir"}});
   }
@@ -149,6 +159,10 @@ std::string text_models_json(std::span<const ModelReport> models) {
 }
 
 std::string check_json(const ModelReport& model) { return dump(batching(model), 2); }
+
+std::string refusal_json(std::string_view model, const Error& error) {
+  return dump({{"name", model}, {"batching", nullptr}, {"error", error.message}}, 2);
+}
 
 std::string status_json(const ModelReport& model) {
   const ModelFacts& facts = model.facts;
@@ -170,6 +184,12 @@ std::string status_json(const ModelReport& model) {
       {"overhead", cost.overhead}, {"linear", cost.linear}, {"quadratic", cost.quadratic}};
   status["audit"] = {{"checked", model.findings.checked},
                      {"mismatched", model.findings.mismatched}};
+  status["lookups"] = array_of(model.lookups, [](const Lookups& lookups) {
+    return Json{{"table", lookups.table},
+                {"keys", lookups.keys},
+                {"distinct", lookups.distinct},
+                {"misses", lookups.misses}};
+  });
   return dump(status);
 }
 

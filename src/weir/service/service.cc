@@ -1,102 +1,200 @@
 #include "weir/service/service.h"
 
+#include <condition_variable>
+#include <mutex>
 #include <utility>
 
+#include "weir/base/cpu.h"
+#include "weir/base/text.h"
+
 namespace weir {
+namespace {
+
+constexpr std::size_t kMaxWaitingChanges = 256;
+
+std::vector<ModelReport> reports_of(std::span<const Served> versions) {
+  std::vector<ModelReport> reports;
+  for (const Served& served : versions) reports.push_back(served.handle->report());
+  return reports;
+}
+
+// False if `stop` ended it.
+bool sleep_for(Duration period, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, period, [] { return false; });
+  return !stop.stop_requested();
+}
+
+}  // namespace
 
 std::string_view version() { return WEIR_VERSION; }
 
 Service::Service(const Settings& defaults, const std::filesystem::path& home)
     : tables_(defaults.tables),
       repository_(defaults, home),
-      text_desk_(static_cast<std::size_t>(defaults.max_queue)) {}
+      text_desk_(static_cast<std::size_t>(defaults.max_queue)),
+      changes_("weir-load", 1, kMaxWaitingChanges) {}
 
 Result<std::vector<Source>> Service::announce(std::span<const std::string> models,
                                               const LocateOptions& options) {
-  std::vector<Source> sources;
-  for (const std::string& model : models) {
-    WEIR_LET(const auto found, locate(model, options));
-    for (const Source& source : found) WEIR_TRY(repository_.announce(source));
-    sources.append_range(found);
-  }
+  WEIR_LET(std::vector<Source> sources, repository_.announce(models, options));
   announced_ = true;
   return sources;
 }
 
 Result<ModelReport> Service::load(const Source& source, const std::stop_token& stop) {
-  return repository_.load(source, stop).transform(&Model::report);
+  WEIR_TRY(repository_.load(source, stop));
+  return report({source.id.name});
+}
+
+void Service::watch(Duration period) {
+  watcher_ = std::jthread([this, period, stop = closing_.get_token()] {
+    name_this_thread("weir-watch");
+    while (sleep_for(period, stop)) repository_.poll(stop);
+  });
 }
 
 void Service::close(Time deadline) {
   ready_ = false;
+  closed_ = true;
+  closing_.request_stop();
   text_desk_.close(deadline);
-  repository_.unload_all(deadline);
+  repository_.close(deadline);
+  changes_.close(deadline);
 }
 
 Result<Ticket> Service::infer(const ModelName& model, Request request, Completion done) {
-  WEIR_LET(const Repository::Handle handle, find(model));
-  WEIR_LET(const RequestId id, handle->submit(std::move(request), std::move(done)));
-  return Ticket(handle, id);
+  WEIR_LET(const Served served, find(model));
+  if (closed_) return fail(Code::unavailable, "model {}: it is being unloaded", quote(model.name));
+  return served.handle->submit(std::move(request), std::move(done));
 }
 
 Result<Ticket> Service::run_text(const TextModelName& model, TextRequest request,
                                  TextCompletion done) {
-  WEIR_LET(const Repository::Handle handle, find_text(model, request.task));
-  return text_desk_.run(handle, std::move(request), std::move(done));
+  WEIR_LET(const SharedModel found, find_text(model, request.task));
+  return text_desk_.run(found, std::move(request), std::move(done));
 }
 
 Result<Ticket> Service::tokenize(const TextModelName& model, TokenizeRequest request,
                                  TokenizeCompletion done) {
-  WEIR_LET(const Repository::Handle handle, find_text(model, std::nullopt));
-  return text_desk_.tokenize(handle, std::move(request), std::move(done));
+  WEIR_LET(const SharedModel found, find_text(model, std::nullopt));
+  return text_desk_.tokenize(found, std::move(request), std::move(done));
+}
+
+Status Service::request_load(std::string name, std::span<const std::string> parameters,
+                             StatusCompletion done) {
+  for (const std::string& parameter : parameters) {
+    if (parameter != "config" && !parameter.starts_with("file:")) continue;
+    return fail(Code::unsupported,
+                "the load parameter {} is not supported: Weir loads only what is in the repository",
+                quote(parameter));
+  }
+  return change([this, name = std::move(name), done = std::move(done)](auto&) mutable {
+    if (closed_) return done(fail(Code::unavailable, "the server is stopping"));
+    done(repository_.reload(name, closing_.get_token()).transform_error([](Error error) {
+      // Asking again will not help until the files change.
+      if (error.code == Code::unavailable) error.code = Code::invalid;
+      return error;
+    }));
+  });
+}
+
+Status Service::request_unload(std::string name, bool with_steps, StatusCompletion done) {
+  return change([this, name = std::move(name), with_steps, done = std::move(done)](auto&) mutable {
+    repository_.unload(name, with_steps);
+    done({});
+  });
+}
+
+Status Service::change(ThreadPool::Task task) {
+  if (!announced_ || closed_) return fail(Code::unavailable, "the server is starting or stopping");
+  return changes_.submit(std::move(task));
+}
+
+std::vector<IndexEntry> Service::index(bool only_ready) const {
+  std::vector<IndexEntry> entries = repository_.index();
+  std::erase_if(entries, [&](const IndexEntry& entry) {
+    return only_ready && entry.state != IndexEntry::State::ready;
+  });
+  return entries;
+}
+
+Result<SharedView> Service::view(const ModelName& model) const {
+  WEIR_LET(const Served served, find(model));
+  return served.view;
+}
+
+std::vector<SharedView> Service::views() const {
+  std::vector<SharedView> all;
+  for (const Served& served : repository_.shelf().newest()) all.push_back(served.view);
+  return all;
 }
 
 Result<ModelReport> Service::report(const ModelName& model) const {
-  return find(model).transform(&Model::report);
+  WEIR_LET(const Served served, find(model));
+  return served.handle->report();
 }
 
 Result<ModelReport> Service::text_report(const TextModelName& model) const {
   return find_text(model, std::nullopt).transform(&Model::report);
 }
 
-std::vector<ModelReport> Service::reports() const {
-  std::vector<ModelReport> all;
-  for (const Repository::Handle& model : repository_.loaded()) all.push_back(model->report());
-  return all;
+std::vector<ModelReport> Service::reports() const { return reports_of(repository_.shelf().all()); }
+
+Result<std::vector<ModelReport>> Service::reports(const ModelName& model) const {
+  WEIR_LET(const Served served, find(model));
+  return reports_of(model.version ? std::vector{served} : repository_.shelf().versions(model.name));
 }
 
 Status Service::configure_probe(const ModelName& model, const ProbeSettings& settings) {
-  WEIR_LET(const Repository::Handle handle, find(model));
-  handle->prober().configure(settings);
+  WEIR_LET(const SharedModel found, this->model(model));
+  found->prober().configure(settings);
   return {};
 }
 
 void Service::configure_probes(const ProbeSettings& settings) {
-  for (const Repository::Handle& model : repository_.loaded()) model->prober().configure(settings);
+  repository_.configure_probes(settings);
 }
 
 Result<ProbeReport> Service::probe_report(const ModelName& model) const {
-  WEIR_LET(const Repository::Handle handle, find(model));
-  return handle->prober().report();
+  WEIR_LET(const SharedModel found, this->model(model));
+  return found->prober().report();
 }
 
-Result<Repository::Handle> Service::find(const ModelName& model) const {
+Result<Served> Service::find(const ModelName& model) const {
   if (!announced_) return fail(Code::unavailable, "the server is still fetching its models");
-  return repository_.find(model.name, model.version);
+  return repository_.shelf().find(model.name, model.version);
+}
+
+Result<std::shared_ptr<Model>> Service::model(const ModelName& name) const {
+  WEIR_LET(const Served served, find(name));
+  if (SharedModel found = served.handle->model()) return found;
+  return fail(Code::unsupported, "model {} is an ensemble; look into the models of its steps",
+              quote(name.name));
 }
 
 // Clients of OpenAI's protocol must send some name, and many can't be told which. So a name that is
 // not served stands for the only model that could be meant.
-Result<Repository::Handle> Service::find_text(const TextModelName& model,
-                                              std::optional<Task> task) const {
+Result<Service::SharedModel> Service::find_text(const TextModelName& model,
+                                                std::optional<Task> task) const {
   if (model) {
     // A hub model may be named with its owner.
-    auto found = find({model->substr(model->rfind('/') + 1)});
-    if (found) WEIR_TRY(takes_text(**found, task));
-    if (found || found.error().code != Code::not_found) return found;
+    const auto served = find({model->substr(model->rfind('/') + 1)});
+    if (served) {
+      SharedModel found = served->handle->model();
+      if (!found) return invalid("model {} takes no text: it is an ensemble", quote(*model));
+      WEIR_TRY(takes_text(*found, task));
+      return found;
+    }
+    if (served.error().code != Code::not_found) return std::unexpected(served.error());
   }
-  if (!ready_) return fail(Code::unavailable, "the server is starting or stopping");
-  return only_text_model(repository_.loaded(), task);
+  if (!opened_ || closed_) return fail(Code::unavailable, "the server is starting or stopping");
+  std::vector<SharedModel> models;
+  for (const Served& served : repository_.shelf().newest()) {
+    if (SharedModel found = served.handle->model()) models.push_back(std::move(found));
+  }
+  return only_text_model(models, task);
 }
 
 }  // namespace weir

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "weir/base/thread_pool.h"
-#include "weir/service/ticket.h"
+#include "weir/servable/ticket.h"
 #include "weir/text/request.h"
 
 namespace weir {

@@ -17,7 +17,7 @@ class Ticket {
           if (const auto alive = weak.lock()) alive->cancel(request);
         }) {}
 
-  // For a request that has yet to reach its model.
+  // For a request that has yet to reach its model, or goes to several.
   explicit Ticket(std::stop_source stop)
       : cancel_([stop = std::move(stop)] { std::stop_source(stop).request_stop(); }) {}
 

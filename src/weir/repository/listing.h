@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weir {
+
+// What a folder holds, in order. Hidden entries are the litter of editors and archivers.
+struct Listing {
+  explicit Listing(const std::filesystem::path& folder);
+
+  // The folders whose names are numbers.
+  [[nodiscard]] std::map<std::int64_t, std::filesystem::path> versions() const;
+
+  std::vector<std::filesystem::path> files;
+  std::vector<std::filesystem::path> models;  // Those of the files that a backend takes.
+  std::vector<std::filesystem::path> folders;
+};
+
+std::optional<std::string> backend_for(const std::filesystem::path& file);
+
+// A folder's one model file, model.onnx, or the same inside its onnx/ or its model.onnx/.
+std::optional<std::filesystem::path> main_file(const std::filesystem::path& folder);
+
+// What a file is, such as "a TensorRT plan", if its name is one by which Triton knows a model that
+// Weir can't run.
+std::optional<std::string_view> foreign_kind(const std::filesystem::path& file);
+std::optional<std::filesystem::path> foreign_file(const std::filesystem::path& folder);
+
+}  // namespace weir

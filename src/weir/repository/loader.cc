@@ -1,0 +1,71 @@
+#include "weir/repository/loader.h"
+
+#include <malloc.h>
+
+#include <utility>
+
+#include "weir/backend/plugin.h"
+#include "weir/repository/listing.h"
+#include "weir/repository/settings_file.h"
+#include "weir/servable/ensemble.h"
+#include "weir/servable/served_model.h"
+#include "weir/servable/warm_up.h"
+#include "weir/triton/to_settings.h"
+
+namespace weir {
+namespace {
+
+// Of one thread's time.
+constexpr double kAuditShare = 0.01;
+
+}  // namespace
+
+Loader::Loader(Settings defaults, const std::filesystem::path& home)
+    : defaults_(std::move(defaults)), plugin_folders_(plugin_folders(home)), audits_(kAuditShare) {}
+
+Result<Settings> Loader::settings_for(const Source& source, const triton::Config* config) const {
+  Settings settings = config != nullptr ? triton::to_settings(*config, defaults_) : defaults_;
+  if (source.settings_file) {
+    WEIR_LET(settings, read_settings(*source.settings_file, settings));
+  }
+  // What a config declares of an input that is fed from a table is the shape of its keys.
+  for (const auto& [input, feed] : settings.feeds) settings.hints.only_shapes.erase(input);
+  settings.text.folders = source.folders;
+  return settings;
+}
+
+Result<Handle> Loader::load_model(const Source& source, const triton::Config* config,
+                                  const std::stop_token& stop) {
+  if (const auto kind = foreign_kind(source.file)) {
+    return fail(Code::unsupported, "it is {}, and Weir serves ONNX models and ensembles of them",
+                *kind);
+  }
+  WEIR_LET(const Settings settings, settings_for(source, config));
+  WEIR_LET(const Plugin plugin, Plugin::open(source.backend, plugin_folders_));
+  auto load_engine = [plugin, file = source.file](Parallelism parallelism) {
+    return plugin.load(file, parallelism);
+  };
+  auto model = Model::load(source.id, std::move(load_engine), settings, audits_, stop);
+  // Reading a model takes several times its size, which the allocator would otherwise keep.
+  malloc_trim(0);
+  if (!model) return std::unexpected(model.error());
+  WEIR_LET(Handle served,
+           serve_model(leases_.lend(*std::move(model)), config, source.file, source.folders));
+  if (config != nullptr && !config->warmups.empty()) {
+    WEIR_TRY(warm_up(*served, config->warmups, stop));
+    served->model()->forget_statistics();
+  }
+  return served;
+}
+
+Result<Handle> Loader::load_ensemble(const Source& source, const triton::Config& config,
+                                     std::span<const Handle> steps, const Servable* before) {
+  return make_ensemble(source.id, config, steps, ensemble_requests_, before);
+}
+
+void Loader::close(Time deadline) {
+  ensemble_requests_->wait(deadline);  // They have steps yet to send.
+  leases_.recall(deadline);
+}
+
+}  // namespace weir

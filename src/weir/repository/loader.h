@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "weir/base/background_lane.h"
+#include "weir/repository/leases.h"
+#include "weir/repository/survey.h"
+#include "weir/servable/servable.h"
+
+namespace weir {
+
+// Makes files into something that serves: loaded, checked and warmed. It must outlive what it
+// makes.
+class Loader {
+ public:
+  // `defaults` apply to every model, under its own files. `home` is as for plugin_folders().
+  Loader(Settings defaults, const std::filesystem::path& home);
+
+  // Blocks. `config` may be null.
+  Result<Handle> load_model(const Source& source, const triton::Config* config,
+                            const std::stop_token& stop);
+
+  // As make_ensemble().
+  Result<Handle> load_ensemble(const Source& source, const triton::Config& config,
+                               std::span<const Handle> steps, const Servable* before);
+
+  // Stops all that it has made, giving requests in flight until `deadline`. Blocks.
+  void close(Time deadline);
+
+ private:
+  [[nodiscard]] Result<Settings> settings_for(const Source& source,
+                                              const triton::Config* config) const;
+
+  const Settings defaults_;
+  const std::vector<std::filesystem::path> plugin_folders_;
+  const std::shared_ptr<Gauge> ensemble_requests_ = std::make_shared<Gauge>();
+  BackgroundLane audits_;  // One for all models, so that their share of the CPU does not add up.
+  Leases leases_;
+};
+
+}  // namespace weir

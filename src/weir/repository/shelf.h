@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/repository/index.h"
+#include "weir/repository/survey.h"
+#include "weir/servable/servable.h"
+
+namespace weir {
+
+struct Served {
+  Handle handle;
+  Stamp stamp = 0;
+  SharedView view;  // The handle's, but with all the versions served.
+};
+
+// What serves under each name, or why nothing does. It never blocks for long. Thread-safe.
+class Shelf {
+ public:
+  // Has requests told that the model is loading, unless it serves. False if the name was known.
+  bool expect(const std::string& name);
+
+  // Replaces all versions of a model at once. `versions` rise, and get their views here.
+  void put(const std::string& name, std::vector<Served> versions);
+
+  // Records why a load failed, and leaves what serves.
+  void complain(const std::string& name, Error error);
+
+  void take_down(const std::string& name, Error why);
+
+  // The newest version, unless one is named.
+  [[nodiscard]] Result<Served> find(std::string_view name,
+                                    std::optional<std::int64_t> version = {}) const;
+  [[nodiscard]] std::vector<Served> versions(std::string_view name) const;
+  [[nodiscard]] std::vector<Served> all() const;
+  [[nodiscard]] std::vector<Served> newest() const;
+  [[nodiscard]] std::vector<IndexEntry> index() const;
+
+ private:
+  struct Slot {
+    std::vector<Served> versions;
+    std::optional<Error> trouble;  // With neither, it is loading.
+  };
+
+  mutable std::shared_mutex mutex_;
+  std::map<std::string, Slot, std::less<>> slots_;
+};
+
+}  // namespace weir

@@ -1,0 +1,133 @@
+#include "weir/repository/survey.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <ranges>
+#include <string>
+#include <utility>
+
+#include "weir/base/file.h"
+#include "weir/base/text.h"
+#include "weir/repository/listing.h"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Stamps add up, so the order in which files are met does not matter.
+Stamp stamp_file(const fs::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return 0;
+  return std::hash<std::string>()(std::format("{} {} {} {}.{}", file.filename().string(),
+                                              status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                                              status.st_ctim.tv_nsec));
+}
+
+Stamp stamp_tree(const fs::path& folder, int depth) {
+  const Listing listing(folder);
+  Stamp stamp = 0;
+  for (const fs::path& file : listing.files) stamp += stamp_file(file);
+  if (depth == 0) return stamp;
+  for (const fs::path& inner : listing.folders) stamp += stamp_tree(inner, depth - 1);
+  return stamp;
+}
+
+// Outside a version's own folder there may be logs and data, whose changes must not count.
+bool accompanies(const fs::path& file, const fs::path& model) {
+  const std::string name = lower(file.filename().string());
+  return name.starts_with(lower(model.filename().string())) || name.ends_with(".prototxt") ||
+         (name.ends_with(".json") && mentions(name, {"tokenizer", "config", "modules"}));
+}
+
+Stamp stamp_version(const Source& source) {
+  constexpr int kDepth = 2;
+  Stamp stamp = stamp_file(source.file) + source.settings_file.transform(stamp_file).value_or(0);
+  for (const fs::path& folder : source.folders) {
+    for (const fs::path& file : Listing(folder).files) {
+      if (accompanies(file, source.file)) stamp += stamp_file(file);
+    }
+  }
+  return stamp + stamp_tree(source.location / std::to_string(source.id.version), kDepth);
+}
+
+Stamp stamp_named_files(const triton::Config& config) {
+  Stamp stamp = 0;
+  for (const triton::Declared& output : config.outputs) {
+    stamp += output.labels.transform(stamp_file).value_or(0);
+  }
+  for (const triton::Warmup& warmup : config.warmups) {
+    for (const auto& input : warmup.inputs) stamp += input.file.transform(stamp_file).value_or(0);
+  }
+  return stamp;
+}
+
+std::optional<fs::path> configured_file(const fs::path& folder, const triton::Config& config) {
+  if (config.ensemble()) return config.file;
+  if (!config.model_file) return main_file(folder).or_else([&] { return foreign_file(folder); });
+  const auto named = find_file({&folder, 1}, *config.model_file);
+  std::error_code unreadable;
+  return named && fs::is_directory(*named, unreadable) ? main_file(*named) : named;
+}
+
+// A folder that has no model file yet is no version. With no such folder, the model's own is one.
+Result<std::map<std::int64_t, fs::path>> version_files(const fs::path& home,
+                                                       const triton::Config& config) {
+  std::map<std::int64_t, fs::path> files;
+  for (const auto& [version, folder] : Listing(home).versions()) {
+    if (const auto file = configured_file(folder, config)) files[version] = *file;
+  }
+  if (!files.empty()) return files;
+  if (const auto file = configured_file(home, config)) return std::map{std::pair(1L, *file)};
+  return fail(Code::not_found, "no numbered folder in {} holds {}", home.string(),
+              quote(config.model_file.value_or("model.onnx").string()));
+}
+
+Result<Survey> survey_configured(const Source& source, const fs::path& config_file) {
+  // Stamped before it is read, so that a change in between is seen next time.
+  Stamp shared = stamp_file(config_file);
+  WEIR_LET(triton::Config config, triton::read_config(config_file));
+  shared += stamp_named_files(config);
+  WEIR_LET(const auto files, version_files(source.location, config));
+  const auto chosen = triton::choose_versions(
+      config.versions, files | std::views::keys | std::ranges::to<triton::Versions>());
+  if (!chosen) return std::unexpected(chosen.error().within(config_file.string()));
+
+  Survey found{std::make_shared<const triton::Config>(std::move(config))};
+  for (const std::int64_t number : *chosen) {
+    Source version = source_of({source.id.name, number}, files.at(number), source.location);
+    // The config may give an ONNX file any name.
+    if (version.backend.empty() && !foreign_kind(version.file)) version.backend = "onnxruntime";
+    const Stamp own = stamp_version(version);
+    found.versions.push_back({std::move(version), shared + own, own});
+  }
+  return found;
+}
+
+}  // namespace
+
+Result<Survey> survey(const Source& source) {
+  if (source.config_file) return survey_configured(source, *source.config_file);
+  const Stamp stamp = stamp_version(source);
+  return Survey{.versions = {{source, stamp, stamp}}};
+}
+
+bool is_current(const Survey& survey) {
+  return std::ranges::all_of(survey.versions, [](const Survey::Version& version) {
+    return stamp_version(version.source) == version.own_stamp;
+  });
+}
+
+Stamp stamp_of(const Result<Survey>& survey) {
+  if (!survey) return std::hash<std::string>()(survey.error().message);
+  Stamp stamp = 0;
+  for (const Survey::Version& version : survey->versions) {
+    stamp = (stamp * 31) + version.stamp + static_cast<Stamp>(version.source.id.version);
+  }
+  return stamp;
+}
+
+}  // namespace weir

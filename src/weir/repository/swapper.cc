@@ -1,0 +1,149 @@
+#include "weir/repository/swapper.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "weir/base/log.h"
+#include "weir/base/text.h"
+
+namespace weir {
+
+Status Swapper::swap(const Source& source, const Result<Survey>& found,
+                     const std::stop_token& stop) {
+  const std::string& name = source.id.name;
+  shelf_->expect(name);
+  if (!found) return complain(name, source.location, found.error());
+  ensembles_.erase(name);
+  if (found->ensemble()) ensembles_.emplace(name, *found);
+  return replace(*found, stop);
+}
+
+Status Swapper::replace(const Survey& found, const std::stop_token& stop) {
+  const Source& newest = found.versions.back().source;
+  const std::string& name = newest.id.name;
+  const std::vector<Served> before = shelf_->versions(name);
+  std::vector<Served> after;
+  for (const Survey::Version& version : found.versions) {
+    auto served = open(found, version, stop);
+    if (!served) return complain(name, version.source.file, served.error());
+    after.push_back(*std::move(served));
+  }
+  const bool changed = !std::ranges::equal(before, after, {}, &Served::handle, &Served::handle);
+  // A file that was still being written may load, and yet be wrong.
+  if (changed && !before.empty() && !found.ensemble() && !is_current(found)) {
+    return complain(name, newest.file, invalid("its files changed while it loaded").error());
+  }
+  if (changed && found.config) {
+    for (const std::string& note : found.config->notes) log::info("{}", note);
+  }
+  shelve(name, std::move(after));
+  if (changed) relink_users_of(name);
+  return {};
+}
+
+Result<Served> Swapper::open(const Survey& found, const Survey::Version& version,
+                             const std::stop_token& stop) {
+  const Source& source = version.source;
+  const Served before = shelf_->find(source.id.name, source.id.version).value_or({});
+  if (!found.ensemble()) {
+    if (before.handle && before.stamp == version.stamp) return before;
+    WEIR_LET(Handle model, loader_->load_model(source, found.config.get(), stop));
+    if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
+    return Served{std::move(model), version.stamp};
+  }
+  std::vector<Handle> steps;
+  for (const triton::Step& step : found.config->steps) {
+    const auto served = shelf_->find(step.model, step.version);
+    if (!served && leads_to(step.model, source.id.name)) {
+      return invalid("{}: step {} leads back to this ensemble", step.where, quote(step.model));
+    }
+    if (!served) {
+      return invalid("{}: step {} is not being served: {}", step.where, quote(step.model),
+                     served.error().message);
+    }
+    steps.push_back(served->handle);
+  }
+  WEIR_LET(Handle ensemble,
+           loader_->load_ensemble(source, *found.config, steps, before.handle.get()));
+  return Served{std::move(ensemble), version.stamp};
+}
+
+// By the ensembles' configs, whether or not they serve.
+bool Swapper::leads_to(const std::string& from, const std::string& to) const {
+  std::vector<std::string> reached = {from};
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    for (const triton::Step& step : steps_of(reached[i])) {
+      if (!std::ranges::contains(reached, step.model)) reached.push_back(step.model);
+    }
+  }
+  return std::ranges::contains(reached, to);
+}
+
+// A new version is probed as the one that it follows was.
+void Swapper::shelve(const std::string& name, std::vector<Served> versions) {
+  const std::scoped_lock lock(probe_mutex_);
+  for (const Served& served : versions) {
+    const auto before = shelf_->find(name, served.handle->view().version).or_else([&](auto&&) {
+      return shelf_->find(name);
+    });
+    const auto model = served.handle->model();
+    const auto old = before ? before->handle->model() : nullptr;
+    if (!model || model == old) continue;
+    if (const auto settings = old ? old->prober().report().settings : probe_) {
+      model->prober().configure(*settings);
+    }
+  }
+  shelf_->put(name, std::move(versions));
+}
+
+// This ends, since no ensemble that leads back to itself ever loads.
+void Swapper::relink_users_of(const std::string& name) {
+  for (const auto& [user, found] : ensembles_) {
+    if (!std::ranges::contains(found.config->steps, name, &triton::Step::model)) continue;
+    const bool served = shelf_->find(user).has_value();
+    const Status outcome = replace(found, {});
+    if (served && !outcome) log::error("{}; it keeps the steps it had", outcome.error().message);
+    if (!served && outcome) log::info("model {} has all its steps, and serves", quote(user));
+  }
+}
+
+void Swapper::take_down(const std::string& name, std::string_view why) {
+  ensembles_.erase(name);
+  const auto remove = [&](const std::string& model, const Error& error) {
+    log::info("{}", error.message);
+    shelf_->take_down(model, error);
+  };
+  remove(name, {Code::unavailable, std::format("model {} {}", quote(name), why)});
+  for (const Served& served : shelf_->all()) {
+    if (!served.handle->uses(name)) continue;
+    const std::string& user = served.view->name;
+    remove(user, {Code::unavailable,
+                  std::format("model {} needs model {}, which {}", quote(user), quote(name), why)});
+  }
+}
+
+std::vector<triton::Step> Swapper::steps_of(const std::string& name) const {
+  const auto found = ensembles_.find(name);
+  return found == ensembles_.end() ? std::vector<triton::Step>() : found->second.config->steps;
+}
+
+void Swapper::configure_probes(const ProbeSettings& settings) {
+  const std::scoped_lock lock(probe_mutex_);
+  probe_ = settings;
+  for (const Served& served : shelf_->all()) {
+    if (const auto model = served.handle->model()) model->prober().configure(settings);
+  }
+}
+
+std::unexpected<Error> Swapper::complain(const std::string& name, const std::filesystem::path& from,
+                                         const Error& error) {
+  // A message that starts with the file's path and line need not be told it again.
+  const bool placed = error.message.starts_with(from.string());
+  auto failure = fail(Code::unavailable, "model {} failed to load{}: {}", quote(name),
+                      placed ? "" : " from " + from.string(), error.message);
+  shelf_->complain(name, failure.error());
+  return failure;
+}
+
+}  // namespace weir

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/repository/loader.h"
+#include "weir/repository/shelf.h"
+
+namespace weir {
+
+// Changes what is on a shelf without failing a request. A model's versions are swapped all at once,
+// and only when all have loaded. An ensemble holds the versions of its steps, and is made anew when
+// they change. Changes block, and the caller must make them one at a time.
+class Swapper {
+ public:
+  Swapper(Loader& loader, Shelf& shelf) : loader_(&loader), shelf_(&shelf) {}
+
+  // Serves what a survey of `source` has found, and keeps the versions that have not changed. A
+  // failure leaves what served before.
+  Status swap(const Source& source, const Result<Survey>& found, const std::stop_token& stop);
+
+  // The ensembles that use the model go too, and come back with it. `why` follows its name.
+  void take_down(const std::string& name, std::string_view why);
+
+  // None unless it is an ensemble.
+  [[nodiscard]] std::vector<triton::Step> steps_of(const std::string& name) const;
+
+  // For all models, those yet to be loaded included. May be called at any time.
+  void configure_probes(const ProbeSettings& settings);
+
+ private:
+  Status replace(const Survey& found, const std::stop_token& stop);
+  Result<Served> open(const Survey& found, const Survey::Version& version,
+                      const std::stop_token& stop);
+  [[nodiscard]] bool leads_to(const std::string& from, const std::string& to) const;
+  void shelve(const std::string& name, std::vector<Served> versions);
+  void relink_users_of(const std::string& name);
+  std::unexpected<Error> complain(const std::string& name, const std::filesystem::path& from,
+                                  const Error& error);
+
+  Loader* loader_;
+  Shelf* shelf_;
+  std::map<std::string, Survey, std::less<>> ensembles_;  // Served, or waiting for a step.
+
+  std::mutex probe_mutex_;
+  std::optional<ProbeSettings> probe_;
+};
+
+}  // namespace weir
