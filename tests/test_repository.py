@@ -149,13 +149,16 @@ def test_clients_see_the_dims_and_the_outputs_of_the_config(server, root):
     assert "there is no output 'flat'" in hidden.error
 
 
-def test_classes_have_their_labels(server):
-    inputs = {"image": noise(1, 4)}
-    best = server.infer("classify", inputs)["scores"].argmax()
-    wanted = [triton.InferRequestedOutput("scores", class_count=1)]
+@pytest.mark.parametrize(
+    ("model", "name", "output"), [("classify", "image", "scores"), ("nested", "raw", "classes")]
+)
+def test_classes_have_their_labels(server, model, name, output):
+    inputs = {name: noise(1, 4)}
+    best = server.infer(model, inputs)[output].argmax()
+    wanted = [triton.InferRequestedOutput(output, class_count=1)]
     with server.triton() as client:
-        result = client.infer("classify", triton_inputs(inputs), outputs=wanted)
-    assert result.as_numpy("scores")[0, 0].endswith(f":{best}:{LABELS[best]}".encode())
+        result = client.infer(model, triton_inputs(inputs), outputs=wanted)
+    assert result.as_numpy(output)[0, 0].endswith(f":{best}:{LABELS[best]}".encode())
 
 
 @pytest.mark.parametrize(
@@ -221,7 +224,7 @@ def test_check_lists_what_cannot_be_served(tmp_path):
         "resized": SCALE_CONFIG.replace("[4]", "[5]"),
         "renamed": SCALE_CONFIG.replace('"y"', '"z"'),
         "unlabelled": BATCHED + tensor("output", "y", [4], 'label_filename: "none.txt"'),
-        "cold": """model_warmup { inputs { key: "x" value { data_type: TYPE_FP32 dims: [1, 3] } } }""",
+        "cold": 'model_warmup { inputs { key: "x" value { data_type: TYPE_FP32 dims: [1, 3] } } }',
     }
     for name, config in configs.items():
         add_model(tmp_path, name, config, SCALE, factor=floats(1))
@@ -280,3 +283,10 @@ def test_the_example_of_the_migration_page_runs(root, tmp_path):
     images = np.eye(4, dtype=np.float32)[[0, 2]].reshape(2, 2, 2)
     scores = graphs.solo(root / "classify/1/model.onnx")({"image": images})["scores"]
     assert printed.split() == [LABELS[best] for best in scores.argmax(1)]
+
+
+def test_the_probe_takes_tensors_as_the_model_does(root, tmp_path):
+    np.save(tmp_path / "image.npy", noise(1, 2, 2))
+    arguments = ["--input", f"image={tmp_path}/image.npy", "--out", tmp_path / "dump"]
+    result = run_weir("probe", root / "classify", *arguments, "--min-free-mb", 0)
+    assert result.returncode == 0, result.stderr

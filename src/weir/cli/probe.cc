@@ -55,12 +55,14 @@ void print_text(const Capture& capture) {
   }
 }
 
-Status run(Service& service, const ModelName& model, Request request) {
+// Past any config.pbtxt, since a capture holds tensors as the model itself takes them.
+Status run(const Service& service, const ModelName& name, Request request) {
+  WEIR_LET(const auto model, service.model(name));
   std::promise<Result<Reply>> reply;
   auto replied = reply.get_future();
-  WEIR_TRY(service.infer(
-      model, std::move(request),
-      [reply = std::move(reply)](auto outcome) mutable { reply.set_value(std::move(outcome)); }));
+  WEIR_TRY(model->submit(std::move(request), [reply = std::move(reply)](auto outcome) mutable {
+    reply.set_value(std::move(outcome));
+  }));
   WEIR_TRY(replied.get());
   return {};
 }

@@ -56,6 +56,16 @@ ModelFacts ensemble_facts(ModelId id, const triton::Config& config) {
           .text = fail(Code::not_found, "it is an ensemble")};
 }
 
+// An output with no labels of its own has those of the step that makes it.
+void inherit_labels(const Pipeline& pipeline, std::span<Port> outputs) {
+  for (auto [output, tensor] : std::views::zip(outputs, pipeline.outputs)) {
+    for (const Pipeline::Stage& stage : pipeline.stages) {
+      const auto link = std::ranges::find(stage.outputs, tensor, &Pipeline::Link::tensor);
+      if (link != stage.outputs.end() && output.labels.empty()) output.labels = link->port->labels;
+    }
+  }
+}
+
 class Ensemble final : public Servable, public std::enable_shared_from_this<Ensemble> {
  public:
   Ensemble(ModelView view, ModelFacts facts, Pipeline pipeline, std::shared_ptr<Gauge> requests,
@@ -186,6 +196,7 @@ Result<Handle> make_ensemble(ModelId id, const triton::Config& config,
   const std::filesystem::path folder = config.file.parent_path();
   WEIR_LET(ModelView view, make_view(facts, &config, {&folder, 1}));
   WEIR_LET(Pipeline pipeline, make_pipeline(config, view, models));
+  inherit_labels(pipeline, view.outputs);
   return std::make_shared<Ensemble>(std::move(view), std::move(facts), std::move(pipeline),
                                     std::move(requests), dynamic_cast<const Ensemble*>(before));
 }
