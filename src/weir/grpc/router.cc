@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "weir/base/cpu.h"
 #include "weir/base/text.h"
 #include "weir/grpc/caller.h"
 #include "weir/grpc/status.h"
@@ -54,6 +55,10 @@ void Router::end_streams() {
 }
 
 grpc::ServerGenericBidiReactor* Router::CreateReactor(grpc::GenericCallbackServerContext* context) {
+  // gRPC starts its own threads, so this is the first that Weir sees of each.
+  thread_local bool waits_its_turn = false;
+  if (!std::exchange(waits_its_turn, true)) wait_turn_on_wake();
+
   const std::string_view request_id = metadata(*context, "x-request-id");
   const auto method = std::ranges::find(methods_, context->method(), &Method::name);
   if (method == methods_.end()) {

@@ -89,11 +89,11 @@ Result<Request> to_model_request(const ModelView& model, PaddleRequest given) {
   return request;
 }
 
-PaddleReply to_paddle_reply(const ModelView& model, std::uint64_t log_id, Reply reply) {
+PaddleReply to_paddle_reply(const ModelView& model, std::uint64_t log_id, const Reply& reply) {
   PaddleReply renamed{.model = model.name, .log_id = log_id};
-  for (auto& [name, value] : reply.outputs) {
+  for (const auto& [name, value] : reply.outputs) {
     const Port* port = port_with(model.outputs, &Port::name, name);
-    renamed.outputs.emplace_back(name, port != nullptr ? port->alias : name, std::move(value));
+    renamed.outputs.emplace_back(name, port != nullptr ? port->alias : name, value);
   }
   return renamed;
 }
@@ -125,11 +125,10 @@ Result<Ticket> infer_paddle(Service& service, PaddleRequest request, RequestReco
   record.model = model->name;
   WEIR_LET(Request translated, to_model_request(*model, std::move(request)));
   record.rename(translated.id);
-  return service.infer({model->name}, std::move(translated),
-                       [model, log_id, done = std::move(done)](Result<Reply> reply) mutable {
-                         if (!reply) return done(std::unexpected(std::move(reply).error()));
-                         done(to_paddle_reply(*model, log_id, *std::move(reply)));
-                       });
+  auto finish = [model, log_id, done = std::move(done)](const Result<Reply>& reply) mutable {
+    done(reply.transform(std::bind_front(to_paddle_reply, std::cref(*model), log_id)));
+  };
+  return service.infer({model->name}, std::move(translated), std::move(finish));
 }
 
 }  // namespace weir
