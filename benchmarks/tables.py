@@ -59,7 +59,7 @@ def _merge(program: Path) -> Verdict:
 
 
 def _rows(keys: Keys) -> Rows:
-    return (keys % 9973).astype(np.float32)[:, None] + np.arange(_DIM, dtype=np.float32)
+    return np.add.outer(keys % 9973, np.arange(_DIM)).astype(np.float32)
 
 
 def _fill(stores: Pair, keys: Keys, sample: Keys) -> None:

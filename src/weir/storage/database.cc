@@ -13,6 +13,9 @@
 namespace weir::storage {
 namespace {
 
+constexpr std::size_t kMiB = 1U << 20U;
+constexpr std::size_t kWriteBufferBytes = 16 * kMiB;
+
 // Failures reach the caller. RocksDB's own log file would be one more thing to fill the disk.
 class SilentLogger final : public rocksdb::Logger {
  public:
@@ -21,7 +24,6 @@ class SilentLogger final : public rocksdb::Logger {
 };
 
 rocksdb::Options database_options() {
-  constexpr std::size_t kMiB = 1U << 20U;
   rocksdb::Options options;
   options.create_if_missing = true;
   options.info_log = std::make_shared<SilentLogger>();
@@ -37,7 +39,7 @@ rocksdb::Options database_options() {
   // Nothing is looked up, so rows are sorted only when they are flushed, and nothing is cached.
   options.memtable_factory = std::make_shared<rocksdb::VectorRepFactory>();
   options.allow_concurrent_memtable_write = false;
-  options.write_buffer_size = 16 * kMiB;
+  options.write_buffer_size = kWriteBufferBytes;
   options.compression = rocksdb::kNoCompression;
   rocksdb::BlockBasedTableOptions blocks;
   blocks.block_size = kMiB / 16;
@@ -121,6 +123,12 @@ Status Database::try_write(rocksdb::WriteBatch& batch) {
     failed_ = true;
     Retractor retractor(*db_, retraction_);
     batch.Iterate(&retractor).PermitUncheckedError();
+  } else if (batch.GetDataSize() > kWriteBufferBytes) {
+    // Or it would stay in memory until the next write, which a table that only serves never has.
+    rocksdb::FlushOptions soon;
+    soon.wait = false;
+    soon.allow_write_stall = true;
+    db_->Flush(soon).PermitUncheckedError();
   }
   return checked(written);
 }
