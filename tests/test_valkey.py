@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests import graphs, valkey_nodes
-from tests.server import Server
+from tests.server import Server, run_weir
 from tests.valkey_nodes import Node
 from tests.valkey_tables import KEYS, Table, bucket_key, ones, replica
 
@@ -208,6 +208,21 @@ def test_snapshots_carry_rows_and_deletions_between_the_stores(table, embedded):
         for snapshot in ("whole", "since"):
             view.answer("load", snapshot=snapshot)
         assert (view.rows(keys), view.count()) == (expected, 25)
+
+
+def test_the_command_line_imports_and_exports(first, nodes, tmp_path):
+    values = graphs.noise(5000, 3)
+    np.save(tmp_path / "in.npy", values)
+    for arguments in (
+        ["import", "imported", tmp_path / "in.npy"],
+        ["export", "imported", tmp_path / "out.npy", "--keys", tmp_path / "keys.npy"],
+    ):
+        result = run_weir("table", "--valkey", nodes[0].url, *arguments)
+        assert result.returncode == 0, result.stderr
+    assert Table(first, "imported").count() == len(values)
+    assert (
+        np.load(tmp_path / "out.npy").tobytes() == values[np.load(tmp_path / "keys.npy")].tobytes()
+    )
 
 
 def test_slots_move_under_load(table, second, nodes):
