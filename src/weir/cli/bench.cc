@@ -6,6 +6,7 @@
 #include <print>
 
 #include "weir/base/text.h"
+#include "weir/cli/bench_load.h"
 #include "weir/cli/command.h"
 #include "weir/cli/results_commands.h"
 #include "weir/launch/launch.h"
@@ -93,7 +94,7 @@ void add_launch_flags(CLI::App& bench, LaunchFlags& flags) {
   docker->excludes(host);
   bench.add_option("--engine", flags.options.engine, "By default, the first that answers")
       ->check(CLI::IsMember({"docker", "podman"}))
-      ->type_name("")
+      ->type_name("NAME")
       ->needs(docker);
   bench.add_option("--timeout", flags.timeout, "End the run after this long")->type_name("SECONDS");
   bench.add_option("--results", flags.options.results, "Where each run gets a folder")
@@ -132,7 +133,8 @@ Command add_bench(CLI::App& program) {
   const auto flags = std::make_shared<LaunchFlags>();
   CLI::App* bench = program.add_subcommand("bench", "Benchmark a training recipe or a server");
   bench->require_subcommand(0, 1);
-  const std::vector subcommands = {add_bench_compare(*bench), add_bench_report(*bench),
+  const std::vector subcommands = {add_bench_load(*bench), add_bench_sweep(*bench),
+                                   add_bench_compare(*bench), add_bench_report(*bench),
                                    add_bench_params(*bench)};
   add_launch_flags(*bench, *flags);
   return {bench, [bench, flags, subcommands]() -> Result<Exit> {
