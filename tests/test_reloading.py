@@ -173,3 +173,17 @@ def test_no_request_fails_across_reloads(serve, tmp_path, reloads, pause):
             (tmp_path / "words/weir.yaml").write_text(f"max_batch: {version}")
             assert (load(server, "scale").status, load(server, "words").status) == (200, 200)
             assert factor(server, "twice") == version**2
+
+
+def test_stopping_lets_an_ensemble_send_its_later_steps(serve, tmp_path):
+    add_scale(
+        tmp_path, 2, "max_batch_size: 8 dynamic_batching { max_queue_delay_microseconds: 300000 }"
+    )
+    add_model(tmp_path, "twice", TWICE)
+    server = serve(tmp_path)
+    late = server.infer("twice", ONES, parameters={"timeout": 1000})
+    assert (late.status, "timeout" in late.error) == (503, True)
+    pending = server.send("twice", ONES)
+    wait_until(lambda: server.status("scale")["queued"] or server.status("scale")["executions"])
+    server.process.terminate()
+    assert (pending.reply()["y"][0, 0], server.process.wait(60)) == (4, 0)

@@ -30,13 +30,13 @@ from tests.server import BUILD, Server, run_weir, triton_inputs
 
 PROJECT = Path(__file__).parent.parent
 
-SUMS = """(float[total] values, float[items] ends) => (float[?, 1] sums, float[total] doubled)
-    <int64 axis = {0}, float[1] zero = {0}, int64[1] first = {0}, int64[1] second = {1},
+SUMS = """(int32[total] values, float[items] ends) => (int32[?, 1] sums, int32[total] doubled)
+    <int64 axis = {0}, int32[1] zero = {0}, int64[1] first = {0}, int64[1] second = {1},
      int64[1] last = {-1}, int64[1] end = {1000000000}> {
     running = CumSum (values, axis)
     before = Concat <axis = 0> (zero, running)
-    padded = Concat <axis = 0> (zero, ends)
-    offsets = Cast <to = 7> (padded)
+    whole = Cast <to = 6> (ends)
+    offsets = Concat <axis = 0> (zero, whole)
     totals = Gather (before, offsets)
     upper = Slice (totals, second, end)
     lower = Slice (totals, first, last)
@@ -72,13 +72,12 @@ def add_oddities(root):
     optional = SCALE_CONFIG + tensor("input", "factor", [1], "optional: true")
     add_model(root, "optional", optional, WITH_DEFAULT, factor=two)
     ragged = "max_batch_size: 4 dynamic_batching { max_queue_delay_microseconds: 600000000 }\n"
-    ragged += tensor("input", "values", [-1], "allow_ragged_batch: true")
-    ragged += tensor("output", "sums", [1]) + tensor("output", "doubled", [-1])
+    ragged += tensor("input", "values", [-1], "allow_ragged_batch: true", "INT32")
+    ragged += tensor("output", "sums", [1], "", "INT32")
+    ragged += tensor("output", "doubled", [-1], "", "INT32")
     ragged += batch_input("ACCUMULATED_ELEMENT_COUNT", "ends", "FP32")
     ragged += 'batch_output { target_name: "doubled" source_input: "values" }'
-    # Running totals of floats lose small values beside huge ones, which the check would find.
     add_model(root, "ragged", ragged, SUMS)
-    (root / "ragged/weir.yaml").write_text("batching: same-shape\naudit: false")
     echo = BATCHED + tensor("input", "values", [-1, -1], "allow_ragged_batch: true")
     echo += batch_input("ITEM_SHAPE", "shapes", "INT32")
     echo += batch_input("ELEMENT_COUNT", "counts", "INT32")
@@ -180,7 +179,7 @@ def test_the_default_of_an_optional_input_is_not_silently_kept(server):
 
 
 def test_ragged_inputs_of_several_requests_are_packed_into_one_batch(server):
-    rows = [floats([[1, 2, 3]]), floats([[4]]), floats([[5, 6], [7, 8]])]
+    rows = [np.int32(values) for values in ([[1, 2, 3]], [[4]], [[5, 6], [7, 8]])]
     pending = [server.send("ragged", {"values": values}) for values in rows]
     for values, request in zip(rows, pending, strict=True):
         reply = request.reply()
