@@ -26,6 +26,7 @@ Command add_check(CLI::App& program);
 Command add_probe(CLI::App& program);
 Command add_inspect(CLI::App& program);
 Command add_compare(CLI::App& program);
+Command add_view(CLI::App& program);
 Command add_table(CLI::App& program);
 Command add_bench(CLI::App& program);
 

@@ -18,7 +18,7 @@ Result<Exit> run(int argc, char** argv) {
   app.require_subcommand(0, 1);
 
   const std::array commands = {add_serve(app),   add_check(app), add_probe(app), add_inspect(app),
-                               add_compare(app), add_table(app), add_bench(app)};
+                               add_compare(app), add_view(app),  add_table(app), add_bench(app)};
   std::vector<std::string> arguments(argv + 1, argv + argc);
   spell_out_bench_flags(arguments);
   std::ranges::reverse(arguments);  // CLI11 takes them from the back.

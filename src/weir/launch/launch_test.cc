@@ -46,6 +46,7 @@ TEST(Section, RefusesWithTheLine) {
         << entry;
   }
   EXPECT_THAT(error_of(parse_section("x: &x {<<: *x}", "x")), HasSubstr("16 merges"));
+  EXPECT_THAT(error_of(parse_section("x:\n\ta: 1\n\tb: 2", "x")), HasSubstr("with tabs"));
   EXPECT_THAT(error_of(parse_section("y: {}", "x")), HasSubstr("no section 'x'; it has 'y'"));
 }
 
@@ -99,7 +100,7 @@ TEST(Logs, SplitsOpenMpisOutputAndPrefersTheLowestRank) {
   const testing::ScratchFolder scratch;
   scratch.write("mpirun.log",
                 "[1,10]<stdout>: :::WEIR fps: 10\n[1,2]<stderr>:hello\nadvice\n"
-                "[1,2]<stdout>: :::WEIR fps: 2");
+                "[1,2]<stdout>: :::WEIR[1,10]<stdout>: a[1,2]<stdout>:  fps: 2");
   results::Run run;
   Logs(scratch.path()).finish(run);
   EXPECT_EQ(run.figures.at(0).value, 2);

@@ -25,16 +25,23 @@ std::string read_part(const fs::path& file, std::streamoff offset, std::size_t m
   return part;
 }
 
-// Takes "[JOB,RANK]<stdout>: " off the front of `line`.
-std::optional<unsigned> take_rank(std::string_view& line) {
+// "[JOB,RANK]<stdout>: ", which leads each piece of a rank's output, even in the middle of a line.
+struct RankTag {
+  unsigned rank;
+  std::size_t begin;
+  std::size_t end;
+};
+
+std::optional<RankTag> first_tag(std::string_view text) {
   constexpr std::size_t kTailBytes = std::string_view("]<stdout>:").size();
-  const std::size_t end = line.find("]<std");
-  if (!line.starts_with('[') || end == std::string_view::npos) return std::nullopt;
-  const std::size_t start = line.rfind(',', end) + 1;
-  const auto rank = parse_number<std::uint16_t>(line.substr(start, end - start));
-  line.remove_prefix(std::min(line.size(), end + kTailBytes));
-  if (line.starts_with(' ')) line.remove_prefix(1);
-  return rank;
+  const std::size_t tail = std::min(text.find("]<stdout>:"), text.find("]<stderr>:"));
+  const std::size_t comma = text.rfind(',', tail);
+  const std::size_t begin = text.rfind('[', comma);
+  if (std::max({tail, comma, begin}) == std::string_view::npos) return std::nullopt;
+  const auto rank = parse_number<std::uint16_t>(text.substr(comma + 1, tail - comma - 1));
+  if (!rank) return std::nullopt;
+  const std::size_t end = tail + kTailBytes;
+  return RankTag{*rank, begin, text.substr(end).starts_with(' ') ? end + 1 : end};
 }
 
 }  // namespace
@@ -97,8 +104,13 @@ void Logs::take_line(const fs::path& file, Log& log) {
   std::string_view line = whole;
   if (!file.native().ends_with("/mpirun.log")) {
     log.tally.read(line);
-  } else if (const auto rank = take_rank(line)) {
-    lines_by_rank_[*rank].append(line) += '\n';
+    return;
+  }
+  for (auto tag = first_tag(line); tag;) {
+    std::string& lines = lines_by_rank_[tag->rank];
+    line.remove_prefix(tag->end);
+    tag = first_tag(line);
+    lines.append(tag ? line.substr(0, tag->begin) : line).append(tag ? "" : "\n");
   }
 }
 

@@ -116,7 +116,10 @@ Result<Section> parse_section(std::string text, std::string_view name) try {
   }));
   return section;
 } catch (const YAML::Exception& failure) {
-  return invalid("not valid YAML: {} (line {})", failure.msg, failure.mark.line + 1);
+  std::string_view hint;
+  if (text.contains("\u00A0")) hint = "; it has no-break spaces, which YAML takes for letters";
+  if (text.contains("\n\t")) hint = "; it is indented with tabs, and must use spaces";
+  return invalid("not valid YAML: {} (line {}){}", failure.msg, failure.mark.line + 1, hint);
 }
 
 Result<Section> read_section(const std::filesystem::path& file, std::string_view name) {

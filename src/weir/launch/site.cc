@@ -134,6 +134,10 @@ Status try_out(const Job& job, Site& site, const std::string& engine) {
   if (!find_program("mpirun")) {
     return fail(Code::not_found, "a cluster needs Open MPI, and there is no mpirun on the PATH");
   }
+  const Command is_old{"mpirun", {"bash", "-c", R"([[ $(mpirun --version) == *") "[1-4].* ]])"}};
+  WEIR_LET(const std::string objection, failures_among({is_old}));
+  site.open_mpi_4 = objection.empty();
+
   std::vector<Command> checks;
   checks.reserve(job.hosts.size());
   for (const Host& host : job.hosts) checks.push_back(host_check(job, site, host));

@@ -67,6 +67,8 @@ TEST(RunFile, NamesWhatIsWrong) {
               HasSubstr("version '2'"));
   EXPECT_THAT(error_of(from_json(R"({"format": "weir-result", "version": 1})")),
               HasSubstr("'name' not found"));
+  EXPECT_THAT(error_of(from_json(R"({"format": "weir-result", "version": 1, "name": 7})")),
+              HasSubstr("'name': type must be string"));
 }
 
 TEST(Noise, IgnoresASlowFirstWindow) {

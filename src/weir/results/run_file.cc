@@ -36,19 +36,6 @@ std::string slug(std::string_view text) {
   return name;
 }
 
-Status write_whole(const fs::path& file, std::string_view content) {
-  const fs::path draft = std::format("{}.{}.partial", file.string(), getpid());
-  std::ofstream out(draft, std::ios::binary);
-  out << content;
-  out.close();
-  std::error_code error(out ? 0 : errno, std::generic_category());
-  if (out) fs::rename(draft, file, error);
-  if (out && !error) return {};
-  std::error_code ignored;
-  fs::remove(draft, ignored);
-  return invalid("can't write {}: {}", file.string(), error.message());
-}
-
 void collect_runs(const fs::path& folder, int depth, std::vector<fs::path>& found) {
   std::error_code error;
   if (fs::is_regular_file(folder / kResultFile, error)) {
@@ -76,6 +63,19 @@ Result<fs::path> make_folder(const fs::path& parent, const Run& run) {
     if (fs::create_directory(folder, error)) return folder;
   }
   return invalid("can't make a folder for results in {}: {}", parent.string(), error.message());
+}
+
+Status write_whole(const fs::path& file, std::string_view content) {
+  const fs::path draft = std::format("{}.{}.partial", file.string(), getpid());
+  std::ofstream out(draft, std::ios::binary);
+  out << content;
+  out.close();
+  std::error_code error(out ? 0 : errno, std::generic_category());
+  if (out) fs::rename(draft, file, error);
+  if (out && !error) return {};
+  std::error_code ignored;
+  fs::remove(draft, ignored);
+  return invalid("can't write {}: {}", file.string(), error.message());
 }
 
 Status save(const Run& run, const fs::path& folder) {

@@ -20,7 +20,10 @@ Result<Run> from_json(std::string_view text);
 // Makes a new, empty folder under `parent`, named after the run and its start.
 Result<std::filesystem::path> make_folder(const std::filesystem::path& parent, const Run& run);
 
-// Writes both files. Each appears whole or not at all.
+// The file appears whole or not at all.
+Status write_whole(const std::filesystem::path& file, std::string_view content);
+
+// Writes both of a run's files; writes one page for several runs.
 Status save(const Run& run, const std::filesystem::path& folder);
 Status save_page(const std::vector<Run>& runs, const std::filesystem::path& file);
 

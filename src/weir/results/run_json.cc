@@ -1,5 +1,6 @@
 #include <cmath>
 #include <initializer_list>
+#include <stdexcept>
 
 #include "weir/base/json.h"
 #include "weir/base/text.h"
@@ -40,11 +41,18 @@ Json json_of(const Series& series) {
           {"points", points}};
 }
 
-// These readers throw Json::exception at a missing field or a wrong type.
+// Throws at a field that is missing or of another type, as do the readers built on it.
+template <typename T = std::string>
+T field(const Json& object, const char* key) try {
+  return object.at(key).get<T>();
+} catch (const Json::exception& failure) {
+  const std::string_view why = failure.what();
+  throw std::invalid_argument(std::format("'{}':{}", key, why.substr(why.find(']') + 1)));
+}
 
 template <typename Enum>
 Result<Enum> word_at(const Json& object, const char* key, std::initializer_list<Enum> choices) {
-  const auto word = object.at(key).get<std::string>();
+  const auto word = field(object, key);
   for (const Enum choice : choices) {
     if (name_of(choice) == word) return choice;
   }
@@ -52,14 +60,11 @@ Result<Enum> word_at(const Json& object, const char* key, std::initializer_list<
   return invalid("'{}' must be one of {}; got {}", key, words, quote(word));
 }
 
-const Json::array_t& list_at(const Json& object, const char* key) {
-  return object.at(key).get_ref<const Json::array_t&>();
-}
-
-Facts facts_from(const Json& object) {
+Facts facts_at(const Json& object, const char* key) {
+  const Json& values = object.at(key);
   Facts facts;
-  for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
-    facts.push_back({name, value.get<std::string>()});
+  for (const auto& [name, value] : values.get_ref<const Json::object_t&>()) {
+    facts.push_back({name, field(values, name.c_str())});
   }
   return facts;
 }
@@ -67,36 +72,39 @@ Facts facts_from(const Json& object) {
 Result<Figure> figure_from(const Json& object) {
   WEIR_LET(const Better better,
            word_at(object, "better", {Better::higher, Better::lower, Better::neither}));
-  return Figure{object.at("name"), object.at("unit"), better, object.at("value"),
-                object.at("repeats").get<std::vector<double>>()};
+  return Figure{field(object, "name"), field(object, "unit"), better,
+                field<double>(object, "value"), field<std::vector<double>>(object, "repeats")};
 }
 
 Series series_from(const Json& object) {
   const auto axis = [&](const char* key) {
-    return Axis{object.at(key).at("name"), object.at(key).at("unit")};
+    return Axis{field(object.at(key), "name"), field(object.at(key), "unit")};
   };
-  Series series{object.at("name"), axis("x"), axis("y")};
-  for (const Json& point : list_at(object, "points")) {
-    series.points.push_back({point.at("x"), point.at("y"), point.at("label")});
+  Series series{field(object, "name"), axis("x"), axis("y")};
+  for (const Json& point : field<Json::array_t>(object, "points")) {
+    series.points.push_back(
+        {field<double>(point, "x"), field<double>(point, "y"), field(point, "label")});
   }
   return series;
 }
 
 Result<Run> run_from(const Json& object) {
-  Run run{.name = object.at("name"),
-          .started = object.at("started"),
-          .seconds = object.at("seconds"),
-          .notes = object.at("notes").get<std::vector<std::string>>(),
-          .settings = facts_from(object.at("settings")),
-          .machine = facts_from(object.at("machine")),
-          .versions = facts_from(object.at("versions"))};
+  Run run{.name = field(object, "name"),
+          .started = field(object, "started"),
+          .seconds = field<double>(object, "seconds"),
+          .notes = field<std::vector<std::string>>(object, "notes"),
+          .settings = facts_at(object, "settings"),
+          .machine = facts_at(object, "machine"),
+          .versions = facts_at(object, "versions")};
   WEIR_LET(run.kind, word_at(object, "kind", {Kind::training, Kind::serving}));
   using enum Outcome;
   WEIR_LET(run.outcome, word_at(object, "outcome", {passed, failed, timed_out, interrupted}));
-  for (const Json& figure : list_at(object, "figures")) {
+  for (const Json& figure : field<Json::array_t>(object, "figures")) {
     WEIR_LET(run.figures.emplace_back(), figure_from(figure));
   }
-  for (const Json& series : list_at(object, "series")) run.series.push_back(series_from(series));
+  for (const Json& series : field<Json::array_t>(object, "series")) {
+    run.series.push_back(series_from(series));
+  }
   return run;
 }
 
@@ -134,9 +142,8 @@ Result<Run> from_json(std::string_view text) try {
                 quote(dump(document.at("version"))), kVersion);
   }
   return run_from(document);
-} catch (const Json::exception& failure) {
-  const std::string_view why = failure.what();
-  return invalid("not a valid result:{}", why.substr(why.find(']') + 1));
+} catch (const std::exception& failure) {
+  return invalid("not a valid result: {}", failure.what());
 }
 
 }  // namespace weir::results
