@@ -5,11 +5,25 @@ import signal
 import sys
 from functools import partial
 
-from benchmarks import cores, goals, measure, memory, probe, report, servers, startup, tuning
+from benchmarks import (
+    cores,
+    generator,
+    goals,
+    measure,
+    memory,
+    probe,
+    report,
+    servers,
+    startup,
+    tables,
+    tuning,
+)
 from benchmarks.comparison import Contender, Runs, interleave
 from benchmarks.errors import BenchmarkError
-from benchmarks.options import Options, parse
+from benchmarks.load import Load
+from benchmarks.options import GENERATOR, MEMORY, PROBE, STARTUP, TABLES, Options, parse
 from benchmarks.process import Server
+from benchmarks.record import Record
 from benchmarks.workloads import WORKLOADS, Sentences, Texts, Workload
 
 
@@ -21,43 +35,54 @@ def main() -> int:
     for stop in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda number, _frame: sys.exit(128 + number))
     cores.move_to_load_core()
+    facts = report.facts(options.repeats, options.duration)
+    print(report.setting(facts), flush=True)
+    record = Record(facts)
     try:
-        verdicts = _run(options)
+        verdicts = _run(options, record)
+        if verdicts:
+            print(report.goals(verdicts))
+        print(f"The result is in {record.save(verdicts, options.weir, options.results)}")
     except BenchmarkError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    if verdicts:
-        print(report.goals(verdicts))
     return 0 if all(verdict.met for verdict in verdicts) else 1
 
 
-def _run(options: Options) -> list[goals.Verdict]:
-    print(report.setting(options.repeats, options.duration), flush=True)
+def _run(options: Options, record: Record) -> list[goals.Verdict]:
+    load = Load(options.weir)
     results: dict[Workload, Runs] = {}
     for workload in WORKLOADS:
         if workload.name in options.workloads and (contenders := _contenders(workload, options)):
             results[workload] = interleave(workload, contenders, options.repeats)
             notes = {peer: str(tuning.best(peer, workload)) for peer in options.peers(workload)}
             print(report.speed(workload, results[workload], notes), flush=True)
+            record.add_speed(workload, results[workload])
     verdicts = list(goals.judge_speed(results))
 
-    if options.measures_memory:
+    if options.measures(MEMORY):
         weir = servers.weir(options.weir)
-        figures = memory.measure(weir, options.bare, options.repeats, options.duration)
+        figures = memory.measure(load, weir, options.bare, options.repeats, options.duration)
         print(report.memory(figures), flush=True)
+        record.add_memory(figures)
         verdicts += goals.judge_memory(figures)
-    if options.measures_startup:
+    if options.measures(STARTUP):
         times = startup.measure(servers.weir_for_text(options.weir), options.bare, options.repeats)
         print(report.startup(times), flush=True)
+        record.add_startup(times)
         verdicts.append(goals.judge_startup(times))
-    if options.measures_probe:
+    if options.measures(PROBE):
         verdicts += probe.measure(options.weir)
+    if options.measures(TABLES):
+        verdicts += tables.measure(options.weir)
+    if options.measures(GENERATOR):
+        verdicts += generator.measure(load, options.repeats, options.duration)
     return verdicts
 
 
 def _contenders(workload: Workload, options: Options) -> dict[str, Contender]:
     contenders: dict[str, Contender] = {
-        name: partial(measure.of_server, server, workload, options.duration)
+        name: partial(measure.of_server, Load(options.weir), server, workload, options.duration)
         for name, server in _servers(workload, options).items()
     }
     if isinstance(workload, Sentences) and not options.tune:

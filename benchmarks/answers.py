@@ -11,7 +11,7 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from benchmarks import embeddings
 from benchmarks.errors import BenchmarkError
-from benchmarks.load import to_completion
+from benchmarks.load import Load
 from benchmarks.protocol import Request, decode_reply, encode_request
 from benchmarks.runtime import Runtime, Tensors
 from benchmarks.workloads import Rows, Sentences, Texts
@@ -21,11 +21,11 @@ _SEED = 1_000_000  # Timed runs count their seeds up from zero.
 _TOLERANCE = 1e-4  # Absolute and relative.
 
 
-def check(url: str, workload: Rows | Sentences) -> None:
+def check(load: Load, url: str, workload: Rows | Sentences) -> None:
     """Asks from all the workload's clients at once, so that batched answers are what is checked."""
     cases = _cases(workload)
     bodies = [encode_request(request) for request, _ in cases]
-    _, replies = to_completion.send(url, bodies, workload.clients)
+    replies = load.replies(url, bodies, workload.clients)
     for (request, expected), reply in zip(cases, replies, strict=True):
         with _decoding(reply):
             actual = decode_reply(reply, request.binary_outputs)
@@ -55,11 +55,11 @@ def check_grpc(address: str, model: str, workload: Rows | Sentences) -> None:
         list(pool.map(check_one, _cases(workload)))
 
 
-def check_embeddings(url: str, workload: Texts) -> None:
+def check_embeddings(load: Load, url: str, workload: Texts) -> None:
     """The same, for a server that also tokenizes and pools."""
     texts = workload.requests(_REQUESTS, _SEED)
     bodies = [embeddings.encode_request(text) for text in texts]
-    _, replies = to_completion.send(url, bodies, workload.clients)
+    replies = load.replies(url, bodies, workload.clients)
     for text, reply in zip(texts, replies, strict=True):
         with _decoding(reply):
             actual = embeddings.decode_reply(reply)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 
-from benchmarks.load.figures import Figures
+from benchmarks.load import Figures
 from benchmarks.workloads import Workload
 
 Contender = Callable[[int], Figures]  # Makes one timed run from a seed.

@@ -1,4 +1,4 @@
-# The benchmark's interpreter and load generator. Python packages are in requirements.txt.
+# The benchmark's interpreter and tools. Python packages are in requirements.txt.
 name: weir-benchmark
 channels:
   - conda-forge

@@ -6,12 +6,12 @@ from timeit import timeit
 
 from benchmarks import answers, embeddings
 from benchmarks.cores import on_server_core
-from benchmarks.load import perf_analyzer, to_completion, wrk
-from benchmarks.load.figures import Figures
+from benchmarks.load import Figures, Load
 from benchmarks.process import HOST, Server, serving
 from benchmarks.protocol import encode_request
 from benchmarks.runtime import Runtime
 from benchmarks.workloads import GRPC, Sentences, Texts, Workload
+from benchmarks.yardsticks import perf_analyzer
 
 ONE_AT_A_TIME = "one-at-a-time"
 FIRST_COME = "first-come"
@@ -21,17 +21,17 @@ _FIRST_COME_BATCH = 32
 _DISTINCT_ROWS = 256
 
 
-def of_server(server: Server, workload: Workload, seconds: int, seed: int) -> Figures:
+def of_server(load: Load, server: Server, workload: Workload, seconds: int, seed: int) -> Figures:
     """Every run has a fresh server, alone on its core. Checking its answers also warms it up."""
     with serving(server, workload.model()) as endpoint:
         if isinstance(workload, Texts):
             url = endpoint.url(embeddings.PATH)
-            answers.check_embeddings(url, workload)
+            answers.check_embeddings(load, url, workload)
             bodies = [embeddings.encode_request(text) for text in workload.run_of(seconds, seed)]
-            return to_completion.send(url, bodies, workload.clients)[0]
+            return load.run_through(url, bodies, workload.clients)
 
         url = endpoint.infer_url
-        answers.check(url, workload)
+        answers.check(load, url, workload)
         if workload is GRPC:
             address = f"{HOST}:{endpoint.grpc_port}"
             answers.check_grpc(address, endpoint.model_name, workload)
@@ -39,13 +39,10 @@ def of_server(server: Server, workload: Workload, seconds: int, seed: int) -> Fi
 
         if isinstance(workload, Sentences):
             bodies = [encode_request(request) for request in workload.run_of(seconds, seed)]
-            return to_completion.send(url, bodies, workload.clients)[0]
+            return load.run_through(url, bodies, workload.clients)
 
         bodies = [encode_request(request) for request in workload.requests(_DISTINCT_ROWS, seed)]
-        wrk.cycle(url, bodies, workload.clients, seconds=1)
-        # wrk abandons its last requests. These queue behind them, so none is left when they end.
-        answers.check(url, workload)
-        return wrk.cycle(url, bodies, workload.clients, seconds)
+        return load.cycle(url, bodies, workload.clients, seconds)
 
 
 def in_process(baseline: str, workload: Sentences, seconds: int, seed: int) -> Figures:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import answers, bare_runtime
 from benchmarks.errors import BenchmarkError
-from benchmarks.load import to_completion
+from benchmarks.load import Load
 from benchmarks.process import Endpoint, Server, serving
 from benchmarks.protocol import encode_request
 from benchmarks.workloads import MIXED
@@ -28,18 +28,18 @@ class Memory:
     audited: int
 
 
-def measure(weir: Server, bare: Path, passes: int, seconds: int) -> Memory:
+def measure(load: Load, weir: Server, bare: Path, passes: int, seconds: int) -> Memory:
     """One server takes a pass of the mixed load to warm up, then `passes` more in new orders."""
     model = MIXED.model()
     warm_up, *timed = (
         [encode_request(request) for request in MIXED.run_of(seconds, seed)]
         for seed in range(passes + 1)
     )
-    load = [body for bodies in timed for body in bodies]
+    requests = [body for bodies in timed for body in bodies]
     with serving(weir, model) as endpoint:
-        answers.check(endpoint.infer_url, MIXED)
-        to_completion.send(endpoint.infer_url, warm_up, MIXED.clients)
-        samples = _sample_under_load(endpoint, load)
+        answers.check(load, endpoint.infer_url, MIXED)
+        load.run_through(endpoint.infer_url, warm_up, MIXED.clients)
+        samples = _sample_under_load(load, endpoint, requests)
         status = json.loads(endpoint.get(f"/weir/models/{endpoint.model_name}"))
     rows = status["largest_batch"]["samples"]
     length = status["largest_batch"]["elements"] // rows
@@ -49,7 +49,7 @@ def measure(weir: Server, bare: Path, passes: int, seconds: int) -> Memory:
     return Memory(
         weir_mb=samples,
         bare_mb=[floor.resident_mb for floor in floors],
-        requests=len(load),
+        requests=len(requests),
         largest_rows=rows,
         largest_length=length,
         batching=status["batching"],
@@ -57,14 +57,14 @@ def measure(weir: Server, bare: Path, passes: int, seconds: int) -> Memory:
     )
 
 
-def _sample_under_load(endpoint: Endpoint, bodies: list[bytes]) -> list[float]:
+def _sample_under_load(load: Load, endpoint: Endpoint, bodies: list[bytes]) -> list[float]:
     status = Path(f"/proc/{endpoint.pid}/status")
     samples = [_resident_mb(status.read_text())]
     with ThreadPoolExecutor(1) as thread:
-        load = thread.submit(to_completion.send, endpoint.infer_url, bodies, MIXED.clients)
-        while wait([load], _SAMPLE_SECONDS).not_done:
+        sending = thread.submit(load.run_through, endpoint.infer_url, bodies, MIXED.clients)
+        while wait([sending], _SAMPLE_SECONDS).not_done:
             samples.append(_resident_mb(status.read_text()))
-        load.result()
+        sending.result()
     return [*samples, _resident_mb(status.read_text())]
 
 

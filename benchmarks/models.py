@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper, parser
 from tokenizers import CompiledTokenizer, Tokenizer
 
 from examples.minilm import REPOSITORY, fetch
@@ -14,6 +14,17 @@ from examples.minilm import REPOSITORY, fetch
 CACHE = Path(__file__).resolve().parents[1] / ".cache" / "benchmark"
 PERCEPTRON_WIDTHS = (128, 512, 256, 1)
 MINILM_NAME = REPOSITORY.rpartition("/")[2]
+
+
+@cache
+def negation() -> Path:
+    """So cheap that the client is as much as possible of what gets measured."""
+    header = '<ir_version: 8, opset_import: ["": 17]>'
+    graph = "negation (float[batch, 1] x) => (float[batch, 1] y) { y = Neg (x) }"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    path = CACHE / "negation.onnx"
+    onnx.save(parser.parse_model(f"{header} {graph}"), path)
+    return path
 
 
 @cache

@@ -12,11 +12,15 @@ from benchmarks.workloads import TEXT, WORKLOADS, Workload
 MEMORY = "memory"
 STARTUP = "startup"
 PROBE = "probe"
+TABLES = "tables"
+GENERATOR = "generator"
+_OF_WEIR_ALONE = (MEMORY, STARTUP, PROBE, TABLES, GENERATOR)
 
 
 class Options(argparse.Namespace):
     weir: Path
     bare: Path
+    results: Path
     workloads: list[str]
     servers: list[str]
     repeats: int
@@ -30,21 +34,12 @@ class Options(argparse.Namespace):
     def runs_weir(self) -> bool:
         return WEIR in self.servers and not self.tune
 
-    @property
-    def measures_memory(self) -> bool:
-        return self.runs_weir and MEMORY in self.workloads
-
-    @property
-    def measures_startup(self) -> bool:
-        return self.runs_weir and STARTUP in self.workloads
-
-    @property
-    def measures_probe(self) -> bool:
-        return self.runs_weir and PROBE in self.workloads
+    def measures(self, subject: str) -> bool:
+        return self.runs_weir and subject in self.workloads
 
 
 def parse() -> Options:
-    workloads = [*(workload.name for workload in WORKLOADS), MEMORY, STARTUP, PROBE]
+    workloads = [*(workload.name for workload in WORKLOADS), *_OF_WEIR_ALONE]
     servers = [WEIR, *PEERS, *BASELINES]
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
@@ -53,13 +48,19 @@ def parse() -> Options:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("--weir", type=Path, default="build/bin/weir", help="Weir's binary")
+    add(
+        "--weir",
+        type=Path,
+        default="build/bin/weir",
+        help="Weir's binary, which also sends the load",
+    )
     add(
         "--bare",
         type=Path,
         default="build/bin/bare_runtime",
         help="the floor for memory and start-up",
     )
+    add("--results", type=Path, default="weir-results", help="where the result's folder goes")
     add("--workloads", nargs="+", choices=workloads, default=workloads, help="what to measure")
     add("--servers", nargs="+", choices=servers, default=servers, help="servers and baselines")
     add("--repeats", type=_positive, default=3, help="timed runs behind each figure")
@@ -68,8 +69,8 @@ def parse() -> Options:
     options = parser.parse_args(namespace=Options())
 
     for needed, binary in (
-        (options.runs_weir, options.weir),
-        (options.measures_memory or options.measures_startup, options.bare),
+        (True, options.weir),
+        (options.measures(MEMORY) or options.measures(STARTUP), options.bare),
         (INFINITY in options.servers and TEXT.name in options.workloads, infinity.BINARY),
     ):
         if needed and not shutil.which(binary):

@@ -19,7 +19,7 @@ from benchmarks import servers
 from benchmarks.cores import on_server_core
 from benchmarks.errors import BenchmarkError
 from benchmarks.goals import Verdict
-from benchmarks.load import to_completion
+from benchmarks.load import Load
 from benchmarks.process import Command, Endpoint, Server, serving
 from benchmarks.protocol import Request, encode_request
 from benchmarks.workloads import LATENCY, MIXED, SHORT
@@ -69,7 +69,7 @@ def _instructions(weir: Path, function: str) -> float:
             return replace(plain, arguments=[*valgrind, *plain.arguments])
 
         with serving(Server("weir", command), LATENCY.model()) as endpoint:
-            to_completion.send(endpoint.infer_url, bodies, clients=1)
+            Load(weir).run_through(endpoint.infer_url, bodies, clients=1)
         total = re.search(r"^totals: ([1-9]\d*)", counts.read_text(), re.MULTILINE)
     if not total:
         raise BenchmarkError(f"callgrind counted nothing in {function}")
@@ -81,11 +81,11 @@ def _sampling(weir: Path) -> Iterator[Verdict]:
     bodies = [encode_request(request) for request in SHORT.run_of(seconds=5, seed=0)]
     with _probing(weir) as endpoint:
         _configure(endpoint, sample_rate=0.01)
-        to_completion.send(endpoint.infer_url, bodies[:64], SHORT.clients)  # Loads the twin.
+        Load(weir).run_through(endpoint.infer_url, bodies[:64], SHORT.clients)  # Loads the twin.
         _settled(endpoint)
         before = _cpu_ns(endpoint.pid)
         while (report := _settled(endpoint))["executions"] < _SAMPLED_BATCHES:
-            to_completion.send(endpoint.infer_url, bodies, SHORT.clients)
+            Load(weir).run_through(endpoint.infer_url, bodies, SHORT.clients)
         probe, rest = np.subtract(_cpu_ns(endpoint.pid), before)
     work = "Statistics of 1 batch in 100, MiniLM"
     yield Verdict(work, "under 3% more CPU time", f"{probe / rest:.2%}", probe < 0.03 * rest)
@@ -102,7 +102,7 @@ def _memory(weir: Path) -> Verdict:
         with _probing(weir) as endpoint:
             _configure(endpoint, exec_range="all" if probed else "none")
             Path(f"/proc/{endpoint.pid}/clear_refs").write_text("5")  # Forgets the peak of loading.
-            to_completion.send(endpoint.infer_url, [body], clients=1)
+            Load(weir).run_through(endpoint.infer_url, [body], clients=1)
             if probed and not _settled(endpoint)["captured"]:
                 raise BenchmarkError("the pass was not probed")
             status = Path(f"/proc/{endpoint.pid}/status").read_text()

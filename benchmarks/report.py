@@ -14,20 +14,29 @@ from benchmarks.startup import BARE_RUNS, Startup
 from benchmarks.workloads import Workload
 
 
-def setting(repeats: int, seconds: int) -> str:
+def processor() -> str:
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return cpu[1] if cpu else platform.machine()
+
+
+def facts(repeats: int, seconds: int) -> dict[str, str]:
     rows = [
-        ("CPU", f"{cpu[1] if cpu else platform.machine()}; one core serves, another loads"),
+        ("CPU", f"{processor()}; one core serves, another loads"),
         ("Runtime", f"ONNX Runtime {version('onnxruntime')} on one thread"),
         ("Python", f"{platform.python_version()}, {_versions('numpy', 'orjson')}"),
         ("fastapi", _versions("fastapi", "uvicorn", "uvloop", "httptools")),
         ("mosec", _versions("mosec")),
         ("triton", f"the tritonserver binary in {_versions('nvidia-pytriton')}, Python backend"),
+        ("HTTP load", "`weir bench load`"),
         ("gRPC load", f"the perf_analyzer binary in {_versions('tritonclient')}"),
         ("infinity", "as pinned in benchmarks/infinity-requirements.txt, ONNX Runtime included"),
         ("Figures", f"median (range) of {repeats} interleaved; nominal duration {seconds} s"),
     ]
-    return _section("Setting", ("", ""), rows)
+    return dict(rows)
+
+
+def setting(rows: Mapping[str, str]) -> str:
+    return _section("Setting", ("", ""), rows.items())
 
 
 def speed(workload: Workload, runs: Runs, notes: Mapping[str, str]) -> str:

@@ -36,7 +36,7 @@ def server(tmp_path_factory):
 def test_it_measures_the_client_and_the_server(server, way, tmp_path):
     port = server.grpc_port if "grpc" in way else server.port
     table = tmp_path / "figures.csv"
-    command = [ROOT / ".env/benchmark/bin/python", "-m", "benchmarks.load.perf_analyzer"]
+    command = [ROOT / ".env/benchmark/bin/python", "-m", "benchmarks.yardsticks.perf_analyzer"]
     command += ["-m", "m", "-u", f"127.0.0.1:{port}", "-f", table, *way.split()]
     command += ["--concurrency-range=4", "--measurement-interval=300", "--stability-percentage=999"]
     before = server.statistics("m")["inference_stats"]

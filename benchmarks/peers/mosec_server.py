@@ -16,7 +16,7 @@ model, settings = from_environment()
 
 class Inference(Worker):
     def __init__(self) -> None:
-        # mosec would keep this process waiting, at shutdown, for requests that wrk abandoned.
+        # mosec would keep this process waiting, at shutdown, for requests that were abandoned.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         runtime = Runtime(model)
         self._run = runtime.run_merged if settings.merge else runtime.run_each

@@ -1,4 +1,4 @@
-"""Timed gRPC load through Triton's perf_analyzer. As a program, it runs that with its arguments."""
+"""Timed load through Triton's perf_analyzer. As a program, it runs that with its arguments."""
 
 import csv
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.errors import BenchmarkError
-from benchmarks.load.figures import Figures
+from benchmarks.load import Figures
 
 _BINARY = Path(sys.executable).with_name("perf_analyzer")
 
@@ -21,13 +21,15 @@ _LIBRARIES = {"libb64.so.0d": "libb64-*", "libcudart.so.12": "libcudart-*"}
 _WINDOWS = 3  # It reports on the last three, once they agree.
 
 
-def measure(address: str, model: str, clients: int, seconds: int) -> Figures:
-    """Keeps `clients` unary calls in flight, each with one random row."""
+def measure(
+    address: str, model: str, clients: int, seconds: int, protocol: str = "grpc", rows: int = 1
+) -> Figures:
+    """Keeps `clients` requests in flight, each with `rows` random rows."""
     with TemporaryDirectory() as scratch:
         table = Path(scratch, "figures.csv")
         finished = run(
             [
-                *("-i", "grpc", "-u", address, "-m", model, "-f", str(table)),
+                *("-i", protocol, "-u", address, "-m", model, "-b", str(rows), "-f", str(table)),
                 *("--async", "--max-threads=1", f"--concurrency-range={clients}"),
                 f"--warmup-request-count={20 * clients}",
                 # It waits for a fifth longer than the interval.
@@ -38,7 +40,7 @@ def measure(address: str, model: str, clients: int, seconds: int) -> Figures:
         if finished.returncode != 0 or not table.exists():
             raise BenchmarkError(f"perf_analyzer failed on {address}: {finished.stdout.strip()}")
         (row,) = csv.DictReader(table.read_text().splitlines())
-    return Figures(float(row["Inferences/Second"]), float(row["p50 latency"]) / 1000)
+    return Figures(float(row["Inferences/Second"]) / rows, float(row["p50 latency"]) / 1000)
 
 
 def run(arguments: Sequence[str]) -> subprocess.CompletedProcess[str]:

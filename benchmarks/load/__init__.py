@@ -1,1 +1,0 @@
-"""Closed-loop load generators: each client sends a request as soon as its last is answered."""

@@ -1,0 +1,1 @@
+"""Other load generators, to hold Weir's to."""
