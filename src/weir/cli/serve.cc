@@ -71,8 +71,10 @@ Result<Exit> serve(const ServeOptions& options) {
   Settings settings = options.settings;
   WEIR_LET(settings.tables, storage::open_tables(options.storage));
   Service service(settings, options.home);
+  FrontendOptions ports = options.frontend;
+  ports.console = {.home = options.home, .dumps = settings.probe.root};
   // Listening first reports a taken port at once, and answers liveness probes during a long load.
-  WEIR_LET(Frontend frontend, Frontend::start(options.frontend, service));
+  WEIR_LET(Frontend frontend, Frontend::start(std::move(ports), service));
 
   WEIR_LET(const auto sources, service.announce(options.models, options.locate));
   const std::size_t serving = load_all(service, sources);

@@ -11,13 +11,15 @@
 
 namespace weir::http {
 
-Handler make_routes(Service& service, const Access& access, std::size_t max_body_bytes) {
+Handler make_routes(Service& service, const Access& access, const ConsoleOptions& console,
+                    std::size_t max_body_bytes) {
   Routes routes;
   // The busiest come first.
   for (const auto group : {infer_routes, text_routes, table_routes, paddle_routes, server_routes,
                            model_routes, probe_routes, shared_memory_routes}) {
     routes.append_range(group(service));
   }
+  routes.append_range(console_routes(service, console));
   return make_router(std::move(routes), access, max_body_bytes);
 }
 

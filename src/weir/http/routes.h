@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weir/http/console_routes.h"
 #include "weir/http/message.h"
 #include "weir/service/access.h"
 #include "weir/service/service.h"
@@ -7,6 +8,7 @@
 namespace weir::http {
 
 // All of Weir's routes.
-Handler make_routes(Service& service, const Access& access, std::size_t max_body_bytes);
+Handler make_routes(Service& service, const Access& access, const ConsoleOptions& console,
+                    std::size_t max_body_bytes);
 
 }  // namespace weir::http

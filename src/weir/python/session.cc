@@ -13,11 +13,13 @@
 namespace weir::python {
 
 struct Session::State {
-  State(const Settings& settings, const std::filesystem::path& home) : service(settings, home) {}
+  State(const Settings& settings, const std::filesystem::path& home)
+      : service(settings, home), console(home, settings.probe.root) {}
 
   Result<Opened> open(Plan plan) try {
     Opened opened;
     if (plan.server) {
+      plan.server->console = console;
       WEIR_LET(server, Frontend::start(*plan.server, service));
       opened.url = server->url();
       opened.grpc_address = server->grpc_address();
@@ -51,6 +53,7 @@ struct Session::State {
   const pid_t process = getpid();
   std::shared_ptr<State> inherited;  // Itself, if it must never be destroyed.
   Service service;
+  http::ConsoleOptions console;
   std::optional<Frontend> server;
   std::stop_source stop;
   std::atomic<Duration> grace;

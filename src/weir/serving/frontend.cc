@@ -70,7 +70,8 @@ Result<Frontend> Frontend::start(FrontendOptions options, Service& service) {
   Frontend frontend(service);
   frontend.host_ = address.numeric.contains(':') ? "[" + address.numeric + "]" : address.numeric;
   WEIR_LET(frontend.http_,
-           http::Server::start(http, http::make_routes(service, access, http.max_body_bytes)));
+           http::Server::start(
+               http, http::make_routes(service, access, options.console, http.max_body_bytes)));
   if (options.grpc_port) {
     auto grpc = rpc::Server::start({.host = address.numeric,
                                     .port = *options.grpc_port,

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "weir/grpc/server.h"
+#include "weir/http/console_routes.h"
 #include "weir/http/server.h"
 #include "weir/service/service.h"
 
@@ -23,6 +24,8 @@ struct FrontendOptions {
   std::optional<std::filesystem::path> tls_key;
   std::optional<std::string> api_key;
   std::optional<std::string> admin_key;
+
+  http::ConsoleOptions console;
 };
 
 // A service's two ports, under one set of keys, certificates and limits.

@@ -1,0 +1,70 @@
+// The replies about models. docs/console.md and docs/http.md say what their fields mean.
+
+export type TextTask = "embed" | "rerank" | "predict";
+
+export interface Serving {
+  platform: string;
+  batching: string;
+  text: TextTask | null;
+  queued: number;
+  succeeded: number;
+  failed: number;
+  samples: number;
+  executions: number;
+  request_seconds: number;
+  queue_seconds: number;
+}
+
+export interface Listed {
+  name: string;
+  version: number | null;
+  state: "READY" | "LOADING" | "UNAVAILABLE";
+  reason: string;
+  serving: Serving | null;
+}
+
+export const idOf = ({ name, version }: Listed) => (version === null ? name : `${name}/${version}`);
+
+export const findModel = (models: Listed[], id: string) =>
+  models.findLast((each) => idOf(each) === id || each.name === id);
+
+export interface Port {
+  name: string;
+  datatype: string;
+  shape: number[];
+}
+
+export interface Metadata {
+  inputs: Port[];
+  outputs: Port[];
+}
+
+export interface Status {
+  batching: string;
+  reason: string;
+  node: string | null;
+  limits: Record<"max_batch" | "max_elements" | "max_queue" | "workers" | "threads", number>;
+  audit: { checked: number; mismatched: number };
+}
+
+export interface Part {
+  request: number;
+  id: string;
+  begin: number;
+  end: number;
+  request_samples: number;
+  lengths: number[];
+  elapsed_seconds: number;
+}
+
+export interface Batch {
+  number: number;
+  age_seconds: number;
+  run_seconds: number;
+  samples: number;
+  real_samples: number;
+  lengths: number[];
+  elements: number;
+  real_elements: number;
+  parts: Part[];
+}

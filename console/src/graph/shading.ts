@@ -1,0 +1,66 @@
+import { type Difference, keyOf, type Operator, type Slot } from "../api/dumps";
+
+export const MEASURES = {
+  magnitude: "Largest magnitude",
+  mean: "Size of the mean",
+  norm: "Norm",
+  difference: "Largest difference",
+};
+
+export type Measure = keyof typeof MEASURES;
+
+/** How an operator looks, or a scope by the most extreme of its operators. */
+export interface Shade {
+  value?: number;
+  /** From 0 to 1, on a logarithmic scale. */
+  depth: number;
+  flag?: "NaN" | "Inf" | "differs";
+}
+
+export interface Shading {
+  of: (operators: Operator[]) => Shade;
+  low?: number;
+  high?: number;
+}
+
+function statistic({ min, max, mean, norm }: Slot, measure: Measure): number | undefined {
+  if (min == null || max == null) return undefined;
+  if (measure === "magnitude") return Math.max(Math.abs(min), Math.abs(max));
+  return Math.abs((measure === "mean" ? mean : norm) ?? Number.MAX_VALUE);
+}
+
+const largest = (values: (number | null | undefined)[]) =>
+  values.reduce<number | undefined>((a, b) => (b == null ? a : Math.max(a ?? b, b)), undefined);
+
+export function shadingOf(all: Operator[], measure: Measure, difference?: Difference): Shading {
+  const pairs = new Map(difference?.tensors.map((pair) => [`${pair.id} ${keyOf(pair)}`, pair]));
+  const pairsOf = ({ id, outputs }: Operator) =>
+    outputs.map(({ key }) => pairs.get(`${id} ${key}`));
+  const valueOf = (operator: Operator) =>
+    largest(
+      measure === "difference"
+        ? pairsOf(operator).map((pair) => pair?.max_absolute_error)
+        : operator.outputs.map((slot) => statistic(slot, measure)),
+    );
+  // A mask's huge values would leave all the rest one colour.
+  const sorted = all
+    .map((operator) => valueOf(operator) ?? 0)
+    .filter((value) => value > 0 && value < 1e30)
+    .sort((a, b) => a - b);
+  const [low, high] = [sorted.at(0), sorted.at(-1)];
+  const depthOf = (value = 0) => {
+    if (!value || !low || !high) return 0;
+    return low === high ? 1 : Math.min(1, Math.log(value / low) / Math.log(high / low));
+  };
+  const flagOf = (operators: Operator[]): Shade["flag"] => {
+    const outputs = operators.flatMap(({ outputs }) => outputs);
+    if (outputs.some(({ nan }) => nan)) return "NaN";
+    if (outputs.some(({ pos_inf, neg_inf }) => pos_inf || neg_inf)) return "Inf";
+    if (operators.flatMap(pairsOf).some((pair) => pair?.status === "differs")) return "differs";
+  };
+  const of = (operators: Operator[]) => {
+    const value = largest(operators.map(valueOf));
+    return { value, depth: depthOf(value), flag: flagOf(operators) };
+  };
+  return { of, low, high };
+}

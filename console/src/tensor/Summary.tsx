@@ -1,0 +1,83 @@
+import { save } from "../api/client";
+import { useAction } from "../api/resource";
+import { count, figure, list, NONE } from "../format";
+import { Facts } from "../ui/parts";
+import { Problem } from "../ui/states";
+import type { Figures, Source } from "./source";
+import { positionOf, sizeOf } from "./tensor";
+
+function Histogram({ finite }: { finite: NonNullable<Figures["finite"]> }) {
+  const { histogram, min, max } = finite;
+  const tallest = Math.max(...histogram);
+  const edge = (bin: number) =>
+    figure(min + (max / histogram.length - min / histogram.length) * bin);
+  return (
+    <figure class="histogram" aria-label="Histogram of the finite values">
+      <div>
+        {histogram.map((n, bin) => (
+          <i
+            title={`${edge(bin)} to ${edge(bin + 1)}: ${count(n)}`}
+            style={{ height: n > 0 ? `max(2px, ${(100 * n) / tallest}%)` : "0" }}
+          />
+        ))}
+      </div>
+      <figcaption class="row spread small muted">
+        <span>{figure(min)}</span>
+        <span>{figure(max)}</span>
+      </figcaption>
+    </figure>
+  );
+}
+
+interface Props {
+  name: string;
+  source: Source;
+  goTo: (flat: number) => void;
+}
+
+export function Summary({ name, source: { figures, sampled, download }, goTo }: Props) {
+  const { finite, shape } = figures;
+  const saving = useAction();
+  const place = (label: string, flat: number | null | undefined) =>
+    flat == null || sampled ? (
+      NONE
+    ) : (
+      <button class="link" aria-label={`Go to ${label}`} onClick={() => goTo(flat)}>
+        {list(positionOf(flat, shape))}
+      </button>
+    );
+  const file = `${name.replace(/[^\w.-]+/g, "_").replace(/^_+|\.npy$/g, "") || "tensor"}.npy`;
+  const saveFile = async () => download && save(file, await download());
+  return (
+    <aside class="details stack" aria-label="Figures">
+      {finite && <Histogram finite={finite} />}
+      {sampled && <p class="small muted">These figures are of an even sample.</p>}
+      <Facts
+        of={{
+          Type: figures.dtype,
+          Shape: list(shape),
+          Elements: count(sizeOf(shape)),
+          Minimum: figure(finite?.min, 7),
+          Maximum: figure(finite?.max, 7),
+          Mean: figure(finite?.mean, 7),
+          Norm: figure(finite?.norm, 7),
+          Argmin: place("argmin", finite?.argmin),
+          Argmax: place("argmax", finite?.argmax),
+          Zeros: count(figures.zeros),
+          NaN: count(figures.nan),
+          Infinities: count(figures.pos_inf + figures.neg_inf),
+          ...(figures.nan > 0 && { "First NaN": place("the first NaN", figures.first_nan) }),
+          ...(figures.first_inf !== null && {
+            "First infinity": place("the first infinity", figures.first_inf),
+          }),
+        }}
+      />
+      {download && (
+        <button disabled={saving.busy} onClick={() => saving.run(saveFile)}>
+          Download .npy
+        </button>
+      )}
+      {saving.error && <Problem error={saving.error} />}
+    </aside>
+  );
+}
