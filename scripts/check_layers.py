@@ -23,7 +23,7 @@ ROWS = [
     ["formats"],
     ["numeric"],
     ["tensor", "schedule", "hub"],
-    ["base"],
+    ["base", "proto"],
 ]
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
 INCLUDE = re.compile(r'^#\s*include\s*["<]weir/(\w+)/', re.MULTILINE)

@@ -69,8 +69,10 @@ def add_oddities(root):
     add_model(root, "partial", None, SCALE, factor=floats(-1))
     whole = tensor("input", "x", [-1, 4]) + tensor("output", "y", [-1, 4])
     add_model(root, "unbatched", whole, SCALE, factor=two)
-    optional = SCALE_CONFIG + tensor("input", "factor", [1], "optional: true")
-    add_model(root, "optional", optional, WITH_DEFAULT, factor=two)
+    factor = tensor("input", "factor", [1], "optional: true")
+    add_model(root, "optional", whole + factor, WITH_DEFAULT, factor=two)
+    by_row = WITH_DEFAULT.replace("float factor", "float[rows, 1] factor")
+    add_model(root, "by-row", SCALE_CONFIG + factor, by_row, factor=floats([[2]]))
     ragged = "max_batch_size: 4 dynamic_batching { max_queue_delay_microseconds: 600000000 }\n"
     ragged += tensor("input", "values", [-1], "allow_ragged_batch: true", "INT32")
     ragged += tensor("output", "sums", [1], "", "INT32")
@@ -162,7 +164,7 @@ def test_classes_have_their_labels(server, model, name, output):
 
 @pytest.mark.parametrize(
     ("model", "max_batch", "dims"),
-    [("bare", 32, [4]), ("partial", 32, [4]), ("unbatched", 0, [-1, 4]), ("optional", 8, [4])],
+    [("bare", 32, [4]), ("partial", 32, [4]), ("unbatched", 0, [-1, 4]), ("by-row", 8, [4])],
 )
 def test_a_config_is_completed_from_the_model(server, model, max_batch, dims):
     config = server.get(f"/v2/models/{model}/config").json
@@ -173,9 +175,19 @@ def test_a_config_is_completed_from_the_model(server, model, max_batch, dims):
     assert_array_equal(server.infer(model, {"x": x})["y"], 2 * x)
 
 
-def test_the_default_of_an_optional_input_is_not_silently_kept(server):
-    reply = server.infer("optional", {"x": noise(1, 4), "factor": floats([[5]])})
-    assert (reply.status, "input 'factor' has a default" in reply.error) == (501, True)
+def test_an_optional_input_replaces_its_default_for_its_own_request_alone(server):
+    x = noise(3, 4)
+    given = [{"factor": floats([5])}, {}, {"factor": floats([-1])}] * 8
+    pending = [server.send("optional", {"x": x, **factor}) for factor in given]
+    for request, factor in zip(pending, [5, 2, -1] * 8, strict=True):
+        assert_array_equal(request.reply()["y"], factor * x)
+    assert server.status("optional")["batching"] == "same-shape"
+
+
+def test_an_optional_input_may_have_a_value_for_each_row(server):
+    x, factor = noise(20, 4), noise(20, 1, seed=1)
+    assert_array_equal(server.infer("by-row", {"x": x, "factor": factor})["y"], factor * x)
+    assert_array_equal(server.infer("by-row", {"x": x})["y"], 2 * x)
 
 
 def test_ragged_inputs_of_several_requests_are_packed_into_one_batch(server):

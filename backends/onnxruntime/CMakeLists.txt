@@ -12,7 +12,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 add_library(weir_onnxruntime MODULE
-  describe.cc ${divide_trap} model_file.cc plugin.cc session.cc tap_graph.cc tap_operator.cc twin.cc
+  defaults.cc describe.cc ${divide_trap} model_file.cc plugin.cc session.cc tap_graph.cc tap_operator.cc twin.cc
   worker.cc)
 target_link_libraries(weir_onnxruntime PRIVATE
   weir_abi onnxruntime::onnxruntime ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf

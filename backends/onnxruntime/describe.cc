@@ -146,8 +146,11 @@ std::int64_t standard_opset(const onnx::ModelProto& model) {
 
 }  // namespace
 
-void describe(const std::string& path, const WeirGraphSink& sink) {
+void describe(const std::string& path, const std::set<std::string>& optional,
+              const WeirGraphSink& sink) {
   onnx::ModelProto model = read_model(path);
+  google::protobuf::erase_if(*model.mutable_graph()->mutable_initializer(),
+                             [&](const auto& weight) { return optional.contains(weight.name()); });
   if (!model.functions().empty()) onnx::inliner::InlineLocalFunctions(model);
   try {
     const onnx::ShapeInferenceOptions lenient(false, 0, true);

@@ -42,7 +42,7 @@ WeirCode create_worker(WeirModel* model, WeirWorker** worker, WeirMessage why) {
 }
 
 WeirCode describe(const WeirModel* model, const WeirGraphSink* sink, WeirMessage why) {
-  return guarded(why, [&] { weir::ort::describe(model->path, *sink); });
+  return guarded(why, [&] { weir::ort::describe(model->path, model->optional, *sink); });
 }
 
 WeirCode load_twin(const WeirModel* model, const WeirTap* tap, WeirModel** twin, WeirMessage why) {

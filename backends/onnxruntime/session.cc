@@ -2,8 +2,10 @@
 
 #include <strings.h>
 
+#include <algorithm>
 #include <format>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "divide_trap.h"
@@ -79,34 +81,51 @@ Session::Session(const WeirHost& host, const WeirLoadOptions& options)
   // Loading runs operators too, to fold constants.
   catching_divide_traps(
       [&] { runtime = {environment(host), options.path, session_options(options)}; });
+  if (WEIR_HAS(WeirLoadOptions, &options, optional_inputs)) {
+    const std::vector<std::string> replaceable = runtime.GetOverridableInitializerNames();
+    for (const char* name : std::span(options.optional_inputs, options.optional_count)) {
+      if (std::ranges::contains(replaceable, name)) optional.emplace(name);
+    }
+  }
   for (const std::string& name : read_signature()) {
     host.log(WEIR_LOG_WARNING,
              std::format("{}: output '{}' {}, and is left out", path, name, kUncarried).c_str());
   }
+  if (optional.empty()) return;
+  defaults.read(environment(host), path, inputs.names, optional);
+  signature.defaults = defaults.tensors();
 }
 
 Session::Session(const WeirHost& host, const Session& served, const WeirTap& tap)
-    : path(served.path), modified(time_of(path)), runtime(nullptr) {
+    : path(served.path), modified(time_of(path)), optional(served.optional), runtime(nullptr) {
   if (modified != served.modified) {
     throw Ort::Exception(path + " has changed since the model was loaded", ORT_INVALID_ARGUMENT);
   }
   if (strcasecmp(std::filesystem::path(path).extension().c_str(), ".ort") == 0) {
     throw Ort::Exception("the graph of an .ort file can't be read", ORT_NOT_IMPLEMENTED);
   }
-  catching_divide_traps([&] { runtime = load_twin(environment(host), path, tap, twin); });
+  catching_divide_traps([&] { runtime = load_twin(environment(host), path, optional, tap, twin); });
   read_signature();
   for (const auto& [name, weight] : twin.weights) inputs.names.push_back(name.c_str());
 }
 
 std::vector<std::string> Session::read_signature() {
   std::vector<std::string> left_out;
-  for (std::size_t i = 0; const std::string& name : runtime.GetInputNames()) {
-    auto spec = tensor_spec(name, runtime.GetInputTypeInfo(i++));
-    if (twin.weights.contains(name)) continue;
+  const auto add_input = [this](const std::string& name, const Ort::TypeInfo& type) {
+    auto spec = tensor_spec(name, type);
     if (!spec) {
       throw Ort::Exception(std::format("input '{}' {}", name, kUncarried), ORT_NOT_IMPLEMENTED);
     }
     inputs.add(*std::move(spec));
+  };
+  for (std::size_t i = 0; const std::string& name : runtime.GetInputNames()) {
+    const Ort::TypeInfo type = runtime.GetInputTypeInfo(i++);
+    if (!twin.weights.contains(name)) add_input(name, type);
+  }
+  const std::vector<std::string> replaceable = runtime.GetOverridableInitializerNames();
+  for (const std::string& name : optional) {
+    const auto position = std::ranges::find(replaceable, name) - replaceable.begin();
+    add_input(name, runtime.GetOverridableInitializerTypeInfo(static_cast<std::size_t>(position)));
   }
   for (std::size_t i = 0; const std::string& name : runtime.GetOutputNames()) {
     if (auto spec = tensor_spec(name, runtime.GetOutputTypeInfo(i++))) {

@@ -5,9 +5,11 @@
 
 #include <deque>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "defaults.h"
 #include "spec.h"
 #include "twin.h"
 
@@ -32,10 +34,12 @@ struct Session {
 
   std::string path;
   std::filesystem::file_time_type modified;
+  std::set<std::string> optional;  // Initializers that are inputs too.
   TwinParts twin;
   Ort::Session runtime;
   Ports inputs;
   Ports outputs;
+  Defaults defaults;
   WeirSignature signature{};
 
  private:

@@ -61,11 +61,12 @@ void root_external_weights(onnx::GraphProto& graph, const fs::path& folder) {
 
 // Makes the large weights inputs. That is the one way to hand them over that the runtime does not
 // answer with a copy of its own.
-std::map<std::string, FedWeight> take_weights(onnx::GraphProto& graph) {
+std::map<std::string, FedWeight> take_weights(onnx::GraphProto& graph,
+                                              const std::set<std::string>& optional) {
   std::map<std::string, FedWeight> taken;
   auto& weights = *graph.mutable_initializer();
   for (onnx::TensorProto& weight : weights) {
-    if (weight.raw_data().size() < kLargeWeightBytes) continue;
+    if (weight.raw_data().size() < kLargeWeightBytes || optional.contains(weight.name())) continue;
     taken[weight.name()] = {std::unique_ptr<std::string>(weight.release_raw_data()),
                             static_cast<ONNXTensorElementDataType>(weight.data_type()),
                             {weight.dims().begin(), weight.dims().end()}};
@@ -88,7 +89,8 @@ std::map<std::string, FedWeight> take_weights(onnx::GraphProto& graph) {
 
 }  // namespace
 
-Ort::Session load_twin(const Ort::Env& environment, const std::string& path, const WeirTap& tap,
+Ort::Session load_twin(const Ort::Env& environment, const std::string& path,
+                       const std::set<std::string>& optional, const WeirTap& tap,
                        TwinParts& parts) {
   onnx::ModelProto model =
       tap.view == WEIR_VIEW_KERNELS ? read_kernels(environment, path) : read_model(path);
@@ -97,7 +99,7 @@ Ort::Session load_twin(const Ort::Env& environment, const std::string& path, con
   root_external_weights(*model.mutable_graph(), fs::absolute(path).parent_path());
   parts.taps = std::make_unique<TapOperator>(add_taps(model), tap);
   parts.taps->register_with(options);
-  parts.weights = take_weights(*model.mutable_graph());
+  parts.weights = take_weights(*model.mutable_graph(), optional);
   const std::string graph = model.SerializeAsString();
   return {environment, graph.data(), graph.size(), options};
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,7 @@ struct TwinParts {
 
 // A session of the model at `path` with a tap on every node. It writes nothing to disk, and holds
 // one copy of the weights that are inside the file; those outside it are mapped.
-Ort::Session load_twin(const Ort::Env& environment, const std::string& path, const WeirTap& tap,
-                       TwinParts& parts);
+Ort::Session load_twin(const Ort::Env& environment, const std::string& path,
+                       const std::set<std::string>& optional, const WeirTap& tap, TwinParts& parts);
 
 }  // namespace weir::ort

@@ -97,6 +97,8 @@ typedef struct WeirSignature {
   const WeirTensorSpec* const* inputs;
   size_t output_count;
   const WeirTensorSpec* const* outputs;
+  /* NULL, or for each input the value to use if a request leaves it out, or NULL if it has none. */
+  const WeirTensor* const* defaults;
 } WeirSignature;
 
 /* Where a failing call writes its reason, cut to fit. */
@@ -115,6 +117,10 @@ typedef struct WeirLoadOptions {
   int32_t threads; /* For each of them. Idle threads must sleep, not spin. */
   /* WEIR_THREADS_SHARED: draw on one pool of WeirHost.cpu_budget threads for all such models. */
   int32_t thread_pool;
+  /* Values of the model that clients may replace. Those that can be should join the inputs of the
+   * signature, with their defaults. */
+  size_t optional_count;
+  const char* const* optional_inputs;
 } WeirLoadOptions;
 
 typedef struct WeirResult {

@@ -134,7 +134,14 @@ Result<Tensor> adopt(const WeirTensor& tensor, Owner owner) {
 Result<Signature> read_signature(const WeirSignature& signature) {
   WEIR_LET(auto inputs, read_specs({signature.inputs, signature.input_count}));
   WEIR_LET(auto outputs, read_specs({signature.outputs, signature.output_count}));
-  return Signature{std::move(inputs), std::move(outputs)};
+  Signature read{std::move(inputs), std::move(outputs)};
+  if (!WEIR_HAS(WeirSignature, &signature, defaults) || signature.defaults == nullptr) return read;
+  for (std::size_t i = 0; i < read.inputs.size(); ++i) {
+    if (signature.defaults[i] == nullptr) continue;
+    WEIR_LET(const Tensor borrowed, adopt(*signature.defaults[i], nullptr));
+    read.defaults[read.inputs[i].name] = copy_of(borrowed);
+  }
+  return read;
 }
 
 WeirGraphSink sink_into(Graph& graph) {

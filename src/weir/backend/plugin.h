@@ -26,9 +26,11 @@ class Plugin {
   // Opens libweir_<name>.so from the first of `folders` that has it. Thread-safe.
   static Result<Plugin> open(std::string_view name, std::span<const std::filesystem::path> folders);
 
-  // Blocks until the weights are loaded.
-  [[nodiscard]] Result<std::unique_ptr<Engine>> load(const std::filesystem::path& model,
-                                                     Parallelism parallelism) const;
+  // Blocks until the weights are loaded. Those of `optional_inputs` that the model has defaults for
+  // become inputs too.
+  [[nodiscard]] Result<std::unique_ptr<Engine>> load(
+      const std::filesystem::path& model, Parallelism parallelism,
+      std::span<const std::string> optional_inputs = {}) const;
 
  private:
   explicit Plugin(const WeirBackend* backend) : backend_(backend) {}

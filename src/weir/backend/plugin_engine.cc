@@ -147,14 +147,19 @@ class PluginEngine final : public Engine {
 }  // namespace
 
 Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
-                                             Parallelism parallelism) const {
+                                             Parallelism parallelism,
+                                             std::span<const std::string> optional_inputs) const {
+  std::vector<const char*> names;
+  for (const std::string& name : optional_inputs) names.push_back(name.c_str());
   const WeirLoadOptions options{
       .struct_size = sizeof options,
       .path = model.c_str(),
       .device = {WEIR_DEVICE_CPU, 0},
       .workers = parallelism.workers,
       .threads = parallelism.threads,
-      .thread_pool = parallelism.shared_pool ? WEIR_THREADS_SHARED : WEIR_THREADS_OWN};
+      .thread_pool = parallelism.shared_pool ? WEIR_THREADS_SHARED : WEIR_THREADS_OWN,
+      .optional_count = names.size(),
+      .optional_inputs = names.data()};
   WeirModel* loaded = nullptr;
   WEIR_TRY(abi::call(backend_->load, &options, &loaded));
   Weights weights{backend_, {loaded, backend_->unload}, {}};

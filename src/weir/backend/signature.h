@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "weir/tensor/dtype.h"
 #include "weir/tensor/shape.h"
+#include "weir/tensor/tensor.h"
 
 namespace weir {
 
@@ -33,6 +35,7 @@ struct TensorSpec {
 struct Signature {
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
+  std::map<std::string, Tensor> defaults;  // Of the inputs that a request may leave out.
 };
 
 }  // namespace weir

@@ -70,6 +70,21 @@ Status apply_input_hints(TensorSpec& spec, const InputHints& hint) {
 
 }  // namespace
 
+Hints with_defaults(Hints hints, const Signature& signature) {
+  const bool varies = std::ranges::any_of(signature.inputs, [&](const TensorSpec& input) {
+    return signature.defaults.contains(input.name) &&
+           std::ranges::contains(input.shape(), kVariable);
+  });
+  for (const TensorSpec& input : signature.inputs) {
+    const auto fallback = signature.defaults.find(input.name);
+    if (!varies && fallback == signature.defaults.end()) continue;
+    InputHints& hint = hints.inputs[input.name];
+    if (!hint.kind && !hint.batch_axis && !hint.offsets && !hint.form) hint.kind = Kind::shared;
+    if (!hint.sample && fallback != signature.defaults.end()) hint.sample = fallback->second;
+  }
+  return hints;
+}
+
 Result<Signature> apply_hints(Signature signature, const Hints& hints) {
   WEIR_TRY(check_names(hints.inputs, signature.inputs, {}, "input", hints.origin));
   WEIR_TRY(check_names(hints.outputs, signature.outputs, signature.inputs, "output", hints.origin));

@@ -49,6 +49,10 @@ struct Hints {
   }
 };
 
+// Adds what follows from inputs that have defaults: a default stands for a whole request, so it is
+// shared, and if it may vary in shape, and so perhaps follow the batch, then every input is.
+Hints with_defaults(Hints hints, const Signature& signature);
+
 // `signature` with the shapes that the hints give. Fails if they name a tensor that the model
 // lacks, or contradict it.
 Result<Signature> apply_hints(Signature signature, const Hints& hints);

@@ -97,7 +97,7 @@ void add_model_options(CLI::App& command, ServeOptions& options) {
               "Look at the models' folders this often, and follow what changes");
   command
       .add_option_function<std::vector<std::string>>(
-          "--load", [&options](const auto& names) { std::ignore = options, std::ignore = names; },
+          "--load", [&options](const auto& names) { options.locate.only = names; },
           "Start with just these models of a repository; may be repeated")
       ->type_name("NAME")
       ->delimiter(',')
@@ -199,6 +199,7 @@ Result<Exit> serve_with_usual_ports(ServeOptions options, bool grpc) {
     frontend.grpc_required = false;
   }
   if (!grpc) frontend.grpc_port.reset();
+  options.locate.allow_empty = options.watch || options.locate.only;
   return serve(options);
 }
 

@@ -85,8 +85,9 @@ Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
                                            const std::stop_token& stop) {
   const Parallelism parallelism = settings.parallelism(usable_cores());
   WEIR_LET(Runtime runtime, set_up(std::move(load_engine), parallelism, settings.load_timeout));
+  const Hints hints = with_defaults(settings.hints, runtime.engine->signature());
   WEIR_LET(const CheckResult checked,
-           check_batching(*runtime.engine, *runtime.workers.back(), settings.hints, stop));
+           check_batching(*runtime.engine, *runtime.workers.back(), hints, stop));
   if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
   auto text = TextModel::load(settings.text, checked.contract);
   if (!text && text.error().code != Code::not_found && settings.text.given()) {
@@ -114,6 +115,7 @@ Model::Model(ModelFacts facts, const CheckResult& checked, const Settings& setti
                   ? nullptr
                   : std::make_unique<Feeder>(facts_.contract, facts_.feeds, settings.tables)),
       engine_(engine),
+      defaults_(engine->signature().defaults),
       dispatcher_(make_queue(facts_.policy, checked), settings.max_queue, workers.size() - 1),
       auditor_(facts_.id.name, facts_.contract, checked.verdict, settings, take_last(workers),
                dispatcher_, lane),
@@ -154,6 +156,11 @@ Result<RequestId> Model::submit(Request request, Completion done) {
 Result<RequestId> Model::enqueue(Request request, Completion done) {
   auto call = std::make_shared<Call>();
   WEIR_LET(auto outputs, find_outputs(facts_.contract, request.outputs));
+  for (const auto& [name, tensor] : defaults_) {
+    if (!std::ranges::contains(request.inputs, name, &NamedValue::name)) {
+      request.inputs.push_back({name, {tensor}});
+    }
+  }
   if (feeder_) {
     WEIR_TRY(feeder_->admit(*call, auditor_.mode(), std::move(request.inputs)));
   } else {

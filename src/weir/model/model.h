@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <thread>
@@ -101,6 +102,7 @@ class Model {
   const ModelFacts facts_;
   std::unique_ptr<Feeder> feeder_;  // Null unless tables feed it.
   std::weak_ptr<Engine> engine_;    // The prober owns it.
+  const std::map<std::string, Tensor> defaults_;
   Dispatcher dispatcher_;
   Auditor auditor_;
   Prober prober_;

@@ -18,6 +18,15 @@ namespace {
 // Of one thread's time.
 constexpr double kAuditShare = 0.01;
 
+std::vector<std::string> optional_inputs(const triton::Config* config) {
+  std::vector<std::string> names;
+  if (config == nullptr) return names;
+  for (const triton::Declared& input : config->inputs) {
+    if (input.optional) names.push_back(input.name);
+  }
+  return names;
+}
+
 }  // namespace
 
 Loader::Loader(Settings defaults, const std::filesystem::path& home)
@@ -42,8 +51,9 @@ Result<Handle> Loader::load_model(const Source& source, const triton::Config* co
   }
   WEIR_LET(const Settings settings, settings_for(source, config));
   WEIR_LET(const Plugin plugin, Plugin::open(source.backend, plugin_folders_));
-  auto load_engine = [plugin, file = source.file](Parallelism parallelism) {
-    return plugin.load(file, parallelism);
+  auto load_engine = [plugin, file = source.file,
+                      optional = optional_inputs(config)](Parallelism parallelism) {
+    return plugin.load(file, parallelism, optional);
   };
   auto model = Model::load(source.id, std::move(load_engine), settings, audits_, stop);
   // Reading a model takes several times its size, which the allocator would otherwise keep.

@@ -68,8 +68,6 @@ Result<Translator> Translator::make(triton::Config config, const ModelFacts& fac
 
 Status Translator::check_against(const ModelFacts& facts) {
   for (Declared& input : config_.inputs) {
-    // An input with a default in the graph is not among those that the runtime asks for.
-    if (input.optional && !kinds_.contains(input.name)) continue;
     WEIR_TRY(check_declared(input, facts.inputs, "input"));
   }
   for (Declared& output : config_.outputs) {
@@ -118,11 +116,6 @@ Status Translator::translate_input(const ModelView& view, NamedValue& input) con
   WEIR_LET(const Port* port, find_port(view.inputs, "input", input.name));
   WEIR_TRY(check_input(*port, input.value));
   const Declared& declared = config_.inputs[static_cast<std::size_t>(port - view.inputs.data())];
-  if (!kinds_.contains(input.name)) {
-    return fail(Code::unsupported,
-                "input {} has a default in the graph, which Weir can't replace; leave it out",
-                quote(input.name));
-  }
   const bool measured =
       std::ranges::contains(config_.batch_inputs, input.name, &triton::BatchInput::source);
   if (!input.value.lod.empty() && (declared.reshape || declared.ragged || measured)) {
