@@ -242,6 +242,7 @@ def test_what_is_missing_is_named_first(bench, server, closed_port, protocol, tm
         ("--model m --input TMP/x.npy", "give it as NAME="),
         ("--model m --expect y=TMP/x.npy", "a reply for each request"),
         ("--bodies TMP/bad.jsonl", "line 2 is '{oops'"),
+        ("--model m --ca-file TMP/absent.pem", "absent.pem"),
         ("--bodies TMP/absent.json", "absent.json"),
     ],
 )

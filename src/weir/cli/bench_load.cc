@@ -2,14 +2,18 @@
 
 #include <memory>
 
+#include "weir/base/file.h"
 #include "weir/cli/bench_load_console.h"
 #include "weir/cli/bench_load_flags.h"
 
 namespace weir::cli {
 namespace {
 
+constexpr std::size_t kMaxAuthorityBytes = 16 << 20;
+
 struct BenchLoadFlags {
   std::string url;
+  std::optional<std::filesystem::path> ca_file;
   loadgen::Target target;
   LoadFlags load;
 };
@@ -24,6 +28,9 @@ Result<Exit> run_bench_load(BenchLoadFlags flags) {
   const loadgen::Workload& workload = flags.load.workload;
   WEIR_LET(const auto study, study_of(flags.load));
   WEIR_LET(target.address, loadgen::parse_address(flags.url));
+  if (flags.ca_file) {
+    WEIR_LET(target.authorities, read_text(*flags.ca_file, kMaxAuthorityBytes));
+  }
   target.json = flags.load.json_tensors;
 
   LoadConsole console;
@@ -63,7 +70,7 @@ Command add_bench_load(CLI::App& bench) {
   command.add_option("--api-key", target.api_key, "Sent as a bearer token")
       ->type_name("KEY")
       ->envname("WEIR_BENCH_API_KEY");
-  command.add_option("--ca-file", target.ca_file, "The certificates to trust [the system's]")
+  command.add_option("--ca-file", flags->ca_file, "The certificates to trust [the system's]")
       ->type_name("FILE");
   add_load_flags(command, flags->load);
   command.add_flag("--keep-replies", flags->load.workload.keep_replies,

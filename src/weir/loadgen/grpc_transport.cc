@@ -7,15 +7,13 @@
 #include <list>
 #include <mutex>
 #include <utility>
+#include <vector>
 
-#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/loadgen/transport.h"
 
 namespace weir::loadgen {
 namespace {
-
-constexpr std::size_t kMaxAuthorityBytes = 16 << 20;
 
 Result<Body> read_reply(const grpc::Status& status, const grpc::ByteBuffer& reply) {
   if (!status.ok()) {
@@ -93,10 +91,7 @@ class GrpcTransport final : public Transport {
 }  // namespace
 
 Result<std::unique_ptr<Transport>> connect_grpc(const Target& target) {
-  grpc::SslCredentialsOptions tls;
-  if (target.ca_file) {
-    WEIR_LET(tls.pem_root_certs, read_text(*target.ca_file, kMaxAuthorityBytes));
-  }
+  const grpc::SslCredentialsOptions tls{.pem_root_certs = target.authorities.value_or("")};
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(static_cast<int>(kMaxReplyBytes));
   // Either would be measured in place of the server.

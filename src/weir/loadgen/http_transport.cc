@@ -20,7 +20,7 @@ class HttpTransport final : public Transport {
   explicit HttpTransport(const Target& target) {
     const Address& address = target.address;
     peer_.host = address.host;
-    if (address.tls) trust(target.ca_file);
+    if (address.tls) trust(target.authorities);
     const auto endpoints =
         asio::ip::tcp::resolver(peer_.io).resolve(address.host, std::to_string(address.port));
     asio::ip::tcp::socket socket(peer_.io);
@@ -63,10 +63,10 @@ class HttpTransport final : public Transport {
   }
 
  private:
-  void trust(const std::optional<std::filesystem::path>& ca_file) {
+  void trust(const std::optional<std::string>& authorities) {
     auto& tls = peer_.tls.emplace(asio::ssl::context::tls_client);
-    if (ca_file) {
-      tls.load_verify_file(*ca_file);
+    if (authorities) {
+      tls.add_certificate_authority(asio::buffer(*authorities));
     } else {
       tls.set_default_verify_paths();
       // Those are where OpenSSL was built, which may not be where this system keeps its own.
@@ -89,9 +89,8 @@ Result<std::unique_ptr<Transport>> connect_http(const Target& target) {
   try {
     return std::make_unique<HttpTransport>(target);
   } catch (const boost::system::system_error& failure) {
-    if (failure.code().category() == asio::error::get_ssl_category() && target.ca_file) {
-      return invalid("can't read certificates from {}: {}", target.ca_file->string(),
-                     failure.code().message());
+    if (failure.code().category() == asio::error::get_ssl_category()) {
+      return invalid("--ca-file must hold certificates in PEM: {}", failure.code().message());
     }
     return fail(Code::unavailable, "can't connect: {}", failure.code().message());
   }

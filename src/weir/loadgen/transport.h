@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,7 +19,8 @@ struct Target {
   std::optional<std::string> model;  // Without one, bodies are posted to the address as it is.
   std::optional<std::string> version;
   std::optional<std::string> api_key;
-  std::optional<std::filesystem::path> ca_file;
+  std::optional<std::string>
+      authorities;    // Certificates to trust, in PEM, instead of the system's.
   bool json = false;  // Over HTTP, tensors as JSON instead of binary.
 };
 
