@@ -6,6 +6,7 @@ import sys
 from functools import partial
 
 from benchmarks import (
+    console,
     cores,
     generator,
     goals,
@@ -21,7 +22,7 @@ from benchmarks import (
 from benchmarks.comparison import Contender, Runs, interleave
 from benchmarks.errors import BenchmarkError
 from benchmarks.load import Load
-from benchmarks.options import GENERATOR, MEMORY, PROBE, STARTUP, TABLES, Options, parse
+from benchmarks.options import CONSOLE, GENERATOR, MEMORY, PROBE, STARTUP, TABLES, Options, parse
 from benchmarks.process import Server
 from benchmarks.record import Record
 from benchmarks.workloads import WORKLOADS, Sentences, Texts, Workload
@@ -77,6 +78,8 @@ def _run(options: Options, record: Record) -> list[goals.Verdict]:
         verdicts += tables.measure(options.weir)
     if options.measures(GENERATOR):
         verdicts += generator.measure(load, options.repeats, options.duration)
+    if options.measures(CONSOLE):
+        verdicts += console.measure(options.weir)
     return verdicts
 
 

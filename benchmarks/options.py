@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import os
 import shutil
 from pathlib import Path
 
@@ -14,7 +15,8 @@ STARTUP = "startup"
 PROBE = "probe"
 TABLES = "tables"
 GENERATOR = "generator"
-_OF_WEIR_ALONE = (MEMORY, STARTUP, PROBE, TABLES, GENERATOR)
+CONSOLE = "console"
+_OF_WEIR_ALONE = (MEMORY, STARTUP, PROBE, TABLES, GENERATOR, CONSOLE)
 
 
 class Options(argparse.Namespace):
@@ -75,6 +77,8 @@ def parse() -> Options:
     ):
         if needed and not shutil.which(binary):
             parser.error(f"{binary} is not an executable file; `make benchmark` builds it")
+    if options.measures(CONSOLE) and not shutil.which(os.getenv("WEIR_CHROMIUM") or "chromium"):
+        parser.error(f"the {CONSOLE} workload needs chromium on PATH, or WEIR_CHROMIUM")
     return options
 
 
