@@ -214,6 +214,12 @@ def test_a_cluster_names_what_it_lacks_and_tells_the_recipe_its_hosts(tmp_path):
     assert Run(bench(tmp_path, "-hw", "ct", PATH=path)).log("run") == "4 True left right\n"
 
 
+def test_ranks_are_not_left_to_an_open_mpi_that_would_misplace_them(tmp_path):
+    write_recipe(tmp_path, "true", launch="per-rank", mpirun_ip="left:1,right:1")
+    path = only_programs(tmp_path, mpirun="echo 'mpirun (Open MPI) 4.1.6'")
+    assert "needs Open MPI 5" in refusal(tmp_path, "-hw", "ct", PATH=path)
+
+
 def test_results_compare_with_their_noise_and_make_one_page(tmp_path):
     write_recipe(tmp_path, 'for n in $RATES; do echo ":::WEIR throughput: $n"; done')
     base, slower, noisy = (

@@ -56,7 +56,7 @@ def run(*command):
 def cluster(tmp_path):
     """Two hosts on a private link, and the options that run `weir bench` on the second."""
     if os.geteuid() != 0 or not all(map(shutil.which, ["ip", "mpirun", "unshare"])):
-        pytest.skip("needs root, iproute2 and Open MPI")
+        pytest.skip("needs root, iproute2 and Open MPI 5")
     prefix = f"weir-{os.getpid()}-"
     names = [prefix + host for host in HOSTS]
     # In ssh's place: runs a command line in the host's namespace, under a host name of its own.
@@ -74,8 +74,7 @@ def cluster(tmp_path):
             run("ip", "-n", name, "address", "add", f"{host}/24", "dev", "weir0")
             for link in ("lo", "weir0"):
                 run("ip", "-n", name, "link", "set", link, "up")
-        agents = dict.fromkeys(["PRTE_MCA_plm_ssh_agent", "OMPI_MCA_plm_rsh_agent"], str(agent))
-        yield {"prefix": ["ip", "netns", "exec", names[1]], **agents}
+        yield {"prefix": ["ip", "netns", "exec", names[1]], "PRTE_MCA_plm_ssh_agent": str(agent)}
     finally:
         for name in names:
             subprocess.run(["ip", "netns", "delete", name], check=False)

@@ -98,9 +98,8 @@ Command script_command(const Job& job, const Site& site) {
 
 Command across_cluster(const Command& rank, const Job& job, const Site& site) {
   Words words = mpirun(job.hosts, site);
-  // Unless its output is raw, Open MPI 5 joins one rank's unfinished line to another rank's.
-  append(words, site.open_mpi_4 ? Words{"--tag-output"} : Words{"--output", "tag:raw"});
-  append(words, {"--wdir", job.root});
+  // Unless its output is raw, Open MPI joins one rank's unfinished line to another rank's.
+  append(words, {"--output", "tag:raw", "--wdir", job.root});
   for (const auto& [name, value] : rank.variables) append(words, {"-x", name});
   append(words, {"bash", "-c", kRankScript, "rank"});
   append(words, rank.words);

@@ -16,7 +16,6 @@ struct Site {
   std::string id;                // Tells this run's containers from any other's.
   int free_port = 0;
   bool as_root = false;
-  bool open_mpi_4 = false;
   std::string engine;                         // docker or podman, if the job has an image.
   std::vector<std::filesystem::path> mounts;  // What containers must see.
   bool nvidia = false;                        // Whether there are GPUs to hand to containers.

@@ -136,7 +136,10 @@ Status try_out(const Job& job, Site& site, const std::string& engine) {
   }
   const Command is_old{"mpirun", {"bash", "-c", R"([[ $(mpirun --version) == *") "[1-4].* ]])"}};
   WEIR_LET(const std::string objection, failures_among({is_old}));
-  site.open_mpi_4 = objection.empty();
+  // Older ones put rank 0 on this host, wherever it is in the list, and MASTER_ADDR would be wrong.
+  if (job.per_rank && objection.empty()) {
+    return fail(Code::unsupported, "launch: per-rank needs Open MPI 5, and this mpirun is older");
+  }
 
   std::vector<Command> checks;
   checks.reserve(job.hosts.size());
