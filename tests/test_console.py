@@ -140,6 +140,17 @@ def test_view_goes_to_the_first_divergence_and_its_difference(page, tmp_path):
         expect(fact(page, "Minimum")).to_have_text("-0.5")
 
 
+def test_view_opens_a_dump_with_only_atbs_files(page, tmp_path):
+    dump = shutil.copytree(Path(__file__).parent / "formats/dump-v1", tmp_path / "dump")
+    for own in [*dump.rglob("operators.jsonl"), *dump.rglob("capture.json")]:
+        own.unlink()
+    with Viewer(dump) as viewer:
+        visit(page, viewer)
+        page.locator(".face").last.click()
+        link(page, "View").first.click()
+        expect(fact(page, "Minimum")).to_have_text("-2")
+
+
 def test_a_graph_of_two_thousand_operators(page, serve, tmp_path):
     chain = " ".join(f"t{i + 1} = Sin (t{i})" for i in range(2000))
     model = graphs.save(tmp_path, "chain", f"(float[n] t0) => (float[n] t2000) {{ {chain} }}")

@@ -40,7 +40,7 @@ function asButton({ box: { item, inside }, selected, activate, reveal }: Props) 
 function subtitleOf({ operator, label }: Item, count: number): string {
   if (!operator) return plural(count, "operator");
   const shape = operator.outputs.at(0)?.shape;
-  return shape && label === operator.type ? list(shape) : label;
+  return shape && label.replace(/_\d+$/, "") === operator.type ? list(shape) : label;
 }
 
 function Face({ box: { item }, shading }: Props) {

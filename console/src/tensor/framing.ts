@@ -11,6 +11,7 @@ import { type Span, spanOf } from "./patch";
 export const MAX_CELL_PX = 96;
 const READABLE_CELL_PX = 60;
 const MARGIN_PX = 20;
+const BUTTONS_PX = 30;
 const MIN_SIDE_PX = 72;
 
 /** Cells are square, unless that would leave a long, thin picture too thin to see. */
@@ -21,7 +22,7 @@ export const cellSizeAt = ({ rows, columns }: Layout, zoom: number): Point => ({
 
 export function fitOf({ rows, columns }: Layout, { width, height }: Size): Camera {
   const room = (pixels: number) => Math.max(pixels - 2 * MARGIN_PX, 1);
-  const zoom = Math.min(room(width) / columns, room(height) / rows, MAX_CELL_PX);
+  const zoom = Math.min(room(width - 2 * BUTTONS_PX) / columns, room(height) / rows, MAX_CELL_PX);
   return { x: columns / 2, y: rows / 2, zoom };
 }
 
