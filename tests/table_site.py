@@ -46,5 +46,5 @@ class Folder:
 
     def export(self, name):
         keys, values = self.path / "keys.npy", self.path / "values.npy"
-        self.do("export", name, values, "--keys", keys)
+        self.do("export", name, values, "--keys", keys, "--force")
         return dict(zip(np.load(keys).tolist(), np.load(values).tolist(), strict=True))

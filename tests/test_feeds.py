@@ -55,6 +55,7 @@ def server(tmp_path_factory):
     models = [
         save(folder, "pooled", POOLED, {"inputs": POOLED_FEEDS, "max_batch": 4, "workers": 2}),
         save(folder, "rows", ROWS, {"inputs": rows}),
+        save(folder, "nested", ROWS, {"inputs": {"x": {**rows["x"], "pool": "sum"}}}),
         save(folder, "held", ROWS, {"inputs": rows, **HELD}),
         save(folder, "masked", SELF_MASKED, {"inputs": rows, "batching": "padded", **HELD}),
         save(folder, "packed", PACKED, {"inputs": rows}),
@@ -104,6 +105,13 @@ def test_ragged_bags_from_two_tables(server):
 def test_dense_bags(server, tags, totals):
     reply = server.infer("pooled", {"tags": tags, "other": integers([[5], [5]])})
     assert reply["totals"].tolist() == totals
+
+
+def test_pooling_is_never_skipped(server):
+    assert server.infer("nested", {"ids": integers([[[0, 5]]])})["y"].tolist() == [[[-11, -22]]]
+    for ids, lod in [([[0, 5]], None), ([0, 5], {"ids": "0,2"})]:
+        reply = server.infer("nested", {"ids": integers(ids)}, lod)
+        assert (reply.status, "needs keys of that rank" in reply.error) == (400, True)
 
 
 def test_rows_keep_the_shape_or_offsets_of_their_keys(server):
@@ -177,7 +185,8 @@ def test_the_table_may_come_and_go(server):
         (integers([[[1]]]), None, "rank 2, got the shape [1, 1, 1]"),
         (integers([1]), "0,2", "must end at 1"),
         (integers([[1, 2]]), "0,1", "must have one axis"),
-        (integers([1, 2]), None, "samples"),
+        (integers([1, 2]), None, "input 'tags' (the keys for 'total') has 2 samples"),
+        (integers([1, 2]), None, "unless lod offsets group them"),
     ],
 )
 def test_bad_keys(server, tags, lod, cause):

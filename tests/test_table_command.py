@@ -1,6 +1,8 @@
 """`weir table`, and the stored formats."""
 
+import fcntl
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -81,6 +83,50 @@ def test_a_bad_import_changes_nothing(folder, tmp_path):
     assert "--keys" in folder.refusal("export", "t", tmp_path / "out.npy")
 
 
+def test_a_named_folder_beats_the_variable(folder, monkeypatch):
+    folder.do("create", "t", '{"dim": 1}')
+    monkeypatch.setenv("WEIR_VALKEY", "wrong://")
+    assert "Valkey URL" in run_weir("table", "list").stderr
+    dropped = run_weir("table", "drop", "t", "--data-dir", folder.path)
+    assert dropped.stdout == f"Dropped table 't' from the folder {folder.path}.\n"
+
+
+def test_an_export_replaces_files_only_by_force(folder, tmp_path):
+    folder.do("create", "t", '{"dim": 1}')
+    old, new = tmp_path / "old.npy", tmp_path / "new.npy"
+    old.write_text("precious")
+    for values, keys in [(old, new), (new, old)]:
+        assert "--force" in folder.refusal("export", "t", values, "--keys", keys)
+    same = f"{tmp_path}/./old.npy"
+    assert "a file each" in folder.refusal("export", "t", old, "--keys", same, "--force")
+    assert (old.read_text(), new.exists()) == ("precious", False)
+    folder.do("export", "t", old, "--keys", new, "--force")
+    assert np.load(old).shape == (0, 1)
+
+
+@pytest.mark.parametrize("settings", [{}, {"show_weight": 0}, {"delete_score": 70, "decay": 0.3}])
+def test_rows_imported_into_ctr_are_saved_and_kept(folder, tmp_path, settings):
+    folder.do("create", "t", json.dumps({"dim": 2, "rule": "ctr", **settings}))
+    for value, mode in enumerate(["base", "delta"]):
+        np.save(tmp_path / "rows.npy", np.full((3, 2), value))
+        folder.do("import", "t", tmp_path / "rows.npy")
+        assert folder.do("save", "t", mode, "--mode", mode)["rows"] == 3
+    assert folder.do("shrink", "t") == {"dropped": 0}
+
+
+def test_a_save_removes_only_abandoned_files(folder, tmp_path):
+    folder.do("create", "t", '{"dim": 1}')
+    files = [tmp_path / f".weir-unfinished-{name}" for name in ("killed", "locked", "recent")]
+    for file in files:
+        file.touch()
+    for file in files[:2]:
+        os.utime(file, (0, 0))
+    with files[1].open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        folder.do("save", "t", tmp_path / "snapshot")
+    assert [file.exists() for file in files] == [False, True, True]
+
+
 def test_a_running_server(folder):
     with Server("--data-dir", folder.path, "--admin-key", "secret") as server:
 
@@ -92,9 +138,13 @@ def test_a_running_server(folder):
         assert remote("create", "t", '{"dim": 1, "rule": "ctr"}').returncode == 0
         body = json.dumps({"keys": [1], "values": [[2, 2, 1]]})
         server.request("POST", "/weir/tables/t/push", body, {"Authorization": "Bearer secret"})
-        assert remote("save", "t", "first", "--mode", "base").stdout == "Saved 1 rows.\n"
-        assert remote("shrink", "t").stdout == "Dropped 0 rows.\n"
-        assert remote("load", "u", "first").stdout == "Loaded 1 rows.\n"
+        place = f"the server at http://127.0.0.1:{server.port}"
+        assert (
+            remote("save", "t", "first", "--mode", "base").stdout == f"Saved 1 rows from {place}.\n"
+        )
+        assert "follows 'first'" in remote("save", "t", "second", "--mode", "delta").stdout
+        assert remote("shrink", "t").stdout == f"Dropped 0 rows from {place}.\n"
+        assert remote("load", "u", "first").stdout == f"Loaded 1 rows into {place}.\n"
         assert remote("drop", "t").returncode == 0
         assert remote("list").stdout.splitlines()[1].split()[:5] == ["u", "sparse", "ctr", "1", "1"]
         assert "there is no table 't'" in remote("shrink", "t").stderr

@@ -5,6 +5,7 @@ import http.server
 import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -163,6 +164,31 @@ def test_async_reports_a_refusal_and_sends_the_rest(tables):
         trainer.close()
     assert kept.pull([1]) == 1
     trainer.close()
+
+
+def test_async_refuses_bad_counts_at_once(tables):
+    table = tables.create("t", dim=1, rule="ctr")
+    with weir.AsyncTrainer(wait=NEVER) as trainer:
+        trainer.push(table, [1], [1, 1, 1])
+        for counts in ([0, 0], [1, 2], [1, -1]):
+            with pytest.raises(weir.InvalidError, match="shows above 0"):
+                trainer.push(table, [2], [*counts, 1])
+    assert table.lookup([1, 2])[1].tolist() == [True, False]
+
+
+def test_async_says_what_a_refusal_lost(tables):
+    table = tables.create("t", dim=1)
+    table.push([1], [3e38])
+    with weir.AsyncTrainer(wait=NEVER) as trainer:
+        trainer.push(table, [1], [3e38])
+        trainer.push(table, [2], [1])
+        with pytest.raises(weir.InvalidError, match="all 2 pushes in that send are lost"):
+            trainer.flush()
+
+
+def test_copies_share_the_table_and_the_trainer(tables):
+    parts = [tables.create("t", dim=1), weir.AsyncTrainer()]
+    assert deepcopy(parts) == parts
 
 
 def test_async_keeps_what_it_could_not_send(tables, proxy):

@@ -5,6 +5,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 
+from weir._errors import WeirError
 from weir._rows import Floats, Keys, merge
 from weir._tables import Table
 from weir._trainer import Trainer, require_positive
@@ -33,6 +34,7 @@ class AsyncTrainer(Trainer):
         self._queues: dict[str, _Queue] = {}
         self._failure: Exception | None = None
         self._sending = False
+        self._merged = 0  # How many pushes went into the latest send.
 
     def step(self) -> None:
         with self._lock:
@@ -82,9 +84,13 @@ class AsyncTrainer(Trainer):
             self._outbox.send()
             while due := self._next():
                 table, queue = due
+                self._merged = len(queue.pushes)
                 self._outbox.append(table._prepare(*merge(queue.pushes, dense=table.dense)))
                 self._outbox.send()
-        except Exception as failure:
+        except Exception as error:
+            failure = error
+            if isinstance(error, WeirError) and not self._outbox and self._merged > 1:
+                failure = type(error)(f"{error}; all {self._merged} pushes in that send are lost")
             _log.warning("a push failed: %s", failure)  # There may be no next call.
             with self._lock:
                 self._failure = failure

@@ -54,6 +54,16 @@ def as_rows(table: str, values: ArrayLike, count: int, width: int) -> Floats:
     return rows
 
 
+def check_counts(table: str, rows: Floats) -> None:
+    """The rule ctr's demand of a push."""
+    shows, clicks = rows[:, 0], rows[:, 1]
+    if (bad := np.flatnonzero((shows <= 0) | (clicks < 0) | (clicks > shows))).size:
+        raise InvalidError(
+            f"table {table!r}: a push starts with shows above 0, and clicks from 0 to that; "
+            f"got {shows[bad[0]]:g} and {clicks[bad[0]]:g} in row {bad[0]}"
+        )
+
+
 def merge(pushes: Sequence[tuple[Keys, Floats]], *, dense: bool) -> tuple[Keys, Floats]:
     """One push with each key once, and the sum of its rows."""
     keys, rows = (np.concatenate(parts) for parts in zip(*pushes, strict=True))

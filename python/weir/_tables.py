@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from weir._connection import Connections
 from weir._errors import InvalidError
-from weir._rows import Floats, Keys, as_keys, as_rows
+from weir._rows import Floats, Keys, as_keys, as_rows, check_counts
 from weir._table_link import Link, Push
 
 
@@ -78,6 +78,10 @@ class Table:
         body = {"snapshot": snapshot, "mode": mode, "since": since}
         return self._link.json("POST", f"{self._path}/save", body)
 
+    def __deepcopy__(self, _memo: object) -> Self:
+        """The rows are on the server, so a copy of a model shares them."""
+        return self
+
     def __repr__(self) -> str:
         kind = "dense" if self.dense else "sparse"
         return f"<weir.Table {self.name!r}: {kind}, dim {self.dim}, {self.rule}>"
@@ -90,7 +94,10 @@ class Table:
 
     def _checked(self, keys: ArrayLike | None, values: ArrayLike) -> tuple[Keys, Floats]:
         listed = self._keys(keys).ravel()
-        return listed, as_rows(self.name, values, 1 if self.dense else listed.size, self.push_dim)
+        rows = as_rows(self.name, values, 1 if self.dense else listed.size, self.push_dim)
+        if self.rule == "ctr":
+            check_counts(self.name, rows)
+        return listed, rows
 
     def _prepare(self, keys: Keys, rows: Floats, **fields: object) -> Push:
         return Push(self._link, f"{self._path}/push", self._count(keys) | fields, keys, rows)

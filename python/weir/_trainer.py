@@ -60,6 +60,10 @@ class Trainer(ABC):
             self.flush()
             self._closed = True
 
+    def __deepcopy__(self, _memo: object) -> Self:
+        """A copy of a model takes part in the same training."""
+        return self
+
     def __enter__(self) -> Self:
         return self
 

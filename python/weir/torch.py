@@ -17,7 +17,8 @@ __all__ = ["DenseParameters", "EmbeddingBag"]
 class EmbeddingBag(torch.nn.Module):  # type: ignore[misc, unused-ignore]
     """`torch.nn.EmbeddingBag` over a sparse table, whose indices may be any 64-bit keys.
 
-    It has no parameters. Its backward pass gives the gradients to `trainer`.
+    It has no parameters. Its backward pass gives the gradients to `trainer`. `padding_idx` is a
+    key, so -1 does not mean the last row. Copies share the table and the trainer.
     """
 
     def __init__(
@@ -81,7 +82,10 @@ class EmbeddingBag(torch.nn.Module):  # type: ignore[misc, unused-ignore]
                     columns.insert(
                         0, *torch.autograd.grad(pool(tally, "sum", None), tally, each_bag)
                     )
-            self.trainer.push(self.table, keys, _floats(torch.cat(columns, 1)))
+            pushed = _floats(torch.cat(columns, 1))
+            # The padding key is never shown, and ctr refuses such a row.
+            shown = pushed[:, 0] > 0 if self.table.rule == "ctr" else slice(None)
+            self.trainer.push(self.table, keys[shown], pushed[shown])
 
         if learning:
             rows.register_hook(push)

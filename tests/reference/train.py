@@ -1,5 +1,6 @@
 """`weir.torch` beside PyTorch's own modules. Each case returns the largest differences."""
 
+import copy
 import itertools
 import os
 import sys
@@ -118,8 +119,9 @@ def ctr(tables):
             super().push(table, keys, gradients)
 
     with Recorder() as trainer:
-        bag = weir.torch.EmbeddingBag(tables.create("ctr", dim=1, rule="ctr"), trainer, mode="sum")
-        bag(torch.tensor([[1, 2], [2, 3]]), clicks=torch.tensor([1, 0])).sum().backward()
+        table = tables.create("ctr", dim=1, rule="ctr")
+        bag = copy.deepcopy(weir.torch.EmbeddingBag(table, trainer, mode="sum", padding_idx=-1))
+        bag(torch.tensor([[1, 2, -1], [2, 3, -1]]), clicks=torch.tensor([1, 0])).sum().backward()
     return pushed
 
 

@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <print>
@@ -29,10 +30,10 @@ struct TableFlags {
 struct TableAction {
   CLI::App* flags;
   std::function<Result<Json>(TableSite&)> run;
-  std::function<std::string(const Json&)> describe;
+  std::function<std::string(const Json& reply, const std::string& place)> describe;
 };
 
-std::string table_listing(const Json& reply) {
+std::string table_listing(const Json& reply, const std::string& /*place*/) {
   const Json& tables = reply.at("tables");
   if (tables.empty()) return "There are no tables.";
   std::size_t width = 4;
@@ -49,11 +50,15 @@ std::string table_listing(const Json& reply) {
   return text;
 }
 
-auto told_count(const char* verb, const char* field) {
-  return [=](const Json& reply) {
+// Such as "Saved 3 rows from the folder data."
+auto told_count(const char* verb, const char* field, const char* preposition) {
+  return [=](const Json& reply, const std::string& place) {
+    const Json since = reply.value("since", Json());
     const std::uint64_t deletions = reply.value("deletions", 0UL);
-    return std::format("{} {} rows{}.", verb, reply.value(field, 0UL),
-                       deletions == 0 ? "" : std::format(" and {} deletions", deletions));
+    return std::format(
+        "{} {} rows{} {} {}{}.", verb, reply.value(field, 0UL),
+        deletions == 0 ? "" : std::format(" and {} deletions", deletions), preposition, place,
+        since.is_string() ? ", as a delta that follows " + quote(since.get<std::string>()) : "");
   };
 }
 
@@ -78,13 +83,18 @@ std::vector<TableAction> add_catalog_actions(CLI::App& command, TableFlags& flag
            return site.create(flags.name, spec);
          });
        },
-       [&](const Json&) { return std::format("Table '{}' is ready.", flags.name); }},
+       [&](const Json&, const std::string& place) {
+         return std::format("Table '{}' is ready in {}.", flags.name, place);
+       }},
       {add_table_action(command, flags, "drop", "Delete a table"),
        [&](TableSite& site) { return site.drop(flags.name); },
-       [&](const Json&) { return std::format("Dropped table '{}'.", flags.name); }},
+       [&](const Json&, const std::string& place) {
+         return std::format("Dropped table '{}' from {}.", flags.name, place);
+       }},
       {add_table_action(command, flags, "shrink",
                         "Age a ctr table by a day, and drop its rare keys"),
-       [&](TableSite& site) { return site.shrink(flags.name); }, told_count("Dropped", "dropped")},
+       [&](TableSite& site) { return site.shrink(flags.name); },
+       told_count("Dropped", "dropped", "from")},
   };
 }
 
@@ -97,6 +107,9 @@ std::vector<TableAction> add_file_actions(CLI::App& command, TableFlags& flags) 
   }
   from->add_option("--tensor", flags.files.tensor, "Which of the file's tensors")
       ->type_name("NAME");
+  to->add_flag_callback(
+      "--force", [&] { flags.files.if_present = params::IfPresent::replace; },
+      "Replace files that exist");
 
   CLI::App* save = add_table_action(command, flags, "save", "Write a snapshot");
   CLI::App* load = add_table_action(command, flags, "load", "Restore a snapshot");
@@ -113,19 +126,25 @@ std::vector<TableAction> add_file_actions(CLI::App& command, TableFlags& flags) 
       ->type_name("NAME");
   return {
       {from, [&](TableSite& site) { return site.import_from(flags.name, flags.files); },
-       told_count("Imported", "rows")},
+       told_count("Imported", "rows", "into")},
       {to, [&](TableSite& site) { return site.export_to(flags.name, flags.files); },
-       told_count("Exported", "rows")},
+       told_count("Exported", "rows", "from")},
       {save,
        [&](TableSite& site) {
          return params::parse_save_mode(flags.mode).and_then([&](params::SaveMode mode) {
            return site.save(flags.name, flags.snapshot, {mode, flags.since});
          });
        },
-       told_count("Saved", "rows")},
+       told_count("Saved", "rows", "from")},
       {load, [&](TableSite& site) { return site.load(flags.name, flags.snapshot); },
-       told_count("Loaded", "rows")},
+       told_count("Loaded", "rows", "into")},
   };
+}
+
+std::optional<std::string> ambient_valkey() {
+  const char* url = std::getenv("WEIR_VALKEY");
+  if (url == nullptr || *url == '\0') return std::nullopt;
+  return url;
 }
 
 Result<Exit> run_table_action(const TableFlags& flags, const TableAction& action) {
@@ -133,7 +152,7 @@ Result<Exit> run_table_action(const TableFlags& flags, const TableAction& action
   WEIR_LET(const auto site, flags.url.empty() ? local_table_site(flags.storage)
                                               : remote_table_site(flags.url, flags.admin_key));
   WEIR_LET(const Json reply, action.run(*site));
-  std::println("{}", flags.json ? dump(reply, 2) : action.describe(reply));
+  std::println("{}", flags.json ? dump(reply, 2) : action.describe(reply, site->place()));
   return Exit::fine;
 }
 
@@ -147,9 +166,11 @@ Command add_table(CLI::App& program) {
       command->add_option("--data-dir", flags->storage.data_dir, "Where tables and snapshots are")
           ->type_name("DIR")
           ->default_str("weir-data");
-  command->add_option("--valkey", flags->storage.valkey, "Use the tables in this Valkey Cluster")
-      ->type_name("URL")
-      ->envname("WEIR_VALKEY");
+  command
+      ->add_option(
+          "--valkey", flags->storage.valkey,
+          "Use the tables in this Valkey Cluster; without --data-dir, $WEIR_VALKEY by default")
+      ->type_name("URL");
   command
       ->add_option("--url", flags->url,
                    "Use those of a running server, such as http://localhost:8000")
@@ -162,7 +183,9 @@ Command add_table(CLI::App& program) {
 
   std::vector<TableAction> actions = add_catalog_actions(*command, *flags);
   std::ranges::move(add_file_actions(*command, *flags), std::back_inserter(actions));
-  return {command, [flags, actions] {
+  return {command, [flags, actions, folder] {
+            // A folder that was asked for by name must not lose to a forgotten variable.
+            if (folder->empty() && !flags->storage.valkey) flags->storage.valkey = ambient_valkey();
             const auto chosen = [](const TableAction& action) { return action.flags->parsed(); };
             return run_table_action(*flags, *std::ranges::find_if(actions, chosen));
           }};

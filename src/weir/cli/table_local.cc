@@ -1,4 +1,5 @@
 #include "weir/cli/table_site.h"
+#include "weir/storage/valkey_address.h"
 
 namespace weir::cli {
 namespace {
@@ -19,9 +20,18 @@ Json snapshot_json(const params::SnapshotSummary& summary) {
           {"since", summary.since.empty() ? Json() : Json(summary.since)}};
 }
 
+Result<std::string> place_of(const storage::StorageOptions& options) {
+  if (!options.valkey) return "the folder " + options.data_dir.string();
+  WEIR_LET(const auto seeds, storage::valkey::parse_url(*options.valkey));
+  return "Valkey at " + seeds.addresses.front().text();
+}
+
 class LocalTableSite final : public TableSite {
  public:
-  explicit LocalTableSite(std::shared_ptr<params::Tables> tables) : tables_(std::move(tables)) {}
+  LocalTableSite(std::shared_ptr<params::Tables> tables, std::string place)
+      : tables_(std::move(tables)), place_(std::move(place)) {}
+
+  [[nodiscard]] std::string place() const override { return place_; }
 
   Result<Json> list() override {
     WEIR_LET(const auto tables, tables_->list());
@@ -49,8 +59,9 @@ class LocalTableSite final : public TableSite {
 
   Result<Json> save(const std::string& name, const std::string& snapshot,
                     const params::SaveOptions& options) override {
-    if (!snapshot.contains('/'))
+    if (!snapshot.contains('/')) {
       return tables_->save(name, snapshot, options).transform(snapshot_json);
+    }
     WEIR_LET(const auto table, tables_->find(name));
     return save_snapshot(*table, snapshot, options).transform(snapshot_json);
   }
@@ -85,13 +96,15 @@ class LocalTableSite final : public TableSite {
 
  private:
   std::shared_ptr<params::Tables> tables_;
+  std::string place_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<TableSite>> local_table_site(const storage::StorageOptions& options) {
   WEIR_LET(auto tables, storage::open_tables(options));
-  return std::make_unique<LocalTableSite>(std::move(tables));
+  WEIR_LET(auto place, place_of(options));
+  return std::make_unique<LocalTableSite>(std::move(tables), std::move(place));
 }
 
 }  // namespace weir::cli

@@ -19,6 +19,11 @@ class RemoteTableSite final : public TableSite {
     while (url_.ends_with('/')) url_.pop_back();
   }
 
+  [[nodiscard]] std::string place() const override {
+    const auto login_end = url_.rfind('@');
+    return "the server at " + (login_end == std::string::npos ? url_ : url_.substr(login_end + 1));
+  }
+
   Result<Json> list() override { return call("GET", ""); }
 
   Result<Json> create(const std::string& name, const params::Spec& spec) override {
@@ -80,7 +85,7 @@ class RemoteTableSite final : public TableSite {
     }
     long status = 0;
     curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &status);
-    const Json json = parse_json(reply.empty() ? "{}" : reply, 8).value_or(Json());
+    Json json = parse_json(reply.empty() ? "{}" : reply, 8).value_or(Json());
     if (status / 100 == 2 && json.is_object()) return json;
     if (json.contains("error") && json["error"].is_string()) {
       return invalid("{}", json["error"].get<std::string>());

@@ -16,6 +16,9 @@ class TableSite {
  public:
   virtual ~TableSite() = default;
 
+  // For messages, so it has no password.
+  [[nodiscard]] virtual std::string place() const = 0;
+
   virtual Result<Json> list() = 0;
   virtual Result<Json> create(const std::string& name, const params::Spec& spec) = 0;
   virtual Result<Json> drop(const std::string& name) = 0;

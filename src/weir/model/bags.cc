@@ -5,6 +5,16 @@
 #include <utility>
 
 namespace weir {
+namespace {
+
+std::unexpected<Error> wrong_pooling_rank(const Feed& feed, const Shape& keys) {
+  return invalid(
+      "pooling into an input of rank {} needs keys of that rank, with each bag along the last "
+      "axis, and no lod; got the shape {}",
+      feed.rank, to_string(keys));
+}
+
+}  // namespace
 
 Result<Bags> Bags::read(const Feed& feed, const Value& keys) {
   if (keys.tensor.dtype() != DType::int64 && keys.tensor.dtype() != DType::uint64) {
@@ -24,12 +34,17 @@ Status Bags::cut_by_offsets() {
   if (shape_.size() > 2 || (shape_.size() == 2 && shape_[1] != 1)) {
     return invalid("keys with lod offsets must have one axis, got the shape {}", to_string(shape_));
   }
+  if (feed_->pool != Pool::none && feed_->rank > 2) return wrong_pooling_rank(*feed_, shape_);
   shape_ = {feed_->pool == Pool::none ? offsets_.back() : std::ssize(offsets_) - 1};
   return {};
 }
 
 Status Bags::cut_by_shape() {
   const bool pooled = feed_->pool != Pool::none;
+  // A plain list is one key a bag. With more axes, one too few would leave the last unpooled.
+  if (pooled && feed_->rank > 2 && shape_.size() != feed_->rank) {
+    return wrong_pooling_rank(*feed_, shape_);
+  }
   if (shape_.size() == feed_->rank && (pooled || shape_.back() == 1)) {
     bag_size_ = static_cast<std::size_t>(shape_.back());
     shape_.pop_back();

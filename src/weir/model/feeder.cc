@@ -63,6 +63,26 @@ Result<params::Pulled> pull_all(params::Table& table, std::span<const params::Ke
   return rows;
 }
 
+// Admission speaks of the model's inputs, but the client sent keys in place of some.
+Error in_terms_of_keys(Error error, const Contract& contract, std::span<const Bags> all) {
+  bool ungrouped = false;
+  for (const Bags& bags : all) {
+    const std::string& name = contract.inputs[bags.feed().input].spec.name;
+    const std::string fed = "input " + quote(name);
+    const auto at = error.message.find(fed);
+    if (at == std::string::npos) continue;
+    ungrouped |= bags.lod().empty() && std::ssize(bags.keys()) == bags.shape().front();
+    if (name == bags.feed().keys) continue;
+    error.message.replace(
+        at, fed.size(),
+        std::format("input {} (the keys for {})", quote(bags.feed().keys), quote(name)));
+  }
+  if (ungrouped && error.message.contains(" samples")) {
+    error.message += "; each key in a list is a sample, unless lod offsets group them";
+  }
+  return error;
+}
+
 }  // namespace
 
 Feeder::Feeder(const Contract& contract, std::span<const Feed> feeds,
@@ -78,7 +98,10 @@ Feeder::Feeder(const Contract& contract, std::span<const Feed> feeds,
 
 Status Feeder::admit(Call& call, Mode mode, std::vector<NamedValue> inputs) const {
   WEIR_LET(std::vector<Bags> bags, swap_keys(inputs));
-  WEIR_LET(call.samples, weir::admit(*contract_, mode, std::move(inputs)));
+  const auto reword = [&](Error error) {
+    return in_terms_of_keys(std::move(error), *contract_, bags);
+  };
+  WEIR_LET(call.samples, weir::admit(*contract_, mode, std::move(inputs)).transform_error(reword));
   if (bags.empty()) return {};
   // Requests ride together if their shared inputs are equal, as all stand-ins are.
   const auto shared = [&](const Bags& fed) {

@@ -78,6 +78,9 @@ class CtrAccessor final : public Accessor {
     row.resize(layout().stored);
     row[kWeight] = pulled[0];
     if (has_vector(row)) std::ranges::copy(pulled.subspan(1), row.begin() + kVector);
+    raise_score(row);
+    row[kDeltaScore] = std::max(row[kDeltaScore], static_cast<float>(spec_.ctr.delta_score));
+    row[kUnseenDays] = 0;
   }
 
   [[nodiscard]] bool shrink(std::span<float> row) const override {
@@ -107,6 +110,22 @@ class CtrAccessor final : public Accessor {
   [[nodiscard]] float score(std::span<const float> counts) const {
     return static_cast<float>((spec_.ctr.show_weight * (counts[kShow] - counts[kClick])) +
                               (spec_.ctr.click_weight * counts[kClick]));
+  }
+
+  // Credits the row with enough shows to have earned a vector, be in a base, and outlast a shrink.
+  void raise_score(std::span<float> row) const {
+    constexpr double kRoundingMargin = 1.001;
+    constexpr double kMostShows = 1e30;
+    const Ctr& ctr = spec_.ctr;
+    const double wanted = std::max(
+        {ctr.vector_score, ctr.base_score, ctr.decay > 0 ? ctr.delete_score / ctr.decay : 0});
+    const bool by_clicks = ctr.show_weight == 0;
+    const double weight = by_clicks ? ctr.click_weight : ctr.show_weight;
+    if (score(row) > wanted || weight == 0) return;
+    const auto shows = static_cast<float>(
+        std::min(((wanted * kRoundingMargin) - score(row)) / weight, kMostShows));
+    row[kShow] += shows;
+    if (by_clicks) row[kClick] += shows;
   }
 
   // AdaGrad on `part`, which is an accumulator and then weights.

@@ -72,8 +72,9 @@ Result<ImportedRows> rows_from(const Array& values, const std::optional<Array>& 
     return rows;
   }
   rows.spec.dim = shape.size() == 2 ? shape[1] : 1;
-  if (rows.spec.dim == 0)
+  if (rows.spec.dim == 0) {
     return invalid("the rows are empty: the shape is {}", weir::to_string(shape));
+  }
   WEIR_LET(rows.values, floats_from(values, shape[0] * rows.spec.dim));
   if (keys) {
     WEIR_LET(rows.keys, keys_from(*keys, shape[0]));
@@ -84,14 +85,15 @@ Result<ImportedRows> rows_from(const Array& values, const std::optional<Array>& 
   return rows;
 }
 
-Status write_npy(const std::filesystem::path& path, const Array& array) {
+Status write_npy(const std::filesystem::path& path, const Array& array, IfPresent if_present) {
   WEIR_LET(const std::string content, to_npy(array));
-  WEIR_LET(NewFile file, NewFile::start(path, IfPresent::replace));
+  WEIR_LET(NewFile file, NewFile::start(path, if_present));
   WEIR_TRY(file.write(std::as_bytes(std::span(content))));
   return file.publish();
 }
 
-Status write_safetensors(const std::filesystem::path& path, const std::vector<NamedArray>& arrays) {
+Status write_safetensors(const std::filesystem::path& path, const std::vector<NamedArray>& arrays,
+                         IfPresent if_present) {
   Json described;
   std::size_t end = 0;
   for (const auto& [name, array] : arrays) {
@@ -103,7 +105,7 @@ Status write_safetensors(const std::filesystem::path& path, const std::vector<Na
   std::string header = dump(described);
   header.resize((header.size() + 7) / 8 * 8, ' ');
   const std::uint64_t length = header.size();
-  WEIR_LET(NewFile file, NewFile::start(path, IfPresent::replace));
+  WEIR_LET(NewFile file, NewFile::start(path, if_present));
   WEIR_TRY(file.write(std::as_bytes(std::span(&length, 1))));
   WEIR_TRY(file.write(std::as_bytes(std::span(header))));
   for (const NamedArray& named : arrays) WEIR_TRY(file.write(named.array.bytes));
@@ -136,6 +138,27 @@ Result<std::vector<NamedArray>> arrays_of(Table& table) {
       {"values", floats}};
 }
 
+// Both are checked before either is written.
+Status check_targets(const ExchangeFiles& files) {
+  std::error_code error;
+  const auto resolved = [&](const std::filesystem::path& path) {
+    const auto real =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+    return error ? path : real;
+  };
+  if (files.keys && resolved(*files.keys) == resolved(files.values)) {
+    return invalid("the values and --keys need a file each, but both are {}",
+                   files.values.string());
+  }
+  if (files.if_present == IfPresent::replace) return {};
+  for (const std::filesystem::path& path : {files.values, files.keys.value_or(files.values)}) {
+    if (std::filesystem::exists(path, error)) {
+      return invalid("{} already exists; give --force to replace it", path.string());
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<ImportedRows> read_rows(const ExchangeFiles& files) {
@@ -163,15 +186,16 @@ Result<std::uint64_t> export_rows(Table& table, const ExchangeFiles& files) {
   if (extension != ".npy" && extension != ".safetensors") {
     return invalid("the file must end in .npy or .safetensors, got {}", files.values.string());
   }
-  if (files.keys.has_value() != (sparse && extension == ".npy") || files.keys == files.values) {
+  if (files.keys.has_value() != (sparse && extension == ".npy")) {
     return invalid(
         "a sparse table exported as .npy needs a second file for its --keys, and no "
         "other export takes one");
   }
+  WEIR_TRY(check_targets(files));
   WEIR_LET(const auto arrays, arrays_of(table));
-  if (files.keys) WEIR_TRY(write_npy(*files.keys, arrays[0].array));
-  WEIR_TRY(extension == ".npy" ? write_npy(files.values, arrays.back().array)
-                               : write_safetensors(files.values, arrays));
+  if (files.keys) WEIR_TRY(write_npy(*files.keys, arrays[0].array, files.if_present));
+  WEIR_TRY(extension == ".npy" ? write_npy(files.values, arrays.back().array, files.if_present)
+                               : write_safetensors(files.values, arrays, files.if_present));
   return sparse ? arrays[0].array.shape[0] : 1;
 }
 

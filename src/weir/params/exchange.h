@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weir/base/error.h"
+#include "weir/params/new_file.h"
 #include "weir/params/table.h"
 
 // A table's values, without the state of its rule, as files that other tools read and write.
@@ -16,6 +17,7 @@ struct ExchangeFiles {
   std::filesystem::path values;
   std::optional<std::filesystem::path> keys;  // For a .npy, which holds only one array.
   std::optional<std::string> tensor;          // Which of several in `values` to import.
+  IfPresent if_present = IfPresent::refuse;   // For an export.
 };
 
 struct ImportedRows {

@@ -31,8 +31,9 @@ class Kernels : public ::testing::TestWithParam<std::int64_t> {
 
 std::vector<std::int64_t> built_targets() {
   std::vector<std::int64_t> targets;
-  for (std::int64_t rest = HWY_TARGETS; rest != 0; rest &= rest - 1)
+  for (std::int64_t rest = HWY_TARGETS; rest != 0; rest &= rest - 1) {
     targets.push_back(rest & -rest);
+  }
   return targets;
 }
 

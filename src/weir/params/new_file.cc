@@ -1,14 +1,19 @@
 #include "weir/params/new_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <ctime>
+#include <string_view>
 #include <system_error>
 
 namespace weir::params {
 namespace {
+
+constexpr std::string_view kUnfinished = ".weir-unfinished-";
 
 std::unexpected<Error> unwritable(const std::filesystem::path& path, int cause) {
   const bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
@@ -23,6 +28,25 @@ void sync_folder_of(const std::filesystem::path& path) {
   if (descriptor < 0) return;
   fsync(descriptor);
   close(descriptor);
+}
+
+// Removes what killed writers left. A live one holds a lock, except in its first instant.
+void remove_abandoned(const std::filesystem::path& folder) {
+  constexpr std::time_t kGraceSeconds = 60;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (!entry->path().filename().string().starts_with(kUnfinished)) continue;
+    const int descriptor =
+        open(entry->path().c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0) continue;
+    struct stat status{};
+    if (fstat(descriptor, &status) == 0 && status.st_mtime + kGraceSeconds < std::time(nullptr) &&
+        flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
+      unlink(entry->path().c_str());
+    }
+    close(descriptor);
+  }
 }
 
 }  // namespace
@@ -44,12 +68,14 @@ Result<NewFile> NewFile::start(const std::filesystem::path& path, IfPresent if_p
     return unwritable(path, EEXIST);
   }
   WEIR_TRY(make_private_folder(path.parent_path()));
+  remove_abandoned(path.has_parent_path() ? path.parent_path() : ".");
   NewFile file;
   file.path_ = path;
   file.if_present_ = if_present;
-  file.temporary_ = path.parent_path() / ".unfinished-XXXXXX";
+  file.temporary_ = path.parent_path() / (std::string(kUnfinished) + "XXXXXX");
   const int descriptor = mkostemp(file.temporary_.data(), O_CLOEXEC);
   if (descriptor < 0) return unwritable(path, errno);
+  flock(descriptor, LOCK_EX);
   file.stream_.reset(fdopen(descriptor, "wb"));
   if (!file.stream_) return unwritable(path, errno);
   return file;

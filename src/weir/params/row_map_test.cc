@@ -9,7 +9,7 @@ namespace weir::testing {
 namespace {
 
 TEST(RowMap, AgreesWithAnOrdinaryMapAsItGrowsAndShrinks) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   Keys keys(700);
   std::iota(keys.begin(), keys.end(), UINT64_MAX - 350);  // It wraps through 0.
   params::RowMap map(2);

@@ -114,8 +114,9 @@ std::string_view to_string(SaveMode mode) { return kModes.at(std::to_underlying(
 
 Result<SaveMode> parse_save_mode(std::string_view text) {
   const auto found = std::ranges::find(kModes, lower(text));
-  if (found == kModes.end())
+  if (found == kModes.end()) {
     return invalid("the mode must be all, base or delta, got {}", quote(text));
+  }
   return static_cast<SaveMode>(found - kModes.begin());
 }
 

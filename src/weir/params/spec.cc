@@ -105,7 +105,7 @@ class SpecFields {
  private:
   static std::string shown(const Json& value) {
     if (value.is_null()) return "nothing";
-    return quote(value.is_string() ? value.get<std::string>() : dump(value));
+    return value.is_string() ? "the string " + quote(value.get<std::string>()) : quote(dump(value));
   }
 
   Json take(std::string_view name) {

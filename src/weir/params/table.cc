@@ -186,8 +186,9 @@ Status Table::assign(std::span<const Key> keys, std::span<const float> values) {
 }
 
 Result<std::uint64_t> Table::erase(std::span<const Key> keys) {
-  if (spec().kind == Kind::dense)
+  if (spec().kind == Kind::dense) {
     return named<std::uint64_t>(invalid("it is dense, so it has no rows to erase"));
+  }
   const std::vector<Key> doomed = distinct({keys.begin(), keys.end()});
   std::vector<bool> dropped(doomed.size());
   WEIR_TRY(change(doomed, [&](std::size_t i, Row& row) {

@@ -30,10 +30,11 @@ TEST(Spec, NamesWhatIsWrong) {
   const auto why = [](const char* json) { return error_of(params::parse_spec(json)); };
   EXPECT_THAT(why("{}"), HasSubstr("'dim' must be a whole number from 1 to 65536, got nothing"));
   EXPECT_THAT(why(R"({"dim": -1})"), HasSubstr("got '-1'"));
+  EXPECT_THAT(why(R"({"dim": "2"})"), HasSubstr("got the string '2'"));
   EXPECT_THAT(why(R"({"dim": 1, "rule": 3})"), HasSubstr("one of sum, sgd"));
   EXPECT_THAT(why(R"({"dim": 1, "beta1": 0.5})"), HasSubstr("sum has no setting 'beta1'"));
   EXPECT_THAT(why(R"({"dim": 1, "min": 2, "max": 1})"), HasSubstr("'max' must be a number from 2"));
-  EXPECT_THAT(why(R"({"dim": 1, "init_range": NaN})"), HasSubstr("got 'NaN'"));
+  EXPECT_THAT(why(R"({"dim": 1, "init_range": NaN})"), HasSubstr("'NaN'"));
   EXPECT_THAT(why(R"({"dim": 1, "kind": "dense", "rule": "ctr"})"), HasSubstr("needs a sparse"));
 }
 

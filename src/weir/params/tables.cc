@@ -44,8 +44,9 @@ std::shared_ptr<Table> Tables::table_of(const std::string& name, std::shared_ptr
     return nullptr;
   }
   std::shared_ptr<Table>& table = opened_[name];
-  if (!table || &table->rows() != rows.get())
+  if (!table || &table->rows() != rows.get()) {
     table = std::make_shared<Table>(name, std::move(rows));
+  }
   return table;
 }
 

@@ -86,7 +86,8 @@ class DiskJournal final : public params::Journal {
     std::size_t bytes = 0;
     const auto add = [&](std::string_view key, std::string_view value) -> Status {
       WEIR_TRY(read_entry(key, value, piece));
-      if ((bytes += value.size()) < kReplayBytes) return {};
+      bytes += value.size();
+      if (bytes < kReplayBytes) return {};
       bytes = 0;
       return restore(std::exchange(piece, {}));
     };

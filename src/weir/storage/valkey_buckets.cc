@@ -82,6 +82,7 @@ Result<std::vector<params::Key>> Buckets::keys(std::size_t bucket) {
 
 Result<std::uint64_t> Buckets::count() {
   std::vector<Command> commands;
+  commands.reserve(bucket_count(record_.spec));
   for (std::size_t bucket = 0; bucket < bucket_count(record_.spec); ++bucket) {
     commands.emplace_back("HGET", bucket_key(record_.id, bucket), Words{kCountField});
   }
@@ -95,8 +96,8 @@ Result<std::uint64_t> Buckets::count() {
   return total;
 }
 
-std::vector<std::expected<Verdict, Failure>> Buckets::swap(std::vector<Swap> swaps,
-                                                           const std::string& ticket) {
+std::vector<std::expected<Verdict, Failure>> Buckets::try_swaps(std::vector<Swap> swaps,
+                                                                const std::string& ticket) {
   static const Script script(kSwapLua);
   std::vector<Command> commands;
   for (auto& [bucket, triples] : swaps) {

@@ -60,8 +60,8 @@ class Buckets {
   Result<std::uint64_t> count();
 
   // `ticket` is the writer's place in the queue; see take_ticket().
-  std::vector<std::expected<Verdict, Failure>> swap(std::vector<Swap> swaps,
-                                                    const std::string& ticket);
+  std::vector<std::expected<Verdict, Failure>> try_swaps(std::vector<Swap> swaps,
+                                                         const std::string& ticket);
 
  private:
   Error explain_missing(std::size_t bucket);

@@ -94,6 +94,7 @@ void Catalog::sweep() const {
 
 Status Catalog::make_buckets(const Record& record) const {
   std::vector<Command> commands;
+  commands.reserve(bucket_count(record.spec));
   for (std::size_t bucket = 0; bucket < bucket_count(record.spec); ++bucket) {
     commands.emplace_back("HSET", bucket_key(record.id, bucket), Words{kCountField, "0"});
   }

@@ -36,9 +36,10 @@ class Change {
     std::vector<Draft> wave;
     std::size_t rows = 0;
     for (Draft& next : drafts) {
+      const bool last = &next == &drafts.back();
       rows += next.share.places.size();
       if (!next.triples.empty()) wave.push_back(std::move(next));
-      if (rows < kWaveRows && &next != &drafts.back()) continue;
+      if (rows < kWaveRows && !last) continue;
       if (const auto done = commit(std::exchange(wave, {})); !done) return report(done.error());
       rows = 0;
     }
@@ -111,7 +112,7 @@ class Change {
       rows.push_back(triples.empty() ? 0 : share.places.size());
       swaps.push_back({share.bucket, std::move(triples)});
     }
-    const auto verdicts = buckets_.swap(std::move(swaps), ticket_);
+    const auto verdicts = buckets_.try_swaps(std::move(swaps), ticket_);
 
     std::vector<Share> losers;
     std::optional<Error> failure;

@@ -56,8 +56,9 @@ class Courier {
       for (const auto& [node, errands] : round) {
         if (auto connection = send(*node, errands)) waiting.emplace(node, *std::move(connection));
       }
-      for (auto& [node, connection] : waiting)
+      for (auto& [node, connection] : waiting) {
         collect(*node, std::move(connection), round.at(node));
+      }
     }
     return std::move(outcomes_);
   }

@@ -62,7 +62,7 @@ TEST(ValkeySlots, ARedirectMayLeaveOutItsHost) {
 }
 
 TEST(ValkeyReceipt, KnowsExactlyWhatItHasHadOrSaysThatItCannot) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   std::set<std::uint64_t> had;
   std::string stored;
   for (std::uint64_t step = 0; step < 5000; ++step) {
