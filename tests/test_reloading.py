@@ -119,6 +119,26 @@ def test_watching_follows_the_folder(serve, tmp_path):
     wait_until(lambda: "has been deleted" in server.infer("twice", ONES).json.get("error", ""))
 
 
+@pytest.mark.parametrize("left", [None, "", "# A comment alone.\n"])
+def test_watching_does_not_follow_a_config_that_is_lost(serve, tmp_path, left):
+    add_scale(tmp_path, 1)
+    server = serve(tmp_path, "--watch", 0.05)
+    config = tmp_path / "scale/config.pbtxt"
+    if left is None:
+        config.unlink()
+    else:
+        config.write_text(left)
+    wait_until(lambda: "config.pbtxt is empty or gone" in server.log)
+    (entry,) = server.answer("/v2/repository/index")
+    assert (entry["state"], "empty or gone" in entry["reason"]) == ("READY", True)
+    assert server.status("scale")["limits"]["max_batch"] == 8
+
+    assert load(server, "scale").status == 200
+    assert server.status("scale")["limits"]["max_batch"] == 32
+    add_scale(tmp_path, 2, None)
+    wait_until(lambda: factor(server) == 2)
+
+
 def test_a_plain_file_and_its_settings_are_watched_too(serve, tmp_path):
     server = serve(graphs.save(tmp_path, "m", graphs.SUM), "--watch", 0.05)
     graphs.save(tmp_path, "m", graphs.SUM.replace("ReduceSum", "ReduceMax"))

@@ -12,6 +12,7 @@ from google.protobuf import descriptor_pb2, json_format
 from numpy.testing import assert_allclose, assert_array_equal
 from tritonclient.grpc import model_config_pb2
 
+import weir
 from tests import graphs
 from tests.graphs import floats, noise
 from tests.repositories import (
@@ -262,6 +263,41 @@ def test_check_lists_what_cannot_be_served(tmp_path):
         assert expected[name] in error
     lines = run_weir("check", tmp_path).stdout.splitlines()
     assert {"fine: ensemble", "plan: can't be served", "chain: can't be served"} <= set(lines)
+
+
+def test_check_of_an_ensemble_alone_asks_for_the_repository(tmp_path):
+    result = run_weir("check", make_repository(tmp_path) / "pipeline")
+    assert (result.returncode, "give the repository's folder" in result.stdout) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "the file is empty"),
+        ("version https://git-lfs.github.com/spec/v1\nsize 9\n", "the file is a Git LFS pointer"),
+    ],
+)
+def test_a_file_that_stands_in_for_a_model_is_named(tmp_path, text, cause):
+    (tmp_path / "model.onnx").write_text(text)
+    result = run_weir("check", tmp_path)
+    assert (result.returncode, cause in result.stderr) == (2, True)
+
+
+def test_a_config_declares_the_keys_of_a_fed_input(serve, tmp_path):
+    configs = {
+        "keys": tensor("input", "id", [1], datatype="INT64"),
+        "rows": tensor("input", "x", [4]),
+    }
+    for name, inputs in configs.items():
+        add_model(tmp_path / "models", name, BATCHED + inputs, SCALE, factor=floats(2))
+        (tmp_path / "models" / name / "weir.yaml").write_text("inputs: {x: {table: t, keys: id}}")
+    server = serve(tmp_path / "models", "--data-dir", tmp_path / "data")
+    with weir.Tables(f"127.0.0.1:{server.port}") as tables:
+        tables.create("t", dim=4).assign([7], [[1, 2, 3, 4]])
+    reply = server.infer("keys", {"id": graphs.integers([[7], [8]])})
+    assert reply["y"].tolist() == [[2, 4, 6, 8], [0, 0, 0, 0]]
+    error = server.infer("rows", {"x": noise(1, 4)}).error
+    assert "input 'x' is fed from table 't', so declare its keys, 'id'" in error
 
 
 def numbered(scope, prefix=""):

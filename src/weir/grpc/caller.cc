@@ -84,7 +84,8 @@ class TurnCall final : public Call {
                   bytes, capacity.max_bytes);
     }
     held_ += bytes;
-    if ((capacity.bytes += bytes) <= capacity.max_bytes) return {};
+    const std::size_t in_flight = capacity.bytes += bytes;
+    if (in_flight <= capacity.max_bytes) return {};
     return fail(Code::unavailable, "the requests in flight have reached the limit of {} bytes",
                 capacity.max_bytes);
   }

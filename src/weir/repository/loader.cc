@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "weir/backend/plugin.h"
+#include "weir/base/file.h"
 #include "weir/repository/listing.h"
 #include "weir/repository/settings_file.h"
 #include "weir/servable/ensemble.h"
@@ -25,6 +26,16 @@ std::vector<std::string> optional_inputs(const triton::Config* config) {
     if (input.optional) names.push_back(input.name);
   }
   return names;
+}
+
+// Names the files that stand in for a model, of which a backend would say nothing useful.
+Status refuse_placeholder(const std::filesystem::path& file) {
+  constexpr std::size_t kMaxPointerBytes = 1024;
+  const auto small = read_file(file, kMaxPointerBytes);
+  if (!small) return {};
+  if (small->empty()) return invalid("the file is empty");
+  if (!small->starts_with("version https://git-lfs.")) return {};
+  return invalid("the file is a Git LFS pointer, not the model; fetch it with `git lfs pull`");
 }
 
 }  // namespace
@@ -49,6 +60,7 @@ Result<Handle> Loader::load_model(const Source& source, const triton::Config* co
     return fail(Code::unsupported, "it is {}, and Weir serves ONNX models and ensembles of them",
                 *kind);
   }
+  WEIR_TRY(refuse_placeholder(source.file));
   WEIR_LET(const Settings settings, settings_for(source, config));
   WEIR_LET(const Plugin plugin, Plugin::open(source.backend, plugin_folders_));
   auto load_engine = [plugin, file = source.file,

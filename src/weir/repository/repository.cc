@@ -79,8 +79,11 @@ Status Repository::load_with_steps(const Source& source, std::set<std::string>& 
 
 Status Repository::refresh(const Source& source, const Result<Survey>& found,
                            const std::stop_token& stop) {
-  records_[source.id.name] = {.source = source, .tried = stamp_of(found)};
-  return swapper_.swap(source, found, stop);
+  Record& record = records_[source.id.name];
+  record = {.source = source, .tried = stamp_of(found), .configured = record.configured};
+  WEIR_TRY(swapper_.serve(source, found, stop));
+  record.configured = found->configured();
+  return {};
 }
 
 void Repository::log_change(const std::string& name, const Status& outcome) const {
@@ -115,7 +118,11 @@ void Repository::poll(const std::stop_token& stop) {
     if (only_when_asked_ && !records_.contains(name)) continue;
     Record& record = records_[name];
     if (record.unloaded || stop.stop_requested()) continue;
-    const Result<Survey> found = survey(source);
+    Result<Survey> found = survey(source);
+    // So a stalled copy leaves it, and serving that would drop labels and show hidden outputs.
+    if (found && !found->configured() && record.configured && shelf_.find(name)) {
+      found = invalid("its config.pbtxt is empty or gone; if that is meant, load it by the API");
+    }
     const Stamp stamp = stamp_of(found);
     const bool settled = std::exchange(record.sighted, stamp) == stamp;
     if (settled && record.tried != stamp) log_change(name, refresh(source, found, stop));

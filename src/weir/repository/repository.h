@@ -56,6 +56,7 @@ class Repository {
     std::optional<Stamp> tried;    // The files as they were at the last load.
     std::optional<Stamp> sighted;  // And at the last poll.
     bool unloaded = false;
+    bool configured = false;  // What loaded last had a config that said something.
   };
 
   // `settled` are the models that need no loading, and gains those that are loaded.

@@ -24,6 +24,7 @@ struct Survey {
   std::vector<Version> versions;                 // At least one, rising.
 
   [[nodiscard]] bool ensemble() const { return config && config->ensemble(); }
+  [[nodiscard]] bool configured() const { return config && !config->empty; }
 };
 
 // Reads the config and lists the folders, but opens no model.

@@ -9,8 +9,8 @@
 
 namespace weir {
 
-Status Swapper::swap(const Source& source, const Result<Survey>& found,
-                     const std::stop_token& stop) {
+Status Swapper::serve(const Source& source, const Result<Survey>& found,
+                      const std::stop_token& stop) {
   const std::string& name = source.id.name;
   shelf_->expect(name);
   if (!found) return complain(name, source.location, found.error());
@@ -45,7 +45,7 @@ Status Swapper::replace(const Survey& found, const std::stop_token& stop) {
 Result<Served> Swapper::open(const Survey& found, const Survey::Version& version,
                              const std::stop_token& stop) {
   const Source& source = version.source;
-  const Served before = shelf_->find(source.id.name, source.id.version).value_or({});
+  Served before = shelf_->find(source.id.name, source.id.version).value_or({});
   if (!found.ensemble()) {
     if (before.handle && before.stamp == version.stamp) return before;
     WEIR_LET(Handle model, loader_->load_model(source, found.config.get(), stop));
@@ -59,8 +59,10 @@ Result<Served> Swapper::open(const Survey& found, const Survey::Version& version
       return invalid("{}: step {} leads back to this ensemble", step.where, quote(step.model));
     }
     if (!served) {
-      return invalid("{}: step {} is not being served: {}", step.where, quote(step.model),
-                     served.error().message);
+      const bool alone = shelf_->index().size() == 1;
+      return invalid("{}: step {} is not being served: {}{}", step.where, quote(step.model),
+                     served.error().message,
+                     alone ? "; give the repository's folder, not the ensemble's own" : "");
     }
     steps.push_back(served->handle);
   }

@@ -23,7 +23,7 @@ class Swapper {
 
   // Serves what a survey of `source` has found, and keeps the versions that have not changed. A
   // failure leaves what served before.
-  Status swap(const Source& source, const Result<Survey>& found, const std::stop_token& stop);
+  Status serve(const Source& source, const Result<Survey>& found, const std::stop_token& stop);
 
   // The ensembles that use the model go too, and come back with it. `why` follows its name.
   void take_down(const std::string& name, std::string_view why);

@@ -163,6 +163,7 @@ class Ensemble final : public Servable, public std::enable_shared_from_this<Ense
     WEIR_LET(auto ports, choose(std::exchange(request.outputs, {})));
     WEIR_LET(PipelineTensors tensors, admit(std::exchange(request.inputs, {})));
     std::vector<std::size_t> wanted;
+    wanted.reserve(ports.size());
     for (const Port* port : ports) wanted.push_back(tensor_of(port));
     auto finish = [this, self = shared_from_this(), ports = std::move(ports), samples,
                    arrival = Clock::now(),

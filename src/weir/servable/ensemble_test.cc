@@ -1,7 +1,7 @@
 #include "weir/servable/ensemble.h"
 
 #include <deque>
-#include <optional>
+#include <utility>
 
 #include "weir/base/testing.h"
 #include "weir/tensor/testing.h"
@@ -67,7 +67,7 @@ class EnsembleTest : public ::testing::Test {
   Result<Ticket> send(Request request = {}) {
     request.inputs = {{"in", {floats({1}, {1})}}};
     return must(make())->submit(std::move(request), [this](Result<Reply> reply) {
-      EXPECT_FALSE(outcome);
+      EXPECT_FALSE(std::exchange(completed, true));
       outcome = std::move(reply);
     });
   }
@@ -77,7 +77,8 @@ class EnsembleTest : public ::testing::Test {
   std::shared_ptr<Puppet> second = std::make_shared<Puppet>("second");
   std::shared_ptr<Puppet> side = std::make_shared<Puppet>("side");
   std::shared_ptr<Gauge> requests = std::make_shared<Gauge>();
-  std::optional<Result<Reply>> outcome;
+  bool completed = false;
+  Result<Reply> outcome = invalid("it has not completed");
 };
 
 TEST_F(EnsembleTest, StartsEachStepAsSoonAsItHasItsInputs) {
@@ -89,11 +90,12 @@ TEST_F(EnsembleTest, StartsEachStepAsSoonAsItHasItsInputs) {
   EXPECT_EQ(to_doubles(passed.inputs.at(0).value.tensor), Doubles{2});
   EXPECT_EQ(passed.priority, 3);
   EXPECT_EQ(passed.id, "mine");
-  EXPECT_LE(passed.timeout.value(), first->asked.at(0).request.timeout.value());
+  EXPECT_TRUE(passed.timeout);
+  EXPECT_LE(passed.timeout, first->asked.at(0).request.timeout);
   second->answer(3);
-  EXPECT_FALSE(outcome);
+  EXPECT_FALSE(completed);
   side->answer(4);
-  const Reply reply = must(outcome.value());
+  const Reply reply = must(outcome);
   EXPECT_EQ(to_doubles(reply.outputs.at(0).value.tensor), Doubles{3});
   EXPECT_EQ(to_doubles(reply.outputs.at(1).value.tensor), Doubles{4});
   requests->wait();
@@ -103,13 +105,13 @@ TEST_F(EnsembleTest, RunsOnlyTheStepsThatTheOutputsNeed) {
   must(send({.outputs = {"shallow"}}));
   EXPECT_TRUE(first->asked.empty());
   side->answer(4);
-  EXPECT_EQ(must(outcome.value()).outputs.size(), 1);
+  EXPECT_EQ(must(outcome).outputs.size(), 1);
 }
 
 TEST_F(EnsembleTest, EndsTheOtherStepsWhenOneFails) {
   must(send());
   side->answer(invalid("no good"));
-  EXPECT_EQ(error_of(outcome.value()), "model 'all': no good");
+  EXPECT_EQ(error_of(outcome), "model 'all': no good");
   EXPECT_TRUE(first->asked.at(0).cancelled.stop_requested());
   first->answer(2);
   EXPECT_TRUE(second->asked.empty());
@@ -120,14 +122,14 @@ TEST_F(EnsembleTest, PassesACancellationOnAndStartsNoMore) {
   EXPECT_TRUE(first->asked.at(0).cancelled.stop_requested());
   first->answer(2);
   EXPECT_TRUE(second->asked.empty());
-  EXPECT_EQ(outcome.value().error().code, Code::cancelled);
+  EXPECT_EQ(outcome.error().code, Code::cancelled);
 }
 
 TEST_F(EnsembleTest, IsRefusedWithoutACompletionIfAFirstStepIs) {
   first->full = true;
   EXPECT_THAT(error_of(send()), HasSubstr("the queue is full"));
   side->answer(4);
-  EXPECT_FALSE(outcome);
+  EXPECT_FALSE(completed);
   requests->wait();
 }
 

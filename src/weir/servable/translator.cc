@@ -53,6 +53,23 @@ Status check_declared(Declared& tensor, const Layouts& layouts, std::string_view
                  to_string(spec->shape()));
 }
 
+// Clients send keys in place of an input that is fed from a table, so those are what is declared.
+Status fit_to_feeds(Declared& input, const ModelFacts& facts) {
+  const TensorSpec* sent = spec_named(facts.inputs, input.name);
+  for (const Feed& feed : facts.feeds) {
+    if (sent != nullptr || facts.contract.inputs[feed.input].spec.name != input.name) continue;
+    return invalid("{}: input {} is fed from table {}, so declare its keys, {}, in its place",
+                   input.where, quote(input.name), quote(feed.table), quote(feed.keys));
+  }
+  if (sent == nullptr || !std::ranges::contains(facts.feeds, input.name, &Feed::keys)) return {};
+  // Triton's dims can't be empty, so one key a sample is declared as [1].
+  if (!input.reshape && !input.ragged && input.shape.size() == sent->axes.size() + 1 &&
+      input.shape.back() == 1) {
+    input.reshape = Shape(input.shape.begin(), input.shape.end() - 1);
+  }
+  return {};
+}
+
 }  // namespace
 
 Translator::Translator(triton::Config config, const ModelFacts& facts)
@@ -68,6 +85,7 @@ Result<Translator> Translator::make(triton::Config config, const ModelFacts& fac
 
 Status Translator::check_against(const ModelFacts& facts) {
   for (Declared& input : config_.inputs) {
+    WEIR_TRY(fit_to_feeds(input, facts));
     WEIR_TRY(check_declared(input, facts.inputs, "input"));
   }
   for (Declared& output : config_.outputs) {

@@ -24,7 +24,7 @@ Result<Tensor> warmup_sample(const triton::Warmup::Input& input, Shape shape) {
   TensorBuilder sample(input.dtype, std::move(shape));
   sample.fill(0);
   if (input.random && input.dtype != DType::bytes) {
-    std::minstd_rand seeded;  // NOLINT(cert-msc32-c,cert-msc51-cpp): every load does the same.
+    std::minstd_rand seeded;  // NOLINT(bugprone-random-generator-seed): every load does the same.
     std::uniform_real_distribution<double> draw(0, is_floating(input.dtype) ? 1 : 2);
     visit_numeric(input.dtype, [&]<typename T> {
       std::ranges::generate(sample.elements<T>(), [&] { return static_cast<T>(draw(seeded)); });

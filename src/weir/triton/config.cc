@@ -112,7 +112,7 @@ Result<Warmup> read_warmup(const inference::ModelWarmup& message, const Place& p
 }  // namespace
 
 Result<std::filesystem::path> read_path(const std::string& path, const Place& field) {
-  const std::filesystem::path given(path);
+  std::filesystem::path given(path);
   if (given.is_relative() && !std::ranges::contains(given, "..") && !path.contains('\0')) {
     return given;
   }
@@ -123,6 +123,7 @@ Result<Config> read_config(const std::filesystem::path& file) {
   const auto message = std::make_shared<ModelConfig>();
   WEIR_LET(const Place place, Place::read(file, *message));
   Config config{.file = file, .max_batch = message->max_batch_size(), .message = message};
+  config.empty = message->ByteSizeLong() == 0;
   WEIR_TRY(review(*message, place, config));
   if (config.max_batch < 0) {
     return place.at("max_batch_size").invalid("must not be negative, got {}", config.max_batch);

@@ -93,6 +93,7 @@ struct Config {
   std::optional<std::filesystem::path> model_file;  // Within each version's folder.
   std::vector<std::string> notes;                   // On the hints that Weir does not follow.
   std::shared_ptr<const inference::ModelConfig> message;
+  bool empty = false;  // It sets no field.
 
   [[nodiscard]] bool ensemble() const { return !steps.empty(); }
 };

@@ -1,5 +1,8 @@
 #include "weir/triton/config.h"
 
+#include <utility>
+#include <vector>
+
 #include "weir/base/testing.h"
 #include "weir/triton/names.h"
 #include "weir/triton/to_settings.h"
@@ -38,12 +41,15 @@ TEST(Config, BecomesSettings) {
 
 TEST(Config, NamesTheLineAndTheFieldOfEachFault) {
   const std::string x = R"(name: "x" data_type: TYPE_FP32)";
-  const std::pair<std::string, const char*> cases[] = {
+  const std::vector<std::pair<std::string, const char*>> cases = {
       {"\nmax_bach_size: 1", ":2: Message type \"inference.ModelConfig\" has no field"},
       {"\n\nsequence_batching {}", ":3: sequence_batching is not supported"},
       {"backend: 'python'", ":1: backend 'python' is not supported"},
       {"platform: 'tensorrt_plan'", ":1: platform 'tensorrt_plan' is not supported"},
       {"model_transaction_policy {\ndecoupled: true }", ":2: decoupled is not supported"},
+      {"input {\n" + x, ":2: the file ends too soon"},
+      {"input [{" + x + "}", ":1: the file ends too soon"},
+      {"max_batch_size:", ":1: the file ends too soon"},
       {"max_batch_size: -1", ":1: max_batch_size must not be negative"},
       {"input [\n{" + x + "},\n{" + x + "}]", ":3: input 'x' is declared twice"},
       {"input [\n{" + x + "},\n{name: 'y'}]", ":3: data_type must be given"},
@@ -53,8 +59,9 @@ TEST(Config, NamesTheLineAndTheFieldOfEachFault) {
       {"platform: 'ensemble'", "ensemble_scheduling must have 1 to 256 steps"},
       {"instance_group { count: 2000 }", ":1: instance_group counts must add up to at most 1024"},
   };
-  for (const auto& [text, message] : cases)
+  for (const auto& [text, message] : cases) {
     EXPECT_THAT(error_of(config_of(text)), HasSubstr(message));
+  }
 }
 
 TEST(Config, KeepsEveryPathWithinTheModelsFolder) {
@@ -83,6 +90,15 @@ TEST(Labels, ReadAlikeHoweverTheyWereSaved) {
     folder.write("labels.txt", text);
     EXPECT_THAT(must(triton::read_labels(folder.path() / "labels.txt")),
                 ElementsAre("a b", "", "c"));
+  }
+}
+
+TEST(Labels, MustNotBeEmpty) {
+  const ScratchFolder folder;
+  for (const char* text : {"", "\xEF\xBB\xBF\r\n"}) {
+    folder.write("labels.txt", text);
+    EXPECT_THAT(error_of(triton::read_labels(folder.path() / "labels.txt")),
+                HasSubstr("labels.txt is empty"));
   }
 }
 

@@ -36,6 +36,9 @@ Result<std::vector<Alias>> aliases_of(const Variables& variables, const Place& f
 
 Result<std::vector<std::string>> read_labels(const std::filesystem::path& file) {
   WEIR_LET(std::string text, read_text(file, kMaxLabelBytes));
+  if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
+    return invalid("{} is empty, and must have one label a line", file.string());
+  }
   if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
   if (text.ends_with('\n')) text.pop_back();
   std::vector<std::string> labels;

@@ -9,7 +9,7 @@
 // The files that name a model's classes and tensors for its clients.
 namespace weir::triton {
 
-// One label a line.
+// One label a line. A file with none is refused.
 Result<std::vector<std::string>> read_labels(const std::filesystem::path& file);
 
 struct Alias {

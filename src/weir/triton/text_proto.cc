@@ -19,7 +19,10 @@ struct FirstComplaint final : pb::io::ErrorCollector {
   void RecordError(int at, pb::io::ColumnNumber, absl::string_view complaint) override {
     if (!text.empty()) return;
     line = std::max(at, 0) + 1;
-    text = printable(complaint.substr(0, kMaxComplaintBytes));
+    // The parser shows the end of the file as a token with no text.
+    const bool at_end = complaint.ends_with("got: ") || complaint.ends_with(R"(found "".)");
+    text = at_end ? "the file ends too soon: a brace, a bracket or a value is missing"
+                  : printable(complaint.substr(0, kMaxComplaintBytes));
   }
 
   int line = 0;
