@@ -3,6 +3,7 @@
 NATIVE := .env/native/bin
 PYTHON := .env/python/bin/python
 CMAKE := $(NATIVE)/cmake
+NPM := PATH="$(CURDIR)/$(NATIVE):$$PATH" npm --silent --prefix console
 # A compiler takes up to 1 GB, so small machines run fewer of them than they have cores.
 JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { n = int($$2 / 1000000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
 
@@ -23,9 +24,10 @@ dist: build  ## Leave a wheel and a tarball in dist/
 demo: build  ## Serve a real model and show a result
 	$(NATIVE)/python -m examples.demo build/bin/weir
 
-unit-tests: build  ## Run the C++ tests alone
+unit-tests: build  ## Run the C++ and TypeScript tests alone
 	$(CMAKE) --build build --parallel $(JOBS) --target unit_tests
-	$(NATIVE)/ctest --test-dir build --output-on-failure
+	$(NATIVE)/ctest --test-dir build --parallel $(JOBS) --output-on-failure
+	$(NPM) test
 
 test: unit-tests .env/python/ready  ## Run the C++ and end-to-end tests
 	$(PYTHON) -m pytest -m "not heavy"
@@ -38,13 +40,16 @@ sanitize: sanitize-asan sanitize-tsan  ## Run the core's tests under ASan+UBSan,
 sanitize-%: .env/native/ready
 	$(CMAKE) --preset $* --log-level WARNING
 	$(CMAKE) --build build/$* --parallel $(JOBS) --target unit_tests
-	$(NATIVE)/ctest --test-dir build/$* --output-on-failure
+	$(NATIVE)/ctest --test-dir build/$* --parallel $(JOBS) --output-on-failure
 
 lint: build/build.ninja .env/lint/ready .env/python/ready  ## Check formatting, types and layering
-	$(CMAKE) --build build --parallel $(JOBS) --target weir_proto
+	$(CMAKE) --build build --parallel $(JOBS) --target weir_proto weir_console_packages
+	$(NPM) run lint
 	scripts/lint
 
-format: .env/lint/ready .env/python/ready  ## Format the C++, Python and Rust
+format: build/build.ninja .env/lint/ready .env/python/ready  ## Format the C++, Python, TypeScript and Rust
+	$(CMAKE) --build build --target weir_console_packages
+	$(NPM) run format
 	git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' | xargs .env/lint/bin/clang-format -i
 	$(PYTHON) -m ruff format
 	PATH="$(CURDIR)/$(NATIVE):$$PATH" cargo fmt --manifest-path src/weir/text/shim/Cargo.toml

@@ -105,6 +105,14 @@ def test_figures_come_from_logs_that_a_recipe_writes_itself(tmp_path):
     assert json.loads(bench(tmp_path, "--json").stdout)["figures"][0]["value"] == 681.5
 
 
+def test_a_nan_on_any_rank_fails_and_a_misprinted_figure_is_noted(tmp_path):
+    script = 'if ((RANK)); then echo ":::WEIR loss: nan"; else echo ":::WEIR loss: 1"; fi\n'
+    write_recipe(tmp_path, script + 'echo ":::WEIR tokens: 1,234"', launch="per-rank")
+    result = Run(bench(tmp_path, "-hw", "2p"), status=1).json
+    assert "loss ended as nan" in result["notes"]
+    assert any(note.startswith("'tokens: 1,234' was passed over") for note in result["notes"])
+
+
 def test_one_rank_failing_ends_every_process(tmp_path):
     script = LINGERING + "if ((RANK == 1)); then echo out of memory; exit 3; fi; sleep 600"
     write_recipe(tmp_path, script, launch="per-rank")

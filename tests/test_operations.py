@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tritonclient.utils import InferenceServerException
 
 from tests import graphs
-from tests.graphs import floats, integers, save
+from tests.graphs import floats, save
 from tests.server import WEIR, body_of, wait_until
 
 X = {"x": floats([[1, 2]])}
@@ -51,6 +52,7 @@ def test_metrics_count_requests_and_padding(serve, tmp_path):
         "weir_batch_elements": 16,
         "weir_padding_elements": 1,
         "weir_queue_depth": 0,
+        "weir_model_ready": 1,
         "weir_audit_mismatched": 0,
         "weir_request_duration_seconds_count": 2,
     }
@@ -86,24 +88,34 @@ def test_json_logs_name_each_request(serve, model):
         (made_up, "a\nb", 404),
     ]
     assert len(made_up) < 20
+    assert requests[-1]["error"] == reply.error
+
+
+def test_requests_that_reach_no_route_are_logged_too(serve):
+    server = serve("--log-level", "request", "--max-body", 10)
+    assert server.get("/nowhere").status == 404
+    assert server.request("POST", PATH, "x" * 11).status == 413
+    assert "status=404" in server.log
+    assert "status=413" in server.log
 
 
 def test_by_default_only_requests_that_the_server_failed_are_logged(serve, tmp_path):
-    graph = "(int64[n] a, int64[n] b) => (int64[n] y) { y = Div(a, b) }"
+    graph = """(float[n] x) => (float[2] y) <int64[1] two = {2}> { y = Reshape (x, two) }"""
     server = serve(save(tmp_path, "m", graph))
-    for name, divisor in {"fine": 1, "doomed": 0}.items():
-        server.infer("m", {"a": integers([1]), "b": integers([divisor])}, id=name)
-    assert 'request_id="doomed"' in server.log
-    assert "fine" not in server.log
+    assert server.infer("m", {"x": floats([1, 2])}, id="answered").status == 200
+    assert server.infer("m", {"z": floats([1, 2])}, id="mistaken").status == 400
+    assert server.infer("m", {"x": floats([1, 2, 3])}, id="doomed").status == 500
+    assert re.findall(r'request_id="(\w+)"', server.log) == ["doomed"]
 
 
 def test_flags_come_from_the_environment_unless_given(serve, model):
     variables = {"WEIR_MODEL": model, "WEIR_MAX_BATCH": "5", "WEIR_MAX_QUEUE": "6"}
-    variables |= {"WEIR_NO_GRPC": "true", "WEIR_WORKERS": ""}
+    variables |= {"WEIR_NO_GRPC": "true", "WEIR_WORKERS": "", "WEIR_APIKEY": "secret"}
     server = serve("--max-queue", 7, environment=variables)
     limits = server.status("m")["limits"]
     assert (limits["max_batch"], limits["max_queue"]) == (5, 7)
     assert server.grpc_port is None
+    assert re.findall(r"variable (\w+) is ignored", server.log) == ["WEIR_APIKEY"]
 
 
 @pytest.mark.parametrize(

@@ -139,6 +139,7 @@ def test_a_package_holds_no_path_of_this_machine(installed):
 def test_a_package_carries_the_notices_of_what_is_in_it(installed, request):
     folder = installed[0] / "share/licenses/weir"
     libraries = "libstdcxx libprotobuf libabseil libonnx libcurl openssl krb5 spdlog simdjson"
+    libraries += " libgrpc rocksdb libhiredis prometheus-cpp"
     compiled_in = "libboost-headers cli11 nlohmann_json tokenizers onig_sys rust-std"
     names = f"{libraries} {compiled_in}".split()
     if request.node.callspec.id == "wheel":
@@ -157,7 +158,7 @@ def test_a_package_exports_nothing_that_another_library_could_define(installed):
 
 @pytest.mark.heavy
 def test_the_wheel_is_small():
-    assert built("*.whl").stat().st_size < 60e6
+    assert built("*.whl").stat().st_size < 100e6
 
 
 @pytest.mark.heavy

@@ -70,8 +70,9 @@ Result<Exit> launch_recipe(LaunchFlags flags) {
   const std::string where =
       std::format("Logs and result: {}\n", printable(finished.folder.string()));
   std::print("{}", flags.json ? to_json(finished.run) : as_table(finished.run) + where);
-  if (finished.signal != 0)
+  if (finished.signal != 0) {
     return static_cast<Exit>(128 + finished.signal);  // As a shell reports it.
+  }
   return finished.run.outcome == results::Outcome::passed ? Exit::fine : Exit::finding;
 }
 

@@ -54,10 +54,12 @@ results::Facts settings_of(const loadgen::Study& study, const LoadFlags& flags) 
   };
 
   add("scenario", name_of(plan.scenario));
-  if (plan.scenario == Scenario::concurrency)
+  if (plan.scenario == Scenario::concurrency) {
     add("concurrency", std::format("{:n}", study.concurrencies));
-  if (plan.scenario == Scenario::server || plan.scenario == Scenario::offline)
+  }
+  if (plan.scenario == Scenario::server || plan.scenario == Scenario::offline) {
     add("max in flight", plan.max_in_flight);
+  }
   if (flags.rate) add("rate", *flags.rate);
   if (plan.bound) add("latency bound, ms", loadgen::to_milliseconds(*plan.bound));
   add("warm-up, s", to_seconds(study.warm_up));

@@ -1,6 +1,9 @@
 #include "weir/cli/environment.h"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cctype>
 #include <cstdlib>
 
@@ -41,6 +44,23 @@ void read_flags_from_environment(CLI::App& command) {
       if (option != command.get_help_ptr()) read_variable(*option);
     }
   });
+}
+
+std::vector<std::string> stray_variables(const CLI::App& command) {
+  // Weir's others, and those that Kubernetes sets for a service called weir.
+  const auto expected = [](std::string_view name) {
+    return mentions(name, {"weir_backend_path", "weir_bench_", "weir_service_", "weir_port"});
+  };
+  const auto known = [options = command.get_options()](const std::string& name) {
+    return std::ranges::any_of(options, [&](auto* option) { return variable_of(*option) == name; });
+  };
+  std::vector<std::string> stray;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::string name(text.substr(0, text.find('=')));
+    if (name.starts_with("WEIR_") && !known(name) && !expected(name)) stray.push_back(name);
+  }
+  return stray;
 }
 
 }  // namespace weir::cli

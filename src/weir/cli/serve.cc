@@ -67,7 +67,6 @@ Result<Exit> serve(const ServeOptions& options) {
   raise_descriptor_limit();
   std::signal(SIGPIPE, SIG_IGN);  // A closed log must not end the server.
   std::signal(SIGINT, SIG_DFL);   // A script starts background jobs with it ignored.
-  log::configure(options.log_format, options.log_level);
   Settings settings = options.settings;
   WEIR_LET(settings.tables, storage::open_tables(options.storage));
   Service service(settings, options.home);
@@ -78,8 +77,9 @@ Result<Exit> serve(const ServeOptions& options) {
 
   WEIR_LET(const auto sources, service.announce(options.models, options.locate));
   const std::size_t serving = load_all(service, sources);
-  if (serving == 0 && !sources.empty() && !options.watch)
+  if (serving == 0 && !sources.empty() && !options.watch) {
     return invalid("no model could be loaded");
+  }
   std::optional<SettingsWatch> watch;
   if (options.probe_config) {
     watch.emplace(*options.probe_config, std::bind_front(&Service::configure_probes, &service));

@@ -72,6 +72,7 @@ CLI::Option* add_seconds(CLI::App& command, const char* flag, Target& target, do
       .add_option_function<double>(
           flag, [&target](double seconds) { target = from_seconds(seconds); }, help)
       ->type_name("SECONDS")
+      ->check(CLI::Number.description(""))
       ->check(between(least, 86'400.0));
 }
 
@@ -192,15 +193,25 @@ void add_operation_options(CLI::App& command, ServeOptions& options) {
 }
 
 // Only a gRPC port that was asked for is worth failing over.
-Result<Exit> serve_with_usual_ports(ServeOptions options, bool grpc) {
-  FrontendOptions& frontend = options.frontend;
+void settle_grpc_port(FrontendOptions& frontend, bool grpc) {
   if (!frontend.grpc_port) {
     frontend.grpc_port = frontend.http.port == 0 ? 0 : kUsualGrpcPort;
     frontend.grpc_required = false;
   }
   if (!grpc) frontend.grpc_port.reset();
+}
+
+Result<Exit> serve_as_told(ServeOptions options, const CLI::App& command) {
+  log::configure(options.log_format, options.log_level);
+  for (const std::string& name : stray_variables(command)) {
+    log::warning("the variable {} is ignored: no flag has that name", name);
+  }
+  settle_grpc_port(options.frontend, !command.get_option("--no-grpc")->as<bool>());
   options.locate.allow_empty = options.watch || options.locate.only;
-  return serve(options);
+  Result<Exit> outcome = serve(options);
+  if (outcome || options.log_format == log::Format::text) return outcome;
+  log::error("{}", outcome.error().message);
+  return Exit::unusable;
 }
 
 }  // namespace
@@ -216,8 +227,7 @@ Command add_serve(CLI::App& program) {
   add_operation_options(command, *options);
   add_text_options(command, options->settings.text);
   read_flags_from_environment(command);
-  const CLI::Option* no_grpc = command.get_option("--no-grpc");
-  return {&command, [=] { return serve_with_usual_ports(*options, !no_grpc->as<bool>()); }};
+  return {&command, [options, &command] { return serve_as_told(*options, command); }};
 }
 
 }  // namespace weir::cli

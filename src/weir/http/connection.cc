@@ -11,6 +11,7 @@
 #include "weir/base/log.h"
 #include "weir/http/request_parser.h"
 #include "weir/http/response_head.h"
+#include "weir/service/request_record.h"
 
 namespace weir::http {
 namespace {
@@ -106,7 +107,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // From any thread.
   Status hold(std::size_t bytes) {
     held_bytes_ += bytes;
-    if ((site_->held_bytes += bytes) <= site_->options.max_bytes_held()) return {};
+    const std::size_t all = site_->held_bytes += bytes;
+    if (all <= site_->options.max_bytes_held()) return {};
     return fail(Code::unavailable, "the server holds its limit of request bytes; retry later");
   }
 
@@ -260,6 +262,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void refuse(Response response) {
+    RequestRecord("http", "", "").finish(response.status, response.error);
     manner_ = {};
     parser_.take();  // Frees what it had read.
     send(std::move(response));

@@ -32,7 +32,7 @@ int status_of(Code code) {
 }
 
 Response error_response(int status, std::string_view message) {
-  Response response{.status = status, .body = R"({"error":)"};
+  Response response{.status = status, .body = R"({"error":)", .error = std::string(message)};
   append_json_string(message, response.body);
   response.body += '}';
   return response;

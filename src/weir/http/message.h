@@ -49,6 +49,7 @@ struct Response {
   // reply.
   std::optional<std::vector<Tensor>> binary;
   std::string allow;  // The methods to list in a 405.
+  std::string error;  // What the body says of a failure, for the log.
   std::string request_id;
   std::string_view headers;  // More lines, each led by CRLF. They must outlive the response.
 

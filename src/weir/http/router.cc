@@ -22,11 +22,9 @@ class RecordedExchange final : public Exchange {
         coding_(wanted_coding(request.accept_encoding)) {}
 
   void respond(Response response) override {
-    const bool failed = response.status >= 400;
-    record.finish(response.status, failed ? std::string_view(response.body) : "",
-                  response.status == 500);
+    record.finish(response.status, response.error, response.status == 500);
     response.request_id = std::move(record.id);
-    if (!coding_ || failed) return inner_->respond(std::move(response));
+    if (!coding_ || response.status != 200) return inner_->respond(std::move(response));
     inner_->offload([inner = inner_, coding = *coding_, response = std::move(response)] mutable {
       inner->respond(compress(std::move(response), coding));
     });
@@ -85,7 +83,7 @@ class Router {
         return follow(route, std::move(visit), exchange);
       }
     }
-    exchange->respond(no_route(path, visit));
+    RecordedExchange(exchange, "", visit.request).respond(no_route(path, visit));
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <deque>
+#include <limits>
 #include <thread>
 #include <utility>
 
@@ -83,6 +84,8 @@ class AsioServer final : public Server {
     try {
       acceptor_ = Acceptor(acceptor_.get_executor(),
                            {asio::ip::make_address(options.address), options.port});
+      // Asio's own backlog of 128 makes a burst of clients wait a second. The kernel caps this.
+      acceptor_.listen(std::numeric_limits<std::uint16_t>::max());
     } catch (const boost::system::system_error& failure) {
       const bool taken = failure.code() == asio::error::address_in_use;
       return invalid("can't listen on {}:{}: {}", options.address, options.port,

@@ -18,10 +18,14 @@ Status get_metrics(Service& service, Visit& visit) {
   return {};
 }
 
+Status lacks_extension(Visit&) {
+  return fail(Code::unsupported, "Triton's trace and logging extensions are not supported");
+}
+
 }  // namespace
 
 Routes server_routes(Service& service) {
-  return {
+  Routes routes = {
       {"GET", "/v2", Role::user, [](Visit& visit) { return visit.send(server_metadata_json()); }},
       {"GET", "/v2/health/live", Role::anyone,
        [](Visit& visit) { return visit.send(R"({"live":true})"); }},
@@ -29,6 +33,13 @@ Routes server_routes(Service& service) {
       {"GET", "/health", Role::anyone, on(service, get_ready)},
       {"GET", "/metrics", Role::user, on(service, get_metrics)},
   };
+  for (const char* path :
+       {"/v2/trace/setting", "/v2/models/{model}/trace/setting", "/v2/logging"}) {
+    for (const char* method : {"GET", "POST"}) {
+      routes.push_back({method, path, Role::user, lacks_extension});
+    }
+  }
+  return routes;
 }
 
 }  // namespace weir::http

@@ -71,7 +71,7 @@ std::optional<std::string> failure_of(int status) {
 std::optional<fs::path> find_program(const std::string& name) {
   const char* folders = std::getenv("PATH");
   for (const auto folder : std::views::split(std::string_view(folders ? folders : "/bin"), ':')) {
-    const fs::path program = fs::path(std::string_view(folder)) / name;
+    fs::path program = fs::path(std::string_view(folder)) / name;
     std::error_code error;
     if (fs::is_regular_file(program, error) && access(program.c_str(), X_OK) == 0) return program;
   }
@@ -95,6 +95,7 @@ Family::Family() {
   sigaction(SIGCHLD, &action, &former_actions_[SIGCHLD]);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): with no memory to list processes, nothing can be done.
 Family::~Family() {
   stop();
   prctl(PR_SET_CHILD_SUBREAPER, 0);

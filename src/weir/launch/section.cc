@@ -68,8 +68,9 @@ Status add_settings(const Yaml& mapping, std::vector<Setting>& settings, int& me
     }
     const auto value = check_key(key).and_then([&] { return text_of(entry.second); });
     if (!value) return invalid("{}: {} (line {})", quote(key), value.error().message, line);
-    if (!std::ranges::contains(settings, key, &Setting::key))
+    if (!std::ranges::contains(settings, key, &Setting::key)) {
       settings.push_back({key, *value, line});
+    }
     if (settings.size() > kMaxSettings) return invalid("the limit is {} keys", kMaxSettings);
   }
   for (const Yaml& base : merged) {

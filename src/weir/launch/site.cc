@@ -82,7 +82,7 @@ Result<std::string> failures_among(const std::vector<Command>& commands) {
           if (line.starts_with("---") && !said.empty()) break;
           if (!line.starts_with("---")) said += std::format(" {}", trim(line));
         }
-        failures[name] = said.empty() ? *failure : std::string(trim(said));
+        failures[name] = said.empty() ? failure.value_or("") : std::string(trim(said));
       }
     }
     for (const auto& name : family.running()) {

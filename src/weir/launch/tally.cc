@@ -44,7 +44,10 @@ void Tally::read(std::string_view line) {
   }
   const std::string_view number = text.substr(0, text.find(' '));
   const auto value = parse_number<double>(number);
-  if (!value || name.empty()) return;
+  if (!value || name.empty()) {
+    if (line.contains(":::WEIR ") && !misread_) misread_ = quote(trim(entry));
+    return;
+  }
   if (name == "step" || name == "global_step" || name == "current_step") step_ = value;
   if (Track* track = track_for(name, trim(text.substr(number.size())))) record(*track, *value);
 }
@@ -79,18 +82,23 @@ void Tally::record(Track& track, double value) {
 }
 
 void Tally::add_to(results::Run& run) const {
+  if (misread_) {
+    run.notes.push_back(*misread_ +
+                        " was passed over: a figure is NAME: NUMBER, with a space before any unit");
+  }
   for (const results::Fact& fact : versions_) {
     if (!std::ranges::contains(run.versions, fact.name, &results::Fact::name)) {
       run.versions.push_back(fact);
     }
   }
   for (const Track& track : tracks_) {
-    if (std::ranges::contains(run.figures, track.name, &results::Figure::name)) continue;
-    results::Figure figure{track.name, track.unit, track.better, track.last};
     if (!std::isfinite(track.last)) {
       run.notes.push_back(std::format("{} ended as {}", track.name, track.last));
       if (run.outcome == results::Outcome::passed) run.outcome = results::Outcome::failed;
-    } else if (track.repeated) {
+    }
+    if (std::ranges::contains(run.figures, track.name, &results::Figure::name)) continue;
+    results::Figure figure{track.name, track.unit, track.better, track.last};
+    if (track.repeated && std::isfinite(track.last)) {
       const auto values = track.kept | std::views::transform(&results::Point::y);
       figure = median_figure(track.name, track.unit, track.better, {values.begin(), values.end()});
     }

@@ -45,6 +45,7 @@ class Tally {
   std::vector<Track> tracks_;
   results::Facts versions_;
   std::optional<double> step_;
+  std::optional<std::string> misread_;  // The first tagged line that held no number.
 };
 
 }  // namespace weir::launch

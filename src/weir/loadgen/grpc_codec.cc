@@ -46,8 +46,9 @@ class GrpcCodec final : public Codec {
 
   Result<std::vector<InputSpec>> read_metadata(const Body& reply) override {
     inference::ModelMetadataResponse metadata;
-    if (!metadata.ParseFromString(reply.bytes))
+    if (!metadata.ParseFromString(reply.bytes)) {
       return invalid("the reply is not a model's metadata");
+    }
     std::vector<InputSpec> inputs;
     for (const auto& input : metadata.inputs()) {
       WEIR_LET(const DType dtype, read_datatype(input.datatype()));

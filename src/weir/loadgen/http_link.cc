@@ -82,7 +82,9 @@ void HttpLink::parse(Failure failure) {
   } else if (!failure) {
     buffer_.consume(parser_->put(buffer_.data(), failure));
   }
-  if (failure && failure != boost::beast::http::error::need_more) {
+  if (failure == boost::beast::http::error::bad_version) {
+    give_up("read the reply as HTTP/1.1 (a gRPC port needs grpc://)", failure);
+  } else if (failure && failure != boost::beast::http::error::need_more) {
     give_up("read the reply", failure);
   } else {
     parser_->is_done() ? deliver() : read();

@@ -39,8 +39,9 @@ std::vector<Figures> windows_of(const Trial& trial) {
 }
 
 std::optional<std::string> bottleneck_of(const Trial& trial, const Figures& figures) {
-  if (trial.busy > kBusiest)
+  if (trial.busy > kBusiest) {
     return std::format("it was busy {:.0f}% of the time", 100 * trial.busy);
+  }
   const double late = to_milliseconds(trial.lateness) / static_cast<double>(trial.sent);
   if (trial.plan.scenario == Scenario::server &&
       late > std::max(kTimerMilliseconds, kLatestShare * to_milliseconds(figures.mean))) {

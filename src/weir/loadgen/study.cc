@@ -29,9 +29,10 @@ class Conductor {
     if (study_.warm_up > Duration::zero() || needs_size) {
       WEIR_LET(const double rate, warm_up(plan, needs_size));
       if (faulty()) return {};
-      if (needs_size)
+      if (needs_size) {
         plan.queries = std::clamp<std::int64_t>(std::llround(rate * to_seconds(plan.duration)), 1,
                                                 kMaxQueries);
+      }
     }
     WEIR_LET(const Trial trial, run(plan, label));
     add_point(trial, label, record_);

@@ -36,8 +36,9 @@ Result<Attempt> try_tuning(const Sweep& sweep, const Tuning& tuning,
 
 // One figure, and the curve of p99 latency.
 void merge(const results::Run& part, const std::string& name, results::Run& whole) {
-  for (const std::string& note : part.notes)
+  for (const std::string& note : part.notes) {
     whole.notes.push_back(std::format("{}: {}", name, note));
+  }
   if (!part.figures.empty()) whole.figures.emplace_back(part.figures.front()).name += ", " + name;
   if (!part.series.empty()) {
     results::Series& curve = whole.series.emplace_back(part.series.back());
@@ -58,8 +59,9 @@ Result<std::optional<Tuning>> run_sweep(const Sweep& sweep, const std::filesyste
     };
     const auto part = try_tuning(sweep, tunings[i], scratch, within);
     // What stops the model as it is would stop them all.
-    if (!part && (i == 0 || part.error().code == Code::cancelled))
+    if (!part && (i == 0 || part.error().code == Code::cancelled)) {
       return std::unexpected(part.error());
+    }
     if (!part) {
       record.notes.push_back(part.error().within(name).message);
       record.outcome = results::Outcome::failed;
@@ -67,8 +69,9 @@ Result<std::optional<Tuning>> run_sweep(const Sweep& sweep, const std::filesyste
     }
     merge(part->record, name, record);
     if (part->verdict == Verdict::faulty) record.outcome = results::Outcome::failed;
-    if (part->verdict == Verdict::fine)
+    if (part->verdict == Verdict::fine) {
       scores.emplace_back(part->record.figures.front().value, tunings[i]);
+    }
   }
   if (scores.empty()) {
     record.outcome = results::Outcome::failed;

@@ -45,8 +45,9 @@ std::vector<char*> trial_environment() {
   std::vector<char*> kept;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!text.starts_with("WEIR_") || text.starts_with("WEIR_BACKEND_PATH="))
+    if (!text.starts_with("WEIR_") || text.starts_with("WEIR_BACKEND_PATH=")) {
       kept.push_back(*entry);
+    }
   }
   kept.push_back(nullptr);
   return kept;

@@ -21,7 +21,8 @@ Change change_of(const Figure& before, const Run& later, double tolerance) {
   if (!change.after) return change;
 
   const double noise = std::hypot(noise_of(before).value_or(0), noise_of(*after).value_or(0));
-  change.margin = std::max(2 * noise, tolerance * std::abs(before.value));
+  const double halving = std::max(std::abs(before.value), std::abs(after->value)) / 2;
+  change.margin = std::max(std::min(2 * noise, halving), tolerance * std::abs(before.value));
   const double gain = (after->value - before.value) * (before.better == Better::higher ? 1 : -1);
   change.verdict = gain > 0 ? Verdict::better : Verdict::worse;
   if (std::abs(gain) <= change.margin) change.verdict = Verdict::same;

@@ -24,8 +24,8 @@ struct Comparison {
   bool regressed = false;  // A figure got worse or went missing, or the later run did not pass.
 };
 
-// A figure has changed if it moved by more than twice the two runs' combined noise, and by more
-// than the share `tolerance` of its earlier value.
+// A figure has changed if it moved by more than twice the two runs' combined noise or a factor of
+// two, and by more than the share `tolerance` of its earlier value.
 Comparison compare(const Run& before, const Run& after, double tolerance);
 
 }  // namespace weir::results

@@ -18,8 +18,9 @@ std::string lay_out(const std::vector<Cells>& lines) {
   };
   std::vector<std::size_t> widths(lines[0].size());
   for (const Cells& line : lines) {
-    for (std::size_t i = 0; i < line.size(); ++i)
+    for (std::size_t i = 0; i < line.size(); ++i) {
       widths[i] = std::max(widths[i], width_of(line[i]));
+    }
   }
   std::string text;
   for (const Cells& line : lines) {

@@ -82,6 +82,7 @@ TEST(Comparison, AChangeMustExceedBothNoiseAndTolerance) {
   EXPECT_EQ(verdict_on(Better::higher, {99, 100, 101}, {89, 90, 91}), Verdict::worse);
   EXPECT_EQ(verdict_on(Better::lower, {99, 100, 101}, {89, 90, 91}), Verdict::better);
   EXPECT_EQ(verdict_on(Better::higher, {90, 100, 110}, {89, 90, 91}), Verdict::same);
+  EXPECT_EQ(verdict_on(Better::higher, {65, 100, 135}, {1, 1, 1}), Verdict::worse);
   EXPECT_EQ(verdict_on(Better::lower, {0}, {1}), Verdict::worse);
   EXPECT_EQ(verdict_on(Better::neither, {100}, {1}), Verdict::unjudged);
 }

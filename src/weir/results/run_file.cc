@@ -59,7 +59,7 @@ Result<fs::path> make_folder(const fs::path& parent, const Run& run) {
   std::error_code error;
   fs::create_directories(parent, error);
   for (int attempt = 1; !error; ++attempt) {
-    const fs::path folder = parent / (attempt == 1 ? name : std::format("{}-{}", name, attempt));
+    fs::path folder = parent / (attempt == 1 ? name : std::format("{}-{}", name, attempt));
     if (fs::create_directory(folder, error)) return folder;
   }
   return invalid("can't make a folder for results in {}: {}", parent.string(), error.message());
@@ -89,7 +89,12 @@ Status save_page(const std::vector<Run>& runs, const fs::path& file) {
 
 Result<Run> load(const fs::path& path) {
   std::error_code error;
-  const fs::path file = fs::is_directory(path, error) ? path / kResultFile : path;
+  fs::path file = path;
+  if (fs::is_directory(path, error)) {
+    const std::vector<fs::path> runs = list(path);
+    if (runs.size() > 1) return invalid("{} holds {} runs; name one", path.string(), runs.size());
+    file = (runs.empty() ? path : runs.front()) / kResultFile;
+  }
   WEIR_LET(const std::string text, read_text(file, kMaxResultBytes));
   return from_json(text).transform_error(
       [&](const Error& failure) { return failure.within(file.string()); });

@@ -40,9 +40,8 @@ Status Access::allow(Role needed, std::string_view key) const {
     return fail(Code::forbidden, "this is off until the server is started with --admin-key, as {}",
                 loopback ? "it has an --api-key" : "it can be reached from other machines");
   }
-  if (is_key(api_key, key))
-    return fail(Code::forbidden, "this takes the admin key, not the API key");
-  return unknown_key("admin key", key);
+  if (!is_key(api_key, key)) return unknown_key("admin key", key);
+  return fail(Code::forbidden, "this takes the admin key, not the API key");
 }
 
 std::string_view presented_key(std::string_view authorization, std::string_view x_api_key) {

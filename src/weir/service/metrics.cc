@@ -129,6 +129,12 @@ void expose_table(const params::Table& table, Exposition& out) {
 std::string metrics_text(Service& service) {
   Exposition out;
   out.gauge("weir_ready", "1 while the server is ready", service.ready());
+  for (const IndexEntry& entry : service.index(false)) {
+    out.label(
+        {{"model", entry.name}, {"version", entry.version ? std::to_string(*entry.version) : ""}});
+    out.gauge("weir_model_ready", "0 for a model that is not served",
+              entry.state == IndexEntry::State::ready);
+  }
   for (const ModelReport& model : service.reports()) expose_model(model, out);
   for (const auto& table : service.tables().opened()) expose_table(*table, out);
   return out.text();

@@ -10,7 +10,7 @@ namespace weir {
 inline constexpr std::string_view kMetricsContentType = "text/plain; version=0.0.4; charset=utf-8";
 
 // In Prometheus's text format. It is made from the statistics when asked for, so that it costs
-// requests nothing.
+// requests nothing. It reads folders, so it may block.
 std::string metrics_text(Service& service);
 
 }  // namespace weir

@@ -48,6 +48,7 @@ Result<std::optional<TlsIdentity>> identity_of(const FrontendOptions& options) {
 }
 
 void warn_of_exposure(const Access& access, bool tls) {
+  if (access.api_key) log::info("clients must send the API key");
   if (access.loopback) return;
   if (!access.api_key) log::warning("anyone who can reach this server may use it; see --api-key");
   if (!access.admin_key) {
