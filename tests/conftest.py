@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.browser import chromium, tab
 from tests.server import Server
 
 
@@ -24,3 +25,15 @@ def identity(tmp_path_factory):
     command += ["-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"]
     subprocess.run([*command, "-out", certificate, "-keyout", key], check=True, capture_output=True)
     return certificate, key
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as it:
+        yield it
+
+
+@pytest.fixture
+def page(browser):
+    with tab(browser) as it:
+        yield it

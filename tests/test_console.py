@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import graphs, text_models
-from tests.browser import Viewer, Weir, button, chromium, fact, launch, pixels, tab, visit
+from tests.browser import Viewer, Weir, button, fact, launch, pixels, tab, visit
 from tests.dumps import probe
 from tests.server import Server
 
@@ -42,18 +42,6 @@ def save_log(folder, shift=1):
         node.name = names[node.name]
     onnx.save(model, path)
     return path
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as it:
-        yield it
-
-
-@pytest.fixture
-def page(browser):
-    with tab(browser) as it:
-        yield it
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import Viewer, button, chromium, fact, pixels, tab, visit
+from tests.browser import Viewer, button, fact, pixels, visit
 from tests.server import wait_until
 
 pytestmark = pytest.mark.heavy
@@ -31,18 +31,6 @@ ARRAYS = {
     "half": levels(3, 5).astype(np.float16),
     "empty": np.zeros((2, 0)),
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as it:
-        yield it
-
-
-@pytest.fixture
-def page(browser):
-    with tab(browser) as it:
-        yield it
 
 
 @pytest.fixture(scope="module")

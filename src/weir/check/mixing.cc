@@ -75,9 +75,10 @@ class Tracker {
   // Attention scores have the axis twice. A value that has lost it gives one empty position.
   [[nodiscard]] std::vector<Position> positions_in(const std::string& value) const {
     std::vector<Position> named;
-    const auto axes = graph_->facts(value).axes.value_or(std::vector<Axis>());
-    for (const auto& [position, axis] : std::views::enumerate(axes)) {
-      if (names_.contains(axis.name)) named.emplace_back(position);
+    if (const auto& facts = graph_->facts(value); facts.axes) {
+      for (const auto& [position, axis] : std::views::enumerate(*facts.axes)) {
+        if (names_.contains(axis.name)) named.emplace_back(position);
+      }
     }
     if (!named.empty()) return named;
     const auto found = positions_.find(value);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <span>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -27,7 +28,8 @@ constexpr std::chrono::milliseconds kLogPollPeriod(20);
 Status link_files(const Source& model, const fs::path& home) try {
   fs::create_directories(home);
   // A config finds the version's folder for itself.
-  for (const fs::path& folder : model.config_file ? std::vector{model.location} : model.folders) {
+  const auto folders = model.config_file ? std::span(&model.location, 1) : std::span(model.folders);
+  for (const fs::path& folder : folders) {
     for (const auto& entry : fs::directory_iterator(fs::absolute(folder / "."))) {
       const fs::path link = home / entry.path().filename();
       if (mentions(link.filename().string(), {"weir.yaml", "weir.yml"})) continue;

@@ -6,11 +6,8 @@
 #include <random>
 #include <ranges>
 
-#include "weir/numeric/instruction_sets.h"
+#include "weir/numeric/each_target.h"
 #include "weir/numeric/testing.h"
-
-// This must follow instruction_sets.h.
-#include <hwy/targets.h>
 
 namespace weir::testing {
 namespace {
@@ -63,24 +60,8 @@ void expect_right(DType dtype, const Doubles& unrounded, int threads = 1) {
   if (summary.finite) expect_figures(*summary.finite, values);
 }
 
-class Summarize : public ::testing::TestWithParam<std::int64_t> {
-  void SetUp() override {
-    if ((hwy::SupportedTargets() & GetParam()) == 0) GTEST_SKIP() << "this CPU lacks it";
-    hwy::SetSupportedTargetsForTest(GetParam());
-  }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-};
-
-std::vector<std::int64_t> built_targets() {
-  std::vector<std::int64_t> targets;
-  for (std::int64_t rest = HWY_TARGETS; rest != 0; rest &= rest - 1) {
-    targets.push_back(rest & -rest);
-  }
-  return targets;
-}
-
-INSTANTIATE_TEST_SUITE_P(On, Summarize, ::testing::ValuesIn(built_targets()),
-                         [](const auto& target) { return hwy::TargetName(target.param); });
+using Summarize = OnEachTarget;
+INSTANTIATE_TEST_SUITE_P(On, Summarize, OnEachTarget::targets(), OnEachTarget::name);
 
 TEST_P(Summarize, TakesEveryTypeAndLength) {
   for (auto type = std::to_underlying(DType::boolean); DType{type} != DType::bytes; ++type) {

@@ -3,11 +3,8 @@
 #include <cmath>
 #include <random>
 
-#include "weir/numeric/instruction_sets.h"
+#include "weir/numeric/each_target.h"
 #include "weir/params/testing.h"
-
-// This must follow instruction_sets.h.
-#include <hwy/targets.h>
 
 namespace weir::testing {
 namespace {
@@ -21,24 +18,8 @@ Floats random_floats(std::size_t count, unsigned seed, float least = -1) {
   return values;
 }
 
-class Kernels : public ::testing::TestWithParam<std::int64_t> {
-  void SetUp() override {
-    if ((hwy::SupportedTargets() & GetParam()) == 0) GTEST_SKIP() << "this CPU lacks it";
-    hwy::SetSupportedTargetsForTest(GetParam());
-  }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-};
-
-std::vector<std::int64_t> built_targets() {
-  std::vector<std::int64_t> targets;
-  for (std::int64_t rest = HWY_TARGETS; rest != 0; rest &= rest - 1) {
-    targets.push_back(rest & -rest);
-  }
-  return targets;
-}
-
-INSTANTIATE_TEST_SUITE_P(On, Kernels, ::testing::ValuesIn(built_targets()),
-                         [](const auto& target) { return hwy::TargetName(target.param); });
+using Kernels = OnEachTarget;
+INSTANTIATE_TEST_SUITE_P(On, Kernels, OnEachTarget::targets(), OnEachTarget::name);
 
 TEST_P(Kernels, AddClampAndSquare) {
   for (const int length : kLengths) {
