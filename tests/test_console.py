@@ -1,6 +1,7 @@
 """The console's pages, used in Chromium as a person would."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -32,6 +33,13 @@ CLASSIFIER = """(float[n, 3, 8, 8] image) => (float[n, 10] scores) {
 COLOUR = """(float[n, 3, 4, 4] image) => (float[n, 3] colour) <int64[2] axes = {2, 3}> {
     colour = ReduceMean <keepdims = 0> (image, axes)
 }"""
+ENSEMBLE = """platform: "ensemble" max_batch_size: 4
+input { name: "x" data_type: TYPE_FP32 dims: [4] }
+output { name: "y" data_type: TYPE_FP32 dims: [4] }
+ensemble_scheduling { step {
+    model_name: "log" model_version: -1
+    input_map { key: "x" value: "x" } output_map { key: "y" value: "y" }
+} }"""
 
 
 def save_log(folder, shift=1):
@@ -126,6 +134,45 @@ def test_view_goes_to_the_first_divergence_and_its_difference(page, tmp_path):
         expect(page.get_by_label("Details")).to_contain_text("/block/inner/Add")
         link(page, "Difference").first.click()
         expect(fact(page, "Minimum")).to_have_text("-0.5")
+
+
+def test_a_comparison_shows_a_nan_that_only_the_second_run_has(page, tmp_path):
+    for name, x in [("ok", [1, 2, 3, 4]), ("nan", [2, -2, -1, 4])]:
+        probe(save_log(tmp_path), out=tmp_path / name, x=graphs.floats([x]))
+    with Viewer(tmp_path / "ok", tmp_path / "nan") as viewer:
+        visit(page, viewer)
+        details = page.get_by_label("Details")
+        expect(details).to_contain_text("In this capture, no operator made a NaN")
+        expect(details).to_contain_text(
+            "In the other capture, the first NaN is at /block/inner/Log"
+        )
+        others = page.get_by_label("Compare with").get_by_role("option")
+        expect(others).to_have_text(["Nothing", re.compile("^nan · log · ")])
+        log = button(page, "Log /block/inner/Log")
+        expect(log.locator(".face.nan.unlike")).to_have_attribute("style", re.compile("55%"))
+        log.click()
+        expect(details).to_contain_text("differ here in their NaNs or infinities")
+        expect(details).to_contain_text("1 NaN in the other")
+        expect(details).to_contain_text("at flat index 0, is 2 here and 3 in the other capture")
+
+
+def test_an_ensemble_offers_its_steps_and_nothing_that_it_lacks(page, serve, tmp_path):
+    for name in ["log", "whole"]:
+        (tmp_path / name / "1").mkdir(parents=True)
+    save_log(tmp_path / "log/1").rename(tmp_path / "log/1/model.onnx")
+    (tmp_path / "log/config.pbtxt").write_text('backend: "onnxruntime" max_batch_size: 4')
+    (tmp_path / "whole/config.pbtxt").write_text(ENSEMBLE)
+    visit(page, serve(tmp_path), "request", model="whole")
+    button(page, "Values").click()
+    page.get_by_label("Elements").fill("1 2 -7 4")
+    button(page, "Send").click()
+    expect(page.get_by_text("probe the models of the ensemble's steps")).to_be_visible()
+    expect(button(page, "Find where it began")).to_have_count(0)
+    expect(button(page, "Run it in this browser")).to_have_count(0)
+    expect(link(page, "Graph")).to_have_count(0)
+    link(page.get_by_label("Steps"), "log").click()
+    link(page, "Graph").click()
+    expect(button(page, "Log /block/inner/Log")).to_be_visible()
 
 
 def test_view_opens_a_dump_with_only_atbs_files(page, tmp_path):
@@ -272,7 +319,7 @@ def test_a_lost_server_is_reported_until_it_is_back(page, models):
         visit(page, first)
         expect(link(page, "sum")).to_be_visible()
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
-    expect(link(page, "sum")).to_be_visible()
+    expect(page.get_by_role("row", name="sum")).to_contain_text("Unknown")
     with Weir("serve", "--http-port", first.port, models / "log.onnx"):
         expect(link(page, "log")).to_be_visible()
         expect(page.get_by_role("alert")).to_have_count(0)
@@ -284,3 +331,11 @@ def test_the_first_page_is_light(page, server):
     visit(page, server)
     expect(link(page, "sum")).to_be_visible()
     assert 10_000 < sum(sizes) < 500_000
+
+
+def test_the_extremes_of_integers_are_whole(page, tmp_path):
+    np.save(tmp_path / "ids.npy", np.array([-987654321012, 123456789]))
+    with Viewer(tmp_path / "ids.npy") as viewer:
+        visit(page, viewer)
+        expect(fact(page, "Minimum")).to_have_text("-987654321012")
+        expect(fact(page, "Maximum")).to_have_text("123456789")

@@ -11,6 +11,10 @@ export function figure(value: number | null | undefined, digits = 4): string {
   return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
+/** The least or greatest of a tensor. That of integers is whole, while a double holds it exactly. */
+export const extreme = (value: number | null | undefined, dtype: string | null, digits?: number) =>
+  /int/i.test(dtype ?? "") && Number.isSafeInteger(value) ? String(value) : figure(value, digits);
+
 export const count = (value: number) => value.toLocaleString("en");
 export const compact = (value: number) => COMPACT.format(value);
 export const percent = (share: number) => `${Math.round(100 * share)}%`;

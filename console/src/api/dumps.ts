@@ -85,9 +85,20 @@ export const keyOf = (pair: Pair) => pair.tensor.replace("weight", "input").repl
 
 export const slotsOf = (operator: Operator) => [...operator.inputs, ...operator.outputs];
 
-export function titleOf({ path, capture }: DumpEntry): string {
-  const tail = path.split("/").slice(-2).join("/");
-  return capture?.model ? `${capture.model} · ${tail}` : tail;
+const partsOf = (path: string) => path.split("/").filter(Boolean);
+
+/** The folder that was given. A name is that folder's number, and then the path within it. */
+const rootOf = ({ name, path }: DumpEntry) =>
+  partsOf(path).slice(0, partsOf(path).length - partsOf(name).length + 1);
+
+/** Where `all` come from two folders, it starts with as much of its own as tells them apart. */
+export function titleOf(dump: DumpEntry, all: DumpEntry[]): string {
+  const rival = all.find(({ name }) => partsOf(name)[0] !== partsOf(dump.name)[0]);
+  const [ours, theirs] = [dump, rival ?? dump].map(rootOf);
+  const fork = ours.findIndex((part, i) => part !== theirs[i]);
+  const folder = rival && ours.slice(fork).join("/");
+  const tail = partsOf(dump.path).slice(-2).join("/");
+  return [folder, dump.capture?.model, tail].filter(Boolean).join(" · ");
 }
 
 /** To the graph, at the first NaN or infinity if there is one. */

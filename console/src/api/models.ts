@@ -44,6 +44,7 @@ export interface Status {
   reason: string;
   node: string | null;
   limits: Record<"max_batch" | "max_elements" | "max_queue" | "workers" | "threads", number>;
+  lookups?: { table: string }[];
   audit: { checked: number; mismatched: number };
 }
 

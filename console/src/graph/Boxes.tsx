@@ -15,6 +15,10 @@ interface Props {
 const shorten = (text: string, most: number) =>
   text.length > most ? `${text.slice(0, most - 1)}…` : text;
 
+/** An operator's own name comes after its scopes. */
+const keepEnd = (text: string, most: number) =>
+  text.length > most && text.includes("/") ? `…${text.slice(1 - most)}` : shorten(text, most);
+
 function curve(points: Point[]): string {
   const bends = points.slice(1, -1).map(({ x, y }, i) => {
     const next = points[i + 2];
@@ -51,7 +55,10 @@ function Face({ box: { item }, shading }: Props) {
   const title = item.operator?.type ?? item.label;
   const subtitle = subtitleOf(item, operators.length);
   return (
-    <g class={`face ${flag?.toLowerCase() ?? ""}`} style={{ "--depth": `${55 * depth}%` }}>
+    <g
+      class={`face ${flag?.toLowerCase() ?? ""} ${value === Infinity ? "unlike" : ""}`}
+      style={{ "--depth": `${55 * depth}%` }}
+    >
       <title>{item.operator?.name ?? item.label}</title>
       {!item.operator && <rect class="behind" x={4} y={4} rx={8} {...NODE} />}
       <rect rx={8} {...NODE} />
@@ -59,7 +66,7 @@ function Face({ box: { item }, shading }: Props) {
         {item.operator ? shorten(title, 22) : `▸ ${shorten(title, 20)}`}
       </text>
       <text x={12} y={35}>
-        {shorten(subtitle, 26 - note.length)}
+        {keepEnd(subtitle, 26 - note.length)}
       </text>
       <text class="note" x={NODE.width - 10} y={35}>
         {note}

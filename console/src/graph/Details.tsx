@@ -1,31 +1,34 @@
-import { type Difference, keyOf, type Operator, type Operators, type Slot } from "../api/dumps";
-import { count, figure, list } from "../format";
+import type { Difference, Operator, Operators, Slot } from "../api/dumps";
+import { count, extreme, figure, list } from "../format";
 import { link, type Params } from "../route";
 import { Badge } from "../ui/parts";
+import { type Matches, reasonOf } from "./matches";
 
 interface Props {
   operator: Operator;
   graph: Operators;
-  other?: Operators;
+  matches: Matches;
   difference?: Difference;
   params: Params;
 }
 
-/** Of several with that name, as in a loop, the one with the same id. */
-function partnerIn(other: Operators | undefined, name: string | undefined, id: string) {
-  const namesakes = other?.operators.filter((operator) => operator.name === name) ?? [];
-  return namesakes.find((operator) => operator.id === id) ?? namesakes.at(0);
+function NotFinite({ slot, where = "" }: { slot: Slot; where?: string }) {
+  const infinities = (slot.pos_inf ?? 0) + (slot.neg_inf ?? 0);
+  return (
+    <>
+      {!!slot.nan && <Badge tone="nan">{`${count(slot.nan)} NaN${where}`}</Badge>}
+      {infinities > 0 && <Badge tone="inf">{`${count(infinities)} Inf${where}`}</Badge>}
+    </>
+  );
 }
 
-function TensorCard({ slot, operator, graph, other, difference, params }: Props & { slot: Slot }) {
+function TensorCard({ slot, operator, graph, matches, params }: Props & { slot: Slot }) {
   const { model, dump, against } = params;
   const here = { model, dump, operator: operator.id, tensor: slot.key };
-  const pair = difference?.tensors.find((p) => p.id === operator.id && keyOf(p) === slot.key);
-  const partner = partnerIn(other, pair?.other_node, operator.id);
+  const { pair, partner, theirs } = matches(operator, slot) ?? {};
   const minus = { b_dump: against, b_operator: partner?.id, b_tensor: slot.key };
   const seen = graph.capture?.first_nan ?? graph.capture?.first_inf;
   const at = seen?.id === operator.id && seen.tensor === slot.name ? seen.index : undefined;
-  const infinities = (slot.pos_inf ?? 0) + (slot.neg_inf ?? 0);
   return (
     <li class="slot">
       <strong>{slot.name || slot.key}</strong>
@@ -34,13 +37,16 @@ function TensorCard({ slot, operator, graph, other, difference, params }: Props 
       </span>
       {slot.min != null && (
         <span class="muted">
-          {figure(slot.min)} to {figure(slot.max)}, mean {figure(slot.mean)}
+          {extreme(slot.min, slot.dtype)} to {extreme(slot.max, slot.dtype)}, mean{" "}
+          {figure(slot.mean)}
         </span>
       )}
-      {pair && <span class={pair.reason ? "differs" : "muted"}>{pair.reason || "Both agree"}</span>}
+      {pair && (
+        <span class={pair.reason ? "differs" : "muted"}>{reasonOf(pair) || "Both agree"}</span>
+      )}
       <div class="row">
-        {!!slot.nan && <Badge tone="nan">{count(slot.nan)} NaN</Badge>}
-        {infinities > 0 && <Badge tone="inf">{count(infinities)} Inf</Badge>}
+        <NotFinite slot={slot} />
+        {theirs && <NotFinite slot={theirs} where=" in the other" />}
         {slot.stored && (
           <a href={link("tensor", { ...here, at })}>
             {at === undefined ? "View" : "Go to the element"}
@@ -54,7 +60,7 @@ function TensorCard({ slot, operator, graph, other, difference, params }: Props 
 }
 
 export function Details(props: Props) {
-  const { operator, graph } = props;
+  const { operator, graph, matches } = props;
   const nan = graph.capture?.first_nan;
   const side = (title: string, slots: Slot[]) =>
     slots.length > 0 && (
@@ -80,6 +86,9 @@ export function Details(props: Props) {
       )}
       {props.difference?.first_divergence?.id === operator.id && (
         <p class="notice warn">The two runs first part here.</p>
+      )}
+      {operator.outputs.some((slot) => matches(operator, slot)?.unlike) && (
+        <p class="notice bad">The two runs differ here in their NaNs or infinities.</p>
       )}
       {side("Outputs", operator.outputs)}
       {side("Inputs", operator.inputs)}

@@ -8,6 +8,7 @@ import { Empty, Problem } from "../ui/states";
 import { Details } from "./Details";
 import { Diagram } from "./Diagram";
 import { Findings, ShadeLegend } from "./Findings";
+import { matchesOf } from "./matches";
 import { treeOf } from "./scopes";
 import { Search } from "./Search";
 import { type Measure, MEASURES, shadingOf } from "./shading";
@@ -33,10 +34,8 @@ export function Explorer({ graph, params, update }: View & { graph: Operators })
   const tree = useMemo(() => treeOf(operators, graph.pytorch), [operators]);
   const measures = (Object.keys(MEASURES) as Measure[]).filter((m) => pair || m !== "difference");
   const measure = measures.find((m) => m === params.shade) ?? (pair ? "difference" : "magnitude");
-  const shading = useMemo(
-    () => shadingOf(operators, measure, difference),
-    [tree, measure, difference],
-  );
+  const matches = useMemo(() => matchesOf(difference, other), [difference, other]);
+  const shading = useMemo(() => shadingOf(operators, measure, matches), [tree, measure, matches]);
   if (operators.length === 0) return <Empty title="There are no operators to show" />;
 
   const operator = tree.leaves.get(params.node ?? "")?.operator;
@@ -82,9 +81,13 @@ export function Explorer({ graph, params, update }: View & { graph: Operators })
       <aside class="details stack" aria-label="Details">
         {compared.error && <Problem error={compared.error} />}
         {operator ? (
-          <Details {...{ operator, graph, other, difference, params }} />
+          <Details {...{ operator, graph, matches, difference, params }} />
         ) : (
-          <Findings graph={graph} captured={!!dump} difference={pair ? compared : undefined} />
+          <Findings
+            {...{ graph, other }}
+            captured={!!dump}
+            difference={pair ? compared : undefined}
+          />
         )}
       </aside>
     </div>

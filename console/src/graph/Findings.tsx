@@ -1,4 +1,4 @@
-import type { Difference, Operators } from "../api/dumps";
+import type { Capture, Difference, Operators } from "../api/dumps";
 import type { Resource } from "../api/resource";
 import { figure, plural } from "../format";
 import { Loading, Problem } from "../ui/states";
@@ -11,15 +11,42 @@ function verdictOf({ equal, tensors, unmatched }: Difference): string {
   return `Of ${plural(tensors.length, "tensor")} in both runs, ${differing} differ; ${lone} more have no partner.`;
 }
 
+const isClean = (capture?: Capture | null) => capture && !capture.first_nan && !capture.first_inf;
+
+function findingOf({ first_nan: nan, first_inf: inf }: Capture): string {
+  const firsts = [nan && `NaN is at ${nan.node}`, inf && `infinity is at ${inf.node}`];
+  const found = firsts.filter(Boolean).map((first) => `the first ${first}`);
+  return found.join(", and ") || "no operator made a NaN or an infinity";
+}
+
+/** Where each of two captures stops being finite. A dump that is not Weir's doesn't say. */
+function BothFindings({ ours, theirs }: Partial<Record<"ours" | "theirs", Capture | null>>) {
+  if (isClean(ours) && isClean(theirs)) {
+    return <p class="notice good">No operator made a NaN or an infinity, in either capture.</p>;
+  }
+  const line = (which: string, capture?: Capture | null) =>
+    capture && (
+      <p class={`notice ${isClean(capture) ? "" : "bad"}`}>
+        In {which} capture, {findingOf(capture)}.
+      </p>
+    );
+  return (
+    <>
+      {line("this", ours)}
+      {line("the other", theirs)}
+    </>
+  );
+}
+
 /** What the side of the graph says while no operator is selected. */
 export function Findings(props: {
   graph: Operators;
+  other?: Operators;
   captured: boolean;
   difference?: Resource<Difference>;
 }) {
-  const { graph, captured, difference } = props;
+  const { graph, other, captured, difference } = props;
   const problems = [...(graph.problems ?? []), ...(difference?.value?.problems ?? [])];
-  const clean = graph.capture && !graph.capture.first_nan && !graph.capture.first_inf;
   return (
     <>
       <h2>{plural(graph.operators.length, "operator")}</h2>
@@ -30,7 +57,10 @@ export function Findings(props: {
           NaN or an infinity. Choose a capture to colour the graph by it.
         </p>
       )}
-      {clean && <p class="notice good">No operator made a NaN or an infinity.</p>}
+      {difference && <BothFindings ours={graph.capture} theirs={other?.capture} />}
+      {!difference && isClean(graph.capture) && (
+        <p class="notice good">No operator made a NaN or an infinity.</p>
+      )}
       {difference?.value && (
         <p class={`notice ${difference.value.equal ? "good" : "warn"}`}>
           {verdictOf(difference.value)}

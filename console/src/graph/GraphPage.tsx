@@ -34,7 +34,8 @@ export function GraphPage({ params, update }: View) {
   const own = all.filter(({ capture }) => !model || capture?.model === nameOf(model));
   useFirstArrival(listing && (own.at(0) ?? null), { params, update });
   const withNan = !graph.value?.capture?.first_nan && own.find(({ capture }) => capture?.first_nan);
-  const options = (dumps: DumpEntry[]) => dumps.map((each) => [each.name, titleOf(each)] as const);
+  const options = (dumps: DumpEntry[]) =>
+    dumps.map((each) => [each.name, titleOf(each, all)] as const);
   const choices = (
     <div class="row">
       {model && withNan && (
@@ -46,13 +47,15 @@ export function GraphPage({ params, update }: View) {
         label="Capture"
         value={dump ?? ""}
         options={[...(model ? [["", "None"] as const] : []), ...options(own)]}
-        onChange={(name) => update({ dump: name || undefined, ...AFRESH })}
+        onChange={(name) =>
+          update({ dump: name || undefined, ...(name === against && { against: dump }), ...AFRESH })
+        }
       />
       {dump && all.length > 1 && (
         <Select
           label="Compare with"
           value={against ?? ""}
-          options={[["", "Nothing"], ...options(all)]}
+          options={[["", "Nothing"], ...options(all.filter(({ name }) => name !== dump))]}
           onChange={(name) => update({ against: name || undefined })}
         />
       )}

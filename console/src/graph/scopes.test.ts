@@ -19,7 +19,7 @@ const edgesOf = ({ edges }: Item) =>
 
 test("names make scopes, and an edge joins the scopes that it crosses", () => {
   const { root } = treeOf(chain(["/a/b/x", "/a/b/y", "/c/z", "end"]));
-  expect(edgesOf(root)).toEqual(["a/b>c", "c>end"]);
+  expect(edgesOf(root)).toEqual(["a/b>c/z", "c/z>end"]);
   expect(edgesOf(root.children[0])).toEqual(["x>y"]);
 });
 

@@ -57,9 +57,11 @@ function tidy(scope: Item, make: Make): void {
   }
   scope.children = scope.children.map((child) => {
     tidy(child, make);
-    // A scope of one operator is shown as that operator.
+    // A scope of one operator is shown as that operator, with any name that is not just its type.
     const lone = child.children.length === 1 ? child.children[0] : undefined;
-    return Object.assign(lone ?? child, { parent: scope, label: child.label });
+    const named = lone && lone.label.replace(/_\d+$/, "") !== lone.operator?.type;
+    const label = named ? `${child.label}/${lone.label}` : child.label;
+    return Object.assign(lone ?? child, { parent: scope, label });
   });
 }
 

@@ -1,4 +1,5 @@
-import { type Difference, keyOf, type Operator, type Slot } from "../api/dumps";
+import type { Operator, Slot } from "../api/dumps";
+import type { Matches } from "./matches";
 
 export const MEASURES = {
   magnitude: "Largest magnitude",
@@ -11,6 +12,7 @@ export type Measure = keyof typeof MEASURES;
 
 /** How an operator looks, or a scope by the most extreme of its operators. */
 export interface Shade {
+  /** A difference is infinite where only one capture has a NaN or an infinity. */
   value?: number;
   /** From 0 to 1, on a logarithmic scale. */
   depth: number;
@@ -32,14 +34,15 @@ function statistic({ min, max, mean, norm }: Slot, measure: Measure): number | u
 const largest = (values: (number | null | undefined)[]) =>
   values.reduce<number | undefined>((a, b) => (b == null ? a : Math.max(a ?? b, b)), undefined);
 
-export function shadingOf(all: Operator[], measure: Measure, difference?: Difference): Shading {
-  const pairs = new Map(difference?.tensors.map((pair) => [`${pair.id} ${keyOf(pair)}`, pair]));
-  const pairsOf = ({ id, outputs }: Operator) =>
-    outputs.map(({ key }) => pairs.get(`${id} ${key}`));
+export function shadingOf(all: Operator[], measure: Measure, matches: Matches): Shading {
+  const matchesIn = (operator: Operator) =>
+    operator.outputs.flatMap((slot) => matches(operator, slot) ?? []);
   const valueOf = (operator: Operator) =>
     largest(
       measure === "difference"
-        ? pairsOf(operator).map((pair) => pair?.max_absolute_error)
+        ? matchesIn(operator).map(({ pair, unlike }) =>
+            unlike ? Infinity : pair.max_absolute_error,
+          )
         : operator.outputs.map((slot) => statistic(slot, measure)),
     );
   // A mask's huge values would leave all the rest one colour.
@@ -49,14 +52,17 @@ export function shadingOf(all: Operator[], measure: Measure, difference?: Differ
     .sort((a, b) => a - b);
   const [low, high] = [sorted.at(0), sorted.at(-1)];
   const depthOf = (value = 0) => {
+    if (value === Infinity) return 1;
     if (!value || !low || !high) return 0;
     return low === high ? 1 : Math.min(1, Math.log(value / low) / Math.log(high / low));
   };
   const flagOf = (operators: Operator[]): Shade["flag"] => {
-    const outputs = operators.flatMap(({ outputs }) => outputs);
+    const matched = operators.flatMap(matchesIn);
+    const others = measure === "difference" ? matched.flatMap(({ theirs }) => theirs ?? []) : [];
+    const outputs = [...operators.flatMap(({ outputs }) => outputs), ...others];
     if (outputs.some(({ nan }) => nan)) return "NaN";
     if (outputs.some(({ pos_inf, neg_inf }) => pos_inf || neg_inf)) return "Inf";
-    if (operators.flatMap(pairsOf).some((pair) => pair?.status === "differs")) return "differs";
+    if (matched.some(({ pair }) => pair.status === "differs")) return "differs";
   };
   const of = (operators: Operator[]) => {
     const value = largest(operators.map(valueOf));

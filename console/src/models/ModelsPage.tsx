@@ -1,3 +1,4 @@
+import { reachable } from "../api/client";
 import { idOf, type Listed, type Serving } from "../api/models";
 import { POLL_MS, ratios, useIntervals } from "../api/rates";
 import { useJson } from "../api/resource";
@@ -14,7 +15,7 @@ const STATES = {
 
 export function State({ model }: { model: Listed }) {
   const [tone, text] = STATES[model.state];
-  return <Badge tone={tone}>{text}</Badge>;
+  return reachable.use() ? <Badge tone={tone}>{text}</Badge> : <Badge>Unknown</Badge>;
 }
 
 function Figures({ serving }: { serving: Serving }) {

@@ -32,19 +32,21 @@ function Finding({ capture }: { capture: Capture | null }) {
   );
 }
 
-function Row({ dump, ticked, tick }: { dump: DumpEntry; ticked: boolean; tick: () => void }) {
+interface RowProps {
+  dump: DumpEntry;
+  title: string;
+  ticked: boolean;
+  tick: () => void;
+}
+
+function Row({ dump, title, ticked, tick }: RowProps) {
   const { capture } = dump;
   return (
     <tr>
       <th scope="row">
-        <input
-          type="checkbox"
-          aria-label={`Compare ${titleOf(dump)}`}
-          checked={ticked}
-          onChange={tick}
-        />
+        <input type="checkbox" aria-label={`Compare ${title}`} checked={ticked} onChange={tick} />
         <a href={linkTo(dump)} title={dump.path}>
-          {titleOf(dump)}
+          {title}
         </a>
       </th>
       <td>{moment(new Date(1000 * dump.written))}</td>
@@ -80,6 +82,7 @@ export function CapturesPage() {
             <Row
               key={dump.name}
               dump={dump}
+              title={titleOf(dump, dumps)}
               ticked={ticked.includes(dump.name)}
               tick={() => tick(dump.name)}
             />

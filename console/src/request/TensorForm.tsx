@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 
 import { call, modelPath } from "../api/client";
-import type { Metadata } from "../api/models";
+import type { Metadata, Status } from "../api/models";
 import { useAction, useJson } from "../api/resource";
 import { duration } from "../format";
+import { useSteps } from "../models/steps";
 import { Card, Select } from "../ui/parts";
 import { Problem } from "../ui/states";
 import { Curl } from "./Curl";
@@ -31,8 +32,8 @@ async function infer(model: string, inputs: WireTensor[]): Promise<Answered> {
   return { model, inputs, outputs: parseReply(text), path, body, seconds };
 }
 
-function Reply(answered: Answered) {
-  const { model, outputs, seconds } = answered;
+function Reply(answered: Answered & Record<"ensemble" | "fed", boolean>) {
+  const { model, outputs, seconds, ensemble, fed } = answered;
   const labels = useJson<{ labels: Record<string, string[]> }>(`weir/${modelPath(model)}/labels`);
   const [name, choose] = useState(outputs[0].name);
   const output = outputs.find((each) => each.name === name)!;
@@ -47,7 +48,7 @@ function Reply(answered: Answered) {
         <Trace {...answered} />
         <Output output={output} labels={known?.[1]} />
       </Card>
-      <InBrowser {...answered} />
+      {!ensemble && !fed && <InBrowser {...answered} />}
       <Curl {...answered} />
     </>
   );
@@ -56,6 +57,8 @@ function Reply(answered: Answered) {
 export function TensorForm({ model, metadata: { inputs } }: { model: string; metadata: Metadata }) {
   const [drafts, setDrafts] = useState(() => inputs.map(firstDraft));
   const { value, error, busy, run } = useAction<Answered>();
+  const ensemble = useSteps(model).length > 0;
+  const fed = !!useJson<Status>(`weir/${modelPath(model)}`).value?.lookups?.length;
   const send = async () =>
     infer(model, await Promise.all(inputs.map((port, i) => inputOf(port, drafts[i]))));
   return (
@@ -75,7 +78,7 @@ export function TensorForm({ model, metadata: { inputs } }: { model: string; met
         </div>
       </form>
       {error && <Problem error={error} />}
-      {value && <Reply {...value} />}
+      {value && <Reply {...value} {...{ ensemble, fed }} />}
     </>
   );
 }

@@ -35,11 +35,12 @@ async function trace(model: string, inputs: WireTensor[]): Promise<string> {
   }
 }
 
-export function Trace({
-  model,
-  inputs,
-  outputs,
-}: { model: string } & Record<"inputs" | "outputs", WireTensor[]>) {
+interface Props extends Record<"inputs" | "outputs", WireTensor[]> {
+  model: string;
+  ensemble: boolean;
+}
+
+export function Trace({ model, inputs, outputs, ensemble }: Props) {
   const tracing = useAction<void>();
   const holding = (...spellings: string[]) =>
     outputs.find(
@@ -52,6 +53,7 @@ export function Trace({
     const to = await trace(model, inputs);
     if (location.hash === from) location.hash = to;
   };
+  if (ensemble && !odd) return null;
   return (
     <>
       <div class={`notice ${odd ? "bad" : ""}`}>
@@ -60,10 +62,13 @@ export function Trace({
           {odd
             ? `Output '${odd.name}' holds ${nan ? "a NaN" : "an infinity"}.`
             : "The probe can replay this request, and show every tensor inside the model."}
+          {ensemble && " To find where it began, probe the models of the ensemble's steps."}
         </p>
-        <button disabled={tracing.busy} onClick={() => tracing.run(follow)}>
-          {tracing.busy ? "Probing…" : odd ? "Find where it began" : "Look inside"}
-        </button>
+        {!ensemble && (
+          <button disabled={tracing.busy} onClick={() => tracing.run(follow)}>
+            {tracing.busy ? "Probing…" : odd ? "Find where it began" : "Look inside"}
+          </button>
+        )}
       </div>
       {tracing.error && <Problem error={tracing.error} />}
     </>

@@ -1,12 +1,12 @@
 import { save } from "../api/client";
 import { useAction } from "../api/resource";
-import { count, figure, list, NONE } from "../format";
+import { count, extreme, figure, list, NONE } from "../format";
 import { Facts } from "../ui/parts";
 import { Problem } from "../ui/states";
 import type { Figures, Source } from "./source";
 import { positionOf, sizeOf } from "./tensor";
 
-function Histogram({ finite }: { finite: NonNullable<Figures["finite"]> }) {
+function Histogram({ finite, dtype }: { finite: NonNullable<Figures["finite"]>; dtype: string }) {
   const { histogram, min, max } = finite;
   const tallest = Math.max(...histogram);
   const edge = (bin: number) =>
@@ -22,8 +22,8 @@ function Histogram({ finite }: { finite: NonNullable<Figures["finite"]> }) {
         ))}
       </div>
       <figcaption class="row spread small muted">
-        <span>{figure(min)}</span>
-        <span>{figure(max)}</span>
+        <span>{extreme(min, dtype)}</span>
+        <span>{extreme(max, dtype)}</span>
       </figcaption>
     </figure>
   );
@@ -50,15 +50,15 @@ export function Summary({ name, source: { figures, sampled, download }, goTo }: 
   const saveFile = async () => download && save(file, await download());
   return (
     <aside class="details stack" aria-label="Figures">
-      {finite && <Histogram finite={finite} />}
+      {finite && <Histogram finite={finite} dtype={figures.dtype} />}
       {sampled && <p class="small muted">These figures are of an even sample.</p>}
       <Facts
         of={{
           Type: figures.dtype,
           Shape: list(shape),
           Elements: count(sizeOf(shape)),
-          Minimum: figure(finite?.min, 7),
-          Maximum: figure(finite?.max, 7),
+          Minimum: extreme(finite?.min, figures.dtype, 7),
+          Maximum: extreme(finite?.max, figures.dtype, 7),
           Mean: figure(finite?.mean, 7),
           Norm: figure(finite?.norm, 7),
           Argmin: place("argmin", finite?.argmin),

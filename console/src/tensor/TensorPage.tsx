@@ -29,7 +29,10 @@ function Subtrahend({ params, update, rank }: View & { rank: number }) {
       <Select
         label="Subtract"
         value={params.b_dump ?? ""}
-        options={[["", "Nothing"], ...dumps.map((dump) => [dump.name, titleOf(dump)] as const)]}
+        options={[
+          ["", "Nothing"],
+          ...dumps.map((dump) => [dump.name, titleOf(dump, dumps)] as const),
+        ]}
         onChange={(dump) => update({ b_dump: dump || undefined, b_operator, b_tensor, ...reset })}
       />
       {params.b_dump && (

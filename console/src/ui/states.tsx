@@ -25,7 +25,8 @@ export function Problem({ error }: { error: Error }) {
   return (
     <div class={`notice ${locked ? "" : "bad"}`} role="alert">
       <Icon name={locked ? "key" : "warning"} />
-      <p class="sentence">{error.message}</p>
+      {/* As it came: it may start with the name of a field. */}
+      <p>{error.message}</p>
       {locked && <button onClick={askForKey}>Enter a key</button>}
     </div>
   );
