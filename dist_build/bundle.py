@@ -47,6 +47,7 @@ def bundle(prefix: Path) -> set[Path]:
     libraries = _closure(elf.binaries_in(prefix))
     for soname, source in libraries.items():
         shutil.copyfile(source, home / private_soname(soname))
+    _spare_highway_a_new_libgcc(home / private_soname("libhwy.so.1"))
 
     symbols = {binary: elf.symbols_of(binary) for binary in elf.binaries_in(prefix)}
     renames = private_symbols([symbol for table in symbols.values() for symbol in table])
@@ -58,6 +59,13 @@ def bundle(prefix: Path) -> set[Path]:
         _link_privately(binary, home)
         binary.write_bytes(private_versions(binary.read_bytes()))
     return set(libraries.values())
+
+
+def _spare_highway_a_new_libgcc(library: Path) -> None:
+    """It asks for GCC 12's only to print a half-precision number, which Weir never has it do."""
+    run(tool("patchelf"), "--clear-symbol-version", "__extendhfdf2", library)
+    _rename_symbols(library, {"__extendhfdf2": "abort"})
+    library.write_bytes(elf.with_version(library.read_bytes(), b"GCC_12.0.0", b"GCC_7.0.0"))
 
 
 def _closure(binaries: Iterable[Path]) -> dict[str, Path]:
