@@ -23,6 +23,8 @@ function(weir_layer name)
   add_dependencies(unit_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)  # Only so that a hang ends.
+  # Protobuf's headers mark a list's spare room, and its prebuilt library fills that unannounced.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_container_overflow=0)
 endfunction()
 
 add_custom_target(unit_tests)
