@@ -5,6 +5,7 @@ runs the same ONNX file. The rest of every config, and the ensembles, are the sa
 """
 
 import shutil
+import socket
 import subprocess
 from operator import itemgetter
 from pathlib import Path
@@ -39,6 +40,11 @@ def lay_out(root, folder):
         (folder / "python" / file.name).symlink_to(file)
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @pytest.fixture(scope="module")
 def clients(tmp_path_factory):
     root, folder = make_repository(tmp_path_factory.mktemp("weir")), tmp_path_factory.mktemp("nv")
@@ -52,7 +58,7 @@ def clients(tmp_path_factory):
     with log.open("w") as sink, Server(root) as server, server.triton() as ours:
         process = subprocess.Popen(command, env=environment, stdout=sink, stderr=sink)
         try:
-            wait_until(lambda: process.poll() is not None or "Started HTTP" in log.read_text())
+            wait_until(lambda: process.poll() is not None or listens(port))
             assert process.poll() is None, log.read_text()
             with triton.InferenceServerClient(f"127.0.0.1:{port}") as theirs:
                 yield ours, theirs

@@ -28,7 +28,8 @@ std::vector<std::string> optional_inputs(const triton::Config* config) {
   return names;
 }
 
-// Names the files that stand in for a model, of which a backend would say nothing useful.
+// Names the files that stand in for a model, of which a backend that refuses them says nothing
+// useful.
 Status refuse_placeholder(const std::filesystem::path& file) {
   constexpr std::size_t kMaxPointerBytes = 1024;
   const auto small = read_file(file, kMaxPointerBytes);
@@ -60,7 +61,6 @@ Result<Handle> Loader::load_model(const Source& source, const triton::Config* co
     return fail(Code::unsupported, "it is {}, and Weir serves ONNX models and ensembles of them",
                 *kind);
   }
-  WEIR_TRY(refuse_placeholder(source.file));
   WEIR_LET(const Settings settings, settings_for(source, config));
   WEIR_LET(const Plugin plugin, Plugin::open(source.backend, plugin_folders_));
   auto load_engine = [plugin, file = source.file,
@@ -70,7 +70,10 @@ Result<Handle> Loader::load_model(const Source& source, const triton::Config* co
   auto model = Model::load(source.id, std::move(load_engine), settings, audits_, stop);
   // Reading a model takes several times its size, which the allocator would otherwise keep.
   malloc_trim(0);
-  if (!model) return std::unexpected(model.error());
+  if (!model) {
+    WEIR_TRY(refuse_placeholder(source.file));
+    return std::unexpected(model.error());
+  }
   WEIR_LET(Handle served,
            serve_model(leases_.lend(*std::move(model)), config, source.file, source.folders));
   if (config != nullptr && !config->warmups.empty()) {
