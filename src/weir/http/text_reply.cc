@@ -115,7 +115,8 @@ Response encode_tokens(const TokenizeReply& reply) {
 }
 
 Response openai_error(const Error& error) {
-  Response response{.status = status_of(error.code), .body = R"({"error":{"message":)", .error = error.message};
+  Response response{
+      .status = status_of(error.code), .body = R"({"error":{"message":)", .error = error.message};
   append_json_string(error.message, response.body);
   response.body += std::format(R"(,"type":"{}","param":null,"code":null}}}})",
                                response.status < 500 ? "invalid_request_error" : "server_error");
