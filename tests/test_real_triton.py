@@ -14,10 +14,10 @@ import pytest
 import tritonclient.http as triton
 from numpy.testing import assert_allclose
 
-from benchmarks.process import free_port
 from tests.graphs import noise
 from tests.repositories import make_repository
 from tests.server import Server, triton_inputs, wait_until
+from tests.valkey_nodes import free_ports
 
 ENVIRONMENT = Path(__file__).parent.parent / ".env/benchmark"
 HOME = ENVIRONMENT / "lib/python3.11/site-packages/pytriton/tritonserver"
@@ -49,7 +49,7 @@ def listens(port):
 def clients(tmp_path_factory):
     root, folder = make_repository(tmp_path_factory.mktemp("weir")), tmp_path_factory.mktemp("nv")
     lay_out(root, folder)
-    port = free_port()
+    [port] = free_ports(1)
     command = [HOME / "bin/tritonserver", f"--model-repository={folder}/models"]
     command += [f"--backend-directory={folder}", "--http-address=127.0.0.1", f"--http-port={port}"]
     command += ["--allow-grpc=false", "--allow-metrics=false", "--disable-auto-complete-config"]

@@ -19,8 +19,9 @@ class OnEachTarget : public ::testing::TestWithParam<std::int64_t> {
  public:
   static auto targets() {
     std::vector<std::int64_t> built;
-    for (std::int64_t rest = HWY_TARGETS; rest != 0; rest &= rest - 1)
+    for (std::int64_t rest = HWY_TARGETS; rest != 0; rest &= rest - 1) {
       built.push_back(rest & -rest);
+    }
     return ::testing::ValuesIn(built);
   }
 
