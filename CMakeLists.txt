@@ -61,7 +61,7 @@ foreach(layer base tensor schedule hub numeric formats dump compare params backe
 endforeach()
 
 if(NOT WEIR_SANITIZE)
-  add_subdirectory(backends/onnxruntime)
+  add_subdirectory(backends)
   find_package(gRPC CONFIG REQUIRED)
   # Without it, gRPC's headers call debugging code that the prebuilt Abseil lacks.
   target_compile_definitions(gRPC::grpc++ INTERFACE NDEBUG)

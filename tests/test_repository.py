@@ -87,7 +87,7 @@ def add_oddities(root):
     add_model(
         root, "echo", echo + batch_input("MAX_ELEMENT_COUNT_AS_SHAPE", "longest", "FP32"), ECHO
     )
-    tuned = SCALE_CONFIG + "instance_group { count: 3 kind: KIND_GPU }\n"
+    tuned = SCALE_CONFIG + "instance_group { count: 3 kind: KIND_MODEL }\n"
     tuned += """model_warmup { batch_size: 2 inputs { key: "x" value {
         data_type: TYPE_FP32 dims: 4 input_data_file: "x" } } }"""
     add_model(root, "tuned", tuned, SCALE, factor=two)
@@ -212,7 +212,7 @@ def test_other_batch_inputs_are_made_for_each_request(server):
 def test_weir_yaml_overrides_the_config_and_hints_are_logged(server):
     limits = server.status("tuned")["limits"]
     assert (limits["workers"], limits["max_batch"]) == (3, 5)
-    assert "tuned/config.pbtxt:6: kind is not followed: the model runs on the CPU" in server.log
+    assert "tuned/config.pbtxt:6: kind is not followed: --device says" in server.log
     assert server.statistics("tuned")["execution_count"] == 0
 
 

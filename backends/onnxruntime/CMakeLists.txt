@@ -12,8 +12,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 add_library(weir_onnxruntime MODULE
-  defaults.cc describe.cc ${divide_trap} model_file.cc plugin.cc session.cc tap_graph.cc tap_operator.cc twin.cc
-  worker.cc)
+  defaults.cc describe.cc ${divide_trap} failure.cc model_file.cc plugin.cc providers.cc session.cc
+  tap_graph.cc tap_operator.cc twin.cc worker.cc)
+target_compile_definitions(weir_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 target_link_libraries(weir_onnxruntime PRIVATE
   weir_abi onnxruntime::onnxruntime ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf
   nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

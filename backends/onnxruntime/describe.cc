@@ -9,11 +9,13 @@
 #include <deque>
 #include <vector>
 
+#include "../support/spec.h"
 #include "model_file.h"
-#include "spec.h"
 
 namespace weir::ort {
 namespace {
+
+using backend::Spec;
 
 // Enough for any list of axes or sizes.
 constexpr std::int64_t kShortList = 64;

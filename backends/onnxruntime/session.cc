@@ -8,10 +8,14 @@
 #include <span>
 #include <utility>
 
+#include "../support/tensors.h"
 #include "divide_trap.h"
+#include "providers.h"
 
 namespace weir::ort {
 namespace {
+
+using backend::Spec;
 
 constexpr const char* kUncarried = "is not a tensor of a type that the protocol carries";
 
@@ -36,10 +40,8 @@ Ort::Env& environment(const WeirHost& host) {
 }
 
 Ort::SessionOptions session_options(const WeirLoadOptions& options) {
-  if (options.device.type != WEIR_DEVICE_CPU) {
-    throw Ort::Exception("this backend runs on the CPU only", ORT_NOT_IMPLEMENTED);
-  }
   Ort::SessionOptions session;
+  if (options.device.type != WEIR_DEVICE_CPU) use_gpu(session, options);
   session.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
   // A pattern is kept for every input shape ever seen, and ragged batches have no end of shapes.
   session.DisableMemPattern();
@@ -53,6 +55,14 @@ Ort::SessionOptions session_options(const WeirLoadOptions& options) {
   return session;
 }
 
+// Pinned memory only saves time, so a session that has none still serves.
+std::optional<Ort::Allocator> pinned_allocator(const Ort::Session& session, int index) try {
+  return Ort::Allocator(
+      session, Ort::MemoryInfo("CudaPinned", OrtDeviceAllocator, index, OrtMemTypeCPUOutput));
+} catch (const Ort::Exception&) {
+  return std::nullopt;
+}
+
 // Nothing for what the protocol can't carry: sequences, maps, optionals and exotic numbers.
 std::optional<Spec> tensor_spec(std::string name, const Ort::TypeInfo& type) {
   if (type.GetONNXType() != ONNX_TYPE_TENSOR) return std::nullopt;
@@ -60,9 +70,7 @@ std::optional<Spec> tensor_spec(std::string name, const Ort::TypeInfo& type) {
   Spec spec;
   spec.name = std::move(name);
   spec.dtype = info.GetElementType();
-  if (spec.dtype != WEIR_BF16 && (spec.dtype < WEIR_FP32 || spec.dtype > WEIR_UINT64)) {
-    return std::nullopt;
-  }
+  if (!backend::carried(spec.dtype)) return std::nullopt;
   spec.ranked = info.HasShape();
   spec.shape = info.GetShape();
   for (const char* axis : info.GetSymbolicDimensions()) spec.axis_names.emplace_back(axis);
@@ -71,16 +79,16 @@ std::optional<Spec> tensor_spec(std::string name, const Ort::TypeInfo& type) {
 
 }  // namespace
 
-void Ports::add(Spec spec) {
-  specs.push_back(storage.emplace_back(std::move(spec)).view());
-  names.push_back(specs.back()->name);
-}
-
 Session::Session(const WeirHost& host, const WeirLoadOptions& options)
-    : path(std::filesystem::absolute(options.path)), modified(time_of(path)), runtime(nullptr) {
+    : path(std::filesystem::absolute(options.path)),
+      modified(time_of(path)),
+      runtime(nullptr),
+      device(options.device) {
+  choose_library();
   // Loading runs operators too, to fold constants.
   catching_divide_traps(
       [&] { runtime = {environment(host), options.path, session_options(options)}; });
+  if (device.type == WEIR_DEVICE_CUDA) pinned = pinned_allocator(runtime, device.index);
   if (WEIR_HAS(WeirLoadOptions, &options, optional_inputs)) {
     const std::vector<std::string> replaceable = runtime.GetOverridableInitializerNames();
     for (const char* name : std::span(options.optional_inputs, options.optional_count)) {
@@ -97,7 +105,11 @@ Session::Session(const WeirHost& host, const WeirLoadOptions& options)
 }
 
 Session::Session(const WeirHost& host, const Session& served, const WeirTap& tap)
-    : path(served.path), modified(time_of(path)), optional(served.optional), runtime(nullptr) {
+    : path(served.path),
+      modified(time_of(path)),
+      optional(served.optional),
+      runtime(nullptr),
+      device(backend::kCpu) {
   if (modified != served.modified) {
     throw Ort::Exception(path + " has changed since the model was loaded", ORT_INVALID_ARGUMENT);
   }
@@ -138,11 +150,7 @@ std::vector<std::string> Session::read_signature() {
     throw Ort::Exception("no output is a tensor of a type that the protocol carries",
                          ORT_NOT_IMPLEMENTED);
   }
-  signature = {.struct_size = sizeof signature,
-               .input_count = inputs.specs.size(),
-               .inputs = inputs.specs.data(),
-               .output_count = outputs.specs.size(),
-               .outputs = outputs.specs.data()};
+  signature = backend::signature_of(inputs, outputs, device);
   return left_out;
 }
 

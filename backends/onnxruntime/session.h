@@ -3,26 +3,17 @@
 #include <onnxruntime_cxx_api.h>
 #include <weir/backend.h>
 
-#include <deque>
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "../support/spec.h"
 #include "defaults.h"
-#include "spec.h"
 #include "twin.h"
 
 namespace weir::ort {
-
-// The tensors on one side of a model, in the forms that Weir and ONNX Runtime each want.
-struct Ports {
-  std::deque<Spec> storage;
-  std::vector<const WeirTensorSpec*> specs;
-  std::vector<const char*> names;  // Those of the specs, and then of any weights that are fed.
-
-  void add(Spec spec);
-};
 
 // One loaded model. All its workers run on the one session, so its weights exist once.
 struct Session {
@@ -37,8 +28,10 @@ struct Session {
   std::set<std::string> optional;  // Initializers that are inputs too.
   TwinParts twin;
   Ort::Session runtime;
-  Ports inputs;
-  Ports outputs;
+  WeirDevice device;
+  std::optional<Ort::Allocator> pinned;  // If it runs on a GPU.
+  backend::Ports inputs;  // After the names of these come those of any weights that are fed.
+  backend::Ports outputs;
   Defaults defaults;
   WeirSignature signature{};
 

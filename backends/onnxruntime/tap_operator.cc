@@ -4,6 +4,7 @@
 #include <deque>
 #include <utility>
 
+#include "../support/tensors.h"
 #include "tensor_view.h"
 
 namespace weir::ort {
@@ -57,23 +58,14 @@ void TapOperator::report(std::size_t index, const Ort::KernelContext& context) {
   const TappedNode& tap = taps_[index];
   std::deque<TensorView> tensors;
   std::vector<WeirOperand> operands;
-  std::vector<const WeirOperand*> pointers;
   operands.reserve(tap.operands.size());
   for (const auto& [name, constant] : tap.operands) {
     const WeirTensor* tensor = tensors.emplace_back(context.GetInput(operands.size())).tensor();
-    pointers.push_back(&operands.emplace_back(sizeof(WeirOperand), name.c_str(), tensor, constant));
+    operands.emplace_back(sizeof(WeirOperand), name.c_str(), tensor, constant);
   }
   std::vector<WeirStep> path;
   append_path(index, path);
-  const WeirOperator ran{.struct_size = sizeof ran,
-                         .depth = path.size(),
-                         .path = path.data(),
-                         .parameters = tap.parameters.c_str(),
-                         .input_count = tap.input_count,
-                         .inputs = pointers.data(),
-                         .output_count = pointers.size() - tap.input_count,
-                         .outputs = pointers.data() + tap.input_count};
-  sink_.report(sink_.context, &ran);
+  backend::report(sink_, path, tap.parameters.c_str(), operands, tap.input_count);
   ++runs_[index];
   for (const std::size_t child : tap.children) runs_[child] = 0;
 }

@@ -1,13 +1,12 @@
 #include "worker.h"
 
 #include <algorithm>
-#include <deque>
 #include <memory>
 #include <span>
 #include <string>
 
+#include "../support/tensors.h"
 #include "divide_trap.h"
-#include "failure.h"
 #include "tensor_view.h"
 
 namespace weir::ort {
@@ -54,8 +53,6 @@ struct Output {
   TensorView view;
 };
 
-using Outputs = std::deque<Output>;
-
 }  // namespace
 
 Worker::Worker(Session& session)
@@ -71,8 +68,8 @@ std::vector<Ort::Value> Worker::execute(const WeirRun& run) {
     cancelled_ == run.id ? options_.SetTerminate() : options_.UnsetTerminate();
   }
   if (session_->twin.taps) session_->twin.taps->rewind();
-  const Ports& inputs = session_->inputs;
-  const Ports& outputs = session_->outputs;
+  const backend::Ports& inputs = session_->inputs;
+  const backend::Ports& outputs = session_->outputs;
   std::vector<Ort::Value> values;
   values.reserve(inputs.names.size());
   for (const WeirTensor* tensor : std::span(run.inputs, inputs.specs.size())) {
@@ -88,26 +85,31 @@ std::vector<Ort::Value> Worker::execute(const WeirRun& run) {
 }
 
 void Worker::run(const WeirRun& run) {
-  WeirResult result{.struct_size = sizeof result};
-  std::vector<const WeirTensor*> tensors;
-  Failure failure{};
-  try {
-    auto outputs = std::make_unique<Outputs>();
+  backend::complete(run, [&](backend::TensorList& outputs) {
     std::vector<Ort::Value> values;
-    catching_divide_traps([&] { values = execute(run); });
-    for (Ort::Value& value : values) {
-      tensors.push_back(outputs->emplace_back(std::move(value)).view.tensor());
+    try {
+      catching_divide_traps([&] { values = execute(run); });
+    } catch (const Ort::Exception& failure) {
+      const std::scoped_lock lock(mutex_);
+      if (cancelled_ == run.id) backend::fail(WEIR_CANCELLED, failure.what());
+      throw;
     }
-    result.outputs = tensors.data();
-    result.owner = outputs.release();
-    result.release = [](void* owner) { delete static_cast<Outputs*>(owner); };
-  } catch (...) {
-    failure = current_failure();
-    const std::scoped_lock lock(mutex_);
-    result.code = cancelled_ == run.id ? WEIR_CANCELLED : failure.code;
-    result.message = failure.message.c_str();
-  }
-  run.done(run.context, &result);
+    for (Ort::Value& value : values) {
+      auto output = std::make_shared<Output>(std::move(value));
+      const WeirTensor& tensor = *output->view.tensor();
+      outputs.add(tensor.dtype, {tensor.shape, tensor.shape + tensor.rank}, tensor.data,
+                  std::move(output));
+    }
+  });
+}
+
+WeirBuffer Worker::allocate(std::size_t size) try {
+  if (!session_->pinned) return {};
+  auto* const held = new Ort::MemoryAllocation(session_->pinned->GetAllocation(size));
+  return {held->get(), [](void* owner) { delete static_cast<Ort::MemoryAllocation*>(owner); },
+          held};
+} catch (const std::exception&) {
+  return {};
 }
 
 void Worker::cancel(std::uint64_t run_id) {

@@ -18,6 +18,7 @@ class Worker {
 
   void run(const WeirRun& run);
   void cancel(std::uint64_t run_id);
+  WeirBuffer allocate(std::size_t size);
 
  private:
   std::vector<Ort::Value> execute(const WeirRun& run);

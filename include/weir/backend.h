@@ -99,6 +99,11 @@ typedef struct WeirSignature {
   const WeirTensorSpec* const* outputs;
   /* NULL, or for each input the value to use if a request leaves it out, or NULL if it has none. */
   const WeirTensor* const* defaults;
+  /* Where the model runs. Weir refuses one that is not where it asked; all zeros is the CPU. */
+  WeirDevice device;
+  /* 1 if a run is much faster at shapes that its worker has seen before, as with CUDA graphs. Weir
+   * then rounds batches up to a few shapes. */
+  int32_t replays_shapes;
 } WeirSignature;
 
 /* Where a failing call writes its reason, cut to fit. */
@@ -121,6 +126,12 @@ typedef struct WeirLoadOptions {
    * signature, with their defaults. */
   size_t optional_count;
   const char* const* optional_inputs;
+  /* What the user has said of the tensors, in the user's order, for a file that holds no signature.
+   * A type or a rank may be unknown, and axis_names is NULL. */
+  const WeirSignature* declared;
+  /* The runtime's own name for a way to run on `device`, such as "tensorrt". "" for its usual one.
+   */
+  const char* provider;
 } WeirLoadOptions;
 
 typedef struct WeirResult {
@@ -185,11 +196,25 @@ typedef struct WeirStep {
   const char* op_type; /* "" for a level that is not an operator. */
 } WeirStep;
 
+/* The statistics of a tensor. */
+typedef struct WeirSummary {
+  size_t struct_size;
+  double min, max, mean, norm; /* Of the finite values, if there are any. */
+  int64_t nan, pos_inf, neg_inf, zeros;
+  int64_t first_nan, first_inf; /* Flat indices, or WEIR_UNKNOWN. */
+} WeirSummary;
+
 typedef struct WeirOperand {
   size_t struct_size;
   const char* name;         /* No two outside the bodies of operators share one. */
   const WeirTensor* tensor; /* Of any of ONNX's types, packed as ONNX packs it. */
   int32_t constant;         /* 1 if it is the same in every run. */
+  /* For a tensor that is not on the CPU: its statistics, worked out where it lies, and a copy of
+   * its bytes. Weir calls these only while it is being reported, and copies only what it must
+   * store. */
+  WeirCode (*summarize)(void* context, WeirSummary* summary, WeirMessage why);
+  WeirCode (*copy_to_host)(void* context, void* target, WeirMessage why);
+  void* context;
 } WeirOperand;
 
 typedef struct WeirOperator {
@@ -213,6 +238,13 @@ typedef struct WeirTap {
   void (*report)(void* context, const WeirOperator* ran);
   void* context;
 } WeirTap;
+
+/* Host memory, aligned for any element. */
+typedef struct WeirBuffer {
+  void* data;                   /* NULL if there is none to give. */
+  void (*release)(void* owner); /* Called once, on any thread, before the model is unloaded. */
+  void* owner;
+} WeirBuffer;
 
 typedef struct WeirModel WeirModel;   /* The weights, loaded once. Safe to share. */
 typedef struct WeirWorker WeirWorker; /* What one execution at a time needs, such as a stream. */
@@ -247,6 +279,9 @@ typedef struct WeirBackend {
    * inputs and outputs. */
   WeirCode (*load_twin)(const WeirModel* model, const WeirTap* tap, WeirModel** twin,
                         WeirMessage why);
+
+  /* Gives memory to gather a batch in, of a kind that the device reads faster, such as pinned. */
+  WeirBuffer (*allocate)(WeirWorker* worker, size_t size);
 } WeirBackend;
 
 enum { WEIR_LOG_INFO = 0, WEIR_LOG_WARNING = 1, WEIR_LOG_ERROR = 2 };

@@ -23,6 +23,8 @@ class Settings(TypedDict, total=False):
     max_queue: int | None
     workers: int | None
     threads: int | None
+    device: str | None
+    provider: Literal["cuda", "tensorrt"] | None
     load_timeout_s: float | None
     check_timeout_s: float | None
     audit: bool | None

@@ -89,10 +89,12 @@ constexpr std::array<std::pair<WeirDType, Element>, 10> kInnerTypes = {{
     {24, Element::float8_e8m0},
 }};
 
-std::optional<Array> read_array(const WeirTensor& tensor) {
+// Wherever it lies, so its bytes can be read only if that is the CPU.
+std::optional<Array> read_array(WeirTensor tensor) {
+  tensor.device = {WEIR_DEVICE_CPU, 0};
   if (const auto usual = adopt(tensor, nullptr)) return as_array(*usual);
   for (const auto& [dtype, element] : kInnerTypes) {
-    if (dtype != tensor.dtype || tensor.device.type != WEIR_DEVICE_CPU) continue;
+    if (dtype != tensor.dtype) continue;
     const Shape shape(tensor.shape, tensor.shape + tensor.rank);
     const std::size_t size = packed_size(element, element_count(shape));
     return Array{element, shape, {static_cast<const std::byte*>(tensor.data), size}};
@@ -100,12 +102,42 @@ std::optional<Array> read_array(const WeirTensor& tensor) {
   return std::nullopt;
 }
 
+Summary read_summary(const WeirSummary& found, std::int64_t count) {
+  Summary summary{
+      .nan = found.nan, .pos_inf = found.pos_inf, .neg_inf = found.neg_inf, .zeros = found.zeros};
+  if (found.nan + found.pos_inf + found.neg_inf < count) {
+    summary.finite = {found.min, found.max, found.mean, found.norm};
+  }
+  if (found.first_nan != WEIR_UNKNOWN) summary.first_nan = found.first_nan;
+  if (found.first_inf != WEIR_UNKNOWN) summary.first_inf = found.first_inf;
+  return summary;
+}
+
+OnDevice reach_device(const WeirOperand* operand, const Array& array) {
+  const auto summarize = [operand, count = element_count(array.shape)]() -> Result<Summary> {
+    WeirSummary found{.struct_size = sizeof found};
+    WEIR_TRY(call(operand->summarize, operand->context, &found));
+    return read_summary(found, count);
+  };
+  const auto fetch = [operand, array]() -> Result<Array> {
+    std::vector<std::byte> bytes(array.bytes.size());
+    WEIR_TRY(call(operand->copy_to_host, operand->context, bytes.data()));
+    return owning_array(array.element, array.shape, std::move(bytes));
+  };
+  return {summarize, fetch};
+}
+
 std::vector<Operand> read_operands(std::span<const WeirOperand* const> operands) {
   std::vector<Operand> read;
   for (const WeirOperand* operand : operands) {
-    if (auto array = read_array(*operand->tensor)) {
-      read.emplace_back(operand->name, *std::move(array), operand->constant != 0);
-    }
+    const bool remote = operand->tensor->device.type != WEIR_DEVICE_CPU;
+    const bool reachable = WEIR_HAS(WeirOperand, operand, context) &&
+                           operand->summarize != nullptr && operand->copy_to_host != nullptr &&
+                           operand->tensor->dtype != WEIR_BYTES;
+    auto array = remote && !reachable ? std::nullopt : read_array(*operand->tensor);
+    if (!array) continue;
+    Operand& added = read.emplace_back(operand->name, *std::move(array), operand->constant != 0);
+    if (remote) added.device = reach_device(operand, added.array);
   }
   return read;
 }
@@ -135,6 +167,8 @@ Result<Signature> read_signature(const WeirSignature& signature) {
   WEIR_LET(auto inputs, read_specs({signature.inputs, signature.input_count}));
   WEIR_LET(auto outputs, read_specs({signature.outputs, signature.output_count}));
   Signature read{std::move(inputs), std::move(outputs)};
+  read.replays_shapes =
+      WEIR_HAS(WeirSignature, &signature, replays_shapes) && signature.replays_shapes != 0;
   if (!WEIR_HAS(WeirSignature, &signature, defaults) || signature.defaults == nullptr) return read;
   for (std::size_t i = 0; i < read.inputs.size(); ++i) {
     if (signature.defaults[i] == nullptr) continue;
@@ -142,6 +176,35 @@ Result<Signature> read_signature(const WeirSignature& signature) {
     read.defaults[read.inputs[i].name] = copy_of(borrowed);
   }
   return read;
+}
+
+WeirDevice to_abi(Device device) {
+  return {device.type == Device::Type::cpu ? WEIR_DEVICE_CPU : WEIR_DEVICE_CUDA, device.index};
+}
+
+bool runs_on(const WeirSignature& signature, Device device) {
+  const bool stated = WEIR_HAS(WeirSignature, &signature, device) && signature.device.type != 0;
+  const WeirDevice actual = stated ? signature.device : to_abi(Device());
+  return actual.type == to_abi(device).type && actual.index == device.index;
+}
+
+DeclaredSignature::DeclaredSignature(const Declarations& declared) {
+  specs_.reserve(declared.inputs.size() + declared.outputs.size());
+  for (const auto* side : {&declared.inputs, &declared.outputs}) {
+    for (const auto& [name, dtype, shape] : *side) {
+      specs_.push_back({.struct_size = sizeof(WeirTensorSpec),
+                        .name = name.c_str(),
+                        .dtype = dtype ? kDTypes[std::to_underlying(*dtype)] : WEIR_DTYPE_UNKNOWN,
+                        .rank = shape ? static_cast<std::int32_t>(shape->size()) : WEIR_UNKNOWN,
+                        .shape = shape ? shape->data() : nullptr});
+      pointers_.push_back(&specs_.back());
+    }
+  }
+  signature_ = {.struct_size = sizeof signature_,
+                .input_count = declared.inputs.size(),
+                .inputs = pointers_.data(),
+                .output_count = declared.outputs.size(),
+                .outputs = pointers_.data() + declared.inputs.size()};
 }
 
 WeirGraphSink sink_into(Graph& graph) {

@@ -3,7 +3,9 @@
 #include <weir/backend.h>
 
 #include <array>
+#include <vector>
 
+#include "weir/backend/device.h"
 #include "weir/backend/graph.h"
 #include "weir/backend/signature.h"
 #include "weir/base/error.h"
@@ -16,6 +18,24 @@ namespace weir::abi {
 WeirTensor borrow(const Tensor& tensor);
 Result<Tensor> adopt(const WeirTensor& tensor, Owner owner);
 Result<Signature> read_signature(const WeirSignature& signature);
+
+WeirDevice to_abi(Device device);
+bool runs_on(const WeirSignature& signature, Device device);
+
+// Declarations as a backend reads them. They must outlive it.
+class DeclaredSignature {
+ public:
+  explicit DeclaredSignature(const Declarations& declared);
+  DeclaredSignature(const DeclaredSignature&) = delete;
+  DeclaredSignature& operator=(const DeclaredSignature&) = delete;
+
+  [[nodiscard]] const WeirSignature* get() const { return &signature_; }
+
+ private:
+  std::vector<WeirTensorSpec> specs_;
+  std::vector<const WeirTensorSpec*> pointers_;
+  WeirSignature signature_{};
+};
 
 // A sink that adds to `graph`.
 WeirGraphSink sink_into(Graph& graph);

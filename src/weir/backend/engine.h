@@ -23,6 +23,9 @@ class Worker {
   // Blocks. Inputs and outputs are in the signature's order. `stop` asks for an early end, which
   // the runtime may take a while to notice, or ignore.
   virtual Result<std::vector<Tensor>> run(std::span<const Tensor> inputs, std::stop_token stop) = 0;
+
+  // Where inputs are best gathered, such as in pinned memory. Empty if the heap is as good.
+  [[nodiscard]] virtual Allocator allocator() { return {}; }
 };
 
 enum class View : std::uint8_t {
@@ -44,6 +47,7 @@ class Engine {
   // Fails where the runtime can't show its graph.
   [[nodiscard]] virtual Result<Graph> describe() const = 0;
 
+  // On each of its devices in turn.
   virtual Result<std::unique_ptr<Worker>> make_worker() = 0;
 
   // Loads a second, instrumented copy of the model, and gives its only worker. Blocks.

@@ -64,8 +64,8 @@ Result<Plugin> Plugin::open(std::string_view name, std::span<const fs::path> fol
     }
     return Plugin(opened[file]);
   }
-  return fail(Code::unsupported, "the {} backend is missing: no {} in {}; set WEIR_BACKEND_PATH",
-              name, library, comma_list(folders, [](const fs::path& at) { return at.string(); }));
+  return fail(Code::not_found, "the {} backend is missing: no {} in {}", name, library,
+              comma_list(folders, [](const fs::path& at) { return at.string(); }));
 }
 
 std::vector<fs::path> plugin_folders(const fs::path& home) {

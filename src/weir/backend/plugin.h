@@ -2,10 +2,13 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "weir/backend/device.h"
 #include "weir/backend/engine.h"
 #include "weir/base/error.h"
 
@@ -13,24 +16,31 @@ struct WeirBackend;
 
 namespace weir {
 
-// How much of the CPU a model may use.
+// How much of the machine a model may use.
 struct Parallelism {
-  int workers = 1;
+  int workers = 1;  // On all the devices together, which have as many each.
   int threads = 1;
   bool shared_pool = false;  // Draw threads from the pool that all models share.
+  Devices devices = {Device()};
+};
+
+struct LoadOptions {
+  Parallelism parallelism;
+  std::optional<Provider> provider;
+  std::vector<std::string> optional_inputs;  // Those that the model has defaults for become inputs.
+  Declarations declared;
 };
 
 // A backend library, which stays loaded for the life of the process.
 class Plugin {
  public:
-  // Opens libweir_<name>.so from the first of `folders` that has it. Thread-safe.
+  // Opens libweir_<name>.so from the first of `folders` that has it, or fails with Code::not_found.
+  // Thread-safe.
   static Result<Plugin> open(std::string_view name, std::span<const std::filesystem::path> folders);
 
-  // Blocks until the weights are loaded. Those of `optional_inputs` that the model has defaults for
-  // become inputs too.
-  [[nodiscard]] Result<std::unique_ptr<Engine>> load(
-      const std::filesystem::path& model, Parallelism parallelism,
-      std::span<const std::string> optional_inputs = {}) const;
+  // Blocks until the weights are loaded on each device.
+  [[nodiscard]] Result<std::unique_ptr<Engine>> load(const std::filesystem::path& model,
+                                                     const LoadOptions& options) const;
 
  private:
   explicit Plugin(const WeirBackend* backend) : backend_(backend) {}

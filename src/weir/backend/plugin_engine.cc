@@ -2,6 +2,7 @@
 
 #include <weir/backend.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <utility>
@@ -69,6 +70,17 @@ class PluginWorker final : public Worker {
     return std::move(outputs_);
   }
 
+  [[nodiscard]] Allocator allocator() override {
+    const WeirBackend* backend = weights_->backend;
+    if (!WEIR_HAS(WeirBackend, backend, allocate) || backend->allocate == nullptr) return {};
+    return [this](std::size_t size) -> std::shared_ptr<std::byte> {
+      const WeirBuffer buffer = weights_->backend->allocate(worker_.get(), size);
+      if (buffer.data == nullptr) return nullptr;
+      return {static_cast<std::byte*>(buffer.data),
+              [buffer, weights = weights_](std::byte*) { buffer.release(buffer.owner); }};
+    };
+  }
+
  private:
   static void on_done(void* context, const WeirResult* result) {
     auto& self = *static_cast<PluginWorker*>(context);
@@ -100,7 +112,9 @@ class PluginWorker final : public Worker {
 
 class PluginEngine final : public Engine {
  public:
-  explicit PluginEngine(std::shared_ptr<const Weights> weights) : weights_(std::move(weights)) {}
+  // The same model, once for each device.
+  explicit PluginEngine(std::vector<std::shared_ptr<const Weights>> copies)
+      : copies_(std::move(copies)), weights_(copies_.front().get()) {}
 
   [[nodiscard]] std::string_view platform() const override { return weights_->backend->platform; }
   [[nodiscard]] const Signature& signature() const override { return weights_->signature; }
@@ -117,9 +131,10 @@ class PluginEngine final : public Engine {
   }
 
   Result<std::unique_ptr<Worker>> make_worker() override {
+    const auto& copy = copies_[workers_made_++ % copies_.size()];
     WeirWorker* worker = nullptr;
-    WEIR_TRY(abi::call(weights_->backend->create_worker, weights_->model.get(), &worker));
-    return std::make_unique<PluginWorker>(weights_, worker);
+    WEIR_TRY(abi::call(copy->backend->create_worker, copy->model.get(), &worker));
+    return std::make_unique<PluginWorker>(copy, worker);
   }
 
   [[nodiscard]] Result<std::unique_ptr<Worker>> load_twin(View view,
@@ -137,34 +152,57 @@ class PluginEngine final : public Engine {
     WEIR_TRY(abi::call(backend->load_twin, weights_->model.get(), &sink, &loaded));
     const Weights& weights =
         twin->weights.emplace(Weights{backend, {loaded, backend->unload}, weights_->signature});
-    return PluginEngine(std::shared_ptr<const Weights>(twin, &weights)).make_worker();
+    return PluginEngine({std::shared_ptr<const Weights>(twin, &weights)}).make_worker();
   }
 
  private:
-  std::shared_ptr<const Weights> weights_;
+  std::vector<std::shared_ptr<const Weights>> copies_;
+  const Weights* weights_;  // The first, which speaks for all.
+  std::atomic<std::size_t> workers_made_ = 0;
 };
+
+Result<Weights> load_on(Device device, const WeirBackend* backend, WeirLoadOptions options) {
+  options.device = abi::to_abi(device);
+  WeirModel* loaded = nullptr;
+  WEIR_TRY(abi::call(backend->load, &options, &loaded));
+  Weights weights{backend, {loaded, backend->unload}, {}};
+  const WeirSignature& signature = *backend->signature(loaded);
+  if (!abi::runs_on(signature, device)) {
+    return fail(Code::unsupported, "the backend can't run a model there");
+  }
+  WEIR_LET(weights.signature, abi::read_signature(signature));
+  return weights;
+}
 
 }  // namespace
 
 Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
-                                             Parallelism parallelism,
-                                             std::span<const std::string> optional_inputs) const {
+                                             const LoadOptions& options) const {
+  const auto& [workers, threads, shared_pool, devices] = options.parallelism;
   std::vector<const char*> names;
-  for (const std::string& name : optional_inputs) names.push_back(name.c_str());
-  const WeirLoadOptions options{
-      .struct_size = sizeof options,
-      .path = model.c_str(),
-      .device = {WEIR_DEVICE_CPU, 0},
-      .workers = parallelism.workers,
-      .threads = parallelism.threads,
-      .thread_pool = parallelism.shared_pool ? WEIR_THREADS_SHARED : WEIR_THREADS_OWN,
-      .optional_count = names.size(),
-      .optional_inputs = names.data()};
-  WeirModel* loaded = nullptr;
-  WEIR_TRY(abi::call(backend_->load, &options, &loaded));
-  Weights weights{backend_, {loaded, backend_->unload}, {}};
-  WEIR_LET(weights.signature, abi::read_signature(*backend_->signature(loaded)));
-  return std::make_unique<PluginEngine>(std::make_shared<Weights>(std::move(weights)));
+  for (const std::string& name : options.optional_inputs) names.push_back(name.c_str());
+  const abi::DeclaredSignature declared(options.declared);
+  const std::string provider(
+      options.provider ? kProviderNames[std::to_underlying(*options.provider)] : "");
+  const WeirLoadOptions asked{.struct_size = sizeof asked,
+                              .path = model.c_str(),
+                              .workers = workers / static_cast<int>(devices.size()),
+                              .threads = threads,
+                              .thread_pool = shared_pool ? WEIR_THREADS_SHARED : WEIR_THREADS_OWN,
+                              .optional_count = names.size(),
+                              .optional_inputs = names.data(),
+                              .declared = declared.get(),
+                              .provider = provider.c_str()};
+  std::vector<std::shared_ptr<const Weights>> copies;
+  for (const Device device : devices) {
+    auto weights = load_on(device, backend_, asked);
+    if (!weights) {
+      const Error& error = weights.error();
+      return std::unexpected(device == Device() ? error : error.within("on " + to_string(device)));
+    }
+    copies.push_back(std::make_shared<Weights>(*std::move(weights)));
+  }
+  return std::make_unique<PluginEngine>(std::move(copies));
 }
 
 }  // namespace weir

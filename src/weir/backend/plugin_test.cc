@@ -48,6 +48,51 @@ TEST(Plugin, PassesOnTheBackendsReasons) {
             "the list is empty");
 }
 
+TEST(Plugin, RefusesABackendThatIgnoresTheDevice) {
+  const LoadOptions options{.parallelism = {.devices = {{Device::Type::cuda, 1}}}};
+  EXPECT_EQ(error_of(must(open("doubler")).load("model", options)),
+            "on cuda:1: the backend can't run a model there");
+}
+
+std::unique_ptr<Engine> load_on_gpus(std::string_view devices) {
+  const Parallelism parallelism{.workers = 4,
+                                .devices = parse_devices(devices).value_or(Devices())};
+  return must(must(open("pretender")).load("model", {parallelism}));
+}
+
+TEST(Plugin, PutsWorkersOnEachDeviceInTurn) {
+  const auto engine = load_on_gpus("cuda:5,2");
+  EXPECT_TRUE(engine->signature().replays_shapes);
+  for (const double device : {5, 2, 5, 2}) {
+    const auto worker = must(engine->make_worker());
+    EXPECT_EQ(to_doubles(must(worker->run(std::vector{floats({2}, {0, 0})}, {})).at(0)),
+              (Doubles{device, 0}));
+  }
+}
+
+TEST(Plugin, LendsTheBackendsMemoryForInputs) {
+  const auto worker = must(load_on_gpus("cuda")->make_worker());
+  TensorBuilder input(DType::fp32, {2}, worker->allocator());
+  EXPECT_EQ(to_doubles(must(worker->run(std::vector{std::move(input).finish()}, {})).at(0)),
+            (Doubles{0, 1}));
+  EXPECT_FALSE(must(load_doubler()->make_worker())->allocator());
+}
+
+TEST(Plugin, ReachesATensorOnADeviceThroughItsBackend) {
+  Summary summary;
+  Doubles fetched(2);
+  const auto twin = must(load_on_gpus("cuda:7")->load_twin(View::graph, [&](const Operator& ran) {
+    const OnDevice device = ran.outputs.at(0).device.value_or(OnDevice());
+    summary = must(device.summarize());
+    decode(must(device.fetch()), 0, fetched);
+  }));
+  ASSERT_TRUE(twin->run(std::vector{floats({2}, {0, 0})}, {}));
+  EXPECT_EQ(summary.finite.value_or(Summary::Finite()).norm, 3);
+  EXPECT_EQ(summary.first_nan, 1);
+  EXPECT_EQ(summary.first_inf, std::nullopt);
+  EXPECT_EQ(fetched, (Doubles{7, 0}));
+}
+
 TEST(Plugin, SaysWhereItLookedForAMissingOne) {
   EXPECT_THAT(error_of(open("absent")), HasSubstr("no libweir_absent.so in /no/such/folder"));
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,23 @@ struct Signature {
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
   std::map<std::string, Tensor> defaults;  // Of the inputs that a request may leave out.
+  bool replays_shapes = false;             // It runs much faster at shapes that it has seen.
 };
+
+// What the user has said of a tensor, for a file that holds no signature.
+struct Declaration {
+  std::string name;
+  std::optional<DType> dtype;
+  std::optional<Shape> shape;
+};
+
+// In the user's order.
+struct Declarations {
+  std::vector<Declaration> inputs;
+  std::vector<Declaration> outputs;
+};
+
+// Adds `said` to the end of `declarations`, or to what they have under its name.
+void declare(std::vector<Declaration>& declarations, Declaration said);
 
 }  // namespace weir

@@ -28,7 +28,10 @@ inline TensorSpec spec(std::string name, std::initializer_list<std::string> axes
 
 class FakeWorker final : public Worker {
  public:
-  explicit FakeWorker(Function function) : function_(std::move(function)) {}
+  explicit FakeWorker(Function function, Allocator allocator = {})
+      : function_(std::move(function)), allocator_(std::move(allocator)) {}
+
+  [[nodiscard]] Allocator allocator() override { return allocator_; }
 
   Result<Tensors> run(std::span<const Tensor> inputs, std::stop_token stop) override {
     return function_(inputs, stop);
@@ -36,6 +39,7 @@ class FakeWorker final : public Worker {
 
  private:
   Function function_;
+  Allocator allocator_;
 };
 
 class FakeEngine final : public Engine {

@@ -34,6 +34,18 @@ bool takes_sequences(const InputLayout& layout) {
          std::ranges::contains(layout.lengths, layout.sequence_axis(), &LengthAxis::axis);
 }
 
+// Compiled kernels and GPUs may answer an index out of range by ending the process.
+Status check_vocabulary(const Tensor& ids, std::int64_t vocabulary) {
+  return visit_numeric(ids.dtype(), [&]<typename T> -> Status {
+    for (const T id : ids.elements<T>()) {
+      const auto value = static_cast<double>(id);
+      if (value >= 0 && value < static_cast<double>(vocabulary)) continue;
+      return invalid("its values must be from 0 to {}, got {}", vocabulary - 1, value);
+    }
+    return {};
+  });
+}
+
 class Admission {
  public:
   Admission(const Contract& contract, Mode mode)
@@ -82,6 +94,7 @@ class Admission {
       return invalid("the datatype must be {}, got {}", to_string(spec.dtype),
                      to_string(value.tensor.dtype()));
     }
+    if (const auto rows = layout(input).vocabulary) WEIR_TRY(check_vocabulary(value.tensor, *rows));
     if (!value.lod.empty()) {
       WEIR_TRY(validate_lod(value.lod, value.tensor.shape()));
       if (layout(input).kind != Kind::ragged) WEIR_TRY(read_lod_of_dense(input));

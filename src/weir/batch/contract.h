@@ -63,6 +63,7 @@ struct Layout {
 struct InputLayout : Layout {
   Meaning meaning = Meaning::values;
   double padding = 0;
+  std::optional<std::int64_t> vocabulary;  // If set, each value must be at least 0 and below it.
 
   // What a mask holds at a real position.
   [[nodiscard]] double unmasked() const { return padding == 0 ? 1 : 0; }

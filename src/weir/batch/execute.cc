@@ -9,7 +9,7 @@ namespace weir {
 Result<Execution> execute(const Contract& contract, Worker& worker, std::span<const Portion> batch,
                           const Geometry& geometry, const std::stop_token& stop) try {
   const Time start = Clock::now();
-  const std::vector<Tensor> inputs = gather(contract, batch, geometry);
+  const std::vector<Tensor> inputs = gather(contract, batch, geometry, worker.allocator());
   const Time gathered = Clock::now();
   WEIR_LET(const auto outputs, worker.run(inputs, stop));
   const Time ran = Clock::now();

@@ -28,7 +28,7 @@ Tensor gather_offsets(const InputLayout& layout, std::span<const Portion> blocks
 }
 
 Tensor gather_rows(const Contract& contract, std::span<const Portion> blocks,
-                   const Geometry& geometry, std::size_t input) {
+                   const Geometry& geometry, std::size_t input, const Allocator& allocate) {
   const InputLayout& layout = contract.inputs[input];
   std::vector<Tensor> parts;
   parts.reserve(blocks.size());
@@ -41,13 +41,13 @@ Tensor gather_rows(const Contract& contract, std::span<const Portion> blocks,
   if (blocks.front().request->doubt.empty()) {
     for (const auto [axis, length] : layout.lengths) shape[axis] = geometry.lengths[length];
   }
-  return merge(parts, layout.batch_axis, std::move(shape), layout.padding);
+  return merge(parts, layout.batch_axis, std::move(shape), layout.padding, allocate);
 }
 
 }  // namespace
 
 std::vector<Tensor> gather(const Contract& contract, std::span<const Portion> batch,
-                           const Geometry& geometry) {
+                           const Geometry& geometry, const Allocator& allocate) {
   const std::vector<Portion> blocks = blocks_of(batch, geometry);
   std::vector<Tensor> inputs;
   inputs.reserve(contract.inputs.size());
@@ -58,7 +58,7 @@ std::vector<Tensor> gather(const Contract& contract, std::span<const Portion> ba
     } else if (layout.kind == Kind::offsets) {
       inputs.push_back(gather_offsets(layout, blocks, input));
     } else {
-      inputs.push_back(gather_rows(contract, blocks, geometry, input));
+      inputs.push_back(gather_rows(contract, blocks, geometry, input, allocate));
     }
   }
   return inputs;

@@ -11,6 +11,6 @@ namespace weir {
 // The model's inputs for one execution: the batch's samples in order, padded to the geometry's
 // lengths. Filler samples repeat the last real one, since zeros may not be valid input.
 std::vector<Tensor> gather(const Contract& contract, std::span<const Portion> batch,
-                           const Geometry& geometry);
+                           const Geometry& geometry, const Allocator& allocate = {});
 
 }  // namespace weir

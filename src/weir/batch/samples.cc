@@ -86,4 +86,16 @@ Geometry geometry_of(const Contract& contract, std::span<const Portion> batch) {
   return geometry;
 }
 
+Geometry rounded_up(Geometry geometry, const Policy& policy, Mode mode) {
+  if (!policy.bucket_limits || mode == Mode::solo) return geometry;
+  if (mode == Mode::padded) {
+    const Lengths lengths = policy.run_lengths(geometry.lengths);
+    geometry.padded = geometry.padded || lengths != geometry.lengths;
+    geometry.lengths = lengths;
+    geometry.sample_elements = policy.footprint.elements(lengths);
+  }
+  geometry.samples = policy.run_samples(geometry.real_samples, geometry.sample_elements);
+  return geometry;
+}
+
 }  // namespace weir

@@ -77,4 +77,7 @@ struct Geometry {
 
 Geometry geometry_of(const Contract& contract, std::span<const Portion> batch);
 
+// The policy's bucket for a batch of this size, as far as `mode` lets it be padded and filled.
+Geometry rounded_up(Geometry geometry, const Policy& policy, Mode mode);
+
 }  // namespace weir

@@ -26,6 +26,7 @@ constexpr std::string_view kGiveTheAxis =
 
 // A maximum hides a fault in all but the trials where the faulty position wins.
 constexpr int kRoundsForSelectors = 8;
+constexpr int kRoundsWithoutGraph = 3;
 
 // How far a proposal got. Of those that end in `solo`, the furthest has the truest reason.
 enum class Progress : std::uint8_t { never_ran, ran, understood, batches };
@@ -72,9 +73,8 @@ class Checker {
         hints_(&hints),
         alarm_(hints.check_timeout, stop) {
     for (const TensorSpec& input : signature.inputs) {
-      // With no graph to read, any integer might be a size.
-      uses_.push_back(graph_ ? find_use(*graph_, input.name)
-                             : InputUse{.steers = is_integer(input.dtype)});
+      InputUse& use = uses_.emplace_back(graph_ ? find_use(*graph_, input.name) : guess_use(input));
+      if (const auto rows = hints.input(input.name).vocabulary) use.table_rows = rows;
     }
   }
 
@@ -233,7 +233,8 @@ class Checker {
 
     const LengthSet alone = LengthSet().set(length);
     Finding finding;
-    const int rounds = selector == mixers.end() ? 1 : kRoundsForSelectors;
+    const int usual_rounds = graph_ ? 1 : kRoundsWithoutGraph;
+    const int rounds = selector == mixers.end() ? usual_rounds : kRoundsForSelectors;
     for (int round = 0; round < rounds && finding.agrees(); ++round) {
       finding = trials.padding(alone);
     }
@@ -311,7 +312,11 @@ class Checker {
 Result<CheckResult> check_batching(const Engine& engine, Worker& worker, const Hints& hints,
                                    const std::stop_token& stop) {
   WEIR_LET(const Signature signature, apply_hints(engine.signature(), hints));
-  return Checker(signature, engine.describe(), worker, hints, stop).run();
+  WEIR_LET(CheckResult result, Checker(signature, engine.describe(), worker, hints, stop).run());
+  for (InputLayout& input : result.contract.inputs) {
+    input.vocabulary = hints.input(input.spec.name).vocabulary;
+  }
+  return result;
 }
 
 }  // namespace weir

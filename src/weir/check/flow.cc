@@ -4,6 +4,8 @@
 #include <array>
 #include <string_view>
 
+#include "weir/base/text.h"
+
 namespace weir {
 namespace {
 
@@ -121,6 +123,15 @@ ValueSet reach(const Graph& graph, ValueSet sources, Through through) {
     sources.erase("");
   }
   return sources;
+}
+
+InputUse guess_use(const TensorSpec& input) {
+  if (!is_integer(input.dtype)) return {};
+  // Any integer might be a size. The tables are the smallest that such names usually index.
+  InputUse use{.steers = true};
+  if (mentions(input.name, {"ids", "tokens", "indices", "words"})) use.table_rows = 4;
+  if (mentions(input.name, {"type", "segment"})) use.table_rows = 2;
+  return use;
 }
 
 const Node* find_random_node(const Graph& graph) {

@@ -30,6 +30,9 @@ struct InputUse {
 
 InputUse find_use(const Graph& graph, const std::string& input);
 
+// The same with no graph to read, from the input's name and type.
+InputUse guess_use(const TensorSpec& input);
+
 // The first node that draws random numbers, or that a request can make do so. Null if none does.
 const Node* find_random_node(const Graph& graph);
 

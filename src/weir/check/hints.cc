@@ -62,6 +62,9 @@ Status apply_input_hints(TensorSpec& spec, const InputHints& hint) {
                          to_string(spec.shape()));
   }
   if (hint.sample && spec.dtype == DType::bytes) return contradiction("a numeric sample", "BYTES");
+  if (hint.vocabulary && !is_integer(spec.dtype)) {
+    return contradiction("a vocabulary", to_string(spec.dtype));
+  }
   if (hint.batch_axis && *hint.batch_axis >= spec.axes.size()) {
     return contradiction(std::format("batch_axis {}", *hint.batch_axis), to_string(spec.shape()));
   }

@@ -24,6 +24,7 @@ struct InputHints : TensorHints {
   std::optional<Shape> shape;
   std::optional<Meaning> meaning;
   std::optional<double> padding;
+  std::optional<std::int64_t> vocabulary;
   std::optional<Tensor> sample;  // A valid value, to make trial inputs from.
 };
 

@@ -12,6 +12,7 @@ namespace {
 struct CheckOptions {
   std::string model;
   LocateOptions locate;
+  Settings settings;
   bool json = false;
 };
 
@@ -46,7 +47,7 @@ void print_text(const ModelReport& model) {
 bool is_for_triton(const Source& source) { return source.config_file || source.backend.empty(); }
 
 Result<Exit> check(const CheckOptions& options) {
-  Service service({}, home());
+  Service service(options.settings, home());
   WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
   const bool list_failures = std::ranges::any_of(sources, is_for_triton);
   Exit exit = Exit::fine;
@@ -78,6 +79,7 @@ Command add_check(CLI::App& program) {
   CLI::App& command = *program.add_subcommand(
       "check", "Say whether models can be served, and how they can be batched");
   add_model_flags(command, options->model, options->locate);
+  add_device_flags(command, options->settings);
   command.add_flag("--json", options->json, "Print JSON");
   return {&command, [options] { return check(*options); }};
 }

@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 
+#include "weir/base/text.h"
+#include "weir/cli/choice.h"
 #include "weir/cli/command.h"
 #include "weir/repository/locate.h"
 
@@ -19,9 +21,8 @@ inline std::filesystem::path home() {
 template <typename Models>
 void add_model_flags(CLI::App& command, Models& models, LocateOptions& options) {
   command
-      .add_option(
-          "MODEL", models,
-          "An .onnx file, a model's folder, a folder of models, or hf:OWNER/NAME[@REVISION]")
+      .add_option("MODEL", models,
+                  "A model file, a model's folder, a folder of models, or hf:OWNER/NAME[@REVISION]")
       ->type_name("")
       ->required(std::is_same_v<Models, std::string>);
   command
@@ -29,6 +30,21 @@ void add_model_flags(CLI::App& command, Models& models, LocateOptions& options) 
                   "Which of a folder's or a hub model's files to take, such as model_int8.onnx")
       ->type_name("FILE");
   command.add_flag("--refresh", options.refresh, "Ask the hub for a newer copy of a cached model");
+}
+
+inline void add_device_flags(CLI::App& command, Settings& settings) {
+  const auto set_devices = [&settings](const std::string& text) {
+    settings.devices = parse_devices(text);
+    if (settings.devices) return;
+    throw CLI::ValidationError(
+        std::format("--device must be {}, got {}", kDeviceSpellings, quote(text)));
+  };
+  command
+      .add_option_function<std::string>("--device", set_devices,
+                                        std::format("Where to run: {} [cpu]", kDeviceSpellings))
+      ->type_name("DEVICES");
+  add_choice<Provider>(command, "--provider", settings.provider, kProviderNames)
+      ->description("How ONNX Runtime uses a GPU: cuda or tensorrt [cuda]");
 }
 
 }  // namespace weir::cli

@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 struct ProbeOptions {
   std::string model;
   LocateOptions locate;
+  Settings serving{.hints = {.mode = Mode::solo}};
   std::vector<std::string> inputs;
   std::optional<fs::path> replay;
   std::optional<std::string> request;
@@ -70,8 +71,9 @@ Status run(const Service& service, const ModelName& name, Request request) {
 // As a live server does it: the untouched model answers, and then its twin replays.
 Result<Capture> capture(const ProbeOptions& options) {
   WEIR_LET(const ProbeSettings settings, parse_probe_settings(dump(options.settings)));
-  const ProberOptions offline{.root = options.out, .threads = usable_cores(), .lossless = true};
-  Service service({.hints = {.mode = Mode::solo}, .probe = offline}, home());
+  Settings offline = options.serving;
+  offline.probe = {.root = options.out, .threads = usable_cores(), .lossless = true};
+  Service service(offline, home());
   WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
   if (sources.size() > 1) return invalid("{} holds several models; name one", options.model);
   WEIR_LET(const ModelReport model, service.load(sources.front()));
@@ -107,6 +109,7 @@ Command add_probe(CLI::App& program) {
   CLI::App& command =
       *program.add_subcommand("probe", "Run a model once, dump its tensors and find the first NaN");
   add_model_flags(command, options->model, options->locate);
+  add_device_flags(command, options->serving);
   CLI::Option* input = command.add_option("--input", options->inputs, "An input, as .npy or .bin")
                            ->type_name("NAME=FILE");
   CLI::Option* replay =

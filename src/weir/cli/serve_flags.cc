@@ -17,24 +17,6 @@ CLI::Validator between(T least, T most) {
   return CLI::Range(least, most).description("");
 }
 
-std::string ignore_separators(std::string word) {
-  std::erase_if(word, [](char c) { return c == '-' || c == '_'; });
-  return word;
-}
-
-// `names` are in the order of Choice's enumerators.
-template <typename Choice, typename Target>
-CLI::Option* add_choice(CLI::App& command, const char* flag, Target& target,
-                        std::span<const std::string_view> names) {
-  const std::vector<std::string> choices(names.begin(), names.end());
-  const auto choose = [&target, names](const std::string& name) {
-    target = static_cast<Choice>(std::ranges::find(names, name) - names.begin());
-  };
-  return command.add_option_function<std::string>(flag, choose, comma_list(names, std::identity()))
-      ->type_name("NAME")
-      ->transform(CLI::IsMember(choices, CLI::ignore_case, ignore_separators).description(""));
-}
-
 void add_text_options(CLI::App& command, TextSettings& text) {
   command.option_defaults()->group("TEXT (the defaults follow the model's own files)");
   add_choice<Pooling>(command, "--pooling", text.pooling, kPoolingNames);
@@ -84,7 +66,7 @@ void add_model_options(CLI::App& command, ServeOptions& options) {
       ->check(between<std::int64_t>(1, kMaxBatchLimit));
   command
       .add_option("--workers", settings.workers,
-                  "Concurrent executions of each model [one for every 4 cores]")
+                  "Concurrent executions of each model on each device [cores / 4; 2 on a GPU]")
       ->type_name("N")
       ->check(between(1, kMaxThreadLimit));
   command.add_option("--threads", settings.threads, "Threads for each execution [cores / workers]")
@@ -220,6 +202,7 @@ Command add_serve(CLI::App& program) {
   const auto options = std::make_shared<ServeOptions>(home());
   CLI::App& command = *program.add_subcommand("serve", "Serve models over HTTP and gRPC");
   add_model_flags(command, options->models, options->locate);
+  add_device_flags(command, options->settings);
   add_model_options(command, *options);
   add_network_options(command, options->frontend);
   add_access_options(command, options->frontend);

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "weir/base/error.h"
 #include "weir/numeric/array.h"
+#include "weir/numeric/summary.h"
 
 namespace weir {
 
@@ -19,10 +23,17 @@ struct Step {
 // The name of a level that is one time round a loop. Its id counts from 0.
 inline constexpr std::string_view kIteration = "iteration";
 
+// The ways to a tensor in a GPU's memory.
+struct OnDevice {
+  std::function<Result<Summary>()> summarize;  // Without copying it.
+  std::function<Result<Array>()> fetch;
+};
+
 struct Operand {
   std::string name;  // Of the tensor in the graph. It may be empty.
   Array array;
-  bool constant = false;  // It is the same in every execution, as a weight is.
+  bool constant = false;           // It is the same in every execution, as a weight is.
+  std::optional<OnDevice> device;  // If set, the bytes of `array` must not be read.
 };
 
 // An operator that has just run. Whatever ran inside it has been reported before it.

@@ -87,7 +87,10 @@ Status ExecutionWriter::add(const Operator& ran, std::span<const Summary> summar
         std::format("{}tensor{}.bin", input ? "before/in" : "after/out", index);
     const bool weight = operand.constant && operand.array.bytes.size() > kSmallConstantBytes;
     const bool stored = storage != Storage::nothing && (weights_ || !weight);
-    if (stored) WEIR_TRY(store(ran, place / file, operand.array, storage));
+    if (stored) {
+      WEIR_LET(const Array array, operand.device ? operand.device->fetch() : operand.array);
+      WEIR_TRY(store(ran, place / file, array, storage));
+    }
     std::format_to(std::back_inserter(rows_), "{},{},{},{},nd,{},{},{}\n", lead,
                    input ? "input" : "output", index, atb_name(operand.array.element),
                    shape_field(operand.array.shape), figure_fields(summaries[i]),

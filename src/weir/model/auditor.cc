@@ -40,7 +40,8 @@ Auditor::Auditor(std::string model, const Contract& contract, Verdict verdict,
       findings_{std::move(verdict)} {}
 
 void Auditor::consider(std::span<const Rider> riders, const Execution& execution) {
-  const bool ran_alone = riders.size() == 1 && !riders.front().call->samples.uneven;
+  const bool ran_alone =
+      riders.size() == 1 && !riders.front().call->samples.uneven && !execution.geometry.padded;
   if (!enabled_ || ran_alone || mode_ == Mode::solo || !lane_->ready(Clock::now())) return;
   lane_->offer(
       [this, served = keep(*contract_, riders, execution, Copy::borrowed)] { examine(served); });

@@ -81,6 +81,7 @@ Dispatcher::Batch Dispatcher::board(std::span<const Slice> slices, Time now, Run
   for (const Slice& slice : slices) {
     const std::shared_ptr<Call>& call = running.calls.emplace_back(calls_.at(slice.request));
     batch.riders.push_back({call, {&call->samples, slice.begin, slice.end}});
+    batch.mode = std::min(batch.mode, slice.mode);
     if (call->taken == 0) call->queued = now - call->arrival;
     call->taken += slice.end - slice.begin;
     call->waiting = call->taken < call->samples.count;
@@ -140,6 +141,13 @@ void Dispatcher::restrict_to(Mode mode) {
   queue_.restrict_to(mode);
 }
 
+bool Dispatcher::lower_budget(std::int64_t failed_elements) {
+  const Lock lock(mutex_);
+  const std::int64_t before = queue_.budget();
+  queue_.lower_budget(failed_elements, Clock::now());
+  return queue_.budget() < before;
+}
+
 void Dispatcher::count_failure() {
   const Lock lock(mutex_);
   statistics_.failed.add({});
@@ -153,7 +161,8 @@ void Dispatcher::forget_statistics() {
 Dispatcher::Snapshot Dispatcher::snapshot() const {
   const Lock lock(mutex_);
   const auto busy = [](const Running& running) { return !running.calls.empty(); };
-  return {statistics_, queue_.costs().fit(), waiting_, std::ranges::count_if(running_, busy)};
+  return {statistics_, queue_.costs().fit(), waiting_, std::ranges::count_if(running_, busy),
+          queue_.budget()};
 }
 
 void Dispatcher::close(Time deadline) {

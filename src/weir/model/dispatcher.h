@@ -57,14 +57,16 @@ class Dispatcher {
  public:
   struct Batch {
     std::vector<Rider> riders;
-    std::stop_token stop;  // Requested once nobody wants the result.
+    std::stop_token stop;      // Requested once nobody wants the result.
+    Mode mode = Mode::padded;  // The most that all the riders allow.
   };
 
   struct Snapshot {
     Statistics statistics;
     Cost cost;
-    std::int64_t waiting = 0;  // Requests.
-    std::int64_t running = 0;  // Batches.
+    std::int64_t waiting = 0;            // Requests.
+    std::int64_t running = 0;            // Batches.
+    std::optional<std::int64_t> budget;  // In elements, as it stands now.
   };
 
   Dispatcher(Queue queue, std::int64_t max_waiting, std::size_t workers);
@@ -84,6 +86,7 @@ class Dispatcher {
   [[nodiscard]] std::vector<Rider> remaining(std::span<const Rider> riders) const;
 
   void restrict_to(Mode mode);
+  bool lower_budget(std::int64_t failed_elements);  // As Queue's. Says whether it fell.
   void count_failure();
   void forget_statistics();
   [[nodiscard]] Snapshot snapshot() const;

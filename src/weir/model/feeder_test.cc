@@ -11,7 +11,7 @@ namespace {
 TEST(Feeder, FillsASplitRequestOnceWhileWorkersAndPushesRace) {
   Settings settings{.max_batch = 3, .workers = 4, .feeds = {{"x", {"rows", "keys"}}}};
   const auto table = must(settings.tables->create("rows", {.dim = 2}));
-  const auto load = [](Parallelism) {
+  const auto load = [](const Parallelism&) {
     const Signature signature{{spec("x", {"batch", "2"})}, {spec("y", {"batch"})}};
     return std::make_unique<FakeEngine>(signature, row_sums());
   };

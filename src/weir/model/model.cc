@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weir/base/cpu.h"
+#include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/batch/jobs.h"
 #include "weir/model/feeder.h"
@@ -21,7 +22,8 @@ struct Runtime {
   std::vector<std::unique_ptr<Worker>> workers;  // One more than serve, for checks and audits.
 };
 
-Result<Runtime> set_up(Model::EngineLoader load_engine, Parallelism parallelism, Duration timeout) {
+Result<Runtime> set_up(Model::EngineLoader load_engine, const Parallelism& parallelism,
+                       Duration timeout) {
   std::packaged_task<Result<Runtime>()> task(
       [load = std::move(load_engine), parallelism] mutable -> Result<Runtime> {
         Runtime runtime;
@@ -94,15 +96,16 @@ Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
     return std::unexpected(text.error());
   }
   WEIR_LET(const auto feeds, plan_feeds(checked.contract, settings.feeds));
-  ModelFacts facts{.id = std::move(id),
-                   .platform = std::string(runtime.engine->platform()),
-                   .contract = checked.contract,
-                   .feeds = feeds,
-                   .inputs = client_inputs(checked.contract, feeds),
-                   .policy = settings.policy(checked.contract),
-                   .parallelism = parallelism,
-                   .max_queue = settings.max_queue,
-                   .text = std::move(text)};
+  ModelFacts facts{
+      .id = std::move(id),
+      .platform = std::string(runtime.engine->platform()),
+      .contract = checked.contract,
+      .feeds = feeds,
+      .inputs = client_inputs(checked.contract, feeds),
+      .policy = settings.policy(checked.contract, runtime.engine->signature().replays_shapes),
+      .parallelism = parallelism,
+      .max_queue = settings.max_queue,
+      .text = std::move(text)};
   return std::shared_ptr<Model>(new Model(std::move(facts), checked, settings,
                                           std::move(runtime.engine), std::move(runtime.workers),
                                           lane));
@@ -213,7 +216,7 @@ void Model::serve(std::size_t index, Worker& worker) {
   name_this_thread("weir-worker");
   wait_turn_on_wake();
   while (const auto batch = dispatcher_.next(index)) {
-    feeder_ ? feed_and_run(worker, *batch) : run(worker, batch->riders, batch->stop);
+    feeder_ ? feed_and_run(worker, *batch) : run(worker, batch->riders, *batch);
   }
 }
 
@@ -230,32 +233,59 @@ void Model::feed_and_run(Worker& worker, const Dispatcher::Batch& batch) {
       together.push_back(rider);
     }
   }
-  run(worker, together, batch.stop);
-  for (const Rider& rider : alone) run(worker, dispatcher_.remaining({&rider, 1}), batch.stop);
+  run(worker, together, batch);
+  for (const Rider& rider : alone) run(worker, dispatcher_.remaining({&rider, 1}), batch);
 }
 
-// A batch that fails is halved until the request at fault stands alone.
-void Model::run(Worker& worker, std::span<const Rider> riders, const std::stop_token& stop) {
+// `riders` are all or some of those of `batch`.
+void Model::run(Worker& worker, std::span<const Rider> riders, const Dispatcher::Batch& batch) {
   if (riders.empty()) return;
   std::vector<Portion> portions(riders.size());
   std::ranges::transform(riders, portions.begin(), &Rider::portion);
-  auto execution = execute(facts_.contract, worker, portions, stop);
-  if (execution) {
-    auditor_.consider(riders, *execution);
-    offer_to_probe(prober_, facts_.contract, riders, *execution);
-    timeline_.add(facts_.contract, riders, *execution);
-    for (const auto [rider, answer] : std::views::zip(riders, execution->answers)) {
-      if (rider.call->condense) std::ranges::for_each(answer, std::cref(rider.call->condense));
-    }
-    dispatcher_.deliver(riders, *std::move(execution));
-  } else if (riders.size() > 1) {
-    run(worker, dispatcher_.remaining(riders.first(riders.size() / 2)), stop);
-    run(worker, dispatcher_.remaining(riders.subspan(riders.size() / 2)), stop);
-  } else if (const std::string& doubt = riders.front().call->samples.doubt; !doubt.empty()) {
-    dispatcher_.reject(riders.front(),
-                       {Code::invalid, std::format("{} ({})", doubt, execution.error().message)});
+  const Geometry exact = geometry_of(facts_.contract, portions);
+  const Geometry bucket = rounded_up(exact, facts_.policy, batch.mode);
+  auto execution = execute(facts_.contract, worker, portions, bucket, batch.stop);
+  // Rounding up is Weir's own doing, and must fail no request.
+  if (!execution && riders.size() == 1 && bucket.elements() != exact.elements()) {
+    execution = execute(facts_.contract, worker, portions, exact, batch.stop);
+  }
+  execution ? deliver(riders, *std::move(execution))
+            : recover(worker, riders, batch, bucket, execution.error());
+}
+
+void Model::deliver(std::span<const Rider> riders, Execution execution) {
+  auditor_.consider(riders, execution);
+  offer_to_probe(prober_, facts_.contract, riders, execution);
+  timeline_.add(facts_.contract, riders, execution);
+  for (const auto [rider, answer] : std::views::zip(riders, execution.answers)) {
+    if (rider.call->condense) std::ranges::for_each(answer, std::cref(rider.call->condense));
+  }
+  dispatcher_.deliver(riders, std::move(execution));
+}
+
+// A batch that fails is halved until the request at fault stands alone, and one that finds no
+// memory until a sample does.
+void Model::recover(Worker& worker, std::span<const Rider> riders, const Dispatcher::Batch& batch,
+                    const Geometry& geometry, const Error& error) {
+  const bool too_large = error.code == Code::unavailable && geometry.real_samples > 1 &&
+                         batch.mode != Mode::solo && !facts_.policy.filled;
+  if (too_large && dispatcher_.lower_budget(geometry.elements())) {
+    log::warning("model {}: a batch of {} elements ran out of memory, so its budget is halved",
+                 quote(facts_.id.name), geometry.elements());
+  }
+  const auto& [call, portion] = riders.front();
+  std::vector<Rider> parts(std::from_range, riders);
+  if (riders.size() == 1 && too_large && facts_.policy.split) {
+    parts.push_back(riders.front());
+    parts[0].portion.end = parts[1].portion.begin = std::midpoint(portion.begin, portion.end);
+  }
+  if (parts.size() > 1) {
+    run(worker, dispatcher_.remaining(std::span(parts).first(parts.size() / 2)), batch);
+    run(worker, dispatcher_.remaining(std::span(parts).subspan(parts.size() / 2)), batch);
+  } else if (const std::string& doubt = call->samples.doubt; !doubt.empty()) {
+    dispatcher_.reject(parts[0], {Code::invalid, std::format("{} ({})", doubt, error.message)});
   } else {
-    dispatcher_.reject(riders.front(), execution.error());
+    dispatcher_.reject(parts[0], error);
   }
 }
 

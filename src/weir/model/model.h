@@ -54,7 +54,7 @@ struct ModelReport {
 // A model being served: its queue, its workers, its audit and its probe. Thread-safe.
 class Model {
  public:
-  using EngineLoader = std::move_only_function<Result<std::unique_ptr<Engine>>(Parallelism)>;
+  using EngineLoader = std::move_only_function<Result<std::unique_ptr<Engine>>(const Parallelism&)>;
 
   // Loads the weights, sets the workers up, checks the batching and starts serving. Blocks. If the
   // first two outlast settings.load_timeout, they are left to finish on a thread of their own.
@@ -97,7 +97,10 @@ class Model {
                                     Result<Answer> answer) const;
   void serve(std::size_t index, Worker& worker);
   void feed_and_run(Worker& worker, const Dispatcher::Batch& batch);
-  void run(Worker& worker, std::span<const Rider> riders, const std::stop_token& stop);
+  void run(Worker& worker, std::span<const Rider> riders, const Dispatcher::Batch& batch);
+  void deliver(std::span<const Rider> riders, Execution execution);
+  void recover(Worker& worker, std::span<const Rider> riders, const Dispatcher::Batch& batch,
+               const Geometry& geometry, const Error& error);
 
   const ModelFacts facts_;
   std::unique_ptr<Feeder> feeder_;  // Null unless tables feed it.

@@ -39,7 +39,7 @@ class ModelTest : public ::testing::Test {
                                           const std::stop_token& stop) -> Result<Tensors> {
       const Doubles values = to_doubles(inputs[0]);
       if (std::ranges::contains(values, kPoison)) return invalid("poisoned");
-      if (values == Doubles{kHold}) {
+      if (!values.empty() && values[0] == kHold) {
         const std::stop_callback wake(stop, [this] { released_.release(); });
         held_.release();
         released_.acquire();
@@ -49,8 +49,8 @@ class ModelTest : public ::testing::Test {
       }
       return compute(inputs, stop);
     };
-    const auto load = [function](Parallelism) {
-      return std::make_unique<FakeEngine>(rows_signature(), function);
+    const auto load = [this, function](const Parallelism&) {
+      return std::make_unique<FakeEngine>(signature, function);
     };
     model = must(Model::load({"sum"}, load, settings, lane));
     executions();
@@ -101,6 +101,7 @@ class ModelTest : public ::testing::Test {
   std::vector<Shape> executions_;
 
  protected:
+  Signature signature = rows_signature();
   BackgroundLane lane{1};
   std::shared_ptr<Model> model;
 };
@@ -123,6 +124,51 @@ TEST_F(ModelTest, JoinsASplitRequestInOrderAcrossWorkers) {
   const Doubles values = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
   EXPECT_EQ(send(rows({10, 1}, values)).values(), values);
   EXPECT_THAT(executions(), ::testing::UnorderedElementsAre(Shape{4, 1}, Shape{4, 1}, Shape{2, 1}));
+}
+
+TEST_F(ModelTest, RoundsBatchesUpForARuntimeThatReplaysShapes) {
+  signature.replays_shapes = true;
+  start(kPadded());
+  EXPECT_EQ(together({row({5, 1}), row({1, 1, 1}), row({2})}),
+            (std::vector<Doubles>{{6}, {3}, {2}}));
+  EXPECT_EQ(executions(), (std::vector<Shape>{{4, 16}}));
+}
+
+TEST_F(ModelTest, RoundsUpOnlyWhatTheModeAllows) {
+  signature.replays_shapes = true;
+  start({.audit = false, .hints = {.mode = Mode::same_shape}});
+  EXPECT_EQ(send(rows({3, 1}, {1, 2, 3})).values(), (Doubles{1, 2, 3}));
+  EXPECT_EQ(executions(), (std::vector<Shape>{{4, 1}}));
+}
+
+// Row sums that fail for more than `most` elements.
+Function sums_within(std::size_t most, Code code) {
+  return [=](std::span<const Tensor> inputs, const std::stop_token& stop) -> Result<Tensors> {
+    if (inputs[0].size() > most) return fail(code, "too large");
+    return row_sums()(inputs, stop);
+  };
+}
+
+TEST_F(ModelTest, RunsARequestAsItCameIfItsBucketFails) {
+  signature.replays_shapes = true;
+  start(kPadded(), sums_within(15, Code::invalid));
+  EXPECT_EQ(send(row({1, 2})).values(), Doubles{3});
+  EXPECT_EQ(executions(), (std::vector<Shape>{{1, 16}, {1, 2}}));
+}
+
+TEST_F(ModelTest, SplitsABatchThatFindsNoMemoryAndLowersTheBudget) {
+  start(kPadded(), sums_within(4, Code::unavailable));
+  const Doubles values = {0, 1, 2, 3, 4, 5, 6, 7};
+  EXPECT_EQ(send(rows({8, 1}, values)).values(), values);
+  EXPECT_EQ(executions(), (std::vector<Shape>{{8, 1}, {4, 1}, {4, 1}}));
+  EXPECT_EQ(send(rows({8, 1}, values)).values(), values);
+  EXPECT_EQ(executions(), (std::vector<Shape>{{4, 1}, {4, 1}}));
+}
+
+TEST_F(ModelTest, ASampleThatFindsNoMemoryLeavesTheBudgetAlone) {
+  start(kPadded({.max_elements = 99}), sums_within(4, Code::unavailable));
+  EXPECT_EQ(send(row({1, 1, 1, 1, 1})).code(), Code::unavailable);
+  EXPECT_EQ(model->report().traffic.budget, 99);
 }
 
 TEST_F(ModelTest, ARequestThatFailsFailsAlone) {
@@ -202,7 +248,7 @@ TEST_F(ModelTest, UnloadingFinishesWhatItHasTimeFor) {
 
 TEST_F(ModelTest, SetUpIsAbandonedAfterItsTimeout) {
   const auto gate = std::make_shared<std::promise<void>>();
-  const auto stuck = [gate](Parallelism) -> Result<std::unique_ptr<Engine>> {
+  const auto stuck = [gate](const Parallelism&) -> Result<std::unique_ptr<Engine>> {
     gate->get_future().wait();
     return invalid("too late");
   };

@@ -1,12 +1,16 @@
 #include "weir/model/settings.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace weir {
 namespace {
 
 // One execution gains little from more threads than this; more executions use them better.
 constexpr int kThreadsPerWorker = 4;
+
+// While one computes, the other gathers its next batch and copies it.
+constexpr int kWorkersPerGpu = 2;
 
 // A token id is one element that grows into thousands, so sequences of them get a budget of
 // their own: 32 samples of 512.
@@ -23,9 +27,23 @@ bool takes_only_tokens(const Contract& contract) {
          std::ranges::none_of(contract.inputs, features);
 }
 
+// Where the user chose the mode there were no trials, so nothing is known against any length.
+Lengths longest_padding(const Contract& contract) {
+  Lengths any;
+  any.fill(std::numeric_limits<std::int64_t>::max());
+  return contract.padding_limits.value_or(any);
+}
+
 }  // namespace
 
 Parallelism Settings::parallelism(int cores) const {
+  const Devices chosen =
+      devices.value_or(Devices{{provider ? Device::Type::cuda : Device::Type::cpu}});
+  if (chosen.front().type != Device::Type::cpu) {
+    return {.workers = workers.value_or(kWorkersPerGpu) * static_cast<int>(chosen.size()),
+            .threads = threads.value_or(1),
+            .devices = chosen};
+  }
   const int worker_count =
       workers.value_or(std::max(1, cores / threads.value_or(kThreadsPerWorker)));
   return {.workers = worker_count,
@@ -33,7 +51,7 @@ Parallelism Settings::parallelism(int cores) const {
           .shared_pool = !threads && worker_count < cores};
 }
 
-Policy Settings::policy(const Contract& contract) const {
+Policy Settings::policy(const Contract& contract, bool replays_shapes) const {
   const auto fixed = contract.fixed_samples;
   const std::int64_t usual_budget =
       takes_only_tokens(contract) ? kTokenBudget : Policy().max_elements;
@@ -45,7 +63,11 @@ Policy Settings::policy(const Contract& contract) const {
           .filled = fixed.has_value(),
           .max_delay = max_delay,
           .paddable = contract.paddable,
-          .footprint = contract.footprint()};
+          .footprint = contract.footprint(),
+          // Packed samples make a new shape with each total, whatever is rounded.
+          .bucket_limits = replays_shapes && !contract.packed()
+                               ? std::optional(longest_padding(contract))
+                               : std::nullopt};
 }
 
 }  // namespace weir

@@ -32,19 +32,22 @@ struct Settings {
   Duration max_delay{};
   std::int64_t max_queue = 1024;
 
-  std::optional<int> workers;
+  std::optional<int> workers;  // On each device.
   std::optional<int> threads;
+  std::optional<Devices> devices;
+  std::optional<Provider> provider;
   Duration load_timeout = std::chrono::minutes(5);
 
   bool audit = true;
   Hints hints;
+  Declarations declared;
   TextSettings text;
   ProberOptions probe;
   std::map<std::string, FeedSettings> feeds;  // By the input that each fills.
   std::shared_ptr<params::Tables> tables = std::make_shared<params::Tables>();
 
   [[nodiscard]] Parallelism parallelism(int cores) const;
-  [[nodiscard]] Policy policy(const Contract& contract) const;
+  [[nodiscard]] Policy policy(const Contract& contract, bool replays_shapes = false) const;
 };
 
 }  // namespace weir

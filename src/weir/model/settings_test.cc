@@ -24,6 +24,13 @@ TEST(Settings, ModelsShareOnePoolUnlessGivenThreads) {
   EXPECT_FALSE(Settings{.threads = 4}.parallelism(16).shared_pool);
 }
 
+TEST(Settings, GiveEachGpuItsWorkers) {
+  const auto gpus = parse_devices("cuda:0,1,2");
+  EXPECT_EQ(workers_and_threads({.devices = gpus}, 16), std::pair(6, 1));
+  EXPECT_EQ(workers_and_threads({.workers = 3, .devices = gpus}, 16), std::pair(9, 1));
+  EXPECT_EQ(Settings{.provider = Provider::tensorrt}.parallelism(16).devices, parse_devices("gpu"));
+}
+
 TEST(Settings, AFixedBatchSizeIsTheLimit) {
   Contract contract = rows_contract();
   contract.fixed_samples = 8;

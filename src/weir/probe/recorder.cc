@@ -38,7 +38,7 @@ void Recorder::record(const Operator& ran) {
   const auto outputs = std::span(summaries).last(ran.outputs.size());
   look(ran, outputs, &Summary::first_nan, capture_.first_nan);
   look(ran, outputs, &Summary::first_inf, capture_.first_inf);
-  if (!selected) return;
+  if (!selected || !written_) return;
   ++capture_.operators;
   written_ = writer_->add(ran, summaries, storage_for(ran));
 }
@@ -59,11 +59,20 @@ Result<Capture> Recorder::finish() {
 Summary Recorder::summary_of(const Operator& ran, const Operand& operand) {
   // Inside a loop, one name stands for a new tensor each time round.
   const bool top_level = ran.path.size() == (ran.kernel ? 2 : 1);
-  if (!subject_.single_assignment || !top_level) return summarize(operand.array, subject_.threads);
+  if (!subject_.single_assignment || !top_level) return measure(operand);
   const auto [known, fresh] =
       (operand.constant ? constants_ : values_).try_emplace({ran.kernel, operand.name});
-  if (fresh) known->second = summarize(operand.array, subject_.threads);
-  return known->second;
+  if (!fresh) return known->second;
+  const Summary summary = known->second = measure(operand);
+  if (!written_) constants_.clear();  // They outlast this execution, and one may now be blank.
+  return summary;
+}
+
+Summary Recorder::measure(const Operand& operand) {
+  if (!operand.device) return summarize(operand.array, subject_.threads);
+  const Result<Summary> summary = operand.device->summarize();
+  if (!summary) written_ = std::unexpected(summary.error());
+  return summary.value_or(Summary());
 }
 
 void Recorder::look(const Operator& ran, std::span<const Summary> outputs,

@@ -49,6 +49,7 @@ class Recorder {
   using Summaries = std::map<std::pair<bool, std::string>, Summary>;  // By `kernel` and name.
 
   Summary summary_of(const Operator& ran, const Operand& operand);
+  Summary measure(const Operand& operand);  // A failure counts as a failed write.
   void look(const Operator& ran, std::span<const Summary> outputs,
             std::optional<std::int64_t> Summary::* first, std::optional<Sighting>& sighting);
   [[nodiscard]] Storage storage_for(const Operator& ran) const;

@@ -14,18 +14,9 @@ namespace fs = std::filesystem;
 
 // STEM.weir.yaml or weir.yaml, beside the file or else in the model's own folder.
 std::optional<fs::path> find_settings(const fs::path& file, const fs::path& home) {
-  for (const fs::path& folder : {file.parent_path(), home}) {
-    const Listing listing(folder);
-    for (const std::string& stem : {file.stem().string() + ".weir", std::string("weir")}) {
-      for (const fs::path& candidate : listing.files) {
-        const std::string name = candidate.filename().string();
-        if (equal_ignoring_case(name, stem + ".yaml") || equal_ignoring_case(name, stem + ".yml")) {
-          return candidate;
-        }
-      }
-    }
-  }
-  return std::nullopt;
+  return Listing(file.parent_path()).settings_for(file).or_else([&] {
+    return Listing(home).settings_for(file);
+  });
 }
 
 Source lone_source(const fs::path& file) {
@@ -80,17 +71,20 @@ Result<std::vector<Source>> chosen_model(const fs::path& folder, const std::stri
 }
 
 std::unexpected<Error> no_model_in(const fs::path& folder) {
+  const auto is_torchscript = [](const fs::path& file) { return backend_for(file) == "torch"; };
   std::string advice;
   if (const Listing inner(folder / "onnx"); !inner.models.empty()) {
     const auto name = [](const fs::path& file) { return quote(file.filename().string()); };
     advice = "; choose one of onnx/ with --model-file: " + comma_list(inner.models, name);
+  } else if (std::ranges::any_of(Listing(folder).files, is_torchscript)) {
+    advice = "; to serve a .pt file, name it, and declare its inputs in a weir.yaml beside it";
   } else if (find_file({&folder, 1}, "config.json")) {
     advice =
         "; export one with `pip install 'optimum-onnx[onnxruntime]'` and `optimum-cli export "
         "onnx --task TASK --model THIS_FOLDER NEW_FOLDER`, where TASK is feature-extraction or "
         "text-classification, and copy the JSON files across";
   }
-  return fail(Code::not_found, "there is no .onnx model in {}{}", folder.string(), advice);
+  return fail(Code::not_found, "there is no model in {}{}", folder.string(), advice);
 }
 
 }  // namespace
@@ -113,7 +107,8 @@ Result<std::vector<Source>> discover(const fs::path& path,
   if (!fs::is_directory(status)) {
     if (backend_for(path)) return std::vector{lone_source(path)};
     return fail(Code::unsupported,
-                "{} is not a model that Weir can serve: its name must end in .onnx or .ort",
+                "{} is not a model that Weir can serve: its name must end in .onnx, .ort, .pt, "
+                ".pt2, .pdmodel or .xml",
                 path.string());
   }
 
@@ -126,8 +121,12 @@ Result<std::vector<Source>> discover(const fs::path& path,
     if (part_of_a_model && !config_in(folder)) continue;
     if (auto source = model_in(folder)) sources.push_back(*std::move(source));
   }
-  if (auto single = sources.empty() ? model_in(path) : std::nullopt) {
-    return std::vector{*std::move(single)};
+  // An ONNX model's folder may hold it in other formats too, as a hub model's openvino/ does.
+  const auto optional_format = [](const Source& source) {
+    return !source.config_file && !source.backend.empty() && source.backend != kOnnxBackend;
+  };
+  if (auto single = std::ranges::all_of(sources, optional_format) ? model_in(path) : std::nullopt) {
+    if (sources.empty() || !optional_format(*single)) return std::vector{*std::move(single)};
   }
   for (const fs::path& file : listing.models) sources.push_back(lone_source(file));
   if (sources.empty()) return no_model_in(path);

@@ -56,10 +56,28 @@ TEST_F(Discover, GivesEachOfSeveralFilesItsOwnSettings) {
 }
 
 TEST_F(Discover, SaysWhyAPathIsOfNoUse) {
-  create({"empty/model.pt"});
+  create({"empty/model.h5", "saved/epoch3.pt"});
+  EXPECT_THAT(found_at("saved"), HasSubstr("to serve a .pt file, name it"));
   EXPECT_THAT(found_at("absent.onnx"), HasSubstr("No such file"));
-  EXPECT_THAT(found_at("empty"), HasSubstr("there is no .onnx model in"));
-  EXPECT_THAT(found_at("empty/model.pt"), HasSubstr("must end in .onnx"));
+  EXPECT_THAT(found_at("empty"), HasSubstr("there is no model in"));
+  EXPECT_THAT(found_at("empty/model.h5"), HasSubstr("must end in .onnx"));
+}
+
+TEST_F(Discover, FindsTheModelsOfEveryBackend) {
+  create({"all/a/1/model.pt", "all/b/net.pt2", "all/c/inference.pdmodel", "all/d/__model__",
+          "all/e/net.xml", "all/e/net.bin", "all/f/net.pt", "all/f/weir.yaml", "all/g/p.json",
+          "all/g/p.pdiparams", "all/checkpoints/last.pt", "all/labels/cat.xml"});
+  EXPECT_EQ(found_at("all"),
+            "a/1=all/a/1/model.pt, b/1=all/b/net.pt2, c/1=all/c/inference.pdmodel, "
+            "d/1=all/d/__model__, e/1=all/e/net.xml, f/1=all/f/net.pt+all/f/weir.yaml, "
+            "g/1=all/g/p.json");
+}
+
+TEST_F(Discover, PrefersAnExportToWhatItWasMadeFrom) {
+  create({"a/net.onnx", "a/model.pt", "b/model.pt", "b/onnx/model.onnx", "b/openvino/model.xml"});
+  EXPECT_EQ(found_at("a"), "a/1=a/net.onnx");
+  EXPECT_EQ(found_at("b"), "b/1=b/onnx/model.onnx");
+  EXPECT_EQ(found_at("a", "model.pt"), "a/1=a/model.pt");
 }
 
 TEST_F(Discover, ServesTheChosenFileOfAFolder) {

@@ -17,7 +17,7 @@ TEST(Leases, LetARequestFinishOnAModelThatNothingElseHolds) {
   std::promise<Result<Reply>> reply;
   {
     Leases leases;
-    auto engine = [&](Parallelism) -> Result<std::unique_ptr<Engine>> {
+    auto engine = [&](const Parallelism&) -> Result<std::unique_ptr<Engine>> {
       return std::make_unique<FakeEngine>(rows_signature(), [&](auto inputs, const auto& stop) {
         holding.wait(true);
         return row_sums()(inputs, stop);

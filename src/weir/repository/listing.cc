@@ -14,12 +14,35 @@ namespace fs = std::filesystem;
 constexpr auto kForeignFiles = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"model.plan", "a TensorRT plan"},
     {"model.py", "a Python model"},
-    {"model.pt", "a TorchScript model"},
     {"model.savedmodel", "a TensorFlow model"},
     {"model.graphdef", "a TensorFlow model"},
-    {"model.xml", "an OpenVINO model"},
     {"model.dali", "a DALI pipeline"},
 });
+
+constexpr auto kBackends = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {".onnx", kOnnxBackend},
+    {".ort", kOnnxBackend},
+    {".pt", "torch"},
+    {".pt2", "torch"},
+    {".pdmodel", "openvino"},
+    {".xml", "openvino"},
+});
+
+bool has_sibling(fs::path file, const char* extension) {
+  std::error_code absent;
+  return fs::exists(file.replace_extension(extension), absent);
+}
+
+bool is_onnx(const fs::path& file) { return backend_for(file) == kOnnxBackend; }
+
+// Checkpoints end in .pt too, and all sorts of things in .xml.
+bool looks_like_a_model(const fs::path& file, const Listing& listing) {
+  const std::string extension = lower(file.extension().string());
+  if (equal_ignoring_case(file.stem().string(), "model")) return backend_for(file).has_value();
+  if (extension == ".xml") return has_sibling(file, ".bin");
+  if (extension == ".pt") return listing.settings_for(file).has_value();
+  return backend_for(file).has_value();
+}
 
 }  // namespace
 
@@ -33,8 +56,22 @@ Listing::Listing(const fs::path& folder) {
   }
   std::ranges::sort(files);
   std::ranges::sort(folders);
+  std::ranges::copy_if(files, std::back_inserter(models), is_onnx);
+  if (!models.empty()) return;
   std::ranges::copy_if(files, std::back_inserter(models),
-                       [](auto& file) { return backend_for(file).has_value(); });
+                       [this](auto& file) { return looks_like_a_model(file, *this); });
+}
+
+std::optional<fs::path> Listing::settings_for(const fs::path& model) const {
+  for (const std::string& stem : {model.stem().string() + ".weir", std::string("weir")}) {
+    for (const fs::path& candidate : files) {
+      const std::string name = candidate.filename().string();
+      if (equal_ignoring_case(name, stem + ".yaml") || equal_ignoring_case(name, stem + ".yml")) {
+        return candidate;
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 std::map<std::int64_t, fs::path> Listing::versions() const {
@@ -48,20 +85,29 @@ std::map<std::int64_t, fs::path> Listing::versions() const {
 
 std::optional<std::string> backend_for(const fs::path& file) {
   const std::string extension = lower(file.extension().string());
-  if (extension == ".onnx" || extension == ".ort") return "onnxruntime";
+  for (const auto& [known, backend] : kBackends) {
+    if (extension == known) return std::string(backend);
+  }
+  // Paddle's program before 2.0, and its JSON since 3.0, which the loader explains.
+  if (file.filename() == "__model__" || is_paddle_json(file)) return "openvino";
   return std::nullopt;
+}
+
+bool is_paddle_json(const fs::path& file) {
+  return lower(file.extension().string()) == ".json" && has_sibling(file, ".pdiparams") &&
+         !has_sibling(file, ".pdmodel");
 }
 
 std::optional<fs::path> main_file(const fs::path& folder) {
   const Listing listing(folder);
+  for (const fs::path& inner : {folder / "onnx", folder / "model.onnx"}) {
+    const bool exported = std::ranges::contains(listing.folders, inner);
+    if (exported && std::ranges::none_of(listing.models, is_onnx)) return main_file(inner);
+  }
   for (const fs::path& file : listing.models) {
     if (equal_ignoring_case(file.stem().string(), "model")) return file;
   }
   if (listing.models.size() == 1) return listing.models.front();
-  if (!listing.models.empty()) return std::nullopt;
-  for (const fs::path& inner : {folder / "onnx", folder / "model.onnx"}) {
-    if (std::ranges::contains(listing.folders, inner)) return main_file(inner);
-  }
   return std::nullopt;
 }
 

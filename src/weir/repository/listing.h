@@ -10,6 +10,8 @@
 
 namespace weir {
 
+inline constexpr std::string_view kOnnxBackend = "onnxruntime";
+
 // What a folder holds, in order. Hidden entries are the litter of editors and archivers.
 struct Listing {
   explicit Listing(const std::filesystem::path& folder);
@@ -17,14 +19,23 @@ struct Listing {
   // The folders whose names are numbers.
   [[nodiscard]] std::map<std::int64_t, std::filesystem::path> versions() const;
 
+  // STEM.weir.yaml or weir.yaml, if one is here.
+  [[nodiscard]] std::optional<std::filesystem::path> settings_for(
+      const std::filesystem::path& model) const;
+
   std::vector<std::filesystem::path> files;
-  std::vector<std::filesystem::path> models;  // Those of the files that a backend takes.
+  // Those of the files that a backend takes. ONNX files hide the rest, which are so often what they
+  // were exported from.
+  std::vector<std::filesystem::path> models;
   std::vector<std::filesystem::path> folders;
 };
 
 std::optional<std::string> backend_for(const std::filesystem::path& file);
 
-// A folder's one model file, model.onnx, or the same inside its onnx/ or its model.onnx/.
+// A program of Paddle 3, which must be converted.
+bool is_paddle_json(const std::filesystem::path& file);
+
+// A folder's one model file, the one called model, or the same inside its onnx/ or its model.onnx/.
 std::optional<std::filesystem::path> main_file(const std::filesystem::path& folder);
 
 // What a file is, such as "a TensorRT plan", if its name is one by which Triton knows a model that

@@ -39,10 +39,26 @@ Status refuse_placeholder(const std::filesystem::path& file) {
   return invalid("the file is a Git LFS pointer, not the model; fetch it with `git lfs pull`");
 }
 
+Status refuse_format(const std::filesystem::path& file) {
+  if (const auto kind = foreign_kind(file)) {
+    return fail(Code::unsupported, "it is {}, and {}", *kind, triton::kWhatIsServed);
+  }
+  if (!is_paddle_json(file)) return {};
+  return fail(Code::unsupported,
+              "it is a Paddle 3 program, which OpenVINO can't read; convert it in its folder with "
+              "`pip install paddlepaddle paddle2onnx packaging` and `paddle2onnx --model_dir . "
+              "--model_filename {0}.json --params_filename {0}.pdiparams --save_file {0}.onnx "
+              "--optimize_tool None`",
+              file.stem().string());
+}
+
 }  // namespace
 
 Loader::Loader(Settings defaults, const std::filesystem::path& home)
-    : defaults_(std::move(defaults)), plugin_folders_(plugin_folders(home)), audits_(kAuditShare) {}
+    : defaults_(std::move(defaults)),
+      home_(home),
+      plugin_folders_(plugin_folders(home)),
+      audits_(kAuditShare) {}
 
 Result<Settings> Loader::settings_for(const Source& source, const triton::Config* config) const {
   Settings settings = config != nullptr ? triton::to_settings(*config, defaults_) : defaults_;
@@ -55,23 +71,37 @@ Result<Settings> Loader::settings_for(const Source& source, const triton::Config
   return settings;
 }
 
+Result<Plugin> Loader::open_plugin(const std::string& backend) const {
+  return Plugin::open(backend, plugin_folders_).transform_error([&](Error error) {
+    const bool missing = std::exchange(error.code, Code::unsupported) == Code::not_found;
+    if (backend == kOnnxBackend) return error;
+    error.message += std::format("; {} with `pip install {}` and `python {} {}`",
+                                 missing ? "build it" : "build it again", backend,
+                                 (home_ / "share/weir/backends/build.py").string(), backend);
+    return error;
+  });
+}
+
 Result<Handle> Loader::load_model(const Source& source, const triton::Config* config,
                                   const std::stop_token& stop) {
-  if (const auto kind = foreign_kind(source.file)) {
-    return fail(Code::unsupported, "it is {}, and Weir serves ONNX models and ensembles of them",
-                *kind);
-  }
+  WEIR_TRY(refuse_format(source.file));
   WEIR_LET(const Settings settings, settings_for(source, config));
-  WEIR_LET(const Plugin plugin, Plugin::open(source.backend, plugin_folders_));
-  auto load_engine = [plugin, file = source.file,
-                      optional = optional_inputs(config)](Parallelism parallelism) {
-    return plugin.load(file, parallelism, optional);
+  WEIR_LET(const Plugin plugin, open_plugin(source.backend));
+  LoadOptions options{.provider = settings.provider,
+                      .optional_inputs = optional_inputs(config),
+                      .declared = settings.declared};
+  auto load_engine = [plugin, file = source.file, options](const Parallelism& parallelism) mutable {
+    options.parallelism = parallelism;
+    return plugin.load(file, options);
   };
   auto model = Model::load(source.id, std::move(load_engine), settings, audits_, stop);
   // Reading a model takes several times its size, which the allocator would otherwise keep.
   malloc_trim(0);
   if (!model) {
     WEIR_TRY(refuse_placeholder(source.file));
+    if (config != nullptr && !defaults_.devices && settings.devices == config->scheduling.gpus) {
+      model.error().message += "; its config asks for a GPU, which --device cpu overrides";
+    }
     return std::unexpected(model.error());
   }
   WEIR_LET(Handle served,

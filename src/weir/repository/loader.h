@@ -34,8 +34,10 @@ class Loader {
  private:
   [[nodiscard]] Result<Settings> settings_for(const Source& source,
                                               const triton::Config* config) const;
+  [[nodiscard]] Result<Plugin> open_plugin(const std::string& backend) const;
 
   const Settings defaults_;
+  const std::filesystem::path home_;
   const std::vector<std::filesystem::path> plugin_folders_;
   const std::shared_ptr<Gauge> ensemble_requests_ = std::make_shared<Gauge>();
   BackgroundLane audits_;  // One for all models, so that their share of the CPU does not add up.

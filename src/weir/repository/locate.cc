@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "weir/base/progress_bar.h"
-#include "weir/base/text.h"
 #include "weir/hub/fetch.h"
+#include "weir/repository/listing.h"
 
 namespace weir {
 
@@ -15,7 +15,7 @@ Result<std::vector<Source>> locate(const std::string& model, const LocateOptions
     auto found = discover(model, options.model_file);
     if (!found && options.allow_empty && std::filesystem::is_directory(model, missing)) return {};
     const bool like_a_name = std::ranges::count(model, '/') == 1 && !model.starts_with('/') &&
-                             !model.starts_with('.') && !lower(model).ends_with(".onnx");
+                             !model.starts_with('.') && !backend_for(model);
     if (!found && !exists && like_a_name) {
       found.error().message += "; for a model of the Hugging Face Hub, write hf:" + model;
     }

@@ -159,11 +159,14 @@ Status read_keys(const Yaml& node, const std::vector<Key>& keys) {
   });
 }
 
-std::vector<Key> tensor_keys(TensorHints& hints) {
-  return {key("kind", hints.kind, one_of<Kind>(kKindNames)),
-          key("batch_axis", hints.batch_axis, number<std::size_t>(0, kMaxRank - 1)),
-          key("offsets", hints.offsets, text),
-          key("form", hints.form, one_of<LodForm>(kLodFormNames))};
+std::vector<Key> tensor_keys(TensorHints& hints, Declaration& declared) {
+  return {
+      key("datatype", declared.dtype, word(parse_dtype, "a datatype such as FP32")),
+      key("shape", declared.shape, list_of(number<std::int64_t>(kVariable, std::int64_t{1} << 31))),
+      key("kind", hints.kind, one_of<Kind>(kKindNames)),
+      key("batch_axis", hints.batch_axis, number<std::size_t>(0, kMaxRank - 1)),
+      key("offsets", hints.offsets, text),
+      key("form", hints.form, one_of<LodForm>(kLodFormNames))};
 }
 
 Result<Tensor> read_sample(const Yaml& node, const fs::path& folder) {
@@ -185,16 +188,19 @@ Status read_input(const std::string& input, const Yaml& node, const fs::path& fo
   std::optional<std::string> table;
   std::optional<std::string> table_keys;
   std::optional<Pool> pool;
-  std::vector<Key> keys = tensor_keys(hints);
+  Declaration declared{input};
+  std::vector<Key> keys = tensor_keys(hints, declared);
   keys.append_range(std::vector{
-      key("datatype", hints.datatype, word(parse_dtype, "a datatype such as FP32")),
-      key("shape", hints.shape, list_of(number<std::int64_t>(kVariable, std::int64_t{1} << 31))),
+      key("vocabulary", hints.vocabulary, number<std::int64_t>(1, std::int64_t{1} << 53)),
       key("meaning", hints.meaning, one_of<Meaning>(kMeaningNames)),
       key("padding", hints.padding, read_padding),
       key("sample", hints.sample, [&](const Yaml& name) { return read_sample(name, folder); }),
       key("table", table, text), key("keys", table_keys, text),
       key("pool", pool, one_of<Pool>(kPoolNames))});
   WEIR_TRY(read_keys(node, keys));
+  if (declared.dtype) hints.datatype = declared.dtype;
+  if (declared.shape) hints.shape = declared.shape;
+  declare(settings.declared.inputs, std::move(declared));
   if (table) {
     settings.feeds[input] = {*table, table_keys.value_or(input), pool.value_or(Pool::none)};
   } else if (table_keys || pool) {
@@ -203,10 +209,14 @@ Status read_input(const std::string& input, const Yaml& node, const fs::path& fo
   return {};
 }
 
-Status read_output(const Yaml& node, OutputHints& hints) {
-  std::vector<Key> keys = tensor_keys(hints);
+Status read_output(const std::string& output, const Yaml& node, Settings& settings) {
+  OutputHints& hints = settings.hints.outputs[output];
+  Declaration declared{output};
+  std::vector<Key> keys = tensor_keys(hints, declared);
   keys.push_back(key("trim", hints.trim, list_of(number<std::size_t>(0, kMaxRank - 1))));
-  return read_keys(node, keys);
+  WEIR_TRY(read_keys(node, keys));
+  declare(settings.declared.outputs, std::move(declared));
+  return {};
 }
 
 Status read_prompts(const Yaml& node, Prompts& prompts) {
@@ -229,7 +239,7 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
     return read_input(name, node, folder, settings);
   };
   const auto output = [&](const std::string& name, const Yaml& node) {
-    return read_output(node, hints.outputs[name]);
+    return read_output(name, node, settings);
   };
   return read_keys(
       root,
@@ -243,6 +253,8 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
        key("max_queue", settings.max_queue, number<std::int64_t>(1, kMaxQueueLimit)),
        key("workers", settings.workers, number(1, kMaxThreadLimit)),
        key("threads", settings.threads, number(1, kMaxThreadLimit)),
+       key("device", settings.devices, word(parse_devices, kDeviceSpellings)),
+       key("provider", settings.provider, one_of<Provider>(kProviderNames)),
        key("load_timeout_s", settings.load_timeout, duration(1, 0.001)),
        key("check_timeout_s", hints.check_timeout, duration(1, 0.001)),
        key("audit", settings.audit, boolean),

@@ -39,7 +39,10 @@ Stamp stamp_tree(const fs::path& folder, int depth) {
 // Outside a version's own folder there may be logs and data, whose changes must not count.
 bool accompanies(const fs::path& file, const fs::path& model) {
   const std::string name = lower(file.filename().string());
-  return name.starts_with(lower(model.filename().string())) || name.ends_with(".prototxt") ||
+  const std::string stem = lower(model.stem().string());
+  const bool weights = name == stem + ".bin" || name == stem + ".pdiparams" || name == "__params__";
+  return weights || name.starts_with(lower(model.filename().string())) ||
+         name.ends_with(".prototxt") ||
          (name.ends_with(".json") && mentions(name, {"tokenizer", "config", "modules"}));
 }
 
@@ -99,8 +102,10 @@ Result<Survey> survey_configured(const Source& source, const fs::path& config_fi
   Survey found{std::make_shared<const triton::Config>(std::move(config))};
   for (const std::int64_t number : *chosen) {
     Source version = source_of({source.id.name, number}, files.at(number), source.location);
-    // The config may give an ONNX file any name.
-    if (version.backend.empty() && !foreign_kind(version.file)) version.backend = "onnxruntime";
+    // The config may give the file any name.
+    if (version.backend.empty() && !foreign_kind(version.file)) {
+      version.backend = found.config->plugin;
+    }
     const Stamp own = stamp_version(version);
     found.versions.push_back({std::move(version), shared + own, own});
   }

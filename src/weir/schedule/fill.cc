@@ -23,7 +23,8 @@ struct Load {
 
 // How many samples of `job` the element budget has room for.
 std::int64_t affordable(const Job& job, const Load& load, const Policy& policy) {
-  const std::int64_t each = policy.footprint.elements(covering(load.lengths, job.lengths));
+  const std::int64_t each =
+      policy.footprint.elements(policy.run_lengths(covering(load.lengths, job.lengths)));
   std::int64_t count = std::min((load.max_elements / each) - load.samples, job.samples());
   if (!job.packed_elements.empty()) {
     const auto first = job.packed_elements.begin() + job.begin;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "weir/base/text.h"
+#include "weir/schedule/buckets.h"
 
 namespace weir {
 
@@ -38,6 +39,26 @@ std::int64_t Footprint::elements(const Lengths& lengths) const {
     largest = std::max(largest, count);
   }
   return static_cast<std::int64_t>(std::min(largest, kBeyondAnyBudget));
+}
+
+std::int64_t Policy::capacity(std::int64_t sample_elements) const {
+  return std::clamp<std::int64_t>(max_elements / sample_elements, 1, max_samples);
+}
+
+Lengths Policy::run_lengths(Lengths lengths) const {
+  // Shorter sequences cost a GPU no less.
+  constexpr std::int64_t kShortest = 16;
+  for (std::size_t i = 0; bucket_limits && i < kMaxLengths; ++i) {
+    const std::int64_t limit = (*bucket_limits)[i];
+    if (!paddable[i] || lengths[i] == 0) continue;
+    lengths[i] = bucket_of(std::max(lengths[i], std::min(kShortest, limit)), limit);
+  }
+  return lengths;
+}
+
+std::int64_t Policy::run_samples(std::int64_t samples, std::int64_t sample_elements) const {
+  if (filled) return max_samples;
+  return bucket_limits ? bucket_of(samples, capacity(sample_elements)) : samples;
 }
 
 }  // namespace weir

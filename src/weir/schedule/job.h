@@ -52,6 +52,16 @@ struct Policy {
   Duration max_delay{};  // How long a batch with room left waits for company.
   LengthSet paddable;
   Footprint footprint;
+  // Set for a runtime that replays the shapes it has seen. Batches are then rounded up to a few
+  // sizes, and their lengths to at most these.
+  std::optional<Lengths> bucket_limits;
+
+  // The most samples of this size in one execution.
+  [[nodiscard]] std::int64_t capacity(std::int64_t sample_elements) const;
+
+  // The sizes at which a batch is run, and so costed.
+  [[nodiscard]] Lengths run_lengths(Lengths lengths) const;
+  [[nodiscard]] std::int64_t run_samples(std::int64_t samples, std::int64_t sample_elements) const;
 };
 
 using RequestId = std::uint64_t;
@@ -77,6 +87,7 @@ struct Slice {
   RequestId request;
   std::int64_t begin;
   std::int64_t end;
+  Mode mode = Mode::padded;  // The most that they allow.
 
   bool operator==(const Slice&) const = default;
 };

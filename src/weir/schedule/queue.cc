@@ -57,8 +57,20 @@ Group Queue::companions() {
   return {std::move(found), policy_.max_elements};
 }
 
+void Queue::lower_budget(std::int64_t failed_elements, Time now) {
+  policy_.max_elements = std::clamp<std::int64_t>(failed_elements / 2, 1, policy_.max_elements);
+  budget_changed_ = now;
+}
+
+void Queue::recover_budget(Time now) {
+  if (policy_.max_elements == whole_budget_ || now < budget_changed_ + kRecovery) return;
+  policy_.max_elements = std::min(policy_.max_elements * 2, whole_budget_);
+  budget_changed_ = now;
+}
+
 std::vector<Slice> Queue::take(Time now) {
   if (jobs_.empty()) return {};
+  recover_budget(now);
   Job& first = jobs_.begin()->second;
   const Filling filling = mode_of(first) == Mode::solo
                               ? Filling{.shares = {{&first, first.samples()}}, .full = true}
@@ -69,7 +81,7 @@ std::vector<Slice> Queue::take(Time now) {
   batch.reserve(filling.shares.size());
   auto at = jobs_.begin();
   for (const auto& [job, samples] : filling.shares) {
-    batch.push_back({job->request, job->begin, job->begin + samples});
+    batch.push_back({job->request, job->begin, job->begin + samples, mode_of(*job)});
     job->begin += samples;
     while (&at->second != job) ++at;
     if (job->samples() == 0) at = jobs_.erase(at);

@@ -22,7 +22,8 @@ using Priority = std::uint64_t;
 // takes no lock: time comes in as an argument, and the caller serialises access.
 class Queue {
  public:
-  Queue(Policy policy, Mode mode) : policy_(std::move(policy)), mode_(mode) {}
+  Queue(Policy policy, Mode mode)
+      : policy_(std::move(policy)), whole_budget_(policy_.max_elements), mode_(mode) {}
 
   // Within a priority, requests are served in the order of their ids.
   void push(Priority priority, const Job& job);
@@ -39,6 +40,12 @@ class Queue {
   // Lowers the mode, for queued jobs too.
   void restrict_to(Mode mode) { mode_ = std::min(mode_, mode); }
 
+  // Halves the element budget from that of a batch that found no memory. Memory may come free, so
+  // the budget doubles again for each kRecovery that passes without another such batch.
+  static constexpr Duration kRecovery = std::chrono::minutes(1);
+  void lower_budget(std::int64_t failed_elements, Time now);
+  [[nodiscard]] std::int64_t budget() const { return policy_.max_elements; }
+
   [[nodiscard]] CostModel& costs() { return costs_; }
   [[nodiscard]] const CostModel& costs() const { return costs_; }
 
@@ -50,8 +57,11 @@ class Queue {
   [[nodiscard]] Mode mode_of(const Job& job) const { return std::min(mode_, job.mode); }
   [[nodiscard]] bool compatible(const Job& first, const Job& other) const;
   Group companions();
+  void recover_budget(Time now);
 
   Policy policy_;
+  std::int64_t whole_budget_;
+  Time budget_changed_;
   Mode mode_;
   CostModel costs_;
   Jobs jobs_;

@@ -4,7 +4,9 @@
 
 #include <format>
 #include <random>
+#include <set>
 
+#include "weir/schedule/buckets.h"
 #include "weir/schedule/deadlines.h"
 
 namespace weir {
@@ -94,6 +96,34 @@ TEST(Fill, OverrunsOnce) {
 
 TEST(Fill, RunsASampleOverTheElementBudgetAlone) {
   EXPECT_EQ(Scene({.max_elements = 8}).of_lengths({9, 4, 4, 4}).drain(), "[a1][b1 c1][d1]");
+}
+
+TEST(Buckets, AreFewAndStopAtTheLimit) {
+  std::set<std::int64_t> buckets;
+  for (std::int64_t size = 1; size <= 100; ++size) buckets.insert(bucket_of(size, 100));
+  EXPECT_EQ(buckets, (std::set<std::int64_t>{1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 100}));
+  EXPECT_EQ(bucket_of(101, 100), 101);
+}
+
+TEST(Buckets, MakePaddingWithinOneFree) {
+  EXPECT_EQ(Scene({}).costing(10).of_lengths({33, 48, 200}).drain(), "[a1][b1][c1]");
+  EXPECT_EQ(Scene({.bucket_limits = Lengths{256}}).costing(10).of_lengths({33, 48, 200}).drain(),
+            "[a1 b1][c1]");
+}
+
+TEST(Buckets, CountAgainstTheElementBudget) {
+  EXPECT_EQ(
+      Scene({.max_elements = 100, .bucket_limits = Lengths{256}}).of_lengths({33, 33, 33}).drain(),
+      "[a1 b1][c1]");
+}
+
+TEST(Budget, FallsWhenMemoryRunsOutAndRecoversByDoubling) {
+  Scene scene({.max_elements = 8});
+  scene.add({.end = 100, .lengths = {1}}).queue.lower_budget(5, Time());
+  EXPECT_EQ(scene.take(Time() + Queue::kRecovery - 1ns), "a2");
+  EXPECT_EQ(scene.take(Time() + Queue::kRecovery), "a4");
+  EXPECT_EQ(scene.take(Time() + (2 * Queue::kRecovery)), "a8");
+  EXPECT_EQ(scene.take(Time() + (3 * Queue::kRecovery)), "a8");
 }
 
 TEST(Fill, CountsPaddingAgainstTheElementBudget) {

@@ -23,12 +23,19 @@ void fill_tensors(const ModelView& view, std::span<const Port> ports, Tensors& t
 
 void fill_execution(const ModelView& view, const ModelFacts& facts,
                     inference::ModelConfig& config) {
-  config.set_backend("onnxruntime");
+  // Triton's platforms start with the backend's name, as in onnxruntime_onnx.
+  config.set_backend(view.platform.substr(0, view.platform.find('_')));
   if (config.instance_group().empty()) {
     auto& group = *config.add_instance_group();
     group.set_name(view.name);
     group.set_kind(inference::ModelInstanceGroup::KIND_CPU);
-    group.set_count(facts.parallelism.workers);
+    const Devices& devices = facts.parallelism.devices;
+    group.set_count(facts.parallelism.workers / static_cast<int>(devices.size()));
+    for (const Device device : devices) {
+      if (device.type == Device::Type::cpu) continue;
+      group.set_kind(inference::ModelInstanceGroup::KIND_GPU);
+      group.add_gpus(device.index);
+    }
   }
   if (!view.batched) return;
   if (config.max_batch_size() == 0) {

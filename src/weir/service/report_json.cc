@@ -170,10 +170,12 @@ std::string status_json(const ModelReport& model) {
   const Cost& cost = model.traffic.cost;
   Json status = batching(model);
   status["limits"] = {{"max_batch", facts.policy.max_samples},
-                      {"max_elements", facts.policy.max_elements},
+                      {"max_elements", model.traffic.budget.value_or(facts.policy.max_elements)},
                       {"max_queue", facts.max_queue},
                       {"workers", facts.parallelism.workers},
                       {"threads", facts.parallelism.threads}};
+  status["devices"] =
+      array_of(facts.parallelism.devices, [](Device device) { return to_string(device); });
   status["queued"] = model.traffic.waiting;
   status["running"] = model.traffic.running;
   status["executions"] = statistics.executions;

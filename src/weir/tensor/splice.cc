@@ -54,11 +54,12 @@ Tensor narrow(const Tensor& tensor, std::size_t axis, std::int64_t begin, std::i
   return cut(tensor, axis, begin, std::move(shape));
 }
 
-Tensor merge(std::span<const Tensor> parts, std::size_t axis, Shape shape, double padding) {
+Tensor merge(std::span<const Tensor> parts, std::size_t axis, Shape shape, double padding,
+             const Allocator& allocate) {
   if (parts.size() == 1 && parts.front().shape() == shape) return parts.front();
   const DType dtype = parts.front().dtype();
   const std::size_t element = element_size(dtype);
-  TensorBuilder merged(dtype, shape);
+  TensorBuilder merged(dtype, shape, allocate);
 
   std::size_t covered = 0;
   for (const Tensor& part : parts) covered += part.size() * element;

@@ -17,7 +17,8 @@ Tensor narrow(const Tensor& tensor, std::size_t axis, std::int64_t begin, std::i
 
 // A tensor of `shape` that holds `parts` one after another along `axis`, each at 0 along the other
 // axes, and `padding` wherever they don't reach. `cut` undoes it. There must be a part.
-Tensor merge(std::span<const Tensor> parts, std::size_t axis, Shape shape, double padding);
+Tensor merge(std::span<const Tensor> parts, std::size_t axis, Shape shape, double padding,
+             const Allocator& allocate = {});
 
 // `merge` for parts that may differ only along `axis`; fails if they differ elsewhere.
 Result<Tensor> concatenate(std::span<const Tensor> parts, std::size_t axis);

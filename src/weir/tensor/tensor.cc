@@ -48,8 +48,14 @@ Result<Tensor> strings_from_raw(Shape shape, std::size_t count, std::string_view
 
 }  // namespace
 
-TensorBuilder::TensorBuilder(DType dtype, Shape shape) : dtype_(dtype), shape_(std::move(shape)) {
+TensorBuilder::TensorBuilder(DType dtype, Shape shape, const Allocator& allocate)
+    : dtype_(dtype), shape_(std::move(shape)) {
   const std::size_t size = static_cast<std::size_t>(element_count(shape_)) * element_size(dtype);
+  if (auto given = allocate && size > 0 ? allocate(size) : nullptr) {
+    bytes_ = {given.get(), size};
+    storage_ = std::move(given);
+    return;
+  }
   // Whole words align every element type, and one more gives an empty tensor an address.
   // NOLINTNEXTLINE(modernize-avoid-c-arrays)
   auto words = std::make_shared_for_overwrite<std::uint64_t[]>((size / sizeof(std::uint64_t)) + 1);

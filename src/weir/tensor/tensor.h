@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -17,6 +18,9 @@ namespace weir {
 
 // Keeps some memory alive.
 using Owner = std::shared_ptr<const void>;
+
+// Gives so many bytes, aligned for any element, or null to leave it to the heap.
+using Allocator = std::function<std::shared_ptr<std::byte>(std::size_t size)>;
 
 // An immutable row-major array in host memory. Copies share their elements, so a tensor can be
 // passed between threads and held by an audit without copying or locking.
@@ -62,7 +66,7 @@ class Tensor {
 // The elements of a tensor while they are being written. They start uninitialised.
 class TensorBuilder {
  public:
-  TensorBuilder(DType dtype, Shape shape);
+  TensorBuilder(DType dtype, Shape shape, const Allocator& allocate = {});
 
   [[nodiscard]] std::span<std::byte> bytes() { return bytes_; }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 #include <utility>
 
 #include "weir/base/text.h"
@@ -34,18 +35,36 @@ Result<VersionPolicy> read_policy(const inference::ModelVersionPolicy& policy, c
   return VersionPolicy{.latest = policy.latest().num_versions()};
 }
 
-Result<Scheduling> read_scheduling(const ModelConfig& message, const Place& file) {
-  Scheduling scheduling;
+// A model runs on GPUs or on the CPU, with as many workers on each device as the busiest is given.
+Result<Scheduling> read_instances(const ModelConfig& message, const Place& file) {
   std::int64_t workers = 0;
+  std::map<int, std::int64_t> on_gpu;
   for (const auto& group : message.instance_group()) {
-    if (!group.passive()) workers += std::max(group.count(), 1);
+    if (group.passive()) continue;
+    const int count = std::max(group.count(), 1);
+    for (const int gpu : group.gpus()) on_gpu[gpu] += count;
+    if (!group.gpus().empty()) continue;
+    (group.kind() == inference::ModelInstanceGroup::KIND_GPU ? on_gpu[0] : workers) += count;
+  }
+  Scheduling scheduling;
+  if (!on_gpu.empty()) workers = std::ranges::max(on_gpu | std::views::values);
+  for (const int gpu : on_gpu | std::views::keys) {
+    if (gpu < 0 || gpu >= kMaxGpus) {
+      return file.at("instance_group")
+          .invalid("gpus must be from 0 to {}, got {}", kMaxGpus - 1, gpu);
+    }
+    scheduling.gpus.push_back({Device::Type::cuda, gpu});
   }
   if (workers > kMaxThreadLimit) {
     return file.at("instance_group")
         .invalid("counts must add up to at most {}, got {}", kMaxThreadLimit, workers);
   }
   if (workers > 0) scheduling.workers = static_cast<int>(workers);
+  return scheduling;
+}
 
+Result<Scheduling> read_scheduling(const ModelConfig& message, const Place& file) {
+  WEIR_LET(Scheduling scheduling, read_instances(message, file));
   const auto& batching = message.dynamic_batching();
   if (const auto delay = batching.max_queue_delay_microseconds()) {
     scheduling.max_delay = from_microseconds(delay);
@@ -119,12 +138,23 @@ Result<std::filesystem::path> read_path(const std::string& path, const Place& fi
   return field.invalid("must stay within the model's folder, got {}", quote(path));
 }
 
+std::optional<std::string_view> plugin_for(std::string_view backend) {
+  if (backend == "onnxruntime" || backend == "onnxruntime_onnx") return "onnxruntime";
+  if (backend == "pytorch" || backend == "pytorch_libtorch" || backend == "pytorch_aoti") {
+    return "torch";
+  }
+  if (backend == "openvino" || backend == "paddle") return "openvino";
+  return std::nullopt;
+}
+
 Result<Config> read_config(const std::filesystem::path& file) {
   const auto message = std::make_shared<ModelConfig>();
   WEIR_LET(const Place place, Place::read(file, *message));
   Config config{.file = file, .max_batch = message->max_batch_size(), .message = message};
   config.empty = message->ByteSizeLong() == 0;
   WEIR_TRY(review(*message, place, config));
+  config.plugin = plugin_for(message->backend())
+                      .value_or(plugin_for(message->platform()).value_or("onnxruntime"));
   if (config.max_batch < 0) {
     return place.at("max_batch_size").invalid("must not be negative, got {}", config.max_batch);
   }

@@ -6,8 +6,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "weir/backend/device.h"
 #include "weir/base/clock.h"
 #include "weir/base/error.h"
 #include "weir/tensor/dtype.h"
@@ -73,7 +75,8 @@ struct Warmup {
 };
 
 struct Scheduling {
-  std::optional<int> workers;
+  std::optional<int> workers;  // On each device.
+  Devices gpus;
   std::optional<Duration> max_delay;
   std::optional<std::int64_t> max_queue;
   std::optional<std::uint64_t> priority;  // Of a request that names none.
@@ -91,12 +94,19 @@ struct Config {
   Scheduling scheduling;
   VersionPolicy versions;
   std::optional<std::filesystem::path> model_file;  // Within each version's folder.
+  std::string plugin;                               // For a file whose name does not tell.
   std::vector<std::string> notes;                   // On the hints that Weir does not follow.
   std::shared_ptr<const inference::ModelConfig> message;
   bool empty = false;  // It sets no field.
 
   [[nodiscard]] bool ensemble() const { return !steps.empty(); }
 };
+
+inline constexpr std::string_view kWhatIsServed =
+    "Weir serves ONNX, PyTorch, OpenVINO and Paddle models, and ensembles of them";
+
+// The plugin that runs the models of one of Triton's backends or platforms.
+std::optional<std::string_view> plugin_for(std::string_view backend);
 
 // Errors name the file, the line and the field. What would change answers, and Weir lacks, fails
 // with Code::unsupported.

@@ -38,13 +38,12 @@ class Review {
   }
 
   void backend() {
-    const auto other = [&](const char* field, const std::string& name, std::string_view onnx) {
-      refuse(!name.empty() && name != onnx && name != "ensemble", file_->at(field),
-             std::format("{} is not supported: Weir serves ONNX models and ensembles of them",
-                         quote(name)));
+    const auto other = [&](const char* field, const std::string& name) {
+      refuse(!name.empty() && name != "ensemble" && !plugin_for(name), file_->at(field),
+             std::format("{} is not supported: {}", quote(name), kWhatIsServed));
     };
-    other("backend", message_->backend(), "onnxruntime");
-    if (refusals.empty()) other("platform", message_->platform(), "onnxruntime_onnx");
+    other("backend", message_->backend());
+    if (refusals.empty()) other("platform", message_->platform());
     refuse(message_->runtime().ends_with(".py"), file_->at("runtime"),
            "is not supported: Weir runs no Python");
   }
@@ -85,12 +84,12 @@ class Review {
     for (int i = 0; i < message_->instance_group_size(); ++i) {
       const auto& group = message_->instance_group(i);
       const Place place = file_->at("instance_group", i);
-      note(group.kind() == inference::ModelInstanceGroup::KIND_GPU, place.at("kind"),
-           "the model runs on the CPU");
+      note(group.kind() == inference::ModelInstanceGroup::KIND_MODEL, place.at("kind"),
+           "--device says where the model runs");
       note(group.has_rate_limiter(), place.at("rate_limiter"), "Weir has no rate limiter");
     }
     note(!message_->cc_model_filenames().empty(), file_->at("cc_model_filenames"),
-         "the model runs on the CPU");
+         "every device runs the same file");
   }
 
   void queueing() {
@@ -114,7 +113,7 @@ class Review {
     note(message_->has_ensemble_scheduling() && message_->model_warmup_size() > 0,
          file_->at("model_warmup"), "each step is warmed by its own config");
     note(message_->has_optimization(), file_->at("optimization"),
-         "the model runs on the CPU, with ONNX Runtime's usual optimisations");
+         "the runtime's usual optimisations apply; for TensorRT, see --provider");
     note(message_->response_cache().enable(), file_->at("response_cache"), "Weir has no cache");
     note(!message_->metric_tags().empty(), file_->at("metric_tags"), "metrics have fixed labels");
     note(message_->has_model_metrics(), file_->at("model_metrics"), "metrics have fixed buckets");
@@ -122,7 +121,7 @@ class Review {
       note(true, file_->at("parameters"),
            std::format("{} {}", quote(name),
                        only_tunes(name) ? "tunes the runtime; for threads, see weir.yaml"
-                                        : "means nothing to an ONNX model"));
+                                        : "means nothing to Weir"));
     }
   }
 

@@ -34,6 +34,19 @@ void hint_no_batching(const Config& config, Hints& hints) {
   }
 }
 
+void declare_tensors(const Config& config, Declarations& declared) {
+  for (const Declared& input : config.inputs) {
+    declare(declared.inputs, {input.name, input.dtype, input.model_shape()});
+  }
+  for (const BatchInput& input : config.batch_inputs) {
+    const std::size_t rank = input.kind == BatchInput::Kind::shapes ? 2 : 1;
+    declare(declared.inputs, {input.name, input.dtype, Shape(rank, kVariable)});
+  }
+  for (const Declared& output : config.outputs) {
+    declare(declared.outputs, {output.name, output.dtype, output.model_shape()});
+  }
+}
+
 }  // namespace
 
 std::optional<LodForm> lod_form(BatchInput::Kind kind) {
@@ -47,9 +60,12 @@ Settings to_settings(const Config& config, Settings defaults) {
   const Scheduling& scheduling = config.scheduling;
   if (config.max_batch > 0) defaults.max_batch = std::min(config.max_batch, kMaxBatchLimit);
   if (scheduling.workers) defaults.workers = scheduling.workers;
+  // --device wins, so that a repository made for GPUs can be tried without one.
+  if (!defaults.devices && !scheduling.gpus.empty()) defaults.devices = scheduling.gpus;
   defaults.max_delay = scheduling.max_delay.value_or(defaults.max_delay);
   defaults.max_queue = scheduling.max_queue.value_or(defaults.max_queue);
 
+  declare_tensors(config, defaults.declared);
   Hints& hints = defaults.hints;
   for (const Declared& input : config.inputs) hints.only_shapes[input.name] = input.model_shape();
   packs(config) ? hint_packing(config, hints) : hint_no_batching(config, hints);

@@ -3,10 +3,12 @@
 #include <weir/backend.h>
 
 #include <cstdint>
+#include <deque>
 #include <string>
+#include <utility>
 #include <vector>
 
-namespace weir::ort {
+namespace weir::backend {
 
 // The storage behind a WeirTensorSpec.
 class Spec {
@@ -36,4 +38,26 @@ class Spec {
   WeirTensorSpec view_{};
 };
 
-}  // namespace weir::ort
+// The tensors on one side of a model.
+struct Ports {
+  std::deque<Spec> storage;
+  std::vector<const WeirTensorSpec*> specs;
+  std::vector<const char*> names;
+
+  void add(Spec spec) {
+    specs.push_back(storage.emplace_back(std::move(spec)).view());
+    names.push_back(specs.back()->name);
+  }
+};
+
+// It points into both.
+inline WeirSignature signature_of(const Ports& inputs, const Ports& outputs, WeirDevice device) {
+  return {.struct_size = sizeof(WeirSignature),
+          .input_count = inputs.specs.size(),
+          .inputs = inputs.specs.data(),
+          .output_count = outputs.specs.size(),
+          .outputs = outputs.specs.data(),
+          .device = device};
+}
+
+}  // namespace weir::backend

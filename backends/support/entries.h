@@ -1,0 +1,36 @@
+#pragma once
+
+#include <weir/backend.h>
+
+#include "failure.h"
+
+namespace weir::backend {
+
+// The entries for a WeirModel and a WeirWorker that are classes, of which it needs:
+//   WeirModel(host, options), WeirModel(host, served, tap) for a twin, and a member `signature`;
+//   WeirWorker(model), and run(request), which throws nothing.
+template <typename Model = WeirModel, typename Worker = WeirWorker>
+WeirBackend entries(const WeirHost* given, const char* platform) {
+  static const WeirHost* const host = given;
+  return {.struct_size = sizeof(WeirBackend),
+          .abi_version = WEIR_ABI_VERSION,
+          .platform = platform,
+          .load =
+              [](const WeirLoadOptions* options, Model** model, WeirMessage why) {
+                return guarded(why, [&] { *model = new Model(*host, *options); });
+              },
+          .unload = [](Model* model) { delete model; },
+          .signature = [](const Model* model) { return &model->signature; },
+          .create_worker =
+              [](Model* model, Worker** worker, WeirMessage why) {
+                return guarded(why, [&] { *worker = new Worker(*model); });
+              },
+          .destroy_worker = [](Worker* worker) { delete worker; },
+          .run = [](Worker* worker, const WeirRun* run) { worker->run(*run); },
+          .load_twin =
+              [](const Model* model, const WeirTap* tap, Model** twin, WeirMessage why) {
+                return guarded(why, [&] { *twin = new Model(*host, *model, *tap); });
+              }};
+}
+
+}  // namespace weir::backend
