@@ -4,11 +4,13 @@ NATIVE := .env/native/bin
 PYTHON := .env/python/bin/python
 CMAKE := $(NATIVE)/cmake
 NPM := PATH="$(CURDIR)/$(NATIVE):$$PATH" npm --silent --prefix console
+BACKENDS := build/backends/libweir_torch.so build/backends/libweir_openvino.so
+CUDA := CUDA_HOME=$(CURDIR)/.env/cuda CXX=$(CURDIR)/.env/cuda/bin/$(shell uname -m)-conda-linux-gnu-g++
 # A compiler takes up to 1 GB, so small machines run fewer of them than they have cores.
 JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { n = int($$2 / 1000000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
 
 .DEFAULT_GOAL := build
-.PHONY: help build dist demo test test-all unit-tests sanitize lint format benchmark clean
+.PHONY: help build dist demo test test-all gpu gpu-benchmark unit-tests sanitize lint format benchmark clean
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -32,8 +34,16 @@ unit-tests: build  ## Run the C++ and TypeScript tests alone
 test: unit-tests .env/python/ready  ## Run the C++ and end-to-end tests
 	$(PYTHON) -m pytest -m "not heavy"
 
-test-all: unit-tests dist .env/python/ready .env/reference/ready .env/benchmark/ready .env/paddle/ready  ## Also test real models, the packages and ONNX's cases
+test-all: unit-tests dist $(BACKENDS) $(addprefix .env/,$(addsuffix /ready,lint python benchmark paddle paddlepaddle))  ## Also test real models, the other backends and the packages
+	scripts/tidy $(foreach name,torch openvino,build/backends/$(name)/libweir_$(name).cc)
 	$(PYTHON) -m pytest
+
+gpu: build $(BACKENDS) .env/python/ready  ## Run the tests and the benchmark that need an NVIDIA GPU
+	$(PYTHON) -m pytest -m gpu
+	$(MAKE) gpu-benchmark
+
+gpu-benchmark: build $(BACKENDS)
+	WEIR_BACKEND_PATH=$(CURDIR)/build/backends $(CUDA) .env/reference/bin/python -m benchmarks.gpu $(ARGS)
 
 sanitize: sanitize-asan sanitize-tsan  ## Run the core's tests under ASan+UBSan, then TSan
 
@@ -50,7 +60,7 @@ lint: build/build.ninja .env/lint/ready .env/python/ready  ## Check formatting, 
 format: build/build.ninja .env/lint/ready .env/python/ready  ## Format the C++, Python, TypeScript and Rust
 	$(CMAKE) --build build --target weir_console_packages
 	$(NPM) run format
-	git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' | xargs .env/lint/bin/clang-format -i
+	git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.cu' '*.h' | xargs .env/lint/bin/clang-format -i
 	$(PYTHON) -m ruff format
 	PATH="$(CURDIR)/$(NATIVE):$$PATH" cargo fmt --manifest-path src/weir/text/shim/Cargo.toml
 
@@ -64,18 +74,22 @@ build/build.ninja: .env/native/ready CMakePresets.json
 	$(CMAKE) --preset release --log-level WARNING
 	@touch $@
 
-.env/native/ready: environment.yml
-	scripts/create-environment $< $(@D)
-	@touch $@
+# Not where Weir looks by itself, so that the tests can also go without them.
+build/backends/libweir_%.so: $(wildcard backends/*.py backends/*/* include/weir/*) .env/reference/ready .env/cuda/ready
+	$(CUDA) .env/reference/bin/python backends/build.py $* --cuda --out $(@D) --keep $(@D)/$*
 
+.env/native/ready: environment.yml
 .env/lint/ready: scripts/lint-environment.yml
-	scripts/create-environment $< $(@D)
+.env/cuda/ready: backends/cuda-environment.yml
+.env/native/ready .env/lint/ready .env/cuda/ready:
+	scripts/create-environment $^ $(@D)
 	@touch $@
 
 .env/python/ready: tests/requirements.txt
 .env/reference/ready: tests/reference-requirements.txt
 .env/infinity/ready: benchmarks/infinity-requirements.txt
-.env/python/ready .env/reference/ready .env/infinity/ready: .env/native/ready
+.env/paddlepaddle/ready: tests/paddlepaddle-requirements.txt
+.env/python/ready .env/reference/ready .env/infinity/ready .env/paddlepaddle/ready: .env/native/ready
 	$(NATIVE)/python -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $(filter %.txt,$^)
 	@touch $@

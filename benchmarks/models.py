@@ -9,9 +9,9 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper, parser
 from tokenizers import CompiledTokenizer, Tokenizer
 
+from benchmarks import CACHE
 from examples.minilm import REPOSITORY, fetch
 
-CACHE = Path(__file__).resolve().parents[1] / ".cache" / "benchmark"
 PERCEPTRON_WIDTHS = (128, 512, 256, 1)
 MINILM_NAME = REPOSITORY.rpartition("/")[2]
 

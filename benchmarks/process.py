@@ -7,14 +7,14 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import CACHE
 from benchmarks.cores import on_server_core
 from benchmarks.errors import BenchmarkError
-from benchmarks.models import CACHE
 
 HOST = "127.0.0.1"
 _START_SECONDS = 120
@@ -30,6 +30,7 @@ class Command:
     ready_path: str = "/v2/health/ready"
     folder: Path | None = None  # To run it in.
     grpc_port: int | None = None
+    one_core: bool = True
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def serving(server: Server, model: Path) -> Iterator[Endpoint]:
     log_path = CACHE / f"{server.name}.log"
     with log_path.open("w") as log, TemporaryDirectory() as scratch:
         environment = {**os.environ, **command.environment, "TMPDIR": scratch}
-        with on_server_core():
+        with on_server_core() if command.one_core else nullcontext():
             start = time.perf_counter()
             process = subprocess.Popen(
                 command.arguments,

@@ -6,6 +6,9 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME server)
 install(TARGETS weir DESTINATION bin)
 install(TARGETS weir_onnxruntime DESTINATION lib/weir)
 install(DIRECTORY include/ DESTINATION include)
+install(FILES backends/build.py DESTINATION share/weir/backends)
+install(DIRECTORY backends/openvino backends/support backends/torch
+        DESTINATION share/weir/backends PATTERN *_test.cc EXCLUDE)
 
 write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/weir-config.cmake ${PROJECT_BINARY_DIR}/weir-config-version.cmake

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from benchmarks import models
+from benchmarks import CACHE, models
 from benchmarks.peers.settings import Settings
 from benchmarks.process import HOST, Command
 from examples.minilm import fetch
@@ -18,7 +18,7 @@ ENGINES = {
     "torch": ["--engine=torch"],
 }
 
-_FOLDER = models.CACHE / "infinity"
+_FOLDER = CACHE / "infinity"
 _ENVIRONMENT = {
     # Nothing leaves the machine.
     "DO_NOT_TRACK": "1",

@@ -9,7 +9,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from benchmarks.models import CACHE
+from benchmarks import CACHE
 from benchmarks.peers.settings import Settings
 from benchmarks.runtime import Runtime
 

@@ -8,9 +8,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 
 
-def call(script, **arguments):
+def call(script, environment="reference", **arguments):
     """Returns what the script's `main` does."""
-    command = [ROOT / ".env/reference/bin/python", "-m", f"{__name__}.{script}"]
+    command = [ROOT / f".env/{environment}/bin/python", "-m", f"{__name__}.{script}"]
     request = json.dumps(arguments, default=str)
     result = subprocess.run(command, input=request, capture_output=True, text=True, cwd=ROOT)
     assert result.returncode == 0, result.stderr

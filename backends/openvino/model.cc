@@ -1,0 +1,104 @@
+#include "model.h"
+
+#include <openvino/runtime/core.hpp>
+#include <string>
+
+#include "read.h"
+#include "types.h"
+
+namespace weir::openvino {
+namespace {
+
+ov::Core& core() {
+  // Never destroyed: at exit, its destructor would race with any run that could not be stopped.
+  static auto* const instance = new ov::Core;
+  return *instance;
+}
+
+// Left to itself, OpenVINO computes FP32 models in BF16 where the CPU has it, and pins its threads.
+ov::CompiledModel compile(const std::shared_ptr<ov::Model>& graph, int workers, int threads) {
+  return core().compile_model(graph, "CPU",
+                              ov::hint::execution_mode(ov::hint::ExecutionMode::ACCURACY),
+                              ov::hint::enable_cpu_pinning(false), ov::num_streams(workers),
+                              ov::inference_num_threads(workers * threads));
+}
+
+// A tensor may have many names. That of its node, if it is among them, is the framework's.
+std::string name_of(const ov::Output<ov::Node>& port, const std::string& otherwise) {
+  const std::string node = port.get_node()->get_friendly_name();
+  for (const std::string& name : port.get_names()) {
+    if (node == name || node == name + "/Result") return name;
+  }
+  return port.get_names().empty() ? otherwise : port.get_any_name();
+}
+
+void add_ports(const ov::OutputVector& tensors, const std::string& side, backend::Ports& ports) {
+  for (const ov::Output<ov::Node>& tensor : tensors) {
+    backend::Spec spec;
+    spec.name = name_of(
+        tensor, tensors.size() == 1 ? side : side + "_" + std::to_string(ports.specs.size()));
+    spec.dtype = to_dtype(tensor.get_element_type());
+    if (spec.dtype == WEIR_DTYPE_UNKNOWN) {
+      fail(WEIR_UNSUPPORTED, side, " '", spec.name, "' is ", tensor.get_element_type(),
+           ", which this backend does not carry");
+    }
+    spec.ranked = tensor.get_partial_shape().rank().is_static();
+    for (const ov::Dimension& axis : tensor.get_partial_shape()) {
+      spec.shape.push_back(axis.is_static() ? axis.get_length() : std::int64_t{WEIR_UNKNOWN});
+    }
+    ports.add(std::move(spec));
+  }
+}
+
+}  // namespace
+
+Model::Model(const WeirHost&, const WeirLoadOptions& options) {
+  if (options.device.type != WEIR_DEVICE_CPU) {
+    fail(WEIR_UNSUPPORTED, "OpenVINO does not run on CUDA; convert the model to ONNX, or give it ",
+         "`device: cpu` in weir.yaml");
+  }
+  graph = read_model(core(), options.path);
+  if (!graph->get_variables().empty()) {
+    fail(WEIR_UNSUPPORTED, "it keeps state from one request to the next, which Weir does not");
+  }
+  read_signature();
+  compiled = compile(graph, options.workers, options.threads);
+}
+
+Model::Model(const WeirHost&, const Model& served, const WeirTap& tap)
+    : graph(served.graph->clone()) {
+  if (tap.view != WEIR_VIEW_GRAPH) fail(WEIR_UNSUPPORTED, "OpenVINO does not show its kernels");
+  read_signature();
+  taps.emplace(*graph, tap);
+  compiled = compile(graph, 1, 1);
+}
+
+void Model::read_signature() {
+  add_ports(graph->inputs(), "input", inputs);
+  add_ports(graph->outputs(), "output", outputs);
+  signature = backend::signature_of(inputs, outputs, backend::kCpu);
+}
+
+// Both ways are copies: the runtime reuses its outputs, and may work in place on its inputs.
+void Worker::run(const WeirRun& run) {
+  const auto copy_of = [](const ov::Tensor& tensor) {
+    ov::Tensor copy(tensor.get_element_type(), tensor.get_shape());
+    if (tensor.get_size() > 0) tensor.copy_to(copy);
+    return copy;
+  };
+  backend::complete(run, [&](backend::TensorList& outputs) {
+    for (std::size_t i = 0; i < model_->signature.input_count; ++i) {
+      const WeirTensor& input = *run.inputs[i];
+      const ov::Shape shape(input.shape, input.shape + input.rank);
+      request_.set_input_tensor(
+          i, copy_of({model_->compiled.input(i).get_element_type(), shape, input.data}));
+    }
+    request_.infer();
+    if (model_->taps) model_->taps->report(request_);
+    for (std::size_t i = 0; i < model_->signature.output_count; ++i) {
+      lend(copy_of(request_.get_output_tensor(i)), outputs);
+    }
+  });
+}
+
+}  // namespace weir::openvino

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <weir/backend.h>
+
+#include <memory>
+#include <openvino/runtime/compiled_model.hpp>
+#include <optional>
+
+#include "../support/spec.h"
+#include "taps.h"
+
+namespace weir::openvino {
+
+// A graph, compiled for the CPU.
+struct Model {
+  // Throws if the model can't be loaded.
+  Model(const WeirHost& host, const WeirLoadOptions& options);
+
+  // The twin of `served`.
+  Model(const WeirHost& host, const Model& served, const WeirTap& tap);
+
+  std::shared_ptr<ov::Model> graph;
+  std::optional<Taps> taps;
+  ov::CompiledModel compiled;
+  backend::Ports inputs;
+  backend::Ports outputs;
+  WeirSignature signature{};
+
+ private:
+  void read_signature();
+};
+
+// Runs a model on the calling thread's behalf, one execution at a time.
+class Worker {
+ public:
+  explicit Worker(Model& model) : model_(&model), request_(model.compiled.create_infer_request()) {}
+
+  void run(const WeirRun& run);
+
+ private:
+  const Model* model_;
+  ov::InferRequest request_;
+};
+
+}  // namespace weir::openvino

@@ -1,0 +1,87 @@
+// AOTInductor's .pt2 packages.
+
+#include <caffe2/serialize/inline_container.h>
+#include <torch/csrc/inductor/aoti_package/model_package_loader.h>
+
+#include <mutex>
+
+#include "gpu.h"
+#include "guards.h"
+#include "program.h"
+
+namespace weir::libtorch {
+namespace {
+
+using Loader = ::torch::inductor::AOTIModelPackageLoader;
+
+// A compiled model runs only where it was compiled for, and would otherwise go there unasked.
+void check_device(const std::string& path, at::Device device) {
+  const std::string made_for = Loader::load_metadata_from_package(path, "model")["AOTI_DEVICE_KEY"];
+  if (made_for == c10::DeviceTypeName(device.type(), true)) return;
+  fail(WEIR_INVALID, "the package was compiled for ", made_for, "; serve it with --device ",
+       made_for, ", or compile it again");
+}
+
+// Empty if the package was stripped of its sources.
+std::string wrapper_source(const std::string& path) {
+  caffe2::serialize::PyTorchStreamReader archive(path);
+  for (const std::string& record : archive.getAllRecords()) {
+    if (!record.starts_with("data/aotinductor/model/") || !record.ends_with("wrapper.cpp"))
+      continue;
+    const auto [bytes, size] = archive.getRecord(record);
+    return {static_cast<const char*>(bytes.get()), size};
+  }
+  return "";
+}
+
+class Package final : public Program {
+ public:
+  // The loader's own way to run several at once waits on events, which no CUDA graph can hold. So
+  // on a GPU it runs one, and the workers take turns to queue their kernels.
+  Package(const std::string& path, at::Device device, const Names& inputs, int runs)
+      : on_gpu_(device.is_cuda()),
+        guards_(wrapper_source(path)),
+        input_names_(inputs.size()),
+        loader_(path, "model", on_gpu_, on_gpu_ ? 1 : runs, device.index()) {
+    const std::vector<std::string> trees = loader_.get_call_spec();
+    const Names own = leaves_of(trees.at(0));
+    if (inputs.size() < own.size()) ask_for_inputs(own);
+    places_ = places_of(inputs, own, "input");
+    for (std::size_t i = 0; i < inputs.size(); ++i) input_names_[places_[i]] = inputs[i];
+    output_names_ = leaves_of(trees.at(1));
+  }
+
+  Outputs run(const Tensors& inputs) override {
+    Tensors arguments(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) arguments[places_[i]] = inputs[i];
+    guards_.check(arguments, input_names_);
+    const auto turn = on_gpu_ ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+    Tensors outputs = loader_.boxed_run(std::move(arguments), on_gpu_ ? current_stream() : nullptr);
+    Names names = output_names_;
+    names.resize(outputs.size());
+    return {std::move(names), std::move(outputs)};
+  }
+
+  [[nodiscard]] std::unique_ptr<Program> twin(const WeirTap&) const override {
+    fail(WEIR_UNSUPPORTED, "a compiled package shows nothing of its inside");
+  }
+
+ private:
+  bool on_gpu_;
+  Guards guards_;
+  Names input_names_;  // In the package's order.
+  Loader loader_;
+  std::vector<std::size_t> places_;
+  Names output_names_;
+  std::mutex mutex_;
+};
+
+}  // namespace
+
+std::unique_ptr<Program> load_package(const std::string& path, at::Device device,
+                                      const Names& inputs, int runs) {
+  check_device(path, device);
+  return std::make_unique<Package>(path, device, inputs, runs);
+}
+
+}  // namespace weir::libtorch

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <weir/backend.h>
+
+#include <memory>
+#include <string>
+
+#include "names.h"
+#include "tensors.h"
+
+namespace weir::libtorch {
+
+struct Outputs {
+  Names names;  // Empty for those that the model leaves unnamed.
+  Tensors tensors;
+};
+
+// A model in one of PyTorch's formats, on its device. Thread-safe.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  // Inputs are in the order that they were declared in, and may be written to. On a GPU the work
+  // is only queued, on the current stream.
+  virtual Outputs run(const Tensors& inputs) = 0;
+
+  // A copy that reports each operator to `tap`.
+  [[nodiscard]] virtual std::unique_ptr<Program> twin(const WeirTap& tap) const = 0;
+};
+
+std::unique_ptr<Program> load_torchscript(const std::string& path, at::Device device,
+                                          const Names& inputs);
+
+// An AOTInductor package, for `runs` executions at once.
+std::unique_ptr<Program> load_package(const std::string& path, at::Device device,
+                                      const Names& inputs, int runs);
+
+// Says how to declare the inputs that a model has and the user has not given.
+[[noreturn]] inline void ask_for_inputs(const Names& own) {
+  fail(WEIR_INVALID, "the file holds no signature, so a weir.yaml beside it must declare each of ",
+       "its inputs (", listed(own), "), as in inputs: {",
+       own.empty() || own.front().empty() ? "x" : own.front(),
+       ": {datatype: FP32, shape: [-1, 8]}}");
+}
+
+}  // namespace weir::libtorch

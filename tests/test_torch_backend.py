@@ -1,0 +1,176 @@
+"""What is particular to PyTorch: files with no signature, and TorchScript's twin."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from tests import reference
+from tests.backends import ENVIRONMENT, on_gpu, with_backends  # noqa: F401
+from tests.dumps import operators, probe
+from tests.graphs import floats, noise
+from tests.repositories import tensor
+from tests.server import check, run_weir
+from tests.test_reference import FEW_TEXTS, MINILM
+
+pytestmark = pytest.mark.heavy
+
+ROWS = {"datatype": "FP32", "shape": [-1, 2]}
+A, B = floats([[5, 7]]), floats([[1, 2]])
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("torch")
+    reference.call("export_torch", folder=folder)
+    return folder
+
+
+@pytest.fixture
+def declared(files, tmp_path):
+    def copy(name, **settings):
+        (tmp_path / "weir.yaml").write_text(json.dumps(settings))
+        return tmp_path / os.path.basename(shutil.copy(files / name, tmp_path))
+
+    return copy
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "outputs", "gap"),
+    [
+        ("plain", ["b", "a"], [], "output_1"),
+        ("plain", ["second__1", "first__0"], ["gap__1"], "gap__1"),
+        ("plain", ["b", "other"], ["sum", "difference"], "difference"),
+        ("named", ["b", "a"], [], "gap"),
+    ],
+)
+def test_names_find_their_places(serve, declared, name, inputs, outputs, gap):
+    model = declared(
+        f"{name}.pt", inputs=dict.fromkeys(inputs, ROWS), outputs=dict.fromkeys(outputs)
+    )
+    reply = serve(model, environment=ENVIRONMENT).infer(
+        name, dict(zip(inputs, [B, A], strict=True))
+    )
+    assert reply[gap].tolist() == [[4, 5]]
+
+
+def test_a_triton_config_gives_the_signature(serve, files, tmp_path):
+    (tmp_path / "net/1").mkdir(parents=True)
+    shutil.copy(files / "plain.pt", tmp_path / "net/1/model.pt")
+    config = 'platform: "pytorch_libtorch"\nmax_batch_size: 8\n' + tensor(
+        "output", "OUTPUT__1", [2]
+    )
+    config += tensor("input", "INPUT__0", [2]) + tensor("input", "INPUT__1", [2])
+    (tmp_path / "net/config.pbtxt").write_text(config)
+    server = serve(tmp_path, environment=ENVIRONMENT)
+    reply = server.infer("net", {"INPUT__0": A, "INPUT__1": B})
+    assert [(each["name"], each["data"]) for each in reply.json["outputs"]] == [
+        ("OUTPUT__1", [4, 5])
+    ]
+    assert server.get("/v2/models/net/config").json["backend"] == "pytorch"
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "reason"),
+    [
+        ("plain.pt", {}, "declare each of its inputs ('a', 'b', 'scale'), as in inputs: {a: {"),
+        ("plain.pt", {"inputs": {"a": {"shape": [-1]}}}, "both a datatype and a shape"),
+        ("overwrite.pt", {"inputs": {"x": ROWS, "y": ROWS}}, "no place for the declared input 'y'"),
+        ("overwrite.pt", {"inputs": {"x": ROWS | {"datatype": "BYTES"}}}, "no tensors of BYTES"),
+        (
+            "overwrite.pt",
+            {"inputs": {"x": ROWS}, "outputs": {"y": {"datatype": "INT32"}}},
+            "output 'y' is not as declared: it is Float of shape [-1, 2]",
+        ),
+        ("counting.pt", {"inputs": {"x": ROWS}}, "forward() takes 'times' as int"),
+        (
+            "picky.pt",
+            {"inputs": {"x": ROWS}},
+            "too small). If those are right, declare its outputs",
+        ),
+        ("checkpoint.pt", {}, "it is a checkpoint"),
+        ("uncompiled.pt2", {}, "has not been compiled; save the model with torch._inductor"),
+    ],
+)
+def test_says_what_is_missing(declared, name, settings, reason):
+    result = run_weir("check", declared(name, **settings))
+    assert result.returncode == 2
+    assert reason in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("x", "reason"),
+    [
+        (
+            ROWS | {"datatype": "FP64"},
+            "is Double of shape [2, 2], but the package was compiled for Float",
+        ),
+        (ROWS | {"shape": [-1, 3]}, "compiled for at most 2 along axis 1"),
+        (ROWS | {"shape": [-1]}, "axes"),
+    ],
+)
+def test_a_package_is_held_to_what_it_was_compiled_for(declared, x, reason):
+    assert check(declared("linear.pt2", inputs={"x": ROWS}))["batching"] == "same-shape"
+    result = run_weir("check", declared("linear.pt2", inputs={"x": x}))
+    assert result.returncode == 2
+    assert reason in result.stderr
+
+
+def test_declared_outputs_stand_in_for_a_trial(serve, declared):
+    model = declared("picky.pt", inputs={"x": ROWS}, outputs={"y": ROWS})
+    assert serve(model, environment=ENVIRONMENT).infer("picky", {"x": A})["y"].tolist() == [
+        [10, 14]
+    ]
+
+
+def test_a_model_that_overwrites_its_input_harms_nobody(declared):
+    model = declared("overwrite.pt", inputs={"x": ROWS})
+    assert check(model)["batching"] == "same-shape"
+    capture = probe(model, x=A)
+    (added,) = operators(capture)
+    assert (added["inputs"][0]["max"], added["outputs"][0]["max"]) == (7, 8)
+    assert capture["twins"][0]["agrees"]
+
+
+def test_the_probe_sees_modules_branches_and_iterations(declared):
+    model = declared("descend.pt", inputs={"x": {"datatype": "FP32", "shape": [-1, -1]}})
+    capture = probe(model, x=floats([[9, 2.5, 9, 9]]))
+    first = capture["first_nan"]
+    assert (first["node"], first["iteration"], first["index"]) == ("/sqrt", 2, 1)
+    assert operators(capture)[0]["name"] == "/steps/1/softplus"
+
+
+@pytest.mark.parametrize("datatype", [pytest.param(t, marks=on_gpu) for t in ("FP32", "FP16")])
+@pytest.mark.parametrize("size", [1, 37, 3_000_001])
+def test_statistics_on_the_gpu_are_those_of_the_cpu(declared, datatype, size):
+    model = declared("overwrite.pt", inputs={"x": {"datatype": datatype, "shape": [-1]}})
+    x = noise(size).astype({"FP32": np.float32, "FP16": np.float16}[datatype])
+    x[size // 2 :: 1001], x[size // 3 :: 1003], x[5::7] = np.nan, -np.inf, 0
+    cpu, gpu = (
+        probe(model, "--device", device, "--task", "statistics", out=model.parent / device, x=x)
+        for device in ("cpu", "cuda")
+    )
+    assert (gpu["first_nan"], gpu["first_inf"]) == (cpu["first_nan"], cpu["first_inf"])
+    ours, theirs = (operators(capture)[0]["inputs"][0] for capture in (gpu, cpu))
+    assert ours.pop("shape") == theirs.pop("shape")
+    assert ours == pytest.approx(theirs, rel=1e-6, abs=1e-7)
+
+
+def test_a_compiled_minilm_embeds_as_sentence_transformers_does(serve, tmp_path):
+    reference.call("export_torch", folder=tmp_path / "minilm", **MINILM)
+    server = serve(tmp_path / "minilm", environment=ENVIRONMENT)
+    pending = [server.begin("/embed", inputs=text) for text in FEW_TEXTS]
+    served = [each.reply().json[0] for each in pending]
+    np.testing.assert_allclose(
+        served, reference.call("embed", texts=FEW_TEXTS, **MINILM), atol=1e-4
+    )
+    assert server.status("minilm")["batching"] == "padded"
+
+
+def test_the_gpu_benchmark_runs_to_its_end_on_the_cpu():
+    command = ["make", "--silent", "gpu-benchmark", "ARGS=--rehearse --duration 1"]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=reference.ROOT)
+    assert "| A third of eager's latency |" in result.stdout, result.stderr
