@@ -4,7 +4,7 @@ from benchmarks.peers import infinity
 from benchmarks.peers.settings import Settings
 from benchmarks.workloads import GRPC, LATENCY, MIXED, PERCEPTRON, SHORT, TEXT, Sentences, Workload
 
-# The winners on one core of an AMD EPYC (Zen 2).
+# The winners on one core of an AMD EPYC.
 _BEST: dict[Workload, dict[str, Settings]] = {
     PERCEPTRON: {
         "fastapi": Settings(),
@@ -12,7 +12,7 @@ _BEST: dict[Workload, dict[str, Settings]] = {
         "triton": Settings(32, wait_ms=2, merge=True),
     },
     LATENCY: {"fastapi": Settings(), "mosec": Settings(), "triton": Settings()},
-    GRPC: {"triton": Settings(32, wait_ms=2, merge=True)},
+    GRPC: {"triton": Settings(64, merge=True)},
     SHORT: {
         "fastapi": Settings(thread_pool=True),
         "mosec": Settings(4, wait_ms=1, merge=True),
