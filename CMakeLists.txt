@@ -21,9 +21,11 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  # Checks as calls compile a third faster, and a null pointer is caught where it is followed.
-  add_compile_options(--param=asan-instrumentation-with-call-threshold=0 -fno-sanitize=null)
-  add_compile_options(-Wno-tsan)  # About fences inside Asio.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # Checks as calls compile a third faster, and a null pointer is caught where it is followed.
+    add_compile_options(--param=asan-instrumentation-with-call-threshold=0 -fno-sanitize=null)
+    add_compile_options(-Wno-tsan)  # About fences inside Asio.
+  endif()
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_compile_definitions(NDEBUG_SANITIZER)  # Keeps the layouts of the prebuilt Abseil.
   add_link_options(-fsanitize=${WEIR_SANITIZE})
@@ -59,6 +61,7 @@ foreach(layer base tensor schedule hub numeric formats dump compare params backe
               probe model triton servable repository results viewer service http launch)
   add_subdirectory(src/weir/${layer})
 endforeach()
+add_subdirectory(fuzz fuzz_targets)  # build/fuzz is a tree of its own.
 
 if(NOT WEIR_SANITIZE)
   add_subdirectory(backends)

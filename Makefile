@@ -10,7 +10,7 @@ CUDA := CUDA_HOME=$(CURDIR)/.env/cuda CXX=$(CURDIR)/.env/cuda/bin/$(shell uname 
 JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { n = int($$2 / 1000000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
 
 .DEFAULT_GOAL := build
-.PHONY: help build dist demo test test-all gpu gpu-benchmark unit-tests sanitize lint format benchmark clean
+.PHONY: help build dist demo test test-all gpu gpu-benchmark unit-tests sanitize fuzz fuzzers soak lint format benchmark clean
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -34,8 +34,9 @@ unit-tests: build  ## Run the C++ and TypeScript tests alone
 test: unit-tests .env/python/ready  ## Run the C++ and end-to-end tests
 	$(PYTHON) -m pytest -m "not heavy"
 
-test-all: unit-tests dist $(BACKENDS) $(addprefix .env/,$(addsuffix /ready,lint python benchmark paddle paddlepaddle))  ## Also test real models, the other backends and the packages
+test-all: unit-tests dist $(BACKENDS) $(addprefix .env/,$(addsuffix /ready,lint python benchmark paddle paddlepaddle ray))  ## Also test real models, the other backends and the packages
 	scripts/tidy $(foreach name,torch openvino,build/backends/$(name)/libweir_$(name).cc)
+	WEIR_TEST_REQUESTS=1200000 build/tests/repository_test --gtest_filter='Scheduler.*'
 	$(PYTHON) -m pytest
 
 gpu: build $(BACKENDS) .env/python/ready  ## Run the tests and the benchmark that need an NVIDIA GPU
@@ -51,6 +52,23 @@ sanitize-%: .env/native/ready
 	$(CMAKE) --preset $* --log-level WARNING
 	$(CMAKE) --build build/$* --parallel $(JOBS) --target unit_tests
 	$(NATIVE)/ctest --test-dir build/$* --parallel $(JOBS) --output-on-failure
+
+SECONDS ?= 600
+fuzz: $(addprefix fuzz-,$(notdir $(wildcard fuzz/corpus/*)))  ## Fuzz each parser for SECONDS; takes -j
+
+# What a run learns stays in build/. An input that finds a fault lands in the corpus, as a test.
+fuzz-%: fuzzers
+	mkdir -p build/fuzz/learnt/$*
+	ASAN_OPTIONS=detect_container_overflow=0 build/fuzz/bin/fuzz_$* -max_total_time=$(SECONDS) \
+	  -max_len=8192 -timeout=20 -verbosity=0 -print_final_stats=1 -artifact_prefix=fuzz/corpus/$*/ \
+	  build/fuzz/learnt/$* fuzz/corpus/$*
+
+fuzzers: .env/native/ready .env/lint/ready
+	$(CMAKE) --preset fuzz --log-level WARNING
+	$(CMAKE) --build build/fuzz --parallel $(JOBS) --target fuzzers
+
+soak: build .env/python/ready  ## Abuse a server for 30 minutes; takes ARGS="--minutes N"
+	$(PYTHON) -m tests.soak $(ARGS)
 
 lint: build/build.ninja .env/lint/ready .env/python/ready  ## Check formatting, types and layering
 	$(CMAKE) --build build --parallel $(JOBS) --target weir_proto weir_console_packages
@@ -89,7 +107,8 @@ build/backends/libweir_%.so: $(wildcard backends/*.py backends/*/* include/weir/
 .env/reference/ready: tests/reference-requirements.txt
 .env/infinity/ready: benchmarks/infinity-requirements.txt
 .env/paddlepaddle/ready: tests/paddlepaddle-requirements.txt
-.env/python/ready .env/reference/ready .env/infinity/ready .env/paddlepaddle/ready: .env/native/ready
+.env/ray/ready: tests/ray-requirements.txt
+.env/python/ready .env/reference/ready .env/infinity/ready .env/paddlepaddle/ready .env/ray/ready: .env/native/ready
 	$(NATIVE)/python -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $(filter %.txt,$^)
 	@touch $@

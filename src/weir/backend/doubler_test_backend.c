@@ -1,7 +1,8 @@
 /* A backend for tests, and the least that a backend can be: it doubles a list of floats on a thread
- * of its own, and predates the optional entries. */
+ * of its own, and predates the optional entries. A list of 13 crashes it. */
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@ static WeirCode load(const WeirLoadOptions* options, WeirModel** model, WeirMess
     snprintf(why.text, why.capacity, "%s is corrupt", options->path);
     return WEIR_INVALID;
   }
+  if (strstr(options->path, "fatal") != NULL) abort();
   *model = calloc(1, sizeof **model);
   return WEIR_OK;
 }
@@ -54,6 +56,7 @@ static void* compute(void* argument) {
   WeirTensor output = *run->inputs[0];
   const WeirTensor* const outputs[] = {&output};
   WeirResult result = {sizeof result, WEIR_INVALID, "the list is empty", NULL, NULL, NULL};
+  if (output.shape[0] == 13) raise(SIGSEGV);
   if (output.shape[0] > 0) {
     float* doubled = malloc((size_t)output.shape[0] * sizeof *doubled);
     for (int64_t i = 0; i < output.shape[0]; ++i) doubled[i] = 2 * ((const float*)output.data)[i];

@@ -26,6 +26,7 @@ struct Parallelism {
 
 struct LoadOptions {
   Parallelism parallelism;
+  std::string name;  // The model's, for the last words of a crash.
   std::optional<Provider> provider;
   std::vector<std::string> optional_inputs;  // Those that the model has defaults for become inputs.
   Declarations declared;

@@ -9,7 +9,9 @@
 
 #include "weir/backend/abi.h"
 #include "weir/backend/plugin.h"
+#include "weir/base/crash.h"
 #include "weir/base/log.h"
+#include "weir/base/text.h"
 
 namespace weir {
 namespace {
@@ -18,6 +20,7 @@ struct Weights {
   const WeirBackend* backend;
   std::unique_ptr<WeirModel, void (*)(WeirModel*)> model;
   Signature signature;
+  std::string label;  // For InsideBackend.
 };
 
 // A twin's weights and what it reports to, which must outlast them.
@@ -63,6 +66,7 @@ class PluginWorker final : public Worker {
         backend->cancel(worker_.get(), request.id);
       }
     });
+    const InsideBackend inside(weights_->label.c_str());
     backend->run(worker_.get(), &request);
 
     std::unique_lock lock(mutex_);
@@ -126,12 +130,14 @@ class PluginEngine final : public Engine {
     }
     Graph graph;
     const WeirGraphSink sink = abi::sink_into(graph);
+    const InsideBackend inside(weights_->label.c_str());
     WEIR_TRY(abi::call(backend->describe, weights_->model.get(), &sink));
     return graph;
   }
 
   Result<std::unique_ptr<Worker>> make_worker() override {
     const auto& copy = copies_[workers_made_++ % copies_.size()];
+    const InsideBackend inside(copy->label.c_str());
     WeirWorker* worker = nullptr;
     WEIR_TRY(abi::call(copy->backend->create_worker, copy->model.get(), &worker));
     return std::make_unique<PluginWorker>(copy, worker);
@@ -148,10 +154,12 @@ class PluginEngine final : public Engine {
                        .view = view == View::graph ? WEIR_VIEW_GRAPH : WEIR_VIEW_KERNELS,
                        .report = Twin::report,
                        .context = twin.get()};
+    const std::string label = "the probe's twin of " + weights_->label;
+    const InsideBackend inside(label.c_str());
     WeirModel* loaded = nullptr;
     WEIR_TRY(abi::call(backend->load_twin, weights_->model.get(), &sink, &loaded));
-    const Weights& weights =
-        twin->weights.emplace(Weights{backend, {loaded, backend->unload}, weights_->signature});
+    const Weights& weights = twin->weights.emplace(
+        Weights{backend, {loaded, backend->unload}, weights_->signature, label});
     return PluginEngine({std::shared_ptr<const Weights>(twin, &weights)}).make_worker();
   }
 
@@ -161,11 +169,13 @@ class PluginEngine final : public Engine {
   std::atomic<std::size_t> workers_made_ = 0;
 };
 
-Result<Weights> load_on(Device device, const WeirBackend* backend, WeirLoadOptions options) {
+Result<Weights> load_on(Device device, const WeirBackend* backend, WeirLoadOptions options,
+                        const std::string& label) {
+  const InsideBackend inside(label.c_str());
   options.device = abi::to_abi(device);
   WeirModel* loaded = nullptr;
   WEIR_TRY(abi::call(backend->load, &options, &loaded));
-  Weights weights{backend, {loaded, backend->unload}, {}};
+  Weights weights{backend, {loaded, backend->unload}, {}, label};
   const WeirSignature& signature = *backend->signature(loaded);
   if (!abi::runs_on(signature, device)) {
     return fail(Code::unsupported, "the backend can't run a model there");
@@ -195,7 +205,9 @@ Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
                               .provider = provider.c_str()};
   std::vector<std::shared_ptr<const Weights>> copies;
   for (const Device device : devices) {
-    auto weights = load_on(device, backend_, asked);
+    auto weights =
+        load_on(device, backend_, asked,
+                printable(std::format("model {} ({})", quote(options.name), model.string())));
     if (!weights) {
       const Error& error = weights.error();
       return std::unexpected(device == Device() ? error : error.within("on " + to_string(device)));

@@ -1,5 +1,8 @@
 #include "weir/backend/plugin.h"
 
+#include <csignal>
+
+#include "weir/base/crash.h"
 #include "weir/tensor/testing.h"
 
 namespace weir::testing {
@@ -91,6 +94,19 @@ TEST(Plugin, ReachesATensorOnADeviceThroughItsBackend) {
   EXPECT_EQ(summary.first_nan, 1);
   EXPECT_EQ(summary.first_inf, std::nullopt);
   EXPECT_EQ(fetched, (Doubles{7, 0}));
+}
+
+void load_and_run_13(const char* file) {
+  explain_crashes();
+  const auto engine = must(must(open("doubler")).load(file, {.name = "m"}));
+  std::ignore = must(engine->make_worker())->run(std::vector{floats({13}, Doubles(13))}, {});
+}
+
+TEST(PluginDeathTest, NamesTheModelThatCrashed) {
+  EXPECT_EXIT(load_and_run_13("fatal.bin"), ::testing::KilledBySignal(SIGABRT),
+              "the backend aborted in model 'm' .fatal.bin.");
+  EXPECT_EXIT(load_and_run_13("m.bin"), ::testing::KilledBySignal(SIGSEGV),
+              "a thread crashed while a backend ran model 'm'");
 }
 
 TEST(Plugin, SaysWhereItLookedForAMissingOne) {

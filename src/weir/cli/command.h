@@ -29,6 +29,7 @@ Command add_compare(CLI::App& program);
 Command add_view(CLI::App& program);
 Command add_table(CLI::App& program);
 Command add_bench(CLI::App& program);
+Command add_completions(CLI::App& program);
 
 // Turns `weir bench`'s -hw, -host and -docker into long flags. CLI11 can't have them beside -h.
 void spell_out_bench_flags(std::vector<std::string>& arguments);

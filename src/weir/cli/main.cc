@@ -5,6 +5,7 @@
 #include <print>
 #include <utility>
 
+#include "weir/base/crash.h"
 #include "weir/base/text.h"
 #include "weir/cli/command.h"
 #include "weir/service/service.h"
@@ -17,8 +18,9 @@ Result<Exit> run(int argc, char** argv) {
   app.set_version_flag("--version", std::format("weir {}", version()));
   app.require_subcommand(0, 1);
 
-  const std::array commands = {add_serve(app),   add_check(app), add_probe(app), add_inspect(app),
-                               add_compare(app), add_view(app),  add_table(app), add_bench(app)};
+  const std::array commands = {add_serve(app),   add_check(app),   add_probe(app),
+                               add_inspect(app), add_compare(app), add_view(app),
+                               add_table(app),   add_bench(app),   add_completions(app)};
   std::vector<std::string> arguments(argv + 1, argv + argc);
   spell_out_bench_flags(arguments);
   std::ranges::reverse(arguments);  // CLI11 takes them from the back.
@@ -39,6 +41,7 @@ Result<Exit> run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A file at its limit is an error to report, like a full disk.
+  weir::explain_crashes();
   weir::Result<weir::cli::Exit> outcome;
   try {
     outcome = weir::cli::run(argc, argv);

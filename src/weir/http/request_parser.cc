@@ -89,6 +89,7 @@ RequestParser::~RequestParser() = default;
 
 std::expected<std::size_t, Response> RequestParser::feed(std::string_view bytes) {
   using beast::http::error;
+  if (bytes.empty()) return 0;  // Beast would add to a null pointer.
   beast::error_code failure;
   const std::size_t used = parser_->put(boost::asio::buffer(bytes), failure);
   if (failure == error::header_limit) {

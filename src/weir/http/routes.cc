@@ -1,5 +1,6 @@
 #include "weir/http/routes.h"
 
+#include "weir/base/json.h"
 #include "weir/http/infer_routes.h"
 #include "weir/http/model_routes.h"
 #include "weir/http/paddle_routes.h"
@@ -10,6 +11,24 @@
 #include "weir/http/text_routes.h"
 
 namespace weir::http {
+namespace {
+
+// So that a description of the server can be held to it.
+Route listing_of(const Routes& routes) {
+  Route listing{"GET", "/weir/routes", Role::user};
+  const auto describe = [](const Route& route) -> Json {
+    const char* const key = route.role == Role::admin ? "admin" : "api";
+    return {{"method", route.method},
+            {"path", route.pattern},
+            {"key", route.role == Role::anyone ? Json() : Json(key)}};
+  };
+  Json all = array_of(routes, describe);
+  all.push_back(describe(listing));
+  listing.action = [json = dump({{"routes", all}})](Visit& visit) { return visit.send(json); };
+  return listing;
+}
+
+}  // namespace
 
 Handler make_routes(Service& service, const Access& access, const ConsoleOptions& console,
                     std::size_t max_body_bytes) {
@@ -20,6 +39,7 @@ Handler make_routes(Service& service, const Access& access, const ConsoleOptions
     routes.append_range(group(service));
   }
   routes.append_range(console_routes(service, console));
+  routes.push_back(listing_of(routes));
   return make_router(std::move(routes), access, max_body_bytes);
 }
 

@@ -87,7 +87,8 @@ Result<Handle> Loader::load_model(const Source& source, const triton::Config* co
   WEIR_TRY(refuse_format(source.file));
   WEIR_LET(const Settings settings, settings_for(source, config));
   WEIR_LET(const Plugin plugin, open_plugin(source.backend));
-  LoadOptions options{.provider = settings.provider,
+  LoadOptions options{.name = source.id.name,
+                      .provider = settings.provider,
                       .optional_inputs = optional_inputs(config),
                       .declared = settings.declared};
   auto load_engine = [plugin, file = source.file, options](const Parallelism& parallelism) mutable {

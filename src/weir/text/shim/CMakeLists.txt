@@ -18,5 +18,7 @@ add_custom_command(
 
 add_library(weir_tokenizers INTERFACE ${archive})
 target_link_libraries(weir_tokenizers INTERFACE ${archive} Threads::Threads ${CMAKE_DL_LIBS} m)
-# Keeps the unused parts of the archive out, and its symbols private.
-target_link_options(weir_tokenizers INTERFACE LINKER:--gc-sections LINKER:--exclude-libs,ALL)
+# Keeps the unused parts of the archive out, and its symbols private. Clang's sanitizers are
+# archives too, whose malloc must stay public.
+target_link_options(weir_tokenizers INTERFACE LINKER:--gc-sections
+                    "$<$<CXX_COMPILER_ID:GNU>:LINKER:--exclude-libs,ALL>")

@@ -1,0 +1,16 @@
+# libFuzzer needs Clang, which is in .env/lint. It takes the rest of the toolchain from .env/native.
+include(${CMAKE_CURRENT_LIST_DIR}/environment.cmake)
+
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name OUTPUT_VARIABLE libgcc)
+cmake_path(GET libgcc PARENT_PATH gcc_folder)
+set(triple ${processor}-conda-linux-gnu)
+set(CMAKE_SYSROOT_COMPILE ${environment}/${triple}/sysroot)
+set(CMAKE_SYSROOT_LINK ${CMAKE_SYSROOT_COMPILE})
+set(CMAKE_AR ${environment}/bin/${triple}-ar)
+set(CMAKE_RANLIB ${environment}/bin/${triple}-ranlib)
+foreach(language C CXX)
+  set(CMAKE_${language}_FLAGS_INIT "--gcc-install-dir=${gcc_folder} -Wno-unused-command-line-argument")
+endforeach()
+set(CMAKE_EXE_LINKER_FLAGS_INIT "--ld-path=${environment}/bin/${triple}-ld -L${environment}/lib")
+set(CMAKE_C_COMPILER ${environment}/../lint/bin/clang-22)
+set(CMAKE_CXX_COMPILER ${environment}/../lint/bin/clang++-22)

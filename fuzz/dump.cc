@@ -1,0 +1,35 @@
+#include "targets.h"
+#include "weir/compare/capture.h"
+#include "weir/compare/comparison.h"
+#include "weir/compare/execution.h"
+#include "weir/formats/npy.h"
+#include "weir/formats/tensor_file.h"
+#include "weir/numeric/summary.h"
+
+namespace weir::fuzz {
+namespace {
+
+void read_tensors(const std::filesystem::path& file) {
+  for (const auto& [name, array] : read_tensor_file(file).value_or(std::vector<NamedArray>())) {
+    std::ignore = summarize(array);
+    std::ignore = to_npy(array);
+  }
+}
+
+}  // namespace
+
+// The first line names a file of an execution's folder. Any other name is a tensor file's.
+void dump(std::string_view input) {
+  const auto [name, content] = split_at(input, "\n");
+  if (name != compare::kOperatorsFile && name != compare::kStatisticsFile &&
+      name != "capture.json") {
+    read_tensors(scratch_file(name.ends_with(".safetensors") ? "t.safetensors" : "t.bin", content));
+    return;
+  }
+  const auto folder =
+      scratch_file(std::filesystem::path("data/0_1/0") / name, content).parent_path();
+  std::ignore = compare::read_capture(folder);
+  std::ignore = compare::compare_paths(folder, folder, {});
+}
+
+}  // namespace weir::fuzz

@@ -1,0 +1,76 @@
+#include <array>
+
+#include "targets.h"
+#include "weir/http/compression.h"
+#include "weir/http/infer_request.h"
+#include "weir/http/origin.h"
+#include "weir/http/paddle_json.h"
+#include "weir/http/request_parser.h"
+#include "weir/http/table_request.h"
+#include "weir/http/target.h"
+#include "weir/http/text_request.h"
+
+namespace weir::fuzz {
+namespace {
+
+constexpr std::size_t kMaxBodyBytes = 1 << 20;
+
+class Unheard final : public http::Exchange {
+  void respond(http::Response) override {}
+  void on_hangup(std::move_only_function<void()>) override {}
+  void offload(std::move_only_function<void()> work) override { work(); }
+  Status hold(std::size_t) override { return {}; }
+};
+
+void decode_inference(const http::Request& message) {
+  const auto size = http::json_size(message);
+  if (!size) return;
+  const std::array ports = {Port{.name = "x", .shape = {kVariable, 2}}};
+  const auto decoded = *size > 0 ? http::decode_infer(message.body, *size)
+                                 : http::decode_bare(message.body, ports, 0);
+  if (!decoded) return;
+  std::string raw;
+  for (const NamedValue& input : decoded->request.inputs) append_raw(input.value.tensor, raw);
+}
+
+void decode_body(http::Request message) {
+  Unheard exchange;
+  if (!http::decompress(message, exchange, kMaxBodyBytes)) return;
+  const std::vector<std::string> path = http::segments_of(message.target);
+  const std::string route = path.empty() ? "" : path.back();
+  std::ignore = http::query_value(message.target, "keys");
+  std::ignore = http::wanted_coding(message.accept_encoding);
+  std::ignore = http::require_own_origin(message);
+  std::ignore = http::require_local_host(message);
+  if (route == "infer") decode_inference(message);
+  if (route == "embeddings") std::ignore = http::decode_openai(message.body);
+  if (route == "embed") std::ignore = http::decode_embed(message.body);
+  if (route == "rerank") std::ignore = http::decode_rerank(message.body);
+  if (route == "predict") std::ignore = http::decode_predict(message.body);
+  if (route == "tokenize") std::ignore = http::decode_tokenize(message.body);
+  if (route == "inference") std::ignore = http::decode_paddle(message.body);
+  if (route == "push") {
+    constexpr auto kFields =
+        std::to_array<std::string_view>({"keys", "values", "client", "sequence"});
+    const auto table = http::decode_table_request(std::move(message), kFields);
+    if (table) std::ignore = table->whole("sequence");
+  }
+}
+
+}  // namespace
+
+void request(std::string_view input) {
+  http::RequestParser parser(kMaxBodyBytes);
+  std::string_view rest = input;
+  while (!parser.done()) {
+    const auto used = parser.feed(rest);
+    if (!used || (*used == 0 && !parser.done())) return;
+    rest.remove_prefix(*used);
+  }
+  // A mutation seldom keeps Content-Length true, so whatever follows a request is body too.
+  http::Request message = parser.take();
+  message.body.append(rest).reserve(message.body.size() + http::kBodySlack);
+  decode_body(std::move(message));
+}
+
+}  // namespace weir::fuzz

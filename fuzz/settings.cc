@@ -1,0 +1,43 @@
+#include "weir/probe/settings.h"
+#include "targets.h"
+#include "weir/hub/listing.h"
+#include "weir/hub/reference.h"
+#include "weir/launch/section.h"
+#include "weir/params/spec.h"
+#include "weir/repository/settings_file.h"
+#include "weir/results/run_file.h"
+#include "weir/text/recipe.h"
+#include "weir/triton/names.h"
+#include "weir/triton/to_settings.h"
+
+namespace weir::fuzz {
+
+void settings(std::string_view input) {
+  const auto [name, text] = split_at(input, "\n");
+  const auto file = [&] { return scratch_file(name, text); };
+  if (name == "weir.yaml") std::ignore = read_settings(file(), {});
+  if (name == "probe.json") std::ignore = parse_probe_settings(text);
+  if (name == "recipe.yaml") std::ignore = launch::read_section(file(), "pytorch_config");
+  if (name == "result.json") std::ignore = results::from_json(text);
+  if (name == "labels.txt") std::ignore = triton::read_labels(file());
+  if (name == "aliases.prototxt") std::ignore = triton::read_aliases(file());
+  if (name == "config.pbtxt") {
+    const auto config = triton::read_config(file());
+    if (config) std::ignore = triton::to_settings(*config, {});
+  }
+  if (name == "table.json") {
+    const auto spec = params::parse_spec(text);
+    require(!spec || params::parse_spec(to_json(*spec)).value_or(params::Spec()) == *spec);
+  }
+  if (name == "hub") {
+    std::ignore = hub::parse_reference(text);
+    std::ignore = hub::parse_commit(text);
+    std::ignore = hub::parse_tree(text);
+  }
+  if (name == "config.json" || name == "modules.json" || name == "sentence_bert_config.json" ||
+      name == "config_sentence_transformers.json" || name == "tokenizer_config.json") {
+    std::ignore = read_recipe({.folders = {file().parent_path()}});
+  }
+}
+
+}  // namespace weir::fuzz
