@@ -12,6 +12,7 @@ from benchmarks import (
     goals,
     measure,
     memory,
+    overload,
     probe,
     report,
     servers,
@@ -22,7 +23,17 @@ from benchmarks import (
 from benchmarks.comparison import Contender, Runs, interleave
 from benchmarks.errors import BenchmarkError
 from benchmarks.load import Load
-from benchmarks.options import CONSOLE, GENERATOR, MEMORY, PROBE, STARTUP, TABLES, Options, parse
+from benchmarks.options import (
+    CONSOLE,
+    GENERATOR,
+    MEMORY,
+    OVERLOAD,
+    PROBE,
+    STARTUP,
+    TABLES,
+    Options,
+    parse,
+)
 from benchmarks.process import Server
 from benchmarks.record import Record
 from benchmarks.workloads import WORKLOADS, Sentences, Texts, Workload
@@ -72,6 +83,8 @@ def _run(options: Options, record: Record) -> list[goals.Verdict]:
         print(report.startup(times), flush=True)
         record.add_startup(times)
         verdicts.append(goals.judge_startup(times))
+    if options.measures(OVERLOAD):
+        verdicts += overload.measure(load, options.repeats, options.duration)
     if options.measures(PROBE):
         verdicts += probe.measure(options.weir)
     if options.measures(TABLES):

@@ -12,11 +12,12 @@ from benchmarks.workloads import TEXT, WORKLOADS, Workload
 
 MEMORY = "memory"
 STARTUP = "startup"
+OVERLOAD = "overload"
 PROBE = "probe"
 TABLES = "tables"
 GENERATOR = "generator"
 CONSOLE = "console"
-_OF_WEIR_ALONE = (MEMORY, STARTUP, PROBE, TABLES, GENERATOR, CONSOLE)
+_OF_WEIR_ALONE = (MEMORY, STARTUP, OVERLOAD, PROBE, TABLES, GENERATOR, CONSOLE)
 
 
 class Options(argparse.Namespace):

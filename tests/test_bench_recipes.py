@@ -13,13 +13,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.namespaces import HOSTS, PREFIX, two_hosts
 from tests.recipes import Run, alive, bench, write, write_recipe
 
 pytestmark = pytest.mark.heavy
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / ".env/reference/bin/python"
-HOSTS = ["10.77.0.1", "10.77.0.2"]
 
 
 def train(folder, framework, *arguments, settings="", **options):
@@ -48,36 +48,19 @@ def test_the_recipe_learns(tmp_path, framework, ranks):
     check_learnt_together(train(tmp_path, framework, "-hw", f"{ranks}p"), ranks)
 
 
-def run(*command):
-    subprocess.run(command, check=True, capture_output=True)
-
-
 @pytest.fixture
 def cluster(tmp_path):
     """Two hosts on a private link, and the options that run `weir bench` on the second."""
-    if os.geteuid() != 0 or not all(map(shutil.which, ["ip", "mpirun", "unshare"])):
-        pytest.skip("needs root, iproute2 and Open MPI 5")
-    prefix = f"weir-{os.getpid()}-"
-    names = [prefix + host for host in HOSTS]
-    # In ssh's place: runs a command line in the host's namespace, under a host name of its own.
-    script = f"""#!/bin/sh
-        host=$1; shift
-        exec ip netns exec {prefix}$host unshare --uts sh -c "hostname node${{host##*.}}; $*"
-    """
-    agent = write(tmp_path / "enter", script, executable=True)
-    try:
-        for name in names:
-            run("ip", "netns", "add", name)
-        ends = ["weir0", "type", "veth", "peer", "weir0", "netns", names[1]]
-        run("ip", "-n", names[0], "link", "add", *ends)
-        for name, host in zip(names, HOSTS, strict=True):
-            run("ip", "-n", name, "address", "add", f"{host}/24", "dev", "weir0")
-            for link in ("lo", "weir0"):
-                run("ip", "-n", name, "link", "set", link, "up")
-        yield {"prefix": ["ip", "netns", "exec", names[1]], "PRTE_MCA_plm_ssh_agent": str(agent)}
-    finally:
-        for name in names:
-            subprocess.run(["ip", "netns", "delete", name], check=False)
+    if not all(map(shutil.which, ["mpirun", "unshare"])):
+        pytest.skip("needs Open MPI 5")
+    with two_hosts() as (_, second):
+        # In ssh's place: runs a command line in the host's namespace, under a host name of its own.
+        script = f"""#!/bin/sh
+            host=$1; shift
+            exec ip netns exec {PREFIX}$host unshare --uts sh -c "hostname node${{host##*.}}; $*"
+        """
+        agent = write(tmp_path / "enter", script, executable=True)
+        yield {"prefix": ["ip", "netns", "exec", second], "PRTE_MCA_plm_ssh_agent": str(agent)}
 
 
 def test_pytorch_learns_across_two_hosts(tmp_path, cluster):
@@ -135,14 +118,14 @@ def image(tmp_path_factory):
         for file in [*programs, *libraries]:
             tar.add(file)
     name = f"localhost/weir-test:{os.getpid()}"
-    run("podman", "import", "--change", "ENV PATH=/usr/bin", archive, name)
+    subprocess.run(["podman", "import", "--change", "ENV PATH=/usr/bin", archive, name], check=True)
     try:
         trial = ["podman", "run", "--rm", "--network=host", name, "bash", "-c", ":"]
         if (tried := subprocess.run(trial, capture_output=True, text=True)).returncode != 0:
             pytest.skip(f"podman can't start a container here: {tried.stderr}")
         yield name
     finally:
-        run("podman", "rmi", name)
+        subprocess.run(["podman", "rmi", name], check=True)
 
 
 PODMAN = ["-docker", "--engine", "podman"]
