@@ -58,6 +58,9 @@ def test_the_runtimes_probes_follow_the_images_server(tmp_path):
 COMPLETE = {
     "bash": 'source <(weir completions bash); COMP_WORDS=({line}""); '
     "COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _weir; printf '%s\\n' ${{COMPREPLY[@]}}",
+    "zsh": "autoload -Uz compinit; compinit -u; source <(weir completions zsh); emulate bash; "
+    "setopt ksharrays; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _weir; "
+    "printf '%s\\n' ${{COMPREPLY[@]}}",
     "fish": "weir completions fish | source; complete --do-complete '{line}'",
 }
 

@@ -69,6 +69,7 @@ def test_another_build_of_onnx_runtime_can_be_named(serve, model, monkeypatch):
     library = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*"))
     server = serve(model, environment={"WEIR_ONNXRUNTIME_LIBRARY": library})
     assert server.infer("sum", {"x": floats([[1, 2]])})["y"].tolist() == [3]
+    assert "is ignored" not in server.log
     assert str(library.resolve()) in Path(f"/proc/{server.process.pid}/maps").read_text()
     monkeypatch.setenv("WEIR_ONNXRUNTIME_LIBRARY", "libm.so.6")
     assert "libm.so.6 is not ONNX Runtime" in refusal(model)

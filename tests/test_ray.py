@@ -4,6 +4,7 @@ import collections
 import http.client
 import json
 import os
+import secrets
 import subprocess
 import threading
 import time
@@ -40,6 +41,7 @@ def cluster(tmp_path_factory):
     environment = os.environ | {
         "PYTHONPATH": str(folder / "site"),
         "RAY_ADDRESS": f"{HOSTS[0]}:6379",
+        "RAY_AUTH_TOKEN": secrets.token_hex(),
         "RAY_USAGE_STATS_ENABLED": "0",
     }
 

@@ -337,3 +337,11 @@ def test_the_probe_takes_tensors_as_the_model_does(root, tmp_path):
     arguments = ["--input", f"image={tmp_path}/image.npy", "--out", tmp_path / "dump"]
     result = run_weir("probe", root / "classify", *arguments, "--min-free-mb", 0)
     assert result.returncode == 0, result.stderr
+
+
+def test_a_chosen_file_keeps_its_config(serve, tmp_path):
+    add_scale(tmp_path, 1)
+    (tmp_path / "scale/1/model.onnx").rename(tmp_path / "scale/1/other.onnx")
+    plain = serve(tmp_path / "scale").get("/v2/models/scale/config").json
+    chosen = serve(tmp_path / "scale", "--model-file", "other.onnx")
+    assert chosen.get("/v2/models/scale/config").json == plain

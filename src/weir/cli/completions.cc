@@ -29,7 +29,7 @@ void collect(const CLI::App& app, const std::string& command, std::vector<Comple
 // Inner commands come first, so the first pattern that matches is the longest.
 void print_bash(const std::vector<Completions>& all) {
   std::println("_weir() {{\n  local subcommands flags word=${{COMP_WORDS[COMP_CWORD]}}");
-  std::println("  case \"weir ${{COMP_WORDS[*]:1:COMP_CWORD-1}} \" in");
+  std::println("  case \"weir ${{COMP_WORDS[*]:1:$((COMP_CWORD - 1))}} \" in");
   for (const auto& [command, subcommands, flags] : all) {
     std::println("    '{} '*) subcommands='{}' flags='{}' ;;", command, subcommands, flags);
   }

@@ -39,8 +39,8 @@ std::optional<fs::path> config_in(const fs::path& folder) {
   return find_file({&folder, 1}, "config.pbtxt");
 }
 
-std::optional<Source> newest_version(const fs::path& folder,
-                                     std::optional<fs::path> (*model_file)(const fs::path&)) {
+template <typename Find>
+std::optional<Source> newest_version(const fs::path& folder, Find model_file) {
   for (const auto& [version, inner] : Listing(folder).versions() | std::views::reverse) {
     if (const auto file = model_file(inner)) {
       return source_of({name_of(folder), version}, *file, folder);
@@ -64,8 +64,17 @@ std::optional<Source> model_in(const fs::path& folder) {
 }
 
 Result<std::vector<Source>> chosen_model(const fs::path& folder, const std::string& model_file) {
-  const auto file = find_file(std::array{folder, folder / "onnx"}, model_file);
-  if (file && backend_for(*file)) return std::vector{source_of({name_of(folder)}, *file, folder)};
+  const auto chosen_in = [&](const fs::path& place) {
+    const auto file = find_file(std::array{place, place / "onnx"}, model_file);
+    return file && backend_for(*file) ? file : std::nullopt;
+  };
+  const auto own = chosen_in(folder);
+  auto source = own ? source_of({name_of(folder)}, *own, folder) : newest_version(folder, chosen_in);
+  if (source) {
+    source->config_file = config_in(folder);
+    source->chosen_file = model_file;
+    return std::vector{*std::move(source)};
+  }
   return fail(Code::not_found, "there is no model file {} in {}", quote(model_file),
               folder.string());
 }

@@ -20,6 +20,7 @@ struct Source {
   std::vector<std::filesystem::path> folders;  // Where its other files may be, nearest first.
   std::filesystem::path location;              // Its own folder, or its file if it has none.
   std::optional<std::filesystem::path> config_file;
+  std::optional<std::string> chosen_file;  // By --model-file, over any that the config names.
 };
 
 // The model in `file`, which lies in or under `home`, the model's own folder.
@@ -31,7 +32,7 @@ Source source_of(ModelId id, const std::filesystem::path& file, const std::files
 //     onnx/model.onnx, or the same inside its highest numbered version folder; or a folder with a
 //     config.pbtxt, or a version that only Triton can run, which loading will say;
 //   a folder of such files and folders.
-// With `model_file`, a folder is one model's, and that file in it or in its onnx/ is served.
+// With `model_file`, a folder is one model's, and that file in it, its onnx/ or its versions is served.
 Result<std::vector<Source>> discover(const std::filesystem::path& path,
                                      const std::optional<std::string>& model_file = {});
 

@@ -88,6 +88,11 @@ TEST_F(Discover, ServesTheChosenFileOfAFolder) {
   EXPECT_THAT(found_at("bert"), HasSubstr("--model-file: 'fp16.onnx', 'int8.onnx'"));
 }
 
+TEST_F(Discover, ServesTheChosenFileOfTheHighestVersionThatHasIt) {
+  create({"m/1/int8.onnx", "m/2/int8.onnx", "m/3/model.onnx"});
+  EXPECT_EQ(found_at("m", "int8.onnx"), "m/2=m/2/int8.onnx");
+}
+
 TEST_F(Discover, SaysHowToExportAModelThatIsNotOnnx) {
   create({"bert/model.safetensors", "bert/config.json"});
   EXPECT_THAT(found_at("bert"), HasSubstr("optimum-cli export onnx"));

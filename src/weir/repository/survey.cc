@@ -71,7 +71,7 @@ Stamp stamp_named_files(const triton::Config& config) {
 std::optional<fs::path> configured_file(const fs::path& folder, const triton::Config& config) {
   if (config.ensemble()) return config.file;
   if (!config.model_file) return main_file(folder).or_else([&] { return foreign_file(folder); });
-  const auto named = find_file({&folder, 1}, *config.model_file);
+  const auto named = find_file(std::array{folder, folder / "onnx"}, *config.model_file);
   std::error_code unreadable;
   return named && fs::is_directory(*named, unreadable) ? main_file(*named) : named;
 }
@@ -93,6 +93,7 @@ Result<Survey> survey_configured(const Source& source, const fs::path& config_fi
   // Stamped before it is read, so that a change in between is seen next time.
   Stamp shared = stamp_file(config_file);
   WEIR_LET(triton::Config config, triton::read_config(config_file));
+  if (source.chosen_file) config.model_file = source.chosen_file;
   shared += stamp_named_files(config);
   WEIR_LET(const auto files, version_files(source.location, config));
   const auto chosen = triton::choose_versions(
@@ -127,7 +128,15 @@ bool is_current(const Survey& survey) {
 }
 
 Stamp stamp_of(const Result<Survey>& survey) {
-  if (!survey) return std::hash<std::string>()(survey.error().message);
+  if (!survey) {
+    // Only the ends of its paths count: the first look is by the path given, and later ones by the
+    // absolute path.
+    std::string gist;
+    for (const auto word : std::views::split(survey.error().message, ' ')) {
+      gist += fs::path(std::string_view(word)).filename();
+    }
+    return std::hash<std::string>()(gist);
+  }
   Stamp stamp = 0;
   for (const Survey::Version& version : survey->versions) {
     stamp = (stamp * 31) + version.stamp + static_cast<Stamp>(version.source.id.version);
