@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,11 @@ std::string dump(const Json& document, int indent = -1);
 
 // NaN and the infinities, which Python writes bare, are read as strings.
 Result<Json> parse_json(std::string_view text, int max_depth);
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
 template <typename Range, typename Describe>
 Json array_of(const Range& items, Describe describe) {

@@ -11,8 +11,6 @@
 namespace weir::cli {
 namespace {
 
-Json or_null(std::optional<std::int64_t> index) { return index ? Json(*index) : Json(); }
-
 Shape position_of(std::int64_t index, const Shape& shape) {
   Shape position(shape.size());
   for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {

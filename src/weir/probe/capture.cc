@@ -10,11 +10,6 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json sighting_json(const Sighting& seen) {
   return {{"node", seen.node},
           {"op_type", seen.op_type},

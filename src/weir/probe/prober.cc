@@ -80,7 +80,7 @@ std::string to_json(const ProbeReport& report) {
                {"captured", report.captured},
                {"dropped", report.dropped},
                {"disagreed", report.disagreed},
-               {"stopped", report.stopped ? Json(*report.stopped) : Json()},
+               {"stopped", or_null(report.stopped)},
                {"twin_loaded", report.twin_loaded},
                {"captures", array_of(report.latest, capture)}});
 }

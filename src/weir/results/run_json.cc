@@ -21,12 +21,11 @@ Json json_of(const Facts& facts) {
 
 Json json_of(Figure figure) {
   std::erase_if(figure.repeats, [](double value) { return !std::isfinite(value); });
-  const auto noise = noise_of(figure);
   return {{"name", figure.name},
           {"unit", figure.unit},
           {"better", name_of(figure.better)},
           {"value", figure.value},
-          {"noise", noise ? Json(*noise) : Json()},
+          {"noise", or_null(noise_of(figure))},
           {"repeats", figure.repeats}};
 }
 

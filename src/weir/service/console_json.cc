@@ -94,7 +94,7 @@ std::string model_list_json(const Service& service) {
   return dump({{"models", array_of(service.index(false), [&](const IndexEntry& entry) {
                   const auto report = service.report({entry.name, entry.version});
                   return Json{{"name", entry.name},
-                              {"version", entry.version ? Json(*entry.version) : Json()},
+                              {"version", or_null(entry.version)},
                               {"state", to_string(entry.state)},
                               {"reason", entry.reason},
                               {"serving", report ? serving_json(*report) : Json()}};

@@ -59,7 +59,7 @@ Json batching(const ModelReport& model) {
           {"platform", model.facts.platform},
           {"batching", to_string(verdict.mode)},
           {"reason", verdict.reason},
-          {"node", verdict.node ? Json(*verdict.node) : Json()},
+          {"node", or_null(verdict.node)},
           {"inputs", array_of(contract.inputs,
                               [&](const InputLayout& input) {
                                 Json tensor = tensor_batching(input, model, "padded_axes");

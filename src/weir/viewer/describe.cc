@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
-#include <optional>
 #include <ranges>
 
 #include "weir/base/file.h"
@@ -16,11 +15,6 @@
 
 namespace weir::viewer {
 namespace {
-
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
 
 // Null for what has no capture.json, such as msprobe's dumps.
 Json capture_of(const std::filesystem::path& execution) {
