@@ -1,6 +1,7 @@
 #include "weir/base/text.h"
 
 #include <algorithm>
+#include <format>
 
 namespace weir {
 namespace {
@@ -43,6 +44,21 @@ std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(kBlank);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kBlank) - first + 1);
+}
+
+std::string percent_encode(std::string_view text, std::string_view also_plain) {
+  constexpr std::string_view kPlain =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.~";
+  std::string escaped;
+  for (const char c : text) {
+    const bool plain = kPlain.contains(c) || also_plain.contains(c);
+    escaped += plain ? std::string(1, c) : std::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return escaped;
+}
+
+std::string host_and_port(std::string_view host, int port) {
+  return host.contains(':') ? std::format("[{}]:{}", host, port) : std::format("{}:{}", host, port);
 }
 
 std::string quote_non_finite(std::string_view json) {

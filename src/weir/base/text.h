@@ -24,6 +24,12 @@ std::string_view trim(std::string_view text);
 // Whether a byte of UTF-8 is other than the first of its character.
 inline bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
 
+// `text` as part of a URL. Letters, digits, "-_.~" and `also_plain` stay as they are.
+std::string percent_encode(std::string_view text, std::string_view also_plain = "");
+
+// "host:port", with an IPv6 address in brackets.
+std::string host_and_port(std::string_view host, int port);
+
 // `json` with quotes around each bare NaN, Infinity and -Infinity, which Python writes.
 std::string quote_non_finite(std::string_view json);
 

@@ -1,20 +1,10 @@
 #include "weir/hub/client.h"
 
+#include "weir/base/text.h"
 #include "weir/hub/retry.h"
 
 namespace weir::hub {
 namespace {
-
-std::string url_escape(std::string_view text, std::string_view also_plain = "") {
-  constexpr std::string_view kPlain =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.~";
-  std::string escaped;
-  for (const char c : text) {
-    const bool plain = kPlain.contains(c) || also_plain.contains(c);
-    escaped += plain ? std::string(1, c) : std::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return escaped;
-}
 
 // From `<URL?QUERY>; rel="next"`. The URL is left behind: a mirror may pass on the hub's own, and
 // the token is for the endpoint alone.
@@ -37,7 +27,7 @@ Client::Client(const Environment& environment, std::string repository, const std
       stop_(stop) {}
 
 Result<std::string> Client::commit_of(std::string_view revision) {
-  WEIR_LET(const Page page, ask("revision/" + url_escape(revision), kMaxListingBytes));
+  WEIR_LET(const Page page, ask("revision/" + percent_encode(revision), kMaxListingBytes));
   return parse_commit(page.body);
 }
 
@@ -61,7 +51,7 @@ Result<Listing> Client::list(std::string_view commit) {
 Status Client::read(std::string_view commit, const File& file, std::int64_t from,
                     const Sink& sink) {
   const auto path =
-      std::format("/{}/resolve/{}/{}", repository_, commit, url_escape(file.path, "/"));
+      std::format("/{}/resolve/{}/{}", repository_, commit, percent_encode(file.path, "/"));
   WEIR_LET(const Reply reply, connection_.get(path, from, sink));
   const bool range_refused = reply.status == 416 && from > 0;
   return range_refused ? read(commit, file, 0, sink) : judge(reply);

@@ -51,9 +51,7 @@ Result<Address> read_address(std::string_view url) {
 
 }  // namespace
 
-std::string Address::authority() const {
-  return host.contains(':') ? std::format("[{}]:{}", host, port) : std::format("{}:{}", host, port);
-}
+std::string Address::authority() const { return host_and_port(host, port); }
 
 std::string Address::url() const {
   return std::format("{}{}://{}{}", grpc ? "grpc" : "http", tls ? "s" : "", authority(), path);

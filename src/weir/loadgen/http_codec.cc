@@ -1,6 +1,5 @@
 #include <simdjson.h>
 
-#include <cctype>
 #include <format>
 #include <utility>
 
@@ -13,16 +12,6 @@ namespace weir::loadgen {
 namespace {
 
 using simdjson::dom::element;
-
-std::string percent_encode(std::string_view name) {
-  std::string encoded;
-  for (const char c : name) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || std::string_view("-._~").contains(c);
-    encoded += plain ? std::string(1, c) : std::format("%{:02X}", byte);
-  }
-  return encoded;
-}
 
 std::string model_path(const Target& target) {
   std::string path = target.address.path;

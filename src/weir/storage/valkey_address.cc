@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <format>
 #include <optional>
 #include <ranges>
 
@@ -74,9 +73,7 @@ std::optional<Address> parse_address(std::string_view text) {
 
 }  // namespace
 
-std::string Address::text() const {
-  return host.contains(':') ? std::format("[{}]:{}", host, port) : std::format("{}:{}", host, port);
-}
+std::string Address::text() const { return host_and_port(host, port); }
 
 Result<Seeds> parse_url(std::string_view url) {
   WEIR_LET(std::string_view rest, without_scheme(trim(url)));
