@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <format>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -41,6 +42,15 @@ std::optional<T> parse_number(std::string_view text) {
       std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), value);
   if (error != std::errc() || end != std::to_address(text.end())) return std::nullopt;
   return value;
+}
+
+// The items as std::format writes them, with `separator` between each two.
+template <typename Range>
+std::string joined(const Range& items, char separator) {
+  std::string all;
+  for (const auto& item : items) all += std::format("{}{}", item, separator);
+  if (!all.empty()) all.pop_back();
+  return all;
 }
 
 // "a, b, c", from the text that `describe` gives for each item.

@@ -111,10 +111,7 @@ Status follow_alias(BinFile& bin, const std::filesystem::path& file) {
 }
 
 std::string describe(const Array& array) {
-  std::string dims;
-  for (const std::int64_t size : array.shape) {
-    dims += std::format("{}{}", dims.empty() ? "" : ",", size);
-  }
+  const std::string dims = joined(array.shape, ',');
   // msprobe refuses empty dims, and skips keys that it does not know.
   return std::format("format={}\ndtype={}\ndims={}\n", kPlainFormat,
                      std::to_underlying(array.element), dims.empty() ? "1\nrank=0" : dims);

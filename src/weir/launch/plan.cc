@@ -4,6 +4,7 @@
 #include <ranges>
 #include <span>
 
+#include "weir/base/text.h"
 #include "weir/launch/shell.h"
 
 namespace weir::launch {
@@ -19,12 +20,6 @@ constexpr const char* kCleanupScript =
 
 void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
-}
-
-template <typename Range>
-std::string joined(Range&& items, char separator) {
-  return std::forward<Range>(items) | std::views::join_with(separator) |
-         std::ranges::to<std::string>();
 }
 
 std::string label_of(const Site& site) { return "weir.run=" + site.id; }

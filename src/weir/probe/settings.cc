@@ -117,12 +117,6 @@ constexpr std::array<Key, 14> kKeys = {{
 }};
 // clang-format on
 
-template <typename Items>
-std::string joined(const Items& items, char separator) {
-  return items | std::views::transform([](const auto& item) { return std::format("{}", item); }) |
-         std::views::join_with(separator) | std::ranges::to<std::string>();
-}
-
 std::string spell(const std::vector<Range>& ranges) {
   if (ranges.empty()) return "none";
   if (ranges.front() == kEverything) return "all";
