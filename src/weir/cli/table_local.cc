@@ -12,13 +12,7 @@ Result<Json> table_json(params::Table& table) {
   return json;
 }
 
-Json snapshot_json(const params::SnapshotSummary& summary) {
-  return {{"mode", to_string(summary.mode)},
-          {"rows", summary.rows},
-          {"deletions", summary.deletions},
-          {"bytes", summary.bytes},
-          {"since", summary.since.empty() ? Json() : Json(summary.since)}};
-}
+Json snapshot_json(const params::SnapshotSummary& summary) { return Json::parse(to_json(summary)); }
 
 Result<std::string> place_of(const storage::StorageOptions& options) {
   if (!options.valkey) return "the folder " + options.data_dir.string();

@@ -92,11 +92,7 @@ Response encode_outcome(params::Outcome outcome) {
 }
 
 Response encode_snapshot(const params::SnapshotSummary& summary) {
-  return {.body = dump({{"mode", to_string(summary.mode)},
-                        {"rows", summary.rows},
-                        {"deletions", summary.deletions},
-                        {"bytes", summary.bytes},
-                        {"since", summary.since.empty() ? Json() : Json(summary.since)}})};
+  return {.body = to_json(summary)};
 }
 
 Result<Response> encode_table(params::Table& table) {

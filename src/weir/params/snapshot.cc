@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "weir/base/json.h"
 #include "weir/base/text.h"
 #include "weir/params/lineage.h"
 #include "weir/params/snapshot_file.h"
@@ -111,6 +112,14 @@ bool same_rows(const Spec& a, const Spec& b) {
 }  // namespace
 
 std::string_view to_string(SaveMode mode) { return kModes.at(std::to_underlying(mode)); }
+
+std::string to_json(const SnapshotSummary& summary) {
+  return dump({{"mode", to_string(summary.mode)},
+               {"rows", summary.rows},
+               {"deletions", summary.deletions},
+               {"bytes", summary.bytes},
+               {"since", summary.since.empty() ? Json() : Json(summary.since)}});
+}
 
 Result<SaveMode> parse_save_mode(std::string_view text) {
   const auto found = std::ranges::find(kModes, lower(text));

@@ -30,6 +30,8 @@ struct SnapshotSummary {
   std::string since;  // Empty unless it is a delta.
 };
 
+std::string to_json(const SnapshotSummary& summary);
+
 // The file appears whole or not at all, and never replaces another. Pushes wait meanwhile.
 Result<SnapshotSummary> save_snapshot(Table& table, const std::filesystem::path& file,
                                       const SaveOptions& options);
