@@ -1,10 +1,9 @@
 #include "weir/check/check.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "weir/base/sleep.h"
 #include "weir/base/text.h"
 #include "weir/check/mixing.h"
 #include "weir/check/propose.h"
@@ -42,9 +41,7 @@ class Alarm {
   Alarm(Duration after, const std::stop_token& early)
       : early_(early, [this] { source_.request_stop(); }),
         thread_([this, after](const std::stop_token& dismissed) {
-          std::mutex mutex;
-          std::unique_lock lock(mutex);
-          std::condition_variable_any().wait_for(lock, dismissed, after, [] { return false; });
+          sleep_unless_stopped(after, dismissed);
           source_.request_stop();
         }) {}
 

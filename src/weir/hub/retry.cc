@@ -1,17 +1,13 @@
 #include "weir/hub/retry.h"
 
-#include <condition_variable>
-#include <mutex>
+#include "weir/base/sleep.h"
 
 namespace weir::hub {
 
 std::unexpected<Error> stopped() { return fail(Code::cancelled, "the download was stopped"); }
 
 Status pause(Duration duration, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
-  if (stop.stop_requested()) return stopped();
+  if (!sleep_unless_stopped(duration, stop)) return stopped();
   return {};
 }
 

@@ -1,10 +1,9 @@
 #include "weir/service/service.h"
 
-#include <condition_variable>
-#include <mutex>
 #include <utility>
 
 #include "weir/base/cpu.h"
+#include "weir/base/sleep.h"
 #include "weir/base/text.h"
 
 namespace weir {
@@ -16,14 +15,6 @@ std::vector<ModelReport> reports_of(std::span<const Served> versions) {
   std::vector<ModelReport> reports;
   for (const Served& served : versions) reports.push_back(served.handle->report());
   return reports;
-}
-
-// False if `stop` ended it.
-bool sleep_for(Duration period, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, period, [] { return false; });
-  return !stop.stop_requested();
 }
 
 }  // namespace
@@ -51,7 +42,7 @@ Result<ModelReport> Service::load(const Source& source, const std::stop_token& s
 void Service::watch(Duration period) {
   watcher_ = std::jthread([this, period, stop = closing_.get_token()] {
     name_this_thread("weir-watch");
-    while (sleep_for(period, stop)) repository_.poll(stop);
+    while (sleep_unless_stopped(period, stop)) repository_.poll(stop);
   });
 }
 
