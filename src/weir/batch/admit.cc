@@ -9,17 +9,6 @@
 namespace weir {
 namespace {
 
-template <typename Layouts>
-Result<std::size_t> find_tensor(const Layouts& layouts, std::string_view side,
-                                std::string_view name) {
-  for (std::size_t i = 0; i < layouts.size(); ++i) {
-    if (layouts[i].spec.name == name) return i;
-  }
-  const auto quoted = [](const Layout& layout) { return quote(layout.spec.name); };
-  return invalid("there is no {0} {1}; the {0}s are: {2}", side, quote(name),
-                 comma_list(layouts, quoted));
-}
-
 // Whether `shape` fits `axes`, leaving aside the size of `free_axis`.
 bool fits(ShapeView shape, std::span<const Axis> axes, std::optional<std::size_t> free_axis) {
   if (shape.size() != axes.size()) return false;
@@ -287,14 +276,6 @@ class Admission {
 
 Result<Samples> admit(const Contract& contract, Mode mode, std::vector<NamedValue> inputs) {
   return Admission(contract, mode).run(std::move(inputs));
-}
-
-Result<std::size_t> find_input(const Contract& contract, std::string_view name) {
-  return find_tensor(contract.inputs, "input", name);
-}
-
-Result<std::size_t> find_output(const Contract& contract, std::string_view name) {
-  return find_tensor(contract.outputs, "output", name);
 }
 
 }  // namespace weir

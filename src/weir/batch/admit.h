@@ -23,8 +23,4 @@ struct NamedValue {
 // them in its order. Errors name the input, the rule and what was received.
 Result<Samples> admit(const Contract& contract, Mode mode, std::vector<NamedValue> inputs);
 
-// The position of the tensor called `name`, or an error that lists the names there are.
-Result<std::size_t> find_input(const Contract& contract, std::string_view name);
-Result<std::size_t> find_output(const Contract& contract, std::string_view name);
-
 }  // namespace weir

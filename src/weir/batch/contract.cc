@@ -2,7 +2,23 @@
 
 #include <algorithm>
 
+#include "weir/base/text.h"
+
 namespace weir {
+namespace {
+
+template <typename Layouts>
+Result<std::size_t> find_tensor(const Layouts& layouts, std::string_view side,
+                                std::string_view name) {
+  for (std::size_t i = 0; i < layouts.size(); ++i) {
+    if (layouts[i].spec.name == name) return i;
+  }
+  const auto quoted = [](const Layout& layout) { return quote(layout.spec.name); };
+  return invalid("there is no {0} {1}; the {0}s are: {2}", side, quote(name),
+                 comma_list(layouts, quoted));
+}
+
+}  // namespace
 
 bool Contract::batchable() const {
   return std::ranges::any_of(inputs, [](const auto& input) { return input.kind != Kind::shared; });
@@ -39,6 +55,14 @@ Contract unbatched(const Signature& signature) {
   for (const TensorSpec& spec : signature.inputs) contract.inputs.emplace_back().spec = spec;
   for (const TensorSpec& spec : signature.outputs) contract.outputs.emplace_back().spec = spec;
   return contract;
+}
+
+Result<std::size_t> find_input(const Contract& contract, std::string_view name) {
+  return find_tensor(contract.inputs, "input", name);
+}
+
+Result<std::size_t> find_output(const Contract& contract, std::string_view name) {
+  return find_tensor(contract.outputs, "output", name);
 }
 
 }  // namespace weir

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weir/backend/signature.h"
+#include "weir/base/error.h"
 #include "weir/schedule/job.h"
 #include "weir/tensor/lod.h"
 
@@ -91,5 +92,9 @@ struct Contract {
 
 // The contract in which every tensor is shared: each request reaches the model as it came.
 Contract unbatched(const Signature& signature);
+
+// The position of the tensor called `name`, or an error that lists the names there are.
+Result<std::size_t> find_input(const Contract& contract, std::string_view name);
+Result<std::size_t> find_output(const Contract& contract, std::string_view name);
 
 }  // namespace weir

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "weir/base/text.h"
-#include "weir/batch/admit.h"
+#include "weir/batch/contract.h"
 
 namespace weir {
 namespace {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "weir/base/text.h"
-#include "weir/batch/admit.h"
 
 namespace weir {
 namespace {
