@@ -3,161 +3,35 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <cmath>
-#include <functional>
 #include <limits>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "weir/base/file.h"
-#include "weir/base/text.h"
+#include "weir/repository/yaml_keys.h"
 #include "weir/tensor/npy.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
-using Yaml = YAML::Node;
+using yaml::boolean;
+using yaml::duration;
+using yaml::each_entry;
+using yaml::expected_but;
+using yaml::Key;
+using yaml::key;
+using yaml::list_of;
+using yaml::number;
+using yaml::one_of;
+using yaml::read_keys;
+using yaml::text;
+using yaml::word;
+using yaml::Yaml;
 
 constexpr std::int64_t kFormatVersion = 1;
 constexpr std::size_t kMaxFileBytes = 1 << 20;
 constexpr std::size_t kMaxSampleBytes = 64 << 20;
-constexpr double kMaxSeconds = 86'400;
-
-// Reads one value. The message of a failure says what the value must be.
-template <typename T>
-using Reader = std::function<Result<T>(const Yaml&)>;
-
-struct Key {
-  std::string_view name;
-  std::function<Status(const Yaml&)> read;
-};
-
-template <typename Target, typename Read>
-Key key(std::string_view name, Target& target, const Read& read) {
-  return {name, [&target, read = std::function(read)](const Yaml& node) -> Status {
-            WEIR_LET(target, read(node));
-            return {};
-          }};
-}
-
-std::unexpected<Error> expected_but(std::string_view wanted, const Yaml& node) {
-  std::string got = "nothing";
-  if (node.IsScalar()) got = quote(node.Scalar());
-  if (node.IsSequence()) got = "a list";
-  if (node.IsMap()) got = "a mapping";
-  return invalid("must be {}, got {} (line {})", wanted, got, node.Mark().line + 1);
-}
-
-template <typename T>
-Reader<T> number(T least, T most) {
-  return [=](const Yaml& node) -> Result<T> {
-    // Not yaml-cpp's own conversion for integers, which reads 010 as eight.
-    auto value = parse_number<T>(node.IsScalar() ? trim(node.Scalar()) : "");
-    if constexpr (std::is_floating_point_v<T>) {
-      if (T read{}; YAML::convert<T>::decode(node, read)) value = read;
-    }
-    if (value && *value >= least && *value <= most) return *value;
-    return expected_but(
-        std::format("{} from {} to {}", std::is_integral_v<T> ? "a whole number" : "a number",
-                    least, most),
-        node);
-  };
-}
-
-Reader<Duration> duration(double units_per_second, double least) {
-  return [=](const Yaml& node) {
-    return number(least, kMaxSeconds * units_per_second)(node).transform(
-        [&](double units) { return from_seconds(units / units_per_second); });
-  };
-}
-
-Result<bool> boolean(const Yaml& node) {
-  if (bool value = false;
-      node.IsScalar() && YAML::convert<bool>::decode(Yaml(lower(node.Scalar())), value)) {
-    return value;
-  }
-  return expected_but("true or false", node);
-}
-
-Result<std::string> text(const Yaml& node) {
-  if (!node.IsScalar()) return expected_but("a name", node);
-  return node.Scalar();
-}
-
-template <typename T>
-Reader<T> word(std::optional<T> (*parse)(std::string_view), std::string_view wanted) {
-  return [=](const Yaml& node) -> Result<T> {
-    if (const auto value = parse(node.IsScalar() ? node.Scalar() : "")) return *value;
-    return expected_but(wanted, node);
-  };
-}
-
-// `names` are in the order of the enumeration.
-template <typename T>
-Reader<T> one_of(std::span<const std::string_view> names) {
-  return [names](const Yaml& node) -> Result<T> {
-    std::string given = lower(node.IsScalar() ? node.Scalar() : "");
-    std::ranges::replace(given, '_', '-');
-    const auto found = std::ranges::find(names, given);
-    if (found != names.end()) return static_cast<T>(found - names.begin());
-    return expected_but("one of " + comma_list(names, std::identity()), node);
-  };
-}
-
-template <typename T>
-Reader<std::vector<T>> list_of(Reader<T> read) {
-  return [read = std::move(read)](const Yaml& node) -> Result<std::vector<T>> {
-    if (!node.IsSequence() || node.size() > kMaxRank) {
-      return expected_but(std::format("a list of at most {} numbers", kMaxRank), node);
-    }
-    std::vector<T> items;
-    for (const Yaml& item : node) {
-      WEIR_LET(const T value, read(item));
-      items.push_back(value);
-    }
-    return items;
-  };
-}
-
-// Calls `visit` for each entry of a mapping, and puts the entry's key in front of its errors.
-Status each_entry(const Yaml& node,
-                  const std::function<Status(const std::string&, const Yaml&)>& visit) {
-  if (node.IsNull()) return {};
-  if (!node.IsMap()) return expected_but("a mapping of keys to values", node);
-  std::set<std::string> seen;
-  for (const auto& entry : node) {
-    WEIR_LET(const std::string name, text(entry.first));
-    const int line = entry.first.Mark().line + 1;
-    if (!seen.insert(name).second) {
-      return invalid("key {} is given twice (line {})", quote(name), line);
-    }
-    if (const Status status = visit(name, entry.second); !status) {
-      if (status.error().code != Code::not_found) {
-        return std::unexpected(status.error().within(printable(name)));
-      }
-      return invalid("unknown key {} (line {}); {}", quote(name), line, status.error().message);
-    }
-  }
-  return {};
-}
-
-Status read_keys(const Yaml& node, const std::vector<Key>& keys) {
-  std::set<std::string> seen;
-  return each_entry(node, [&](const std::string& name, const Yaml& value) -> Status {
-    // Flags are spelt with dashes, and people copy them.
-    std::string plain = lower(name);
-    std::ranges::replace(plain, '-', '_');
-    const auto found = std::ranges::find(keys, plain, &Key::name);
-    if (found == keys.end()) {
-      return fail(Code::not_found, "the keys here are: {}",
-                  comma_list(keys, [](const Key& known) { return known.name; }));
-    }
-    if (!seen.insert(plain).second) return invalid("it is given twice, in different spellings");
-    return found->read(value);
-  });
-}
 
 std::vector<Key> tensor_keys(TensorHints& hints, Declaration& declared) {
   return {
