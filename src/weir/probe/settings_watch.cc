@@ -1,13 +1,12 @@
 #include "weir/probe/settings_watch.h"
 
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <utility>
 
 #include "weir/base/cpu.h"
 #include "weir/base/file.h"
 #include "weir/base/log.h"
+#include "weir/base/sleep.h"
 
 namespace weir {
 
@@ -17,13 +16,7 @@ SettingsWatch::SettingsWatch(std::filesystem::path file,
   look();
   thread_ = std::jthread([this](const std::stop_token& stop) {
     name_this_thread("weir-settings");
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any sleep;
-    while (!sleep.wait_for(lock, stop, std::chrono::seconds(1),
-                           [&] { return stop.stop_requested(); })) {
-      look();
-    }
+    while (sleep_unless_stopped(std::chrono::seconds(1), stop)) look();
   });
 }
 
