@@ -62,7 +62,7 @@ Result<std::size_t> batch_axis(const Shape& shape, const compare::Capture& batch
 
 // Axes of one size take the padded lengths of that size in turn, as height and then width, and the
 // last serves for any more, as in attention's length by length.
-Array trim(Array array, std::size_t rows_axis, const Shape& padded, const Shape& real) {
+Array without_padding(Array array, std::size_t rows_axis, const Shape& padded, const Shape& real) {
   std::size_t next = 0;
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
     std::optional<std::size_t> length;
@@ -95,7 +95,7 @@ Result<Array> request_view(const fs::path& bin_file, const Array& array, std::st
     ranges.emplace_back(rows.begin * each, rows.end * each);
     std::ranges::transform(longest, rows.lengths, longest.begin(), std::ranges::max);
   }
-  return trim(slice(array, *axis, ranges), *axis, capture.lengths, longest);
+  return without_padding(slice(array, *axis, ranges), *axis, capture.lengths, longest);
 }
 
 }  // namespace weir

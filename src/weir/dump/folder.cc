@@ -32,7 +32,7 @@ std::int64_t room_taken_by(const fs::path& folder) {
   return total;
 }
 
-std::unexpected<Error> cannot_write(const fs::path& path, int error) {
+std::unexpected<Error> unwritable(const fs::path& path, int error) {
   return fail(Code::unavailable, "can't write {}: {}", path.string(),
               std::generic_category().message(error));
 }
@@ -55,12 +55,12 @@ DumpFolder::DumpFolder(fs::path base, DiskLimits limits)
 Result<DumpFolder> DumpFolder::claim(const fs::path& root, DiskLimits limits) {
   std::error_code error;
   DumpFolder folder((fs::absolute(root, error) / "atb_dump_data").lexically_normal(), limits);
-  if (error) return cannot_write(root, error.value());
+  if (error) return unwritable(root, error.value());
   WEIR_TRY(folder.make_folder(folder.base_ / "data"));
   for (int taken = 0;; ++taken) {
     folder.name_ = std::format("0_{}{}", getpid(), taken == 0 ? "" : std::format(".{}", taken));
     if (mkdir(folder.data().c_str(), S_IRWXU) == 0) return folder;
-    if (errno != EEXIST) return cannot_write(folder.data(), errno);
+    if (errno != EEXIST) return unwritable(folder.data(), errno);
   }
 }
 
@@ -71,20 +71,20 @@ Status DumpFolder::append(const fs::path& file, std::initializer_list<std::strin
   WEIR_TRY(reserve(in_blocks(size)));
   const int descriptor =
       open(file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (descriptor < 0) return cannot_write(file, errno);
+  if (descriptor < 0) return unwritable(file, errno);
   int error = 0;
   for (const std::string_view part : parts) {
     if (error == 0) error = write_all(descriptor, part);
   }
   if (close(descriptor) != 0 && error == 0) error = errno;
-  if (error != 0) return cannot_write(file, error);
+  if (error != 0) return unwritable(file, error);
   return {};
 }
 
 Status DumpFolder::publish(const fs::path& file, std::string_view content) {
   const fs::path unfinished = file.parent_path() / ".unfinished";
   Status status = append(unfinished, {content});
-  if (status && rename(unfinished.c_str(), file.c_str()) != 0) status = cannot_write(file, errno);
+  if (status && rename(unfinished.c_str(), file.c_str()) != 0) status = unwritable(file, errno);
   if (!status) remove(unfinished);
   return status;
 }
@@ -101,7 +101,7 @@ Status DumpFolder::make_folder(const fs::path& folder) {
     WEIR_TRY(make_folder(folder.parent_path()));
     outcome = mkdir(folder.c_str(), S_IRWXU);
   }
-  if (outcome != 0 && errno != EEXIST) return cannot_write(folder, errno);
+  if (outcome != 0 && errno != EEXIST) return unwritable(folder, errno);
   used_ += outcome == 0 ? kBlockBytes : 0;
   return {};
 }

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::unexpected<Error> cant_write(const fs::path& path,
+std::unexpected<Error> unwritable(const fs::path& path,
                                   std::error_code error = {errno, std::generic_category()}) {
   return fail(Code::internal, "can't write {}: {}. Set HF_HUB_CACHE to keep models somewhere else",
               path.string(), error.message());
@@ -30,7 +30,7 @@ std::optional<std::int64_t> size_of(const fs::path& file) {
 }
 
 Status wrote(const fs::path& path, std::error_code error) {
-  if (error) return cant_write(path, error);
+  if (error) return unwritable(path, error);
   return {};
 }
 
@@ -52,7 +52,7 @@ Status move_into_place(const fs::path& from, const fs::path& to) {
 Result<OpenFile> OpenFile::open(const fs::path& path) {
   WEIR_TRY(make_folder(path.parent_path()));
   const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (descriptor < 0) return cant_write(path);
+  if (descriptor < 0) return unwritable(path);
   return OpenFile(path, descriptor);
 }
 
@@ -81,7 +81,7 @@ Status OpenFile::write(std::int64_t offset, std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) return cant_write(path_);
+    if (count < 0) return unwritable(path_);
     bytes.remove_prefix(static_cast<std::size_t>(count));
     offset += count;
   }
@@ -89,7 +89,7 @@ Status OpenFile::write(std::int64_t offset, std::string_view bytes) const {
 }
 
 Status OpenFile::sync() const {
-  if (fsync(descriptor_) != 0) return cant_write(path_);
+  if (fsync(descriptor_) != 0) return unwritable(path_);
   return {};
 }
 
