@@ -12,7 +12,7 @@ export interface WireTensor {
 }
 
 /** None for BYTES. BF16 is held as float32. */
-export function dtypeOf(datatype: string): DType | undefined {
+function dtypeOf(datatype: string): DType | undefined {
   const name = datatype.toLowerCase().replace("fp", "float").replace("bf16", "float32");
   return isDType(name) ? name : undefined;
 }

@@ -8,7 +8,7 @@ const rgb = (hex: number): Rgb => [hex >> 16, (hex >> 8) & 255, hex & 255];
 export const css = (colour: Rgb) => `rgb(${colour.join(" ")})`;
 
 /** Five even stops each. None comes near the colours of what is not finite. */
-export const RAMPS = {
+const RAMPS = {
   signed: [0x1d4f91, 0x74a9d8, 0xf1f0ec, 0xe99a62, 0xa3301c].map(rgb),
   unsigned: [0x0d2240, 0x155e7d, 0x2a9d9a, 0x9bd4ae, 0xf2f7dc].map(rgb),
   grey: [0, 63.75, 127.5, 191.25, 255].map((level): Rgb => [level, level, level]),

@@ -3,7 +3,7 @@
 import type { Patch } from "./patch";
 
 /** Finite values are kept within this, which leaves what is below it to mark an empty cell. */
-export const LARGEST = 1e38;
+const LARGEST = 1e38;
 export const EMPTY = -3e38;
 
 export interface Tile {

@@ -50,7 +50,7 @@ export async function dumpSource(dump?: string, operator?: string, tensor?: stri
   return { figures, read, download } satisfies Source;
 }
 
-export function readerOf({ dtype, shape, data }: Tensor): Reader {
+function readerOf({ dtype, shape, data }: Tensor): Reader {
   return (pick) => {
     const { rows, columns } = pick(stridesOf(shape));
     const part = makeTensor(dtype, [rows.length, columns.length]);
