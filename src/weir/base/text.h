@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <format>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -24,6 +25,12 @@ std::string_view trim(std::string_view text);
 // Whether a byte of UTF-8 is other than the first of its character.
 inline bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
 
+// `text` as part of a URL. Letters, digits, "-_.~" and `also_plain` stay as they are.
+std::string percent_encode(std::string_view text, std::string_view also_plain = "");
+
+// "host:port", with an IPv6 address in brackets.
+std::string host_and_port(std::string_view host, int port);
+
 // `json` with quotes around each bare NaN, Infinity and -Infinity, which Python writes.
 std::string quote_non_finite(std::string_view json);
 
@@ -35,6 +42,15 @@ std::optional<T> parse_number(std::string_view text) {
       std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), value);
   if (error != std::errc() || end != std::to_address(text.end())) return std::nullopt;
   return value;
+}
+
+// The items as std::format writes them, with `separator` between each two.
+template <typename Range>
+std::string joined(const Range& items, char separator) {
+  std::string all;
+  for (const auto& item : items) all += std::format("{}{}", item, separator);
+  if (!all.empty()) all.pop_back();
+  return all;
 }
 
 // "a, b, c", from the text that `describe` gives for each item.
