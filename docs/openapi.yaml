@@ -414,6 +414,9 @@ paths:
     get: {operationId: getLogging, tags: [Unsupported], responses: *unsupported,
       summary: &lacking Not supported; always answers 501}
     post: {operationId: setLogging, tags: [Unsupported], summary: *lacking, responses: *unsupported}
+  /v2/cudasharedmemory/region/{name}/register:
+    post: {operationId: registerCudaRegion, tags: [Unsupported], security: *admin,
+      parameters: [*region], summary: *lacking, responses: *unsupported}
   /v2/trace/setting:
     get: {operationId: getTrace, tags: [Unsupported], summary: *lacking, responses: *unsupported}
     post: {operationId: setTrace, tags: [Unsupported], summary: *lacking, responses: *unsupported}

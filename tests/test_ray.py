@@ -146,7 +146,7 @@ def test_speaks_the_same_routes(cluster):
     assert client.get_model_metadata("sum")["inputs"][0]["shape"] == [-1, -1]
     refused = call("POST", "/v2/models/sum/infer", body_of({"z": x}))
     assert (refused.status, "there is no input 'z'" in refused.error) == (400, True)
-    assert call("POST", "/v2/repository/index").status == 401
+    assert call("POST", "/v2/repository/index").status == 403
     assert call("GET", "/weir/tables").status == 501
 
 
@@ -167,7 +167,9 @@ def test_adds_a_replica_while_the_queue_is_deep(cluster):
 
 
 def test_replicas_share_tables(cluster):
-    cluster.deploy(models=cluster.model, min_replicas=2, valkey=cluster.valkey, admin_key="secret")
+    cluster.deploy(
+        models=cluster.model, min_replicas="2", valkey=cluster.valkey, admin_key="secret"
+    )
     assert call("PUT", "/weir/tables/t", '{"dim": 1, "rule": "sum"}', ADMIN).status == 200
     push = json.dumps({"keys": [7], "values": [[1]]})
     with ThreadPoolExecutor(32) as clients:

@@ -41,7 +41,7 @@ def declared(files, tmp_path):
 @pytest.mark.parametrize(
     ("name", "inputs", "outputs", "gap"),
     [
-        ("plain", ["b", "a"], [], "output_1"),
+        ("plain", ["B", "A"], [], "output_1"),
         ("plain", ["second__1", "first__0"], ["gap__1"], "gap__1"),
         ("plain", ["b", "other"], ["sum", "difference"], "difference"),
         ("named", ["b", "a"], [], "gap"),
@@ -55,6 +55,12 @@ def test_names_find_their_places(serve, declared, name, inputs, outputs, gap):
         name, dict(zip(inputs, [B, A], strict=True))
     )
     assert reply[gap].tolist() == [[4, 5]]
+
+
+def test_warns_of_inputs_that_go_by_their_order(declared):
+    result = run_weir("check", declared("plain.pt", inputs={"p": ROWS, "q": ROWS}))
+    assert "'p', 'q' match no argument's name" in result.stderr
+    assert "in the order written, as 'a', 'b'" in result.stderr
 
 
 def test_a_triton_config_gives_the_signature(serve, files, tmp_path):
@@ -76,14 +82,14 @@ def test_a_triton_config_gives_the_signature(serve, files, tmp_path):
 @pytest.mark.parametrize(
     ("name", "settings", "reason"),
     [
-        ("plain.pt", {}, "declare each of its inputs ('a', 'b', 'scale'), as in inputs: {a: {"),
+        ("plain.pt", {}, "declare each input ('a', 'b', 'scale') with its own datatype"),
         ("plain.pt", {"inputs": {"a": {"shape": [-1]}}}, "both a datatype and a shape"),
         ("overwrite.pt", {"inputs": {"x": ROWS, "y": ROWS}}, "no place for the declared input 'y'"),
         ("overwrite.pt", {"inputs": {"x": ROWS | {"datatype": "BYTES"}}}, "no tensors of BYTES"),
         (
             "overwrite.pt",
             {"inputs": {"x": ROWS}, "outputs": {"y": {"datatype": "INT32"}}},
-            "output 'y' is not as declared: it is Float of shape [-1, 2]",
+            "output 'y' is not as declared: it is FP32 of shape [-1, 2]",
         ),
         ("counting.pt", {"inputs": {"x": ROWS}}, "forward() takes 'times' as int"),
         (
@@ -106,15 +112,15 @@ def test_says_what_is_missing(declared, name, settings, reason):
     [
         (
             ROWS | {"datatype": "FP64"},
-            "is Double of shape [2, 2], but the package was compiled for Float",
+            "is FP64 of shape [-1, 2], but the package was compiled for FP32",
         ),
-        (ROWS | {"shape": [-1, 3]}, "compiled for at most 2 along axis 1"),
+        (ROWS | {"shape": [-1, 3]}, "compiled for exactly 2 along axis 1; declare that size"),
         (ROWS | {"shape": [-1]}, "axes"),
     ],
 )
 def test_a_package_is_held_to_what_it_was_compiled_for(declared, x, reason):
     assert check(declared("linear.pt2", inputs={"x": ROWS}))["batching"] == "same-shape"
-    result = run_weir("check", declared("linear.pt2", inputs={"x": x}))
+    result = run_weir("check", declared("linear.pt2", inputs={"x": x}, outputs={"y": ROWS}))
     assert result.returncode == 2
     assert reason in result.stderr
 

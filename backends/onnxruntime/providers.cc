@@ -31,7 +31,7 @@ const OrtApi* open_api(const char* file) {
 void require(const std::string& provider) {
   if (std::ranges::contains(Ort::GetAvailableProviders(), provider)) return;
   fail(WEIR_UNSUPPORTED, "this ONNX Runtime has no ", provider,
-       "; `pip install onnxruntime-gpu[cuda,cudnn]`, and set ", kLibraryVariable,
+       "; `pip install 'onnxruntime-gpu[cuda,cudnn]'`, and set ", kLibraryVariable,
        " to its capi/libonnxruntime.so.VERSION");
 }
 

@@ -6,18 +6,20 @@
 
 namespace weir::backend {
 
+inline const WeirHost* g_host = nullptr;  // Set by entries().
+
 // The entries for a WeirModel and a WeirWorker that are classes, of which it needs:
 //   WeirModel(host, options), WeirModel(host, served, tap) for a twin, and a member `signature`;
 //   WeirWorker(model), and run(request), which throws nothing.
 template <typename Model = WeirModel, typename Worker = WeirWorker>
-WeirBackend entries(const WeirHost* given, const char* platform) {
-  static const WeirHost* const host = given;
+WeirBackend entries(const WeirHost* host, const char* platform) {
+  g_host = host;
   return {.struct_size = sizeof(WeirBackend),
           .abi_version = WEIR_ABI_VERSION,
           .platform = platform,
           .load =
               [](const WeirLoadOptions* options, Model** model, WeirMessage why) {
-                return guarded(why, [&] { *model = new Model(*host, *options); });
+                return guarded(why, [&] { *model = new Model(*g_host, *options); });
               },
           .unload = [](Model* model) { delete model; },
           .signature = [](const Model* model) { return &model->signature; },
@@ -29,7 +31,7 @@ WeirBackend entries(const WeirHost* given, const char* platform) {
           .run = [](Worker* worker, const WeirRun* run) { worker->run(*run); },
           .load_twin =
               [](const Model* model, const WeirTap* tap, Model** twin, WeirMessage why) {
-                return guarded(why, [&] { *twin = new Model(*host, *model, *tap); });
+                return guarded(why, [&] { *twin = new Model(*g_host, *model, *tap); });
               }};
 }
 

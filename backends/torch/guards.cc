@@ -26,7 +26,7 @@ Guards::Guards(const std::string& wrapper) {
     if (std::regex_search(line, found, handle)) {
       named[found[1]] = &inputs_[std::stoul(found[2])];
     } else if (std::regex_search(line, found, type)) {
-      input(found[1])->type = found[2];
+      input(found[1])->type = scalar_type_called(found[2]);
     } else if (std::regex_search(line, found, fixed)) {
       input(found[2])->axes[std::stol(found[3])] = {std::stol(found[1]), std::stol(found[1])};
     } else if (std::regex_search(line, found, bound)) {
@@ -41,29 +41,36 @@ Guards::Guards(const std::string& wrapper) {
   }
 }
 
-void Guards::check(const Tensors& inputs, const Names& names) const {
+void Guards::check(const std::vector<Given>& inputs) const {
   std::map<std::string, std::int64_t> symbols;
   for (const auto& [position, assumed] : inputs_) {
-    const at::Tensor& input = inputs.at(position);
-    const auto refuse = [&, &name = names[position]](const auto&... rule) {
-      fail(WEIR_INVALID, "input '", name, "' is ", input.scalar_type(), " of shape ", input.sizes(),
-           ", but the package was compiled for ", rule...);
+    const Given& input = inputs.at(position);
+    const auto refuse = [&](const auto&... rule) {
+      fail(WEIR_INVALID, "input '", input.name, "' is ", name_of(input.type), " of shape ",
+           input.shape, ", but the package was compiled for ", rule...);
     };
-    if (!assumed.type.empty() && assumed.type != at::toString(input.scalar_type())) {
-      refuse(assumed.type);
+    if (assumed.type != at::ScalarType::Undefined && assumed.type != input.type) {
+      refuse(name_of(assumed.type));
     }
-    if (!assumed.symbols.empty() && std::ssize(assumed.symbols) != input.dim()) {
+    if (!assumed.symbols.empty() && assumed.symbols.size() != input.shape.size()) {
       refuse(assumed.symbols.size(), " axes");
     }
     for (const auto& [axis, range] : assumed.axes) {
-      if (axis >= input.dim()) refuse("more axes");
-      if (input.size(axis) < range.least) refuse("at least ", range.least, " along axis ", axis);
-      if (input.size(axis) > range.most) refuse("at most ", range.most, " along axis ", axis);
+      if (axis >= std::ssize(input.shape)) refuse("more axes");
+      const std::int64_t size = input.shape[axis];
+      if (range.least == range.most && size != range.least) {
+        refuse("exactly ", range.least, " along axis ", axis,
+               "; declare that size, or export with a dynamic axis");
+      }
+      if (size == WEIR_UNKNOWN) continue;
+      if (size < range.least) refuse("at least ", range.least, " along axis ", axis);
+      if (size > range.most) refuse("at most ", range.most, " along axis ", axis);
     }
-    for (std::int64_t axis = 0; const std::string& symbol : assumed.symbols) {
-      const std::int64_t size = symbols.try_emplace(symbol, input.size(axis)).first->second;
-      if (size != input.size(axis)) refuse("axis ", axis, " to match another, of size ", size);
-      ++axis;
+    for (std::size_t axis = 0; axis < assumed.symbols.size(); ++axis) {
+      const std::int64_t size = input.shape[axis];
+      if (size == WEIR_UNKNOWN) continue;
+      const std::int64_t other = symbols.try_emplace(assumed.symbols[axis], size).first->second;
+      if (size != other) refuse("axis ", axis, " to match another, of size ", other);
     }
   }
 }

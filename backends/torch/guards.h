@@ -18,8 +18,15 @@ class Guards {
   // From those checks, in the source that the package keeps of its wrapper.
   explicit Guards(const std::string& wrapper);
 
-  // Throws unless the package takes them. Both are in the package's order.
-  void check(const Tensors& inputs, const Names& names) const;
+  // One of the package's inputs: as declared, where a size may be WEIR_UNKNOWN, or as it has come.
+  struct Given {
+    const std::string& name;
+    at::ScalarType type;
+    at::IntArrayRef shape;
+  };
+
+  // Throws unless the package takes them. They are in its order.
+  void check(const std::vector<Given>& inputs) const;
 
  private:
   struct Range {
@@ -27,7 +34,7 @@ class Guards {
     std::int64_t most = std::numeric_limits<std::int64_t>::max();
   };
   struct Input {
-    std::string type;  // As at::toString() spells it.
+    at::ScalarType type = at::ScalarType::Undefined;
     std::map<std::int64_t, Range> axes;
     Names symbols;  // An expression for the size of each axis, if the package gives them.
   };

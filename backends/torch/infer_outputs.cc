@@ -15,8 +15,8 @@ using backend::Spec;
 constexpr std::array<std::array<std::int64_t, 2>, 3> kTrialLengths = {
     {{4, 7}, {32, 64}, {224, 256}}};
 
-Outputs try_on(Executor& executor, const std::vector<Spec>& inputs, std::int64_t samples,
-               std::int64_t length, int value) {
+Outputs try_on(Executor& executor, const Specs& inputs, std::int64_t samples, std::int64_t length,
+               int value) {
   Tensors tensors;
   for (const Spec& input : inputs) {
     std::vector<std::int64_t> shape = input.shape;
@@ -28,8 +28,8 @@ Outputs try_on(Executor& executor, const std::vector<Spec>& inputs, std::int64_t
 }
 
 // An axis is fixed only if both runs agree on it.
-std::vector<Spec> specs_of(const Outputs& small, const std::optional<Outputs>& large) {
-  std::vector<Spec> specs;
+Specs specs_of(const Outputs& small, const std::optional<Outputs>& large) {
+  Specs specs;
   for (const std::string& name : with_default_names(small.names)) {
     const at::Tensor& first = small.tensors[specs.size()];
     const bool comparable = large && large->tensors.size() == small.tensors.size() &&
@@ -52,8 +52,7 @@ std::vector<Spec> specs_of(const Outputs& small, const std::optional<Outputs>& l
 }
 
 // Ones are valid as ids, masks, lengths and divisors, and zeros as offsets.
-std::optional<std::vector<Spec>> observe(Executor& executor, const std::vector<Spec>& inputs,
-                                         std::string& first_failure) {
+std::optional<Specs> observe(Executor& executor, const Specs& inputs, std::string& first_failure) {
   for (const auto& [shorter, longer] : kTrialLengths) {
     for (const int value : {1, 0}) {
       std::optional<Outputs> small;
@@ -74,7 +73,7 @@ void impose(const Spec& declared, Spec& seen) {
   const bool other_type = declared.dtype != WEIR_DTYPE_UNKNOWN && declared.dtype != seen.dtype;
   if (other_type || (declared.ranked && declared.shape.size() != seen.shape.size())) {
     fail(WEIR_INVALID, "output '", declared.name, "' is not as declared: it is ",
-         to_scalar_type(seen.dtype), " of shape ", at::IntArrayRef(seen.shape));
+         name_of(to_scalar_type(seen.dtype)), " of shape ", at::IntArrayRef(seen.shape));
   }
   seen.name = declared.name;
   if (declared.ranked) seen.shape = declared.shape;
@@ -91,10 +90,9 @@ Names with_default_names(Names names) {
   return names;
 }
 
-std::vector<Spec> infer_outputs(Executor& executor, const std::vector<Spec>& inputs,
-                                const std::vector<Spec>& declared) {
+Specs infer_outputs(Executor& executor, const Specs& inputs, const Specs& declared) {
   std::string failure;
-  std::optional<std::vector<Spec>> seen = observe(executor, inputs, failure);
+  std::optional<Specs> seen = observe(executor, inputs, failure);
   if (!seen) {
     const auto typed = [](const Spec& spec) { return spec.dtype != WEIR_DTYPE_UNKNOWN; };
     if (!declared.empty() && std::ranges::all_of(declared, typed)) return declared;
@@ -102,11 +100,6 @@ std::vector<Spec> infer_outputs(Executor& executor, const std::vector<Spec>& inp
          "). If those are right, declare its outputs too");
   }
   if (seen->empty()) fail(WEIR_UNSUPPORTED, "it returns no tensor");
-  const auto names_of = [](const std::vector<Spec>& specs) {
-    Names names(specs.size());
-    std::ranges::transform(specs, names.begin(), &Spec::name);
-    return names;
-  };
   const auto places = places_of(names_of(declared), names_of(*seen), "output");
   for (std::size_t i = 0; i < places.size(); ++i) impose(declared[i], (*seen)[places[i]]);
   return *std::move(seen);

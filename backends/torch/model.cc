@@ -34,7 +34,7 @@ class CpuExecutor final : public Executor {
 
 // Every format of PyTorch's is a zip, and any may end in .pt, so its records have to tell.
 std::unique_ptr<Program> load_program(const WeirLoadOptions& options, at::Device device,
-                                      const Names& inputs) {
+                                      const Specs& inputs) {
   Names records;
   try {
     records = caffe2::serialize::PyTorchStreamReader(options.path).getAllRecords();
@@ -45,15 +45,15 @@ std::unique_ptr<Program> load_program(const WeirLoadOptions& options, at::Device
     return std::ranges::any_of(records, [&](auto& name) { return name.find(part) != name.npos; });
   };
   if (has("aotinductor/")) return load_package(options.path, device, inputs, options.workers + 2);
-  if (has("constants.pkl")) return load_torchscript(options.path, device, inputs);
+  if (has("constants.pkl")) return load_torchscript(options.path, device, names_of(inputs));
   fail(WEIR_INVALID,
        has("data.pkl") ? "it is a checkpoint, which only Python can run"
                        : "it is an exported program, which has not been compiled",
        "; save the model with torch._inductor.aoti_compile_and_package, or as ONNX");
 }
 
-std::vector<backend::Spec> read_specs(const WeirTensorSpec* const* specs, std::size_t count) {
-  std::vector<backend::Spec> read(count);
+Specs read_specs(const WeirTensorSpec* const* specs, std::size_t count) {
+  Specs read(count);
   for (std::size_t i = 0; i < count; ++i) {
     read[i].name = specs[i]->name;
     read[i].dtype = specs[i]->dtype;
@@ -79,7 +79,7 @@ Model::Model(const WeirHost&, const WeirLoadOptions& options)
     to_scalar_type(input.dtype);
     inputs_.add(input);
   }
-  program_ = load_program(options, device_, {inputs_.names.begin(), inputs_.names.end()});
+  program_ = load_program(options, device_, inputs);
 
   const c10::InferenceMode no_gradients;
   const auto outputs = read_specs(declared.outputs, declared.output_count);
@@ -119,7 +119,7 @@ void Model::run(Executor& executor, const WeirTensor* const* inputs,
   for (std::size_t i = 0; i < places.size(); ++i) {
     const at::Tensor& output = made.tensors[places[i]];
     if (to_dtype(output.scalar_type()) != outputs_.specs[i]->dtype) {
-      fail(WEIR_FAILED, "output '", output_names_[i], "' came as ", output.scalar_type(),
+      fail(WEIR_FAILED, "output '", output_names_[i], "' came as ", name_of(output.scalar_type()),
            ", which is not its declared datatype");
     }
     lend(output, outputs);

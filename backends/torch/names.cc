@@ -1,17 +1,23 @@
 #include "names.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <charconv>
 #include <optional>
 #include <regex>
 
-#include "../support/failure.h"
+#include "../support/entries.h"
 
 namespace weir::libtorch {
 namespace {
 
 std::optional<std::size_t> claimed_place(const std::string& name, const Names& own) {
-  const auto found = std::ranges::find(own, name);
+  const auto alike = [&](const std::string& other) {
+    return strcasecmp(name.c_str(), other.c_str()) == 0;
+  };
+  auto found = std::ranges::find(own, name);
+  if (found == own.end()) found = std::ranges::find_if(own, alike);
   if (found != own.end()) return found - own.begin();
   const std::size_t mark = name.rfind("__");
   if (mark == std::string::npos) return std::nullopt;
@@ -28,14 +34,43 @@ Names keys_of(const std::string& context) {
   return {std::sregex_token_iterator(context.begin(), context.end(), key, 1), {}};
 }
 
-}  // namespace
-
 std::string listed(const Names& names) {
   std::string text;
   for (const std::string& name : names) {
     text += (text.empty() ? "" : ", ") + (name.empty() ? "unnamed" : "'" + name + "'");
   }
   return text;
+}
+
+}  // namespace
+
+Names names_of(const Specs& specs) {
+  Names names(specs.size());
+  std::ranges::transform(specs, names.begin(), &backend::Spec::name);
+  return names;
+}
+
+void warn_of_guesses(const Names& given, const Names& own, const std::vector<std::size_t>& places) {
+  Names guessed;
+  Names taken;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (claimed_place(given[i], own)) continue;
+    guessed.push_back(given[i]);
+    taken.push_back(own[places[i]]);
+  }
+  if (guessed.size() < 2) return;
+  const std::string warning =
+      "the inputs " + listed(guessed) +
+      " match no argument's name, so they are passed in the order written, as " + listed(taken);
+  backend::g_host->log(WEIR_LOG_WARNING, warning.c_str());
+}
+
+void ask_for_input(const Names& own, std::size_t place) {
+  backend::fail(WEIR_INVALID,
+                "the file holds no signature, so a weir.yaml beside it must declare each input (",
+                listed(own), ") with its own datatype and shape, as in inputs: {",
+                own[place].empty() ? "x" : own[place],
+                ": {datatype: FP32, shape: [-1, 8]}}; number ", place + 1, " is missing");
 }
 
 std::vector<std::size_t> places_of(const Names& given, const Names& own, const char* side) {

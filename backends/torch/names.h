@@ -4,16 +4,25 @@
 #include <string>
 #include <vector>
 
+#include "../support/spec.h"
+
 namespace weir::libtorch {
 
 using Names = std::vector<std::string>;
+using Specs = std::vector<backend::Spec>;
+
+Names names_of(const Specs& specs);
 
 // For each name that the user gave, a place among the model's `own`, of which any may be empty. A
-// name takes the place that has it, or place N if it ends in __N as Triton's do. The others take
-// the places left, in order. `side` is "input" or "output", for errors.
+// name takes the place that has it, in any letter case, or place N if it ends in __N as Triton's
+// do. The others take the places left, in order. `side` is "input" or "output", for errors.
 std::vector<std::size_t> places_of(const Names& given, const Names& own, const char* side);
 
-std::string listed(const Names& names);
+// Logs where inputs went by their order alone, if that could have swapped two.
+void warn_of_guesses(const Names& given, const Names& own, const std::vector<std::size_t>& places);
+
+// Throws, with how to declare the input at `place`.
+[[noreturn]] void ask_for_input(const Names& own, std::size_t place);
 
 // The leaves of a tree that torch.utils._pytree has serialised, each under the key that holds it.
 Names leaves_of(const std::string& tree);

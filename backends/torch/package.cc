@@ -3,6 +3,7 @@
 #include <caffe2/serialize/inline_container.h>
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "gpu.h"
@@ -38,23 +39,34 @@ class Package final : public Program {
  public:
   // The loader's own way to run several at once waits on events, which no CUDA graph can hold. So
   // on a GPU it runs one, and the workers take turns to queue their kernels.
-  Package(const std::string& path, at::Device device, const Names& inputs, int runs)
+  Package(const std::string& path, at::Device device, const Specs& inputs, int runs)
       : on_gpu_(device.is_cuda()),
         guards_(wrapper_source(path)),
-        input_names_(inputs.size()),
         loader_(path, "model", on_gpu_, on_gpu_ ? 1 : runs, device.index()) {
     const std::vector<std::string> trees = loader_.get_call_spec();
     const Names own = leaves_of(trees.at(0));
-    if (inputs.size() < own.size()) ask_for_inputs(own);
-    places_ = places_of(inputs, own, "input");
-    for (std::size_t i = 0; i < inputs.size(); ++i) input_names_[places_[i]] = inputs[i];
+    places_ = places_of(names_of(inputs), own, "input");
+    std::vector<Guards::Given> declared;
+    for (std::size_t place = 0; place < own.size(); ++place) {
+      const auto found = std::ranges::find(places_, place);
+      if (found == places_.end()) ask_for_input(own, place);
+      const backend::Spec& input = inputs[found - places_.begin()];
+      declared.push_back({input.name, to_scalar_type(input.dtype), input.shape});
+      input_names_.push_back(input.name);
+    }
+    guards_.check(declared);
+    warn_of_guesses(names_of(inputs), own, places_);
     output_names_ = leaves_of(trees.at(1));
   }
 
   Outputs run(const Tensors& inputs) override {
     Tensors arguments(inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) arguments[places_[i]] = inputs[i];
-    guards_.check(arguments, input_names_);
+    std::vector<Guards::Given> given;
+    for (const at::Tensor& argument : arguments) {
+      given.push_back({input_names_[given.size()], argument.scalar_type(), argument.sizes()});
+    }
+    guards_.check(given);
     const auto turn = on_gpu_ ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
     Tensors outputs = loader_.boxed_run(std::move(arguments), on_gpu_ ? current_stream() : nullptr);
     Names names = output_names_;
@@ -79,7 +91,7 @@ class Package final : public Program {
 }  // namespace
 
 std::unique_ptr<Program> load_package(const std::string& path, at::Device device,
-                                      const Names& inputs, int runs) {
+                                      const Specs& inputs, int runs) {
   check_device(path, device);
   return std::make_unique<Package>(path, device, inputs, runs);
 }

@@ -2,6 +2,7 @@
 
 #include <weir/backend.h>
 
+#include <algorithm>
 #include <string_view>
 
 #include "../support/entries.h"
@@ -32,6 +33,8 @@ weir::backend::Failure weir::backend::translate(const std::exception& thrown) {
   if (const std::size_t at = text.rfind(kLead); at != std::string::npos) {
     text.erase(0, at + kLead.size());
   }
+  // A package's errors come with its C++ stack, which is not for clients.
+  text.erase(std::min(text.find("\nException raised from"), text.size()));
   text.erase(text.find_last_not_of(" \n") + 1);
   const auto says = [&](const char* words) { return text.find(words) != std::string::npos; };
   if (says("out of memory") || says("can't allocate memory") || says("aoti_torch_empty_strided")) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "../support/spec.h"
 #include "names.h"
 #include "tensors.h"
 
@@ -33,14 +34,6 @@ std::unique_ptr<Program> load_torchscript(const std::string& path, at::Device de
 
 // An AOTInductor package, for `runs` executions at once.
 std::unique_ptr<Program> load_package(const std::string& path, at::Device device,
-                                      const Names& inputs, int runs);
-
-// Says how to declare the inputs that a model has and the user has not given.
-[[noreturn]] inline void ask_for_inputs(const Names& own) {
-  fail(WEIR_INVALID, "the file holds no signature, so a weir.yaml beside it must declare each of ",
-       "its inputs (", listed(own), "), as in inputs: {",
-       own.empty() || own.front().empty() ? "x" : own.front(),
-       ": {datatype: FP32, shape: [-1, 8]}}");
-}
+                                      const Specs& inputs, int runs);
 
 }  // namespace weir::libtorch

@@ -16,6 +16,12 @@ using Tensors = std::vector<at::Tensor>;
 // WEIR_DTYPE_UNKNOWN for a type that ONNX has no number for.
 WeirDType to_dtype(at::ScalarType type);
 
+// As weir.yaml spells it, if it can.
+std::string name_of(at::ScalarType type);
+
+// From PyTorch's own name for it, such as "Long". Undefined if it is none of the above.
+at::ScalarType scalar_type_called(const std::string& name);
+
 // Throws for strings.
 at::ScalarType to_scalar_type(WeirDType dtype);
 

@@ -42,7 +42,7 @@ class Call {
       defaults_.push_back(argument.default_value().value_or(c10::IValue()));
     }
     as_dictionary_ = own.size() == 1 && arguments[0].type()->cast<c10::DictType>();
-    if (as_dictionary_ && inputs.empty()) ask_for_inputs({""});
+    if (as_dictionary_ && inputs.empty()) ask_for_input({""}, 0);
     if (as_dictionary_) return;
 
     places_ = places_of(inputs, own, "input");
@@ -53,8 +53,9 @@ class Call {
         fail(WEIR_UNSUPPORTED, "forward() takes '", own[place], "' as ",
              arguments[place].type()->annotation_str(), ", and Weir can only give it tensors");
       }
-      if (!given) ask_for_inputs(own);
+      if (!given) ask_for_input(own, place);
     }
+    warn_of_guesses(inputs, own, places_);
   }
 
   [[nodiscard]] jit::Stack arguments(const Tensors& inputs) const {

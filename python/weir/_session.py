@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from weir import _core
-from weir._errors import InvalidError, LoadError, ModelError, UnavailableError
+from weir._errors import LoadError, ModelError, UnavailableError, from_core
 from weir._mail import Courier, settle
 from weir._settings import Settings, as_yaml
 
@@ -69,7 +69,8 @@ class Session:
                 as_yaml(settings), HOME, settings.get("data_dir"), settings.get("valkey")
             )
         except _core.Refusal as refusal:
-            raise InvalidError(re.sub(r" \(line \d+\)", "", refusal.args[1])) from None
+            code, message = refusal.args
+            raise from_core(code, re.sub(r" \(line \d+\)", "", message)) from None
         self._process = _process
         self._closing = False
         self._closed: Future[Any] = Future()

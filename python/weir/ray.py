@@ -1,5 +1,6 @@
 """Weir as a Ray Serve application. `import weir` does not import this."""
 
+import json
 import os
 import secrets
 from collections.abc import Mapping
@@ -23,6 +24,10 @@ class _Replica:
 
     def __init__(self, models: list[str], options: dict[str, Any]) -> None:
         self._shares_tables = bool(options.get("valkey"))
+        # Ray's proxy makes every client look local, to whom a server with no key is wholly open.
+        self._keyless = options["api_key"] is None and options["admin_key"] is None
+        if self._keyless:
+            options = {**options, "admin_key": secrets.token_hex()}
         self._server = weir.serve(*models, http_port=0, **options)
         self._client: aiohttp.ClientSession | None = None
 
@@ -41,6 +46,8 @@ class _Replica:
             data=await request.body(),
             allow_redirects=False,
         ) as reply:
+            if reply.status == 401 and self._keyless:
+                return JSONResponse({"error": "this is off until `admin_key` is set"}, 403)
             return Response(await reply.read(), reply.status, _end_to_end(reply.headers))
 
     def __del__(self) -> None:
@@ -92,11 +99,6 @@ def application(
     share = (
         {} if on_gpu or {"workers", "threads"} & given.keys() else {"workers": 1, "threads": cpus}
     )
-    # Ray's proxy makes every client look local, to whom the admin routes would be open.
-    keys = {
-        "api_key": api_key,
-        "admin_key": secrets.token_hex() if admin_key is None else admin_key,
-    }
     options = {
         "name": "weir",
         "ray_actor_options": {"num_cpus": cpus, "num_gpus": int(on_gpu)},
@@ -115,11 +117,23 @@ def application(
         options[key] = {**usual, **value} if isinstance(usual, dict) else value
     paths = [os.path.abspath(m) if os.path.exists(m) else os.fspath(m) for m in models]
     replica = serve.deployment(**options)(_Replica)
-    return replica.bind(paths, {**share, **given, **keys, "max_body": max_body})
+    return replica.bind(
+        paths, {**share, **given, "api_key": api_key, "admin_key": admin_key, "max_body": max_body}
+    )
 
 
 def build(arguments: Mapping[str, Any]) -> serve.Application:
     """`application` for Ray's config files and command line. `models` is a list, or one name."""
-    options = dict(arguments)
+    options = {key: _typed(key, value) for key, value in arguments.items()}
     models = options.pop("models", [])
     return application(*([models] if isinstance(models, str) else models), **options)
+
+
+def _typed(key: str, value: Any) -> Any:
+    """Ray's command line gives every value as text."""
+    if not isinstance(value, str) or key in {"models", "api_key", "admin_key"}:
+        return value
+    try:
+        return json.loads(value)
+    except ValueError:
+        return value

@@ -35,6 +35,7 @@ export interface Port {
 }
 
 export interface Metadata {
+  platform: string;
   inputs: Port[];
   outputs: Port[];
 }

@@ -32,8 +32,8 @@ async function infer(model: string, inputs: WireTensor[]): Promise<Answered> {
   return { model, inputs, outputs: parseReply(text), path, body, seconds };
 }
 
-function Reply(answered: Answered & Record<"ensemble" | "fed", boolean>) {
-  const { model, outputs, seconds, ensemble, fed } = answered;
+function Reply(answered: Answered & Record<"ensemble" | "portable", boolean>) {
+  const { model, outputs, seconds, ensemble, portable } = answered;
   const labels = useJson<{ labels: Record<string, string[]> }>(`weir/${modelPath(model)}/labels`);
   const [name, choose] = useState(outputs[0].name);
   const output = outputs.find((each) => each.name === name)!;
@@ -48,17 +48,19 @@ function Reply(answered: Answered & Record<"ensemble" | "fed", boolean>) {
         <Trace {...answered} />
         <Output output={output} labels={known?.[1]} />
       </Card>
-      {!ensemble && !fed && <InBrowser {...answered} />}
+      {portable && <InBrowser {...answered} />}
       <Curl {...answered} />
     </>
   );
 }
 
-export function TensorForm({ model, metadata: { inputs } }: { model: string; metadata: Metadata }) {
+export function TensorForm({ model, metadata }: { model: string; metadata: Metadata }) {
+  const { inputs, platform } = metadata;
   const [drafts, setDrafts] = useState(() => inputs.map(firstDraft));
   const { value, error, busy, run } = useAction<Answered>();
   const ensemble = useSteps(model).length > 0;
   const fed = !!useJson<Status>(`weir/${modelPath(model)}`).value?.lookups?.length;
+  const portable = platform === "onnxruntime_onnx" && !fed;
   const send = async () =>
     infer(model, await Promise.all(inputs.map((port, i) => inputOf(port, drafts[i]))));
   return (
@@ -78,7 +80,7 @@ export function TensorForm({ model, metadata: { inputs } }: { model: string; met
         </div>
       </form>
       {error && <Problem error={error} />}
-      {value && <Reply {...value} {...{ ensemble, fed }} />}
+      {value && <Reply {...value} {...{ ensemble, portable }} />}
     </>
   );
 }

@@ -48,6 +48,7 @@ bool find_ragged_source(Contract& contract, const Observation& base, const Obser
     return true;
   }
   for (std::size_t other = 0; other < contract.outputs.size(); ++other) {
+    if (base.outputs[other].rank() != 1 || !is_integer(base.outputs[other].dtype())) continue;
     for (const LodForm form : {LodForm::offsets, LodForm::counts, LodForm::ends, LodForm::starts}) {
       if (other == output || !cuts(base, other, form, output) || !cuts(more, other, form, output)) {
         continue;

@@ -22,7 +22,12 @@ Result<Header> take_header(std::string_view& bytes) {
   std::size_t at = 0;
   for (int number = 1; !header.contains("$End"); ++number) {
     const std::size_t end = text.find('\n', at);
-    if (end == std::string_view::npos) return invalid("the .bin header has no $End line");
+    if (end == std::string_view::npos) {
+      return invalid("the .bin header has no $End line{}",
+                     text.size() < bytes.size()
+                         ? std::format(" within the limit of {} bytes", kMaxHeaderBytes)
+                         : "");
+    }
     const std::string_view line = trim(text.substr(at, end - at));
     at = end + 1;
     if (line.empty()) continue;

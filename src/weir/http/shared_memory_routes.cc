@@ -51,6 +51,10 @@ Routes shared_memory_routes(Service& service) {
        [](Visit& visit) { return visit.send("[]"); }},
       {"POST", "/v2/cudasharedmemory/unregister", Role::admin,
        [](Visit& visit) { return visit.send("{}"); }},
+      {"POST", "/v2/cudasharedmemory/region/{name}/register", Role::admin,
+       [](Visit&) -> Status {
+         return fail(Code::unsupported, "CUDA shared memory is not supported");
+       }},
   };
 }
 

@@ -69,7 +69,8 @@ Result<std::vector<Source>> chosen_model(const fs::path& folder, const std::stri
     return file && backend_for(*file) ? file : std::nullopt;
   };
   const auto own = chosen_in(folder);
-  auto source = own ? source_of({name_of(folder)}, *own, folder) : newest_version(folder, chosen_in);
+  auto source =
+      own ? source_of({name_of(folder)}, *own, folder) : newest_version(folder, chosen_in);
   if (source) {
     source->config_file = config_in(folder);
     source->chosen_file = model_file;
@@ -80,13 +81,17 @@ Result<std::vector<Source>> chosen_model(const fs::path& folder, const std::stri
 }
 
 std::unexpected<Error> no_model_in(const fs::path& folder) {
-  const auto is_torchscript = [](const fs::path& file) { return backend_for(file) == "torch"; };
+  const auto holds = [files = Listing(folder).files](std::string_view backend) {
+    return std::ranges::any_of(files, [&](auto& file) { return backend_for(file) == backend; });
+  };
   std::string advice;
   if (const Listing inner(folder / "onnx"); !inner.models.empty()) {
     const auto name = [](const fs::path& file) { return quote(file.filename().string()); };
     advice = "; choose one of onnx/ with --model-file: " + comma_list(inner.models, name);
-  } else if (std::ranges::any_of(Listing(folder).files, is_torchscript)) {
+  } else if (holds("torch")) {
     advice = "; to serve a .pt file, name it, and declare its inputs in a weir.yaml beside it";
+  } else if (holds("openvino")) {
+    advice = "; an .xml file counts only with its .bin beside it";
   } else if (find_file({&folder, 1}, "config.json")) {
     advice =
         "; export one with `pip install 'optimum-onnx[onnxruntime]'` and `optimum-cli export "

@@ -32,7 +32,8 @@ Source source_of(ModelId id, const std::filesystem::path& file, const std::files
 //     onnx/model.onnx, or the same inside its highest numbered version folder; or a folder with a
 //     config.pbtxt, or a version that only Triton can run, which loading will say;
 //   a folder of such files and folders.
-// With `model_file`, a folder is one model's, and that file in it, its onnx/ or its versions is served.
+// With `model_file`, a folder is one model's, and that file in it, its onnx/ or its versions is
+// served.
 Result<std::vector<Source>> discover(const std::filesystem::path& path,
                                      const std::optional<std::string>& model_file = {});
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <utility>
 
 #include "weir/base/text.h"
@@ -28,8 +29,10 @@ constexpr auto kBackends = std::to_array<std::pair<std::string_view, std::string
     {".xml", "openvino"},
 });
 
-bool has_sibling(fs::path file, const char* extension) {
+bool has_sibling(fs::path file, std::string extension) {
   std::error_code absent;
+  if (fs::exists(file.replace_extension(extension), absent)) return true;
+  for (char& letter : extension) letter = static_cast<char>(std::toupper(letter));
   return fs::exists(file.replace_extension(extension), absent);
 }
 
