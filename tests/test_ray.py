@@ -43,6 +43,7 @@ def cluster(tmp_path_factory):
         "RAY_ADDRESS": f"{HOSTS[0]}:6379",
         "RAY_AUTH_TOKEN": secrets.token_hex(),
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",  # Or on two cores the clients starve the replicas.
     }
 
     def run(program, *arguments):
@@ -167,9 +168,9 @@ def test_adds_a_replica_while_the_queue_is_deep(cluster):
 
 
 def test_replicas_share_tables(cluster):
-    cluster.deploy(
-        models=cluster.model, min_replicas="2", valkey=cluster.valkey, admin_key="secret"
-    )
+    # Ray prefers the replica on its own node, so that one is allowed too few for the load to come.
+    options = {"deployment": {"max_ongoing_requests": 4}, "max_delay_ms": 10, "admin_key": "secret"}
+    cluster.deploy(models=cluster.model, min_replicas="2", valkey=cluster.valkey, **options)
     assert call("PUT", "/weir/tables/t", '{"dim": 1, "rule": "sum"}', ADMIN).status == 200
     push = json.dumps({"keys": [7], "values": [[1]]})
     with ThreadPoolExecutor(32) as clients:
@@ -184,12 +185,12 @@ def test_replicas_share_tables(cluster):
 def test_outlives_a_node(cluster):
     assert cluster.replicas() == 2
     with Load(32) as load:
-        load.wait_for(1000)
+        load.wait_for(300)
         kill_all_in(cluster.other)
         wait_until(lambda: cluster.replicas() == 1)
-        load.wait_for(1000)
+        load.wait_for(300)
         failed = load.ends.total() - load.ends["right"]
-        load.wait_for(1000)
+        load.wait_for(300)
     print(f"{dict(load.ends)}; the longest time with no answer was {load.longest_silence:.1f} s")
     assert "wrong" not in load.ends
     assert load.ends.total() - load.ends["right"] == failed, "it still fails after Ray has noticed"

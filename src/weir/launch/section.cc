@@ -9,6 +9,7 @@
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
+#include "weir/base/yaml.h"
 
 namespace weir::launch {
 namespace {
@@ -108,7 +109,7 @@ const Setting* Section::find(std::string_view key) const {
 Result<Section> parse_section(std::string text, std::string_view name) try {
   // YAML allows lines that end in a bare CR, but yaml-cpp would read them as one.
   if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
-  WEIR_LET(const Yaml node, section_among(YAML::LoadAll(text), name));
+  WEIR_LET(const Yaml node, section_among(load_documents(text), name));
   Section section{std::string(name)};
   if (node.IsNull()) return section;
   int merges = 0;

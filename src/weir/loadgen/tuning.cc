@@ -8,6 +8,7 @@
 #include <set>
 
 #include "weir/base/text.h"
+#include "weir/base/yaml.h"
 
 namespace weir::loadgen {
 namespace {
@@ -56,7 +57,7 @@ YAML::Node edit_tree(const YAML::Node& original, const Tuning& tuning) {
 }
 
 bool reads_as(const std::string& yaml, const std::string& dumped) try {
-  const auto documents = YAML::LoadAll(yaml);
+  const auto documents = load_documents(yaml);
   return documents.size() == 1 && YAML::Dump(documents.front()) == dumped;
 } catch (const YAML::Exception&) {
   return false;

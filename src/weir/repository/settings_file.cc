@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weir/base/file.h"
+#include "weir/base/yaml.h"
 #include "weir/repository/yaml_keys.h"
 #include "weir/tensor/npy.h"
 
@@ -149,7 +150,7 @@ Result<Settings> parse_settings(std::string text, const fs::path& folder, Settin
   // YAML allows lines that end in a bare CR, but yaml-cpp would read them as one.
   if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
   try {
-    std::vector<Yaml> documents = YAML::LoadAll(text);
+    std::vector<Yaml> documents = load_documents(text);
     std::erase_if(documents, [](const Yaml& document) { return document.IsNull(); });
     if (documents.size() > 1) {
       return invalid("it holds {} YAML documents, and must hold one", documents.size());

@@ -95,5 +95,11 @@ TEST(SettingsFile, RefusesWhatIsNotOneMapping) {
   EXPECT_THAT(error_of(parse(std::string(100'000, '['))), StartsWith("not valid YAML"));
 }
 
+TEST(SettingsFile, RefusesAStrayComma) {
+  for (const char* text : {",", "{workers: 1},\n"}) {
+    EXPECT_THAT(error_of(parse_settings(text, {}, {})), ::testing::HasSubstr("not valid YAML"));
+  }
+}
+
 }  // namespace
 }  // namespace weir::testing
