@@ -33,7 +33,7 @@ async function infer(model: string, inputs: WireTensor[]): Promise<Answered> {
 }
 
 function Reply(answered: Answered & Record<"ensemble" | "portable", boolean>) {
-  const { model, outputs, seconds, ensemble, portable } = answered;
+  const { model, outputs, seconds, portable } = answered;
   const labels = useJson<{ labels: Record<string, string[]> }>(`weir/${modelPath(model)}/labels`);
   const [name, choose] = useState(outputs[0].name);
   const output = outputs.find((each) => each.name === name)!;
