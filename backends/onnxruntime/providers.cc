@@ -21,8 +21,9 @@ const OrtApi* open_api(const char* file) {
   void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail(WEIR_UNSUPPORTED, kLibraryVariable, ": ", dlerror());
   const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase"));
-  if (entry == nullptr)
+  if (entry == nullptr) {
     fail(WEIR_UNSUPPORTED, kLibraryVariable, ": ", file, " is not ONNX Runtime");
+  }
   if (const OrtApi* api = entry()->GetApi(ORT_API_VERSION)) return api;
   fail(WEIR_UNSUPPORTED, kLibraryVariable, ": ", file, " is version ", entry()->GetVersionString(),
        ", and Weir needs 1.", ORT_API_VERSION, " or later");

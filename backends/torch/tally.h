@@ -23,7 +23,7 @@ struct Tally {
   std::int64_t first_nan, first_inf;
 
   WEIR_ANYWHERE static Tally empty() {
-    return {INFINITY, -INFINITY, 0, 0, 0, 0, 0, 0, kNone, kNone};
+    return {HUGE_VAL, -HUGE_VAL, 0, 0, 0, 0, 0, 0, kNone, kNone};
   }
 
   WEIR_ANYWHERE void add(double value, std::int64_t index) {

@@ -190,6 +190,7 @@ Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
                                              const LoadOptions& options) const {
   const auto& [workers, threads, shared_pool, devices] = options.parallelism;
   std::vector<const char*> names;
+  names.reserve(options.optional_inputs.size());
   for (const std::string& name : options.optional_inputs) names.push_back(name.c_str());
   const abi::DeclaredSignature declared(options.declared);
   const std::string provider(
