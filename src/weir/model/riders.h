@@ -17,7 +17,8 @@ enum class Copy : std::uint8_t {
 ServedBatch keep(const Contract& contract, std::span<const Rider> riders,
                  const Execution& execution, Copy copy);
 
-void offer_to_probe(Prober& prober, const Contract& contract, std::span<const Rider> riders,
-                    const Execution& execution);
+// Out of line, since the benchmark counts an idle probe's instructions under this name.
+[[gnu::noinline]] void offer_to_probe(Prober& prober, const Contract& contract,
+                                      std::span<const Rider> riders, const Execution& execution);
 
 }  // namespace weir
