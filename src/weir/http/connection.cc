@@ -33,7 +33,7 @@ class PendingExchange final : public Exchange,
       : connection_(std::move(connection)), site_(&site) {}
   ~PendingExchange() override;
 
-  void respond(Response response) override;
+  void respond(Response&& response) override;
 
   void on_hangup(std::move_only_function<void()> action) override {
     std::unique_lock lock(mutex_);
@@ -96,7 +96,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
         [self = shared_from_this()](error_code error) { error ? self->close() : self->on_open(); });
   }
 
-  void send(Response response) {
+  void send(Response&& response) {
     if (state_ == State::closed) return;
     enter(State::writing);
     response_ = std::move(response);
@@ -323,7 +323,7 @@ PendingExchange::~PendingExchange() {
 
 Status PendingExchange::hold(std::size_t bytes) { return connection_->hold(bytes); }
 
-void PendingExchange::respond(Response response) {
+void PendingExchange::respond(Response&& response) {
   const Executor executor = connection_->executor();
   asio::post(executor,
              [connection = std::move(connection_), response = std::move(response)] mutable {

@@ -23,17 +23,24 @@ Result<InferRequest> decode(const Service& service, const ModelName& model,
   return decode_bare(request.body, view->inputs, layouts.front().batch_axis);
 }
 
-Completion reply_to(std::shared_ptr<Exchange> exchange, std::string model, ReplyFormat format,
-                    Extensions extensions) {
+Response response_to(const std::string& model, Reply& reply, const ReplyFormat& format,
+                     Extensions& extensions) {
+  const Status delivered = extensions.deliver(reply);
+  return delivered ? encode_infer(model, reply, format, extensions)
+                   : error_response(delivered.error());
+}
+
+Completion reply_to(std::shared_ptr<Exchange> exchange, std::string model, ReplyFormat&& format,
+                    Extensions&& extensions) {
   return [exchange = std::move(exchange), model = std::move(model), format = std::move(format),
           extensions = std::move(extensions)](Result<Reply> reply) mutable {
     if (!reply) return exchange->respond(error_response(reply.error()));
-    const bool small = !extensions.used() && elements_to_encode(*reply, format) <= kInlineElements;
-    exchange->run(small, [exchange, model = std::move(model), format = std::move(format),
-                          extensions = std::move(extensions), reply = *std::move(reply)] mutable {
-      const Status delivered = extensions.deliver(reply);
-      exchange->respond(delivered ? encode_infer(model, reply, format, extensions)
-                                  : error_response(delivered.error()));
+    if (!extensions.used() && elements_to_encode(*reply, format) <= kInlineElements) {
+      return exchange->respond(response_to(model, *reply, format, extensions));
+    }
+    exchange->offload([exchange, model = std::move(model), format = std::move(format),
+                       extensions = std::move(extensions), reply = *std::move(reply)] mutable {
+      exchange->respond(response_to(model, reply, format, extensions));
     });
   };
 }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -93,16 +94,23 @@ bool read_element(element value, T& out) {
   }
 }
 
+// Returns the first value that does not fit. Flattened, since a call a value doubles the cost.
+template <typename T, typename Row>
+[[gnu::flatten]] std::optional<element> read_row(const Row& row, T*& next) {
+  for (const element value : row) {
+    if (!read_element(value, *next)) return value;
+    ++next;
+  }
+  return std::nullopt;
+}
+
 template <typename T, typename Rows>
 Status read_elements(const Rows& rows, DType dtype, std::span<T> out) {
-  std::size_t index = 0;
+  T* next = out.data();
   for (const auto& row : rows) {
-    for (const element value : row) {
-      if (!read_element(value, out[index])) {
-        return invalid("value {} is {}, which {} can't hold", index, describe(value),
-                       to_string(dtype));
-      }
-      ++index;
+    if (const std::optional<element> misfit = read_row(row, next)) {
+      return invalid("value {} is {}, which {} can't hold", next - out.data(), describe(*misfit),
+                     to_string(dtype));
     }
   }
   return {};

@@ -73,7 +73,7 @@ class Exchange {
   virtual ~Exchange() = default;
 
   // At most once. An exchange that is dropped without a response is answered with a 500.
-  virtual void respond(Response response) = 0;
+  virtual void respond(Response&& response) = 0;
 
   // Calls `action` if the client leaves before the response: at once, if it already has.
   virtual void on_hangup(std::move_only_function<void()> action) = 0;
@@ -92,6 +92,6 @@ class Exchange {
 };
 
 // Called on an I/O thread, which it must not block.
-using Handler = std::function<void(Request, const std::shared_ptr<Exchange>&)>;
+using Handler = std::function<void(Request&&, const std::shared_ptr<Exchange>&)>;
 
 }  // namespace weir::http

@@ -6,8 +6,9 @@ namespace weir::http {
 
 void write_head(const Response& response, RequestParser::Manner manner, std::string& head) {
   namespace beast = boost::beast::http;
+  using namespace std::string_view_literals;
   const auto header = [&](std::string_view name, std::string_view value) {
-    head.append("\r\n").append(name).append(": ").append(value);
+    head.append("\r\n"sv).append(name).append(": "sv).append(value);
   };
   head.assign("HTTP/1.1 ").append(std::to_string(response.status)).append(" ");
   head.append(beast::obsolete_reason(static_cast<beast::status>(response.status)));

@@ -21,7 +21,7 @@ class RecordedExchange final : public Exchange {
         inner_(std::move(inner)),
         coding_(wanted_coding(request.accept_encoding)) {}
 
-  void respond(Response response) override {
+  void respond(Response&& response) override {
     record.finish(response.status, response.error, response.status == 500);
     response.request_id = std::move(record.id);
     if (!coding_ || response.status != 200) return inner_->respond(std::move(response));
@@ -73,21 +73,21 @@ class Router {
     for (Route& route : routes) entries_.emplace_back(segments_of(route.pattern), std::move(route));
   }
 
-  void operator()(Request request, const std::shared_ptr<Exchange>& exchange) const {
+  void operator()(Request&& request, const std::shared_ptr<Exchange>& exchange) const {
     const std::vector<std::string> path = segments_of(request.target);
     Visit visit{.request = std::move(request), .access = &access_};
     const std::string_view method =
         visit.request.method == "HEAD" ? "GET" : std::string_view(visit.request.method);
     for (const auto& [pattern, route] : entries_) {
       if (route.method == method && match(pattern, path, visit)) {
-        return follow(route, std::move(visit), exchange);
+        return follow(route, visit, exchange);
       }
     }
     RecordedExchange(exchange, "", visit.request).respond(no_route(path, visit));
   }
 
  private:
-  void follow(const Route& route, Visit visit, const std::shared_ptr<Exchange>& exchange) const {
+  void follow(const Route& route, Visit& visit, const std::shared_ptr<Exchange>& exchange) const {
     const auto recorded =
         std::make_shared<RecordedExchange>(exchange, route.pattern, visit.request);
     visit.exchange = recorded;
@@ -98,9 +98,10 @@ class Router {
       allowed = fail(Code::unavailable, "the server is stopping");
     }
     if (!allowed) return recorded->respond(route.refuse(allowed.error()));
-    const bool small =
-        visit.request.body.size() <= kInlineBodyBytes && visit.request.content_encoding.empty();
-    recorded->run(small, [this, &route, visit = std::move(visit)] mutable { act(route, visit); });
+    if (visit.request.body.size() <= kInlineBodyBytes && visit.request.content_encoding.empty()) {
+      return act(route, visit);
+    }
+    recorded->offload([this, &route, visit = std::move(visit)] mutable { act(route, visit); });
   }
 
   void act(const Route& route, Visit& visit) const {
