@@ -53,13 +53,13 @@ def parse() -> Options:
     add = parser.add_argument
     add(
         "--weir",
-        type=Path,
+        type=_absolute,
         default="build/bin/weir",
         help="Weir's binary, which also sends the load",
     )
     add(
         "--bare",
-        type=Path,
+        type=_absolute,
         default="build/bin/bare_runtime",
         help="the floor for memory and start-up",
     )
@@ -81,6 +81,11 @@ def parse() -> Options:
     if options.measures(CONSOLE) and not shutil.which(os.getenv("WEIR_CHROMIUM") or "chromium"):
         parser.error(f"the {CONSOLE} workload needs chromium on PATH, or WEIR_CHROMIUM")
     return options
+
+
+def _absolute(text: str) -> Path:
+    """Some servers are started in a folder of their own."""
+    return Path(text).absolute()
 
 
 def _positive(text: str) -> int:
