@@ -10,10 +10,10 @@ CUDA := CUDA_HOME=$(CURDIR)/.env/cuda CXX=$(CURDIR)/.env/cuda/bin/$(shell uname 
 JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { n = int($$2 / 1000000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
 
 .DEFAULT_GOAL := build
-.PHONY: help build dist demo test test-all gpu gpu-benchmark unit-tests sanitize fuzz fuzzers soak lint format benchmark clean
+.PHONY: help build dist demo test test-all gpu gpu-benchmark unit-tests sanitize fuzz fuzzers soak lint format benchmark ray-benchmark clean
 
 help:  ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 
 build: build/build.ninja  ## Build build/bin/weir
 	$(CMAKE) --build build --parallel $(JOBS)
@@ -84,6 +84,12 @@ format: build/build.ninja .env/lint/ready .env/python/ready  ## Format the C++, 
 
 benchmark: build .env/benchmark/ready .env/infinity/ready  ## Compare with other servers; takes ARGS="..."
 	.env/benchmark/bin/python -m benchmarks --weir build/bin/weir --bare build/bin/bare_runtime $(ARGS)
+
+# Ray listens on every address, so it gets a network of its own. The models are fetched first.
+ray-benchmark: dist .env/benchmark/ready .env/ray/ready  ## Measure what Ray Serve costs
+	.env/benchmark/bin/python -c 'from benchmarks import models; models.minilm()'
+	unshare --map-root-user --net sh -c \
+	  'ip link set lo up && .env/benchmark/bin/python -m benchmarks.ray_cost build/bin/weir dist/*.whl'
 
 clean:  ## Remove what was built, and keep the environments
 	rm -rf build dist
