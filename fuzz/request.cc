@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kMaxBodyBytes = 1 << 20;
 
 class Unheard final : public http::Exchange {
-  void respond(http::Response) override {}
+  void respond(http::Response&&) override {}
   void on_hangup(std::move_only_function<void()>) override {}
   void offload(std::move_only_function<void()> work) override { work(); }
   Status hold(std::size_t) override { return {}; }
