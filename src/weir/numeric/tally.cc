@@ -77,20 +77,28 @@ hn::Vec<Tag> load_unaligned(Tag tag, const std::byte* from) {
   return hn::BitCast(tag, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from)));
 }
 
+// Two vectors' worth of values, in no particular order.
 template <typename Stored>
-Doubles load_doubles(const std::byte* from) {
+void load_doubles(const std::byte* from, Doubles& first, Doubles& second) {
   const hn::Rebind<float, decltype(kDoubles)> floats;
-  const auto stored = load_unaligned(hn::Rebind<Stored, decltype(kDoubles)>(), from);
-  if constexpr (std::is_same_v<Stored, float>) {
-    return hn::PromoteTo(kDoubles, stored);
-  } else if constexpr (std::is_same_v<Stored, hwy::float16_t>) {
-    return hn::PromoteTo(kDoubles, hn::PromoteTo(floats, stored));
+  if constexpr (std::is_same_v<Stored, hwy::bfloat16_t>) {
+    // A bfloat16 is the upper half of a float, so a pair parts with no shuffle.
+    const hn::RebindToUnsigned<decltype(floats)> words;
+    const auto pairs = load_unaligned(words, from);
+    const auto upper = hn::And(pairs, hn::Set(words, 0xFFFF0000U));
+    first = hn::PromoteTo(kDoubles, hn::BitCast(floats, hn::ShiftLeft<16>(pairs)));
+    second = hn::PromoteTo(kDoubles, hn::BitCast(floats, upper));
   } else {
-    // A bfloat16 is the upper half of a float. This is one instruction, and PromoteTo is two.
-    const hn::Repartition<std::uint16_t, decltype(floats)> halves;
-    const auto wide =
-        hn::InterleaveWholeLower(halves, hn::Zero(halves), hn::ResizeBitCast(halves, stored));
-    return hn::PromoteTo(kDoubles, hn::BitCast(floats, wide));
+    const auto load = [&](const std::byte* at) HWY_ATTR {
+      const auto stored = load_unaligned(hn::Rebind<Stored, decltype(kDoubles)>(), at);
+      if constexpr (std::is_same_v<Stored, float>) {
+        return hn::PromoteTo(kDoubles, stored);
+      } else {
+        return hn::PromoteTo(kDoubles, hn::PromoteTo(floats, stored));
+      }
+    };
+    first = load(from);
+    second = load(from + (hn::Lanes(kDoubles) * sizeof(Stored)));
   }
 }
 
@@ -151,10 +159,12 @@ std::optional<Tally> tally_as(const Array& array, std::int64_t begin, std::int64
     extremes.add(load_unaligned(kBits, from));
     if constexpr (sizeof(Stored) == 4) extremes.add(load_unaligned(kBits, from + (2 * quarter)));
     // Four at a time, so that a turn of the loop waits on only one addition from the last.
-    const Doubles a = load_doubles<Stored>(from);
-    const Doubles b = load_doubles<Stored>(from + quarter);
-    const Doubles c = load_doubles<Stored>(from + (2 * quarter));
-    const Doubles d = load_doubles<Stored>(from + (3 * quarter));
+    Doubles a;
+    Doubles b;
+    Doubles c;
+    Doubles d;
+    load_doubles<Stored>(from, a, b);
+    load_doubles<Stored>(from + (2 * quarter), c, d);
     sum = hn::Add(sum, hn::Add(hn::Add(a, b), hn::Add(c, d)));
     squares = hn::Add(hn::MulAdd(a, a, hn::MulAdd(b, b, hn::MulAdd(c, c, hn::Mul(d, d)))), squares);
   }
