@@ -83,4 +83,7 @@ def test_completions(shell, line, expected, tmp_path):
     result = subprocess.run(
         command, capture_output=True, text=True, env=environment, cwd="/proc/sys"
     )
-    assert set(result.stdout.split()) == expected, result.stderr
+    offered = set(result.stdout.split())
+    if shell == "zsh":  # Its compgen leaves the prefix to compadd, which needs a terminal.
+        offered = {word for word in offered if word.startswith(line.split()[-1])}
+    assert offered == expected, result.stderr
