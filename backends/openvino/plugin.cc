@@ -20,8 +20,9 @@ weir::backend::Failure weir::backend::translate(const std::exception& thrown) {
   std::istringstream lines(thrown.what());
   std::string text;
   for (std::string line; std::getline(lines, line);) {
-    if (line.empty() || line.starts_with("Exception from ") || line.starts_with("Check '"))
+    if (line.empty() || line.starts_with("Exception from ") || line.starts_with("Check '")) {
       continue;
+    }
     text += (text.empty() ? "" : " ") + line;
   }
   const bool exhausted = text.find("Failed to allocate") != std::string::npos;

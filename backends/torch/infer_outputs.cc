@@ -32,8 +32,11 @@ Specs specs_of(const Outputs& small, const std::optional<Outputs>& large) {
   Specs specs;
   for (const std::string& name : with_default_names(small.names)) {
     const at::Tensor& first = small.tensors[specs.size()];
-    const bool comparable = large && large->tensors.size() == small.tensors.size() &&
-                            large->tensors[specs.size()].dim() == first.dim();
+    at::Tensor second;
+    if (large && large->tensors.size() == small.tensors.size()) {
+      second = large->tensors[specs.size()];
+    }
+    const bool comparable = second.defined() && second.dim() == first.dim();
     Spec spec;
     spec.name = name;
     spec.dtype = to_dtype(first.scalar_type());
@@ -43,7 +46,7 @@ Specs specs_of(const Outputs& small, const std::optional<Outputs>& large) {
            ", which the protocol can't carry");
     }
     for (std::int64_t axis = 0; axis < first.dim(); ++axis) {
-      const bool fixed = comparable && large->tensors[specs.size()].size(axis) == first.size(axis);
+      const bool fixed = comparable && second.size(axis) == first.size(axis);
       spec.shape.push_back(fixed ? first.size(axis) : std::int64_t{WEIR_UNKNOWN});
     }
     specs.push_back(std::move(spec));

@@ -33,8 +33,9 @@ void inline_stretch(jit::Node* first, const jit::Node* end, const std::string& s
     node->owningGraph()->setInsertPoint(node);
     const auto outputs = jit::insertGraph(*node->owningGraph(), *callee->graph(),
                                           node->inputs().slice(method ? 0 : 1));
-    for (std::size_t i = 0; i < outputs.size(); ++i)
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
       node->output(i)->replaceAllUsesWith(outputs[i]);
+    }
     node->destroy();
     inline_stretch(before->next(), next, module.empty() ? scope : module, scopes);
   }

@@ -27,8 +27,9 @@ void check_device(const std::string& path, at::Device device) {
 std::string wrapper_source(const std::string& path) {
   caffe2::serialize::PyTorchStreamReader archive(path);
   for (const std::string& record : archive.getAllRecords()) {
-    if (!record.starts_with("data/aotinductor/model/") || !record.ends_with("wrapper.cpp"))
+    if (!record.starts_with("data/aotinductor/model/") || !record.ends_with("wrapper.cpp")) {
       continue;
+    }
     const auto [bytes, size] = archive.getRecord(record);
     return {static_cast<const char*>(bytes.get()), size};
   }

@@ -90,6 +90,7 @@ void TappedOperator::report(c10::ArrayRef<c10::IValue> values) const {
     if (i < input_count) inputs_seen = seen.all().size();
   }
   std::vector<WeirStep> steps;
+  steps.reserve(path.size());
   for (std::size_t counter = operands.size(); const auto& [id, name, type] : path) {
     steps.push_back(
         {name == kIteration ? values[counter++].toInt() : id, name.c_str(), type.c_str()});

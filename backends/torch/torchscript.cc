@@ -84,10 +84,10 @@ class Script final : public Program {
   Outputs run(const Tensors& inputs) override {
     // The optimiser compiles again for new shapes, in the middle of whichever request brings them.
     const jit::GraphOptimizerEnabledGuard as_written(false);
-    jit::Stack stack = call_.arguments(inputs);
+    const c10::IValue result =
+        tapped_ ? tapped_->run(call_.arguments(inputs)) : module_.forward(call_.arguments(inputs));
     Outputs outputs;
-    flatten(tapped_ ? tapped_->run(std::move(stack)) : module_.forward(std::move(stack)), "",
-            outputs);
+    flatten(result, "", outputs);
     return outputs;
   }
 
