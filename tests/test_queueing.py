@@ -79,6 +79,14 @@ def test_fifty_give_up_and_fifty_more_succeed(busy):
     assert [request.reply()["y"].item() for request in patient] == list(range(50))
 
 
+def test_a_full_queue_refuses_without_reading_the_body(busy):
+    waiting = [busy.send(i) for i in range(50)]
+    busy.wait_for_queue(len(waiting))
+    refusal = busy.server.request("POST", "/v2/models/m/infer", "not JSON")
+    assert (refusal.status, "the queue is full" in refusal.error) == (503, True)
+    assert busy.server.statistics("m")["inference_stats"]["fail"]["count"] == 1
+
+
 def test_a_higher_priority_overtakes(busy):
     # Each of these would run for ever, so the last is answered only if it goes first.
     overtaken = [busy.send(1, spins=FOREVER), busy.send(2, spins=FOREVER, priority=2)]

@@ -58,11 +58,9 @@ Status submit_inference(Service& service, const ModelName& model, InferRequest d
 
 Status start_inference(Service& service, Visit& visit) {
   const ModelName& model = visit.model;
+  WEIR_TRY(service.check_room(model));
   auto decoded = decode(service, model, visit.request);
-  if (!decoded) {
-    WEIR_TRY(service.view(model));  // A wrong name is the more basic mistake.
-    return std::unexpected(decoded.error().within("model " + quote(model.name)));
-  }
+  if (!decoded) return std::unexpected(decoded.error().within("model " + quote(model.name)));
   auto& [request, format, extensions] = *decoded;
   if (request.probe || extensions.role() == Role::admin) WEIR_TRY(visit.allow(Role::admin));
   if (!request.id.empty()) visit.record->rename(request.id);

@@ -84,7 +84,8 @@ class Exchange {
   // Counts memory against the server's limit until the response is sent. Fails past that limit.
   virtual Status hold(std::size_t bytes) = 0;
 
-  // Runs `work` here if it is small, and otherwise offloads it.
+  // Runs `work` here if it is small, and otherwise offloads it. What every inference passes through
+  // makes that choice by hand, so that small requests don't pay for moving into a closure.
   template <typename Work>
   void run(bool small, Work work) {
     small ? work() : offload(std::move(work));

@@ -21,9 +21,7 @@ Dispatcher::Dispatcher(Queue queue, std::int64_t max_waiting, std::size_t worker
 Result<RequestId> Dispatcher::submit(std::shared_ptr<Call> call, std::vector<Job> jobs) {
   Lock lock(mutex_);
   if (closing_) return fail(Code::unavailable, "it is being unloaded");
-  if (waiting_ >= max_waiting_) {
-    return fail(Code::unavailable, "the queue is full, with {} requests waiting", waiting_);
-  }
+  WEIR_TRY(check_room());
   const RequestId id = call->id = ++last_id_;
   for (Job& job : jobs) {
     job.request = id;
@@ -42,6 +40,11 @@ Result<RequestId> Dispatcher::submit(std::shared_ptr<Call> call, std::vector<Job
   lock.unlock();
   work_.notify_one();
   return id;
+}
+
+Status Dispatcher::check_room() const {
+  if (waiting_ < max_waiting_) return {};
+  return fail(Code::unavailable, "the queue is full, with {} requests waiting", max_waiting_);
 }
 
 void Dispatcher::cancel(RequestId request) {
@@ -85,7 +88,7 @@ Dispatcher::Batch Dispatcher::board(std::span<const Slice> slices, Time now, Run
     if (call->taken == 0) call->queued = now - call->arrival;
     call->taken += slice.end - slice.begin;
     call->waiting = call->taken < call->samples.count;
-    waiting_ -= call->waiting ? 0 : 1;
+    if (!call->waiting) --waiting_;
   }
   return batch;
 }

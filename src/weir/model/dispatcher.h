@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -73,6 +74,9 @@ class Dispatcher {
 
   // Never blocks. A call that is refused is not finished.
   Result<RequestId> submit(std::shared_ptr<Call> call, std::vector<Job> jobs);
+
+  // Fails if the queue is full just now. Takes no lock, and reserves nothing.
+  [[nodiscard]] Status check_room() const;
   void cancel(RequestId request);
 
   // Blocks until there is a batch for this worker. Nothing once closed.
@@ -119,7 +123,7 @@ class Dispatcher {
   std::unordered_map<RequestId, std::shared_ptr<Call>> calls_;
   std::vector<Running> running_;  // One for each worker.
   RequestId last_id_ = 0;
-  std::int64_t waiting_ = 0;
+  std::atomic<std::int64_t> waiting_ = 0;  // Changed under the lock.
   bool closing_ = false;
   Statistics statistics_;
   std::jthread timer_;  // Started by the first call with a deadline.

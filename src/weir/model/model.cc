@@ -150,10 +150,17 @@ Result<Graph> Model::graph() const {
 }
 
 Result<RequestId> Model::submit(Request request, Completion done) {
-  return enqueue(std::move(request), std::move(done)).transform_error([this](const Error& error) {
-    dispatcher_.count_failure();
-    return named(error);
-  });
+  return enqueue(std::move(request), std::move(done))
+      .transform_error(std::bind_front(&Model::refuse, this));
+}
+
+Status Model::check_room() {
+  return dispatcher_.check_room().transform_error(std::bind_front(&Model::refuse, this));
+}
+
+Error Model::refuse(const Error& error) {
+  dispatcher_.count_failure();
+  return named(error);
 }
 
 Result<RequestId> Model::enqueue(Request request, Completion done) {

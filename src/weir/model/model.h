@@ -68,6 +68,9 @@ class Model {
   // Only Code::unavailable is worth a retry.
   Result<RequestId> submit(Request request, Completion done);
 
+  // Refuses a request as submit() would if the queue is full, before anyone has decoded it.
+  Status check_room();
+
   // Completes the request with Code::cancelled, unless it has completed. What is queued of it
   // never runs, and an execution that nobody else rides in is stopped.
   void cancel(RequestId request) { dispatcher_.cancel(request); }
@@ -92,6 +95,7 @@ class Model {
   Model(ModelFacts facts, const CheckResult& checked, const Settings& settings,
         std::shared_ptr<Engine> engine, Workers workers, BackgroundLane& lane);
 
+  Error refuse(const Error& error);
   Result<RequestId> enqueue(Request request, Completion done);
   [[nodiscard]] Result<Reply> reply(const Call& call, std::span<const std::size_t> outputs,
                                     Result<Answer> answer) const;

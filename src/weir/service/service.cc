@@ -55,6 +55,12 @@ void Service::close(Time deadline) {
   changes_.close(deadline);
 }
 
+Status Service::check_room(const ModelName& model) {
+  WEIR_LET(const Served served, find(model));
+  const SharedModel queued = served.handle->model();
+  return queued ? queued->check_room() : Status();
+}
+
 Result<Ticket> Service::infer(const ModelName& model, Request request, Completion done) {
   WEIR_LET(const Served served, find(model));
   if (closed_) return fail(Code::unavailable, "model {}: it is being unloaded", quote(model.name));

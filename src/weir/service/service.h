@@ -64,6 +64,10 @@ class Service {
   [[nodiscard]] bool ready() const { return ready_; }
   [[nodiscard]] bool opened() const { return opened_; }
 
+  // Asked before decoding a request, so that shedding one costs little. Fails if there is no such
+  // model, or its queue is full.
+  Status check_room(const ModelName& model);
+
   // These never block. `done` is called exactly once if they succeed, and never if they fail.
   Result<Ticket> infer(const ModelName& model, Request request, Completion done);
   Result<Ticket> run_text(const TextModelName& model, TextRequest request, TextCompletion done);
