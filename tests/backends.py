@@ -39,9 +39,10 @@ def check_under_load(server, model, exchanges, clients=48):
                     result.as_numpy(name), array, rtol=1e-4, atol=1e-4, strict=True
                 )
 
+    before = server.status(model)["executions"]
     with ThreadPoolExecutor(clients) as pool:
         list(pool.map(client, range(clients)))
     status = server.status(model)
     assert status["audit"]["mismatched"] == 0
-    assert status["largest_batch"]["samples"] > 3, "no two requests were ever merged"
+    assert status["executions"] - before < len(exchanges), "no two requests were ever merged"
     return status
