@@ -21,6 +21,7 @@ _WRK_CLIENTS = 64
 _AGREEMENT = 0.1
 _ROWS = 64  # Enough that the server sets the pace, whichever client asks.
 _CLIENTS = 8
+_PAIRS = 4  # A repeat, since a machine drifts by more than the two may differ.
 
 
 def measure(load: Load, repeats: int, seconds: int) -> Iterator[Verdict]:
@@ -52,7 +53,8 @@ def _beside_perf_analyzer(load: Load, repeats: int, seconds: int) -> Iterator[Ve
             theirs = partial(
                 perf_analyzer.measure, address, model, _CLIENTS, seconds, protocol, _ROWS
             )
-            pairs = np.array([(astuple(ours()), astuple(theirs())) for _ in range(repeats)])
+            runs = range(_PAIRS * repeats)
+            pairs = np.array([(astuple(ours()), astuple(theirs())) for _ in runs])
             for index, work in enumerate(("requests a second", "median latency in ms")):
                 ratio, measured = _compare(pairs[:, :, index])
                 goal = f"within {_AGREEMENT:.0%} of perf_analyzer"
@@ -73,6 +75,8 @@ def _with_cpu_time(run: Callable[[], float]) -> tuple[float, float]:
 
 
 def _compare(pairs: NDArray[np.float64]) -> tuple[float, str]:
-    ratio = float(np.median(pairs[:, 0] / pairs[:, 1]))
+    ratios = pairs[:, 0] / pairs[:, 1]
+    ratio = float(np.median(ratios))
     ours, theirs = np.median(pairs, axis=0)
-    return ratio, f"{ratio:.3f}x: {ours:,.2f} against {theirs:,.2f}"
+    spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
+    return ratio, f"{ratio:.3f}x ({spread}): {ours:,.2f} against {theirs:,.2f}"

@@ -2,10 +2,12 @@
 
 import asyncio
 import itertools
+import logging
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from statistics import median
+
+import numpy as np
 
 from benchmarks import servers
 from benchmarks.goals import Verdict
@@ -17,6 +19,10 @@ from benchmarks.workloads import SHORT
 _FACTOR = 5
 _GOODPUT = 0.9
 _CALM = 0.5  # Of the capacity.
+_CLIENTS = (64, 512)  # The peak is with one of these.
+_SURGES = 3  # A repeat, since a machine drifts by more than the goal allows.
+
+_log = logging.getLogger(__name__)
 
 
 class _Crowd:
@@ -64,22 +70,31 @@ async def _surge(
     return len(surge) / (end - start), answered / (end - start - 1), statuses, refused_after
 
 
+def _rates(load: Load, endpoint: Endpoint, bodies: Sequence[bytes], seconds: int) -> list[float]:
+    return [load.cycle(endpoint.infer_url, bodies, n, seconds).rate for n in _CLIENTS]
+
+
 def measure(load: Load, repeats: int, seconds: int) -> Iterator[Verdict]:
     bodies = [encode_request(request) for request in SHORT.run_of(seconds, seed=0)]
     offered, goodput, refused_after, statuses = [], [], [], Counter[int]()
     with serving(servers.weir(load.weir), SHORT.model()) as endpoint:
-        for _ in range(repeats):
-            peak = max(load.cycle(endpoint.infer_url, bodies, n, seconds).rate for n in (64, 512))
+        rates = [_rates(load, endpoint, bodies, seconds)]
+        for _ in range(_SURGES * repeats):
             sent, answered, seen, late = asyncio.run(
-                _surge(_Crowd(endpoint, bodies), peak, 2 * seconds)
+                _surge(_Crowd(endpoint, bodies), max(rates[-1]), 2 * seconds)
             )
-            offered.append(sent / peak)
-            goodput.append(answered / peak)
+            rates.append(_rates(load, endpoint, bodies, seconds))
+            _log.info("overload: goodput %.1f/s, then peaks of %s", answered, np.round(rates[-1]))
+            offered.append(sent)
+            goodput.append(answered)
             refused_after.append(late)
             statuses += seen
-    work = f"MiniLM, short lengths, at {median(offered):.1f}x its capacity"
-    ratio = median(goodput)
-    yield Verdict(work, f"{_GOODPUT}x its peak goodput", f"{ratio:.3f}x", ratio >= _GOODPUT)
+    # The mean comes first: the greater of each two noisy runs would overstate the peak.
+    peak = float(np.mean(rates, axis=0).max())
+    work = f"MiniLM, short lengths, at {np.mean(offered) / peak:.1f}x its capacity"
+    ratio = float(np.mean(goodput)) / peak
+    measured = f"{ratio:.3f}x: {np.mean(goodput):,.1f} against {peak:,.1f}"
+    yield Verdict(work, f"{_GOODPUT}x its peak goodput", measured, ratio >= _GOODPUT)
     shed = statuses.keys() <= {200, 429, 503} and len(statuses) > 1
     yield Verdict(work, "the rest get 429 or 503", str(dict(statuses)), shed)
     # Until the batch that is running ends, the queue is still full.
