@@ -11,7 +11,7 @@ dependencies:
   - ccache=4.14
   - rust=1.96.0
   - patchelf=0.19.2
-  - onnxruntime-cpp=1.24.2=*cpu*
+  - onnxruntime-cpp=1.24.2=*cpu*  # For its headers. The library is Microsoft's own build, below.
   - libonnx=1.22.0
   - libprotobuf=7.35.1
   - libgrpc=1.83.1
@@ -36,3 +36,5 @@ dependencies:
   - nodejs=24.16.0
   - python=3.11.17
   - pip=26.2.1
+  - pip:
+      - onnxruntime==1.32.0

@@ -5,6 +5,7 @@
 //
 // Prints, as JSON, how long that took and the resident memory after it.
 
+#include <dlfcn.h>
 #include <onnxruntime_cxx_api.h>
 
 #include <array>
@@ -24,6 +25,13 @@ namespace {
 
 constexpr std::array kInputNames = {"input_ids", "attention_mask", "token_type_ids"};
 constexpr std::array kOutputNames = {"last_hidden_state"};
+
+void OpenRuntime() {
+  void* library = dlopen(LIBRARY, RTLD_NOW);
+  if (library == nullptr) throw std::runtime_error(dlerror());
+  const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase"));
+  Ort::InitApi(entry()->GetApi(ORT_API_VERSION));
+}
 
 void RunBatch(Ort::Session& session, int64_t rows, int64_t length) {
   const std::array shape = {rows, length};
@@ -55,6 +63,8 @@ int main(int argc, char** argv) try {
   const int runs = std::stoi(argv[4]);
   if (rows < 1 || length < 1) throw std::invalid_argument("ROWS and LENGTH must be at least 1");
 
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);
+  OpenRuntime();
   const auto start = std::chrono::steady_clock::now();
   const Ort::Env environment;
   Ort::SessionOptions options;

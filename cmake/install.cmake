@@ -5,6 +5,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME server)
 
 install(TARGETS weir DESTINATION bin)
 install(TARGETS weir_onnxruntime DESTINATION lib/weir)
+install(PROGRAMS ${ONNXRUNTIME_LIBRARY} DESTINATION lib/weir)
 install(DIRECTORY include/ DESTINATION include)
 install(FILES backends/build.py DESTINATION share/weir/backends)
 install(DIRECTORY backends/openvino backends/support backends/torch

@@ -17,7 +17,7 @@ from dist_build import elf, manylinux
 from dist_build.toolchain import NATIVE, run, tool
 
 # Looked up by name, from outside.
-ENTRY_POINTS = {"weir_backend", "PyInit__core"}
+ENTRY_POINTS = {"weir_backend", "PyInit__core", "OrtGetApiBase"}
 
 
 def private_soname(soname: str) -> str:
@@ -88,7 +88,7 @@ def _rename_symbols(binary: Path, renames: dict[str, str]) -> None:
 
 def _link_privately(binary: Path, home: Path) -> None:
     edits = ["--set-rpath", f"$ORIGIN/{os.path.relpath(home, binary.parent)}"]
-    if binary.parent == home:
+    if "-weir.so" in binary.name:
         edits += ["--set-soname", binary.name]
     for soname in elf.needed_by(binary):
         if not manylinux.provides_library(soname):

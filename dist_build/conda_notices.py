@@ -2,7 +2,6 @@
 
 import json
 import urllib.request
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +39,6 @@ def _notice(record: Record) -> Notice:
     texts = texts_in(info / "licenses", info.glob("licenses/**/*"))
     if "GCC-exception" in record["license"]:  # GCC's packages leave the GPL out.
         texts |= standard_texts("GPL-3.0-or-later", "GCC-exception-3.1")
-    if record["name"] == "onnxruntime-cpp":
-        texts["ThirdPartyNotices.txt"] = _onnxruntime_notices(record["version"])
     home = json.loads((info / "about.json").read_bytes()).get("home", "")
     return Notice(record["name"], record["version"], record["license"], home, texts)
 
@@ -60,11 +57,9 @@ def _info_folder(record: Record) -> Path:
     return fetched / "info"
 
 
-def _onnxruntime_notices(version: str) -> bytes:
-    """conda-forge's package has only some of them; Microsoft's wheel has the whole file."""
-    folder = DOWNLOADS / f"onnxruntime-{version}"
-    if not any(folder.glob("*.whl")):
-        pip = ["-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
-        run(tool("python"), *pip, "--dest", folder, f"onnxruntime=={version}")
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        return wheel.read("onnxruntime/ThirdPartyNotices.txt")
+def onnxruntime_notice() -> Notice:
+    """For Microsoft's build, which comes from its wheel."""
+    folder = next(NATIVE.glob("lib/python3.*/site-packages/onnxruntime"))
+    version = next(folder.glob("capi/libonnxruntime.so.*")).name.partition(".so.")[2]
+    texts = texts_in(folder, [folder / "LICENSE", folder / "ThirdPartyNotices.txt"])
+    return Notice("onnxruntime", version, "MIT", "https://onnxruntime.ai", texts)

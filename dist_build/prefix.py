@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dist_build import crates, elf
 from dist_build.bundle import bundle
-from dist_build.conda_notices import conda_notices
+from dist_build.conda_notices import conda_notices, onnxruntime_notice
 from dist_build.notice import write_notices
 from dist_build.scrub import scrub
 from dist_build.toolchain import NATIVE
@@ -22,6 +22,7 @@ def assemble(tree: Tree, components: list[str], prefix: Path) -> None:
 
     notices = [
         *conda_notices(bundled | tree.inputs(components)),
+        onnxruntime_notice(),
         *map(crates.crate_notice, rust),
         crates.standard_library_notice(),
     ]

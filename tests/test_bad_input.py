@@ -91,8 +91,13 @@ def test_a_bad_route(healthy, method, path, status, words):
     assert (reply.status, words in reply.error) == (status, True), reply.error
 
 
-@pytest.mark.parametrize("model", ["Div", "Mod"])
-@pytest.mark.parametrize(("a", "b"), [(1, 0), (-(2**31), -1)])
+def test_the_remainder_of_a_division_that_overflows(healthy):
+    inputs = {"a": np.array([-(2**31)], np.int32), "b": np.array([-1], np.int32)}
+    (output,) = healthy.infer("Mod", inputs).json["outputs"]
+    assert output["data"] == [0]
+
+
+@pytest.mark.parametrize(("model", "a", "b"), [("Div", 1, 0), ("Mod", 1, 0), ("Div", -(2**31), -1)])
 def test_integer_division_that_traps(healthy, model, a, b):
     reply = healthy.infer(model, {"a": np.array([a], np.int32), "b": np.array([b], np.int32)})
     assert reply.status == 400

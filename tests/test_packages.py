@@ -147,7 +147,7 @@ def test_a_package_carries_the_notices_of_what_is_in_it(installed, request):
     for name in names:
         assert any(folder.glob(f"{name}-[0-9]*/*")), name
         assert f"\n{name}-" in (folder / "NOTICES.txt").read_text()
-    assert any(folder.glob("onnxruntime-cpp-*/ThirdPartyNotices.txt"))
+    assert any(folder.glob("onnxruntime-1*/ThirdPartyNotices.txt"))
 
 
 @pytest.mark.heavy

@@ -2,6 +2,7 @@
 
 #include <onnxruntime_cxx_api.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,11 +20,36 @@ std::string without_source(std::string message) {
   return message.substr(0, begin + kBefore.size()) + message.substr(end + kAfter.size());
 }
 
+// The digits after `words`, if `message` has them.
+std::string number_after(std::string_view message, std::string_view words) {
+  const std::size_t at = message.find(words);
+  if (at == std::string_view::npos) return "";
+  message.remove_prefix(at + words.size());
+  return std::string(message.substr(0, message.find_first_not_of("0123456789")));
+}
+
+// The runtime buries these limits in a C++ signature and a paragraph of advice.
+std::optional<std::string> version_limit(std::string_view message) {
+  if (const auto most = number_after(message, "max supported IR version: "); !most.empty()) {
+    return "the file has IR version " + number_after(message, "model IR version: ") +
+           ", and ONNX Runtime reads up to " + most;
+  }
+  if (const auto most = number_after(message, " is till opset "); !most.empty()) {
+    return "the file uses opset " + number_after(message, ". Opset ") +
+           ", and ONNX Runtime runs up to " + most;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Failure translate(const std::exception& thrown) {
   const auto* const failure = dynamic_cast<const Ort::Exception*>(&thrown);
   const std::string message = thrown.what();
+  if (const auto limit = version_limit(message)) return {WEIR_UNSUPPORTED, *limit};
+  if (message.contains("Integer division by zero") || message.contains("Integer modulo by zero")) {
+    return {WEIR_INVALID, "an integer was divided by zero"};
+  }
   switch (failure != nullptr ? failure->GetOrtErrorCode() : ORT_FAIL) {
     case ORT_INVALID_ARGUMENT:
     case ORT_NO_SUCHFILE:

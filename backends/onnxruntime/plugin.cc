@@ -4,6 +4,7 @@
 
 #include "../support/entries.h"
 #include "describe.h"
+#include "library.h"
 #include "session.h"
 #include "worker.h"
 
@@ -17,6 +18,12 @@ struct WeirWorker : weir::ort::Worker {
 
 const WeirBackend* weir_backend(const WeirHost* host) {
   static WeirBackend backend = weir::backend::entries(host, "onnxruntime_onnx");
+  backend.load = [](const WeirLoadOptions* options, WeirModel** model, WeirMessage why) {
+    return weir::backend::guarded(why, [&] {
+      weir::ort::open_library();
+      *model = new WeirModel(*weir::backend::g_host, *options);
+    });
+  };
   backend.cancel = [](WeirWorker* worker, std::uint64_t run_id) { worker->cancel(run_id); };
   backend.describe = [](const WeirModel* model, const WeirGraphSink* sink, WeirMessage why) {
     return weir::backend::guarded(

@@ -84,7 +84,6 @@ Session::Session(const WeirHost& host, const WeirLoadOptions& options)
       modified(time_of(path)),
       runtime(nullptr),
       device(options.device) {
-  choose_library();
   // Loading runs operators too, to fold constants.
   catching_divide_traps(
       [&] { runtime = {environment(host), options.path, session_options(options)}; });
