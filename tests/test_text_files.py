@@ -6,7 +6,21 @@ from numpy.testing import assert_allclose
 
 from tests import graphs, text_models
 from tests.server import run_weir
-from tests.text_models import embedding, logits, modules, states, unit, write_json
+from tests.text_models import (
+    embedding,
+    logits,
+    modules,
+    states,
+    unit,
+    write_json,
+    write_safetensors,
+)
+
+DENSE = {"in_features": 6, "out_features": 4}
+WEIGHT, BIAS, RESIDUAL = (
+    np.round(graphs.noise(*shape, seed=5 + seed) * 16) / 64
+    for seed, shape in enumerate([(4, 6), (4,), (4, 6)])
+)
 
 
 @pytest.fixture
@@ -64,12 +78,56 @@ def test_files_saved_on_windows_read_alike(serve, pipeline, encoding):
     check_embedding(serve(pipeline), "猫 " * 9, states("猫 " * 4).max(0))
 
 
+def add_dense(folder, config, *more, dtype="F32"):
+    arrays = {"linear.weight": WEIGHT, "linear.bias": BIAS, "residual.weight": RESIDUAL}
+    write_safetensors(folder / "2_Dense/model.safetensors", dtype, arrays)
+    files = {"modules.json": modules("Pooling", "Dense", *more), "2_Dense/config.json": config}
+    return write_json(folder, files)
+
+
+@pytest.mark.parametrize("dtype", ["F32", "F16", "BF16"])
+def test_a_dense_module_follows_the_pooling(serve, pipeline, dtype):
+    server = serve(add_dense(pipeline, DENSE, "Normalize", dtype=dtype))
+    expected = np.tanh(WEIGHT @ states("query : cat")[3:].max(0) + BIAS)
+    check_embedding(server, "cat", unit(expected), prompt_name="query")
+    check_embedding(server, "cat", expected, prompt_name="query", normalize=False)
+
+
+def test_modules_run_in_their_order(serve, pipeline):
+    relu = "torch.nn.modules.activation.ReLU"
+    config = DENSE | {"bias": False, "use_residual": True, "activation_function": relu}
+    add_dense(pipeline, config, "Normalize", "Dropout", "LayerNorm")
+    write_json(pipeline, {"5_LayerNorm/config.json": {"dimension": 4}})
+    arrays = {"norm.weight": WEIGHT[:, 0], "norm.bias": BIAS}
+    write_safetensors(pipeline / "5_LayerNorm/model.safetensors", "F32", arrays)
+    pooled = states("cat").max(0)
+    dense = unit(np.maximum(WEIGHT @ pooled, 0) + RESIDUAL @ pooled)
+    expected = (dense - dense.mean()) / np.sqrt(dense.var() + 1e-5) * WEIGHT[:, 0] + BIAS
+    check_embedding(serve(pipeline), "cat", expected, normalize=False)
+
+
+@pytest.mark.parametrize(
+    ("config", "pooling", "cause"),
+    [
+        ({"activation_function": "mine.Tanh"}, "mean", "'mine.Tanh'"),
+        ({"module_input_name": "token_embeddings"}, "mean", "module_input_name"),
+        ({"scale": 2}, "mean", "the key 'scale'"),
+        ({"out_features": 5}, "mean", "'linear.weight' must be"),
+        ({}, ["mean", "max"], "takes 6 numbers, but would get 12"),
+    ],
+)
+def test_a_dense_module_that_weir_cannot_run_is_named(serve, pipeline, config, pooling, cause):
+    write_json(pipeline, {"1_Pooling/config.json": {"pooling_mode": pooling}})
+    assert cause in serve(add_dense(pipeline, DENSE | config)).post("/embed", inputs="cat").error
+
+
 def test_a_module_that_weir_lacks_must_be_inside_the_graph(serve, tmp_path, pipeline):
     files = {"modules.json": modules("Pooling", "Dense", "Normalize"), "1_Pooling/config.json": {}}
+    files["2_Dense/config.json"] = DENSE
     whole = write_json(text_models.encoder_with_its_own_head(tmp_path / "whole"), files)
     server = serve(write_json(pipeline, files), whole)
     check_embedding(server, "cat", unit(logits("cat")), model="whole")
-    assert "'Dense' module" in server.post("/embed", inputs="cat", model="encoder").error
+    assert "no pytorch_model.bin" in server.post("/embed", inputs="cat", model="encoder").error
     assert len(server.answer("/tokenize", inputs="cat", model="encoder")[0]) == 3
 
 

@@ -95,6 +95,20 @@ def write_json(folder, files):
     return folder
 
 
+def write_safetensors(file, dtype, arrays):
+    """The values must be exact in `dtype`: F32, F16 or BF16."""
+    index, data = {}, b""
+    for name, array in arrays.items():
+        stored = array.astype("<f2" if dtype == "F16" else "<f4")
+        raw = (stored.view("<u2")[..., 1::2] if dtype == "BF16" else stored).tobytes()
+        offsets = [len(data), len(data) + len(raw)]
+        index[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": offsets}
+        data += raw
+    header = json.dumps(index).encode()
+    file.parent.mkdir(exist_ok=True)
+    file.write_bytes(len(header).to_bytes(8, "little") + header + data)
+
+
 def _model(folder, outputs, body, config, **weights):
     (folder / "onnx").mkdir(parents=True)
     weights = {"words": WORD_VECTORS, "types": TYPE_VECTORS, **weights}

@@ -5,56 +5,54 @@
 #include <functional>
 #include <numeric>
 
+#include "weir/text/rows.h"
+
 namespace weir {
 namespace {
 
-void divide(std::span<double> values, double divisor) {
-  for (double& value : values) value /= divisor;
+void divide(std::span<float> values, double divisor) {
+  for (float& value : values) value = static_cast<float>(value / divisor);
 }
 
-// Unlike std::max, it lets no NaN go unseen.
-double greater_or_nan(double a, double b) { return std::isnan(a) || a > b ? a : b; }
+double sum_of(std::span<const float> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
 
 }  // namespace
 
-std::vector<double> pool(Pooling pooling, std::span<const double> tokens, std::size_t width,
-                         std::size_t skipped) {
-  const std::size_t count = tokens.size() / width;
-  const auto row = [&](std::size_t index) { return tokens.subspan(index * width, width); };
-  std::vector pooled(std::from_range, row(pooling == Pooling::last_token ? count - 1 : skipped));
-  if (pooling == Pooling::cls || pooling == Pooling::last_token) return pooled;
-  if (pooling == Pooling::max) {
-    for (std::size_t i = skipped; i < count; ++i) {
-      std::ranges::transform(pooled, row(i), pooled.begin(), greater_or_nan);
-    }
-    return pooled;
-  }
+std::vector<float> pool(Pooling pooling, std::span<const float> tokens, std::size_t width,
+                        std::size_t skipped) {
+  const auto rows = tokens.subspan(skipped * width);
+  if (pooling == Pooling::last_token) return {std::from_range, rows.last(width)};
+  std::vector pooled(std::from_range, rows.first(width));
+  if (pooling == Pooling::max) raise_to_rows(rows, pooled);
+  if (pooling == Pooling::cls || pooling == Pooling::max) return pooled;
 
-  std::ranges::fill(pooled, 0);
-  double total = 0;
-  for (std::size_t i = skipped; i < count; ++i) {
-    const double weight = pooling == Pooling::weighted_mean ? static_cast<double>(i + 1) : 1;
-    std::ranges::transform(pooled, row(i), pooled.begin(),
-                           [&](double sum, double value) { return sum + (weight * value); });
-    total += weight;
+  std::vector<float> weights(rows.size() / width, 1);
+  if (pooling == Pooling::weighted_mean) {
+    for (float& weight : weights) weight = static_cast<float>(++skipped);
   }
+  std::ranges::fill(pooled, 0);
+  add_weighted_rows(rows, weights, pooled);
+  const double total = sum_of(weights);
   divide(pooled, pooling == Pooling::mean_sqrt_len ? std::sqrt(total) : total);
   return pooled;
 }
 
-void normalize(std::span<double> vector) {
-  const double squares = std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0);
+void normalize(std::span<float> vector) {
+  double squares = 0;
+  for (const double value : vector) squares += value * value;
   if (squares > 0) divide(vector, std::sqrt(squares));
 }
 
-void apply_sigmoid(std::span<double> logits) {
-  for (double& logit : logits) logit = 1 / (1 + std::exp(-logit));
+void apply_sigmoid(std::span<float> logits) {
+  for (float& logit : logits) logit = static_cast<float>(1 / (1 + std::exp(-double{logit})));
 }
 
-void apply_softmax(std::span<double> logits) {
-  const double highest = std::ranges::fold_left(logits, -HUGE_VAL, greater_or_nan);
-  for (double& logit : logits) logit = std::exp(logit - highest);
-  divide(logits, std::reduce(logits.begin(), logits.end()));
+void apply_softmax(std::span<float> logits) {
+  const float highest = std::ranges::max(logits);
+  for (float& logit : logits) logit = std::exp(logit - highest);
+  divide(logits, sum_of(logits));
 }
 
 std::vector<std::size_t> ranking(std::span<const float> scores) {

@@ -3,18 +3,14 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weir/base/file.h"
-#include "weir/base/json.h"
 #include "weir/base/text.h"
+#include "weir/text/config_file.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
-using Folders = std::span<const fs::path>;
 
-constexpr std::size_t kMaxFileBytes = 16 << 20;
-constexpr int kMaxDepth = 64;
 constexpr std::size_t kMaxLabels = 1 << 20;
 
 // In the order of Pooling: sentence-transformers' names, and the keys that it wrote before them.
@@ -29,43 +25,7 @@ constexpr std::array<const char*, 6> kModeKeys = {
 constexpr std::array<std::string_view, 6> kOffsetFamilies = {
     "roberta", "xlm-roberta", "xlm-roberta-xl", "camembert", "longformer", "mpnet"};
 
-// A JSON file, or one that is absent and so says nothing.
-struct Config {
-  fs::path file;
-  Json root;
-
-  // Leaves `target` alone if the key is absent or null.
-  template <typename T>
-  Status read(const char* key, T& target) const try {
-    if (root.contains(key) && !root[key].is_null()) root[key].get_to(target);
-    return {};
-  } catch (const Json::exception&) {
-    return wrong(key);
-  }
-
-  // A huge number is how these files say that there is no limit.
-  Status read_length(const char* key, std::optional<std::int64_t>& target) const {
-    double length = kMaxLengthLimit + 1;
-    WEIR_TRY(read(key, length));
-    if (length >= 1 && length <= kMaxLengthLimit) target = static_cast<std::int64_t>(length);
-    return {};
-  }
-
-  [[nodiscard]] std::unexpected<Error> wrong(const char* key) const {
-    return invalid("{}: \"{}\" can't be {}", file.string(), key, quote(dump(root[key])));
-  }
-};
-
-Result<Config> read_config(Folders folders, const fs::path& name) {
-  const auto file = find_file(folders, name);
-  if (!file) return Config();
-  WEIR_LET(const std::string text, read_text(*file, kMaxFileBytes));
-  auto root = parse_json(text, kMaxDepth);
-  if (!root) return std::unexpected(root.error().within(file->string()));
-  return Config{*file, *std::move(root)};
-}
-
-Status read_labels(const Config& model, Recipe& recipe) {
+Status read_labels(const ConfigFile& model, Recipe& recipe) {
   std::vector<std::string> architectures;
   std::string problem;
   std::map<std::string, Json> names;
@@ -85,7 +45,7 @@ Status read_labels(const Config& model, Recipe& recipe) {
 }
 
 // The most tokens that the model has positions for, if its config says.
-Result<std::optional<std::int64_t>> read_positions(const Config& model, Recipe& recipe) {
+Result<std::optional<std::int64_t>> read_positions(const ConfigFile& model, Recipe& recipe) {
   std::string family;
   WEIR_TRY(model.read("model_type", family));
   if (std::ranges::contains(kOffsetFamilies, family)) {
@@ -99,16 +59,16 @@ Result<std::optional<std::int64_t>> read_positions(const Config& model, Recipe& 
   return positions.transform([&](std::int64_t count) { return count - recipe.first_position; });
 }
 
-Status read_length(const TextSettings& settings, const Config& model, Recipe& recipe) {
+Status read_length(const TextSettings& settings, const ConfigFile& model, Recipe& recipe) {
   WEIR_LET(const auto positions, read_positions(model, recipe));
   std::optional<std::int64_t> length = positions;
-  WEIR_LET(const Config tokenizer, read_config(settings.folders, "tokenizer_config.json"));
+  WEIR_LET(const ConfigFile tokenizer, ConfigFile::find(settings.folders, "tokenizer_config.json"));
   WEIR_TRY(tokenizer.read_length("model_max_length", length));
   if (positions) length = std::min(length, positions);
   for (const char* family :
        {"bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet"}) {
-    WEIR_LET(const Config module,
-             read_config(settings.folders, std::format("sentence_{}_config.json", family)));
+    WEIR_LET(const ConfigFile module,
+             ConfigFile::find(settings.folders, std::format("sentence_{}_config.json", family)));
     WEIR_TRY(module.read_length("max_seq_length", length));
     WEIR_TRY(module.read("do_lower_case", recipe.lowercase));
   }
@@ -120,7 +80,7 @@ Status read_length(const TextSettings& settings, const Config& model, Recipe& re
   return {};
 }
 
-Status read_pooling(const Config& pooling, Recipe& recipe) {
+Status read_pooling(const ConfigFile& pooling, Recipe& recipe) {
   WEIR_TRY(pooling.read("include_prompt", recipe.pool_prompt));
   Json modes = Json::array();
   for (std::size_t i = 0; i < kModes.size(); ++i) {
@@ -138,28 +98,44 @@ Status read_pooling(const Config& pooling, Recipe& recipe) {
   return {};
 }
 
+// Only the graph can stand in for one that Weir can't run, so that is no failure yet.
+void add_module(Folders folders, const std::string& type, const std::string& folder, bool pooled,
+                Recipe& recipe) {
+  auto module =
+      pooled ? read_module(folders, type, folder) : invalid("it does not follow a Pooling module");
+  if (module) {
+    recipe.modules.push_back(*std::move(module));
+  } else if (recipe.runnable) {
+    recipe.runnable = invalid("modules.json has a {} module that Weir can't run: {}", quote(type),
+                              module.error().message);
+  }
+}
+
 Status read_modules(Folders folders, Recipe& recipe) {
-  WEIR_LET(const Config modules, read_config(folders, "modules.json"));
+  WEIR_LET(const ConfigFile modules, ConfigFile::find(folders, "modules.json"));
   std::string pooling_folder = "1_Pooling";
   bool pools = false;
   recipe.normalize = modules.file.empty();
   for (const Json& entry : modules.root) {
-    const Config module{modules.file, entry};
+    const ConfigFile module{modules.file, entry};
     std::string type;
+    std::string folder;
     WEIR_TRY(module.read("type", type));
+    WEIR_TRY(module.read("path", folder));
     const std::string name = type.substr(type.rfind('.') + 1);
     if (name.empty()) return invalid("{}: a module has no \"type\"", modules.file.string());
     if (name == "Pooling") {
       pools = true;
-      WEIR_TRY(module.read("path", pooling_folder));
-    } else if (name == "Normalize") {
-      recipe.normalize = true;
+      pooling_folder = folder;
     } else if (name != "Transformer" && name != "Dropout") {
-      recipe.other_module = name;
+      add_module(folders, name, fs::path(folder).filename(), pools, recipe);
+      recipe.normalize = name == "Normalize";
     }
   }
+  // A request may ask for the vector without it.
+  if (recipe.normalize && recipe.runnable && !recipe.modules.empty()) recipe.modules.pop_back();
   const fs::path name = fs::path(pooling_folder).filename() / "config.json";
-  WEIR_LET(const Config pooling, read_config(folders, name));
+  WEIR_LET(const ConfigFile pooling, ConfigFile::find(folders, name));
   if (pools && pooling.file.empty()) {
     return invalid("{} needs {}, which is missing", modules.file.string(), name.string());
   }
@@ -167,7 +143,8 @@ Status read_modules(Folders folders, Recipe& recipe) {
 }
 
 Status read_prompts(const TextSettings& settings, Recipe& recipe) {
-  WEIR_LET(const Config config, read_config(settings.folders, "config_sentence_transformers.json"));
+  WEIR_LET(const ConfigFile config,
+           ConfigFile::find(settings.folders, "config_sentence_transformers.json"));
   std::string name;
   WEIR_TRY(config.read("prompts", recipe.prompts));
   WEIR_TRY(config.read("default_prompt_name", name));
@@ -196,7 +173,7 @@ std::string Recipe::label(std::size_t index) const {
 
 Result<Recipe> read_recipe(const TextSettings& settings) {
   Recipe recipe{.truncate = settings.truncate};
-  WEIR_LET(const Config model, read_config(settings.folders, "config.json"));
+  WEIR_LET(const ConfigFile model, ConfigFile::find(settings.folders, "config.json"));
   WEIR_TRY(read_labels(model, recipe));
   WEIR_TRY(read_length(settings, model, recipe));
   WEIR_TRY(read_modules(settings.folders, recipe));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weir/base/error.h"
+#include "weir/text/modules.h"
 #include "weir/text/settings.h"
 
 namespace weir {
@@ -21,8 +22,9 @@ struct Recipe {
 
   std::vector<Pooling> pooling;  // Their results lie end to end. Empty if nothing names one.
   bool pool_prompt = true;
+  std::vector<Module> modules;  // Those after the pooling, but for a Normalize that comes last.
+  Status runnable;              // Fails, naming the module, if there is one that Weir can't run.
   bool normalize = true;
-  std::optional<std::string> other_module;  // One of sentence-transformers' that Weir can't run.
 
   bool classifies = false;
   bool multi_label = false;

@@ -9,7 +9,8 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 constexpr std::string_view kPoolingOnly =
-    R"([{"type": "st.Transformer", "path": ""}, {"type": "st.Pooling", "path": "1_Pooling"}])";
+    R"([{"type": "sentence_transformers.models.Transformer", "path": ""},
+        {"type": "sentence_transformers.models.Pooling", "path": "1_Pooling"}])";
 
 class Recipes : public ::testing::Test {
  protected:

@@ -24,39 +24,51 @@ Error of_text(std::size_t index, const Error& error) {
   return error.within(std::format("text {}", index));
 }
 
+Tensor as_fp32(const Tensor& tensor) {
+  if (tensor.dtype() == DType::fp32) return tensor;
+  return from_doubles(DType::fp32, tensor.shape(), to_doubles(tensor));
+}
+
 // What is left to do with the output for each text of one request.
 struct Head {
-  Yield yield;
-  std::vector<Pooling> pooling;
+  std::shared_ptr<const TextModel> model;
   std::vector<std::size_t> unpooled;  // For each text, how many tokens are its prompt's.
   std::size_t dimensions;
   bool normalized;
   bool raw_scores;
-  bool multi_label;
 
   Tensor operator()(std::int64_t text, const Tensor& output) const {
     if (output.size() == 0 || output.rank() == 0) return output;
-    std::vector<double> values = to_doubles(output);
-    if (yield == Yield::token_vectors) {
-      values = pooled(values, static_cast<std::size_t>(output.shape().back()), text);
-    }
+    const Yield yield = model->wiring()->yield;
+    const Tensor floats = as_fp32(output);
+    std::vector<float> values = yield == Yield::token_vectors
+                                    ? pooled(floats, unpooled[static_cast<std::size_t>(text)])
+                                    : std::vector(std::from_range, floats.elements<float>());
     if (yield != Yield::logits) {
       values.resize(std::min(values.size(), dimensions));
       if (normalized) normalize(values);
     } else if (!raw_scores) {
-      values.size() == 1 || multi_label ? apply_sigmoid(values) : apply_softmax(values);
+      const bool apart = values.size() == 1 || model->recipe().multi_label;
+      apart ? apply_sigmoid(values) : apply_softmax(values);
     }
     Shape shape(output.rank(), 1);
     shape.back() = std::ssize(values);
-    return from_doubles(DType::fp32, std::move(shape), values);
+    TensorBuilder condensed(DType::fp32, std::move(shape));
+    std::ranges::copy(values, condensed.elements<float>().begin());
+    return std::move(condensed).finish();
   }
 
-  [[nodiscard]] std::vector<double> pooled(std::span<const double> tokens, std::size_t width,
-                                           std::int64_t text) const {
-    const std::size_t skipped =
-        std::min(unpooled[static_cast<std::size_t>(text)], (tokens.size() / width) - 1);
-    std::vector<double> all;
-    for (const Pooling each : pooling) all.append_range(pool(each, tokens, width, skipped));
+  // Empty if a width that the graph did not declare does not fit the modules.
+  [[nodiscard]] std::vector<float> pooled(const Tensor& tokens, std::size_t skipped) const {
+    const Recipe& recipe = model->recipe();
+    const auto width = static_cast<std::size_t>(tokens.shape().back());
+    skipped = std::min(skipped, (tokens.size() / width) - 1);
+    std::vector<float> all;
+    for (const Pooling each : recipe.pooling) {
+      all.append_range(pool(each, tokens.elements<float>(), width, skipped));
+    }
+    if (!check_widths(recipe.modules, all.size())) return {};
+    for (const Module& module : recipe.modules) module.run(all);
     return all;
   }
 };
@@ -117,12 +129,10 @@ Result<Encoded> TextModel::encode(const TextRequest& request, const std::stop_to
     if (!paired) return std::unexpected(paired.error().within("the query"));
   }
 
-  Head head{.yield = wiring_->yield,
-            .pooling = recipe_.pooling,
+  Head head{.model = shared_from_this(),
             .dimensions = static_cast<std::size_t>(request.dimensions.value_or(INT64_MAX)),
             .normalized = request.normalize.value_or(recipe_.normalize),
-            .raw_scores = request.raw_scores,
-            .multi_label = recipe_.multi_label};
+            .raw_scores = request.raw_scores};
   std::vector<Sequence> sequences;
   std::int64_t tokens = 0;
   for (const Text& text : request.texts) {

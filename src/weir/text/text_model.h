@@ -24,7 +24,7 @@ struct Encoded {
 };
 
 // All that lies between text and a model's tensors. It runs no model. Immutable.
-class TextModel {
+class TextModel : public std::enable_shared_from_this<TextModel> {
  public:
   // The most that tokenize() takes in one request, as it cuts nothing.
   static constexpr std::size_t kMaxTokenizeBytes = 1 << 20;

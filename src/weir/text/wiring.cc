@@ -50,6 +50,11 @@ const TensorSpec* output_like(const Contract& contract, std::size_t rank,
   return nullptr;
 }
 
+std::optional<std::size_t> pooled_width(const TensorSpec& tokens, const Recipe& recipe) {
+  if (!tokens.ranked || tokens.shape().back() < 0) return std::nullopt;
+  return static_cast<std::size_t>(tokens.shape().back()) * std::max(recipe.pooling.size(), 1UZ);
+}
+
 Result<std::pair<const TensorSpec*, Yield>> wire_output(const Contract& contract,
                                                         const Recipe& recipe) {
   const auto* logits = output_like(contract, 2, {"logits"});
@@ -58,16 +63,19 @@ Result<std::pair<const TensorSpec*, Yield>> wire_output(const Contract& contract
   const auto* other = output_like(contract, 2, {""});
   if (logits != nullptr) return std::pair(logits, Yield::logits);
   // The graph's own embedding has been through every module, even those that Weir can't run.
-  if (pooled != nullptr && (tokens == nullptr || recipe.pooling.empty() || recipe.other_module)) {
+  if (pooled != nullptr && (tokens == nullptr || recipe.pooling.empty() || !recipe.runnable)) {
     return std::pair(pooled, Yield::text_vector);
   }
-  if (tokens != nullptr && recipe.other_module) {
+  if (tokens != nullptr && !recipe.runnable) {
     return invalid(
-        "modules.json has a {} module, which the graph leaves out; export the whole of it with "
+        "{}. The graph leaves it out; export the whole model with "
         "`optimum-cli export onnx --library-name sentence_transformers`",
-        quote(*recipe.other_module));
+        recipe.runnable.error().message);
   }
-  if (tokens != nullptr) return std::pair(tokens, Yield::token_vectors);
+  if (tokens != nullptr) {
+    WEIR_TRY(check_widths(recipe.modules, pooled_width(*tokens, recipe)));
+    return std::pair(tokens, Yield::token_vectors);
+  }
   if (other != nullptr) {
     return std::pair(other, recipe.classifies ? Yield::logits : Yield::text_vector);
   }
