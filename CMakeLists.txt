@@ -61,6 +61,7 @@ foreach(layer base tensor schedule hub numeric formats dump compare params backe
               probe model triton servable repository results viewer service http launch)
   add_subdirectory(src/weir/${layer})
 endforeach()
+add_subdirectory(backends/encoder)
 add_subdirectory(fuzz fuzz_targets)  # build/fuzz is a tree of its own.
 
 if(NOT WEIR_SANITIZE)

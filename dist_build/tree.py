@@ -9,7 +9,10 @@ from pathlib import Path
 from dist_build.toolchain import NATIVE, ROOT, output_of, run, set_up, tool
 
 # The targets behind each component of cmake/install.cmake.
-TARGETS = {"server": ["weir", "weir_onnxruntime", "weir_console"], "python": ["weir_python"]}
+TARGETS = {
+    "server": ["weir", "weir_encoder", "weir_onnxruntime", "weir_console"],
+    "python": ["weir_python"],
+}
 ABI: str = sysconfig.get_config_var("SOABI")
 
 

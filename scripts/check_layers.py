@@ -26,6 +26,8 @@ ROWS = [
     ["base", "proto"],
 ]
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
+# The encoder engine is always built with Weir, so it shares its readers of files.
+ENCODER_USES = {"base", "numeric", "formats"}
 INCLUDE = re.compile(r'^#\s*include\s*["<]weir/(\w+)/', re.MULTILINE)
 
 
@@ -43,8 +45,10 @@ def violations(root: Path) -> Iterator[str]:
             if used != layer and DEPTH.get(used, -1) <= DEPTH[layer]:
                 yield f"{path}: {layer} may not use {used}"
     for path in sources(root / "backends") + sources(root / "include"):
+        allowed = ENCODER_USES if path.is_relative_to(root / "backends/encoder") else set()
         for used in INCLUDE.findall(path.read_text()):
-            yield f"{path}: a backend may use only weir/backend.h, not {used}"
+            if used not in allowed:
+                yield f"{path}: a backend may use only weir/backend.h, not {used}"
 
 
 if __name__ == "__main__":

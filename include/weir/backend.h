@@ -91,6 +91,30 @@ typedef struct WeirTensorSpec {
   const char* const* axis_names; /* Axes of one name are of one size. "" for no name. */
 } WeirTensorSpec;
 
+enum { WEIR_PRECISION_FP32 = 0, WEIR_PRECISION_HALF = 1, WEIR_PRECISION_INT8 = 2 };
+
+/* What a backend made of the precision that it was asked for. */
+typedef struct WeirPrecision {
+  size_t struct_size;
+  const char* arithmetic;           /* Such as "bf16 on amx". */
+  double mean_cosine, least_cosine; /* To FP32, on WeirLoadOptions.samples. */
+  size_t raised_count;              /* The layers that it keeps in a higher precision. */
+  const char* const* raised_layers;
+  const int32_t* raised_to;
+} WeirPrecision;
+
+/* Token ids of some texts, end to end, with no padding. */
+typedef struct WeirTexts {
+  size_t struct_size;
+  size_t count;
+  const int64_t* offsets; /* count + 1 of them. */
+  const int64_t* ids;
+  const int64_t* type_ids;
+} WeirTexts;
+
+/* Which of a text's hidden states its embedding is made from. */
+enum { WEIR_POOL_EACH_TOKEN = 0, WEIR_POOL_FIRST = 1, WEIR_POOL_LAST = 2, WEIR_POOL_MEAN = 3 };
+
 typedef struct WeirSignature {
   size_t struct_size;
   size_t input_count;
@@ -104,6 +128,11 @@ typedef struct WeirSignature {
   /* 1 if a run is much faster at shapes that its worker has seen before, as with CUDA graphs. Weir
    * then rounds batches up to a few shapes. */
   int32_t replays_shapes;
+  /* Above 0 for a text encoder that packs its tokens: how many to put in a run. Its inputs are all
+   * [batch, length], and it promises each row the same bits whatever the other rows are. Each run
+   * has `lengths`, and an output of [batch, length, ...] comes back as [tokens, ...]. */
+  int64_t packed_tokens;
+  const WeirPrecision* precision; /* NULL if there is no choice. Weir then refuses all but FP32. */
 } WeirSignature;
 
 /* Where a failing call writes its reason, cut to fit. */
@@ -132,6 +161,10 @@ typedef struct WeirLoadOptions {
   /* The runtime's own name for a way to run on `device`, such as "tensorrt". "" for its usual one.
    */
   const char* provider;
+  int32_t precision;
+  /* Below FP32: texts to measure the model on, or NULL if Weir can't tokenize for it. */
+  const WeirTexts* samples;
+  int32_t pooling;
 } WeirLoadOptions;
 
 typedef struct WeirResult {
@@ -153,7 +186,19 @@ typedef struct WeirRun {
   /* Call exactly once, from any thread, before or after run() returns. */
   void (*done)(void* context, const WeirResult* result);
   void* context;
+  const int64_t* lengths; /* See packed_tokens. Past its length, a row is Weir's own padding. */
 } WeirRun;
+
+/* A comparison of a model, on one thread, with itself in FP32. */
+typedef struct WeirMeasurement {
+  size_t struct_size;
+  const WeirTexts* texts;
+  int32_t (*cancelled)(void* context);
+  void* context;
+  /* The backend writes these. The times leave out the loading of weights. */
+  double* cosines; /* One for each text. */
+  double seconds, fp32_seconds;
+} WeirMeasurement;
 
 /* An attribute that holds one integer or several. */
 typedef struct WeirAttribute {
@@ -282,6 +327,13 @@ typedef struct WeirBackend {
 
   /* Gives memory to gather a batch in, of a kind that the device reads faster, such as pinned. */
   WeirBuffer (*allocate)(WeirWorker* worker, size_t size);
+
+  /* Says, without loading, whether this is a model that the backend runs. Its settings are there,
+   * but the file of weights may not be yet. */
+  WeirCode (*inspect)(const char* path, WeirMessage why);
+
+  /* For a model that has a `precision`. Blocks, on any thread, beside the model's runs. */
+  WeirCode (*measure)(const WeirModel* model, WeirMeasurement* measurement, WeirMessage why);
 } WeirBackend;
 
 enum { WEIR_LOG_INFO = 0, WEIR_LOG_WARNING = 1, WEIR_LOG_ERROR = 2 };

@@ -25,6 +25,7 @@ class Settings(TypedDict, total=False):
     threads: int | None
     device: str | None
     provider: Literal["cuda", "tensorrt"] | None
+    precision: Literal["fp32", "half", "int8"] | None
     load_timeout_s: float | None
     check_timeout_s: float | None
     audit: bool | None

@@ -169,6 +169,9 @@ Result<Signature> read_signature(const WeirSignature& signature) {
   Signature read{std::move(inputs), std::move(outputs)};
   read.replays_shapes =
       WEIR_HAS(WeirSignature, &signature, replays_shapes) && signature.replays_shapes != 0;
+  if (WEIR_HAS(WeirSignature, &signature, packed_tokens) && signature.packed_tokens > 0) {
+    read.packed_tokens = signature.packed_tokens;
+  }
   if (!WEIR_HAS(WeirSignature, &signature, defaults) || signature.defaults == nullptr) return read;
   for (std::size_t i = 0; i < read.inputs.size(); ++i) {
     if (signature.defaults[i] == nullptr) continue;
@@ -176,6 +179,19 @@ Result<Signature> read_signature(const WeirSignature& signature) {
     read.defaults[read.inputs[i].name] = copy_of(borrowed);
   }
   return read;
+}
+
+WeirTexts borrow(const TokenizedTexts& texts) {
+  return {sizeof(WeirTexts), texts.size(), texts.offsets.data(), texts.ids.data(),
+          texts.type_ids.data()};
+}
+
+PrecisionReport read_precision(const WeirPrecision& made, Precision asked) {
+  PrecisionReport report{asked, made.arithmetic, made.mean_cosine, made.least_cosine};
+  for (std::size_t i = 0; i < made.raised_count; ++i) {
+    report.raised.emplace_back(made.raised_layers[i], static_cast<Precision>(made.raised_to[i]));
+  }
+  return report;
 }
 
 WeirDevice to_abi(Device device) {

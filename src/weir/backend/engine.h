@@ -21,7 +21,8 @@ class Worker {
   virtual ~Worker() = default;
 
   // Blocks. Inputs and outputs are in the signature's order. `stop` asks for an early end, which
-  // the runtime may take a while to notice, or ignore.
+  // the runtime may take a while to notice, or ignore. For a model that packs its tokens, one more
+  // input gives the length of each row.
   virtual Result<std::vector<Tensor>> run(std::span<const Tensor> inputs, std::stop_token stop) = 0;
 
   // Where inputs are best gathered, such as in pinned memory. Empty if the heap is as good.
@@ -53,6 +54,12 @@ class Engine {
   // Loads a second, instrumented copy of the model, and gives its only worker. Blocks.
   [[nodiscard]] virtual Result<std::unique_ptr<Worker>> load_twin(View, const Tap&) const {
     return fail(Code::unsupported, "the backend can't look inside a model");
+  }
+
+  // For a model in a lower precision. Blocks, and needs no worker.
+  [[nodiscard]] virtual Result<Fp32Comparison> compare_with_fp32(const TokenizedTexts&,
+                                                                 const std::stop_token&) const {
+    return fail(Code::unsupported, "the backend has no choice of precision");
   }
 };
 

@@ -30,6 +30,8 @@ struct LoadOptions {
   std::optional<Provider> provider;
   std::vector<std::string> optional_inputs;  // Those that the model has defaults for become inputs.
   Declarations declared;
+  Precision precision = Precision::fp32;
+  std::optional<PrecisionSamples> samples;
 };
 
 // A backend library, which stays loaded for the life of the process.
@@ -42,6 +44,9 @@ class Plugin {
   // Blocks until the weights are loaded on each device.
   [[nodiscard]] Result<std::unique_ptr<Engine>> load(const std::filesystem::path& model,
                                                      const LoadOptions& options) const;
+
+  // Whether it would load `model`, as far as it can tell quickly from the files that are there.
+  [[nodiscard]] Status inspect(const std::filesystem::path& model) const;
 
  private:
   explicit Plugin(const WeirBackend* backend) : backend_(backend) {}

@@ -58,7 +58,10 @@ class PluginWorker final : public Worker {
                           .id = ++runs_,
                           .inputs = pointers.data(),
                           .done = on_done,
-                          .context = this};
+                          .context = this,
+                          .lengths = weights_->signature.packed_tokens
+                                         ? inputs.back().elements<std::int64_t>().data()
+                                         : nullptr};
 
     const WeirBackend* backend = weights_->backend;
     const std::stop_callback forward(stop, [&] {
@@ -163,6 +166,27 @@ class PluginEngine final : public Engine {
     return PluginEngine({std::shared_ptr<const Weights>(twin, &weights)}).make_worker();
   }
 
+  [[nodiscard]] Result<Fp32Comparison> compare_with_fp32(
+      const TokenizedTexts& texts, const std::stop_token& stop) const override {
+    const WeirBackend* backend = weights_->backend;
+    if (!WEIR_HAS(WeirBackend, backend, measure) || backend->measure == nullptr) {
+      return Engine::compare_with_fp32(texts, stop);
+    }
+    std::vector<double> cosines(texts.size());
+    const WeirTexts view = abi::borrow(texts);
+    std::stop_token token = stop;
+    WeirMeasurement measurement{
+        .struct_size = sizeof measurement,
+        .texts = &view,
+        .cancelled =
+            [](void* it) { return static_cast<std::stop_token*>(it)->stop_requested() ? 1 : 0; },
+        .context = &token,
+        .cosines = cosines.data()};
+    const InsideBackend inside(weights_->label.c_str());
+    WEIR_TRY(abi::call(backend->measure, weights_->model.get(), &measurement));
+    return Fp32Comparison{std::move(cosines), measurement.seconds, measurement.fp32_seconds};
+  }
+
  private:
   std::vector<std::shared_ptr<const Weights>> copies_;
   const Weights* weights_;  // The first, which speaks for all.
@@ -181,10 +205,21 @@ Result<Weights> load_on(Device device, const WeirBackend* backend, WeirLoadOptio
     return fail(Code::unsupported, "the backend can't run a model there");
   }
   WEIR_LET(weights.signature, abi::read_signature(signature));
+  const auto asked = static_cast<Precision>(options.precision);
+  if (WEIR_HAS(WeirSignature, &signature, precision) && signature.precision != nullptr) {
+    weights.signature.precision = abi::read_precision(*signature.precision, asked);
+  } else if (asked != Precision::fp32) {
+    return fail(Code::unsupported, "the backend can't run a model in {}", to_string(asked));
+  }
   return weights;
 }
 
 }  // namespace
+
+Status Plugin::inspect(const std::filesystem::path& model) const {
+  if (!WEIR_HAS(WeirBackend, backend_, inspect) || backend_->inspect == nullptr) return {};
+  return abi::call(backend_->inspect, model.c_str());
+}
 
 Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
                                              const LoadOptions& options) const {
@@ -195,15 +230,20 @@ Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
   const abi::DeclaredSignature declared(options.declared);
   const std::string provider(
       options.provider ? kProviderNames[std::to_underlying(*options.provider)] : "");
-  const WeirLoadOptions asked{.struct_size = sizeof asked,
-                              .path = model.c_str(),
-                              .workers = workers / static_cast<int>(devices.size()),
-                              .threads = threads,
-                              .thread_pool = shared_pool ? WEIR_THREADS_SHARED : WEIR_THREADS_OWN,
-                              .optional_count = names.size(),
-                              .optional_inputs = names.data(),
-                              .declared = declared.get(),
-                              .provider = provider.c_str()};
+  const WeirTexts samples = options.samples ? abi::borrow(options.samples->texts) : WeirTexts();
+  const WeirLoadOptions asked{
+      .struct_size = sizeof asked,
+      .path = model.c_str(),
+      .workers = workers / static_cast<int>(devices.size()),
+      .threads = threads,
+      .thread_pool = shared_pool ? WEIR_THREADS_SHARED : WEIR_THREADS_OWN,
+      .optional_count = names.size(),
+      .optional_inputs = names.data(),
+      .declared = declared.get(),
+      .provider = provider.c_str(),
+      .precision = std::to_underlying(options.precision),
+      .samples = options.samples ? &samples : nullptr,
+      .pooling = options.samples ? std::to_underlying(options.samples->pooled) : 0};
   std::vector<std::shared_ptr<const Weights>> copies;
   for (const Device device : devices) {
     auto weights =

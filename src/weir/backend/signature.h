@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "weir/backend/precision.h"
 #include "weir/tensor/dtype.h"
 #include "weir/tensor/shape.h"
 #include "weir/tensor/tensor.h"
@@ -36,8 +37,10 @@ struct TensorSpec {
 struct Signature {
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
-  std::map<std::string, Tensor> defaults;  // Of the inputs that a request may leave out.
-  bool replays_shapes = false;             // It runs much faster at shapes that it has seen.
+  std::map<std::string, Tensor> defaults;     // Of the inputs that a request may leave out.
+  bool replays_shapes = false;                // It runs much faster at shapes that it has seen.
+  std::optional<std::int64_t> packed_tokens;  // If it packs them: how many to put in a batch.
+  std::optional<PrecisionReport> precision;   // If there is a choice.
 };
 
 // What the user has said of a tensor, for a file that holds no signature.

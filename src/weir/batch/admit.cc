@@ -251,6 +251,7 @@ class Admission {
   }
 
   void describe_for_queue() {
+    if (contract_->packs_tokens) count_tokens();
     for (std::size_t input = 0; input < given_.size(); ++input) {
       const Value& value = request_.inputs[input];
       if (layout(input).kind == Kind::shared) {
@@ -263,6 +264,13 @@ class Admission {
           request_.packed_elements[i] += value.lod[i] * width;
         }
       }
+    }
+  }
+
+  void count_tokens() {
+    std::vector<std::int64_t>& totals = request_.packed_elements = {0};
+    for (std::int64_t i = 0; i < request_.count; ++i) {
+      totals.push_back(totals.back() + block_size(*contract_, {&request_, i, i + 1}, 0, 1));
     }
   }
 

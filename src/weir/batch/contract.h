@@ -82,6 +82,9 @@ struct Contract {
   std::vector<OutputLayout> outputs;
   std::optional<std::int64_t> fixed_samples;  // Set if the model takes only this batch size.
   LengthSet paddable;
+  // Padding costs the model nothing: it is told each row's length, and gives back sequences with
+  // their tokens end to end.
+  bool packs_tokens = false;
   std::optional<Lengths> padding_limits;  // Longer samples are not padded, nor others up to them.
 
   [[nodiscard]] bool batchable() const;

@@ -1,5 +1,7 @@
 #include "weir/batch/gather.h"
 
+#include <algorithm>
+
 #include "weir/tensor/splice.h"
 
 namespace weir {
@@ -44,6 +46,16 @@ Tensor gather_rows(const Contract& contract, std::span<const Portion> blocks,
   return merge(parts, layout.batch_axis, std::move(shape), layout.padding, allocate);
 }
 
+Tensor gather_lengths(const Contract& contract, std::span<const Portion> blocks,
+                      const Geometry& geometry) {
+  TensorBuilder lengths(DType::int64, {geometry.samples});
+  auto next = lengths.elements<std::int64_t>().begin();
+  for (const Portion& block : blocks) {
+    next = std::fill_n(next, block.count(), block_size(contract, block, 0, 1));
+  }
+  return std::move(lengths).finish();
+}
+
 }  // namespace
 
 std::vector<Tensor> gather(const Contract& contract, std::span<const Portion> batch,
@@ -61,6 +73,7 @@ std::vector<Tensor> gather(const Contract& contract, std::span<const Portion> ba
       inputs.push_back(gather_rows(contract, blocks, geometry, input, allocate));
     }
   }
+  if (contract.packs_tokens) inputs.push_back(gather_lengths(contract, blocks, geometry));
   return inputs;
 }
 

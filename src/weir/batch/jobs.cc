@@ -82,7 +82,8 @@ Result<std::vector<Job>> make_jobs(const Contract& contract, const Policy& polic
             .mode = request.mode,
             .company = request.company,
             .packed_elements = request.packed_elements};
-    if (job.mode == Mode::padded && !safe_to_pad(contract, block, job.lengths)) {
+    if (job.mode == Mode::padded && !contract.packs_tokens &&
+        !safe_to_pad(contract, block, job.lengths)) {
       job.mode = Mode::same_shape;
     }
     if (jobs.empty() || !extends(jobs.back(), job, contract, policy)) {

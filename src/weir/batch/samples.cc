@@ -69,7 +69,7 @@ Lengths lengths_of(const Contract& contract, Portion portion) {
 }
 
 Geometry geometry_of(const Contract& contract, std::span<const Portion> batch) {
-  Geometry geometry;
+  Geometry geometry{.packed = contract.packs_tokens};
   const Footprint footprint = contract.footprint();
   for (const Portion& portion : batch) {
     for_each_block(portion, [&](Portion block) {

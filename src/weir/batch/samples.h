@@ -71,8 +71,11 @@ struct Geometry {
   std::int64_t sample_elements = 0;  // After padding; see Footprint.
   std::int64_t real_elements = 0;    // Of elements(), those that are neither padding nor filler.
   bool padded = false;               // Some sample is shorter than `lengths`.
+  bool packed = false;               // The model does no work on padding.
 
-  [[nodiscard]] std::int64_t elements() const { return samples * sample_elements; }
+  [[nodiscard]] std::int64_t elements() const {
+    return packed ? real_elements : samples * sample_elements;
+  }
 };
 
 Geometry geometry_of(const Contract& contract, std::span<const Portion> batch);

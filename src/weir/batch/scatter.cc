@@ -45,6 +45,23 @@ Status cut_dense(const OutputLayout& layout, const Tensor& output, std::span<con
   return {};
 }
 
+// Each sample's tokens are a view of the output, so nothing is copied.
+Status cut_packed(const Tensor& output, std::span<const Seat> seats, const Geometry& geometry,
+                  std::size_t position) {
+  if (output.rank() == 0 || output.shape()[0] != geometry.real_elements) {
+    return unexpected_shape(output, geometry);
+  }
+  std::int64_t begin = 0;
+  for (const Seat& seat : seats) {
+    Shape shape = {seat.block.count(), seat.lengths[0]};
+    const std::int64_t end = begin + element_count(shape);
+    shape.append_range(ShapeView(output.shape()).subspan(1));
+    seat.piece->outputs[position].tensor = narrow(output, 0, begin, end).reshaped(std::move(shape));
+    begin = end;
+  }
+  return {};
+}
+
 // Where the batch's samples lie in a ragged output.
 Result<Lod> offsets_of(const Contract& contract, std::span<const Seat> seats,
                        std::span<const Tensor> outputs, std::size_t position) {
@@ -80,6 +97,9 @@ Status cut_ragged(const Contract& contract, std::span<const Tensor> outputs,
 Status cut_output(const Contract& contract, std::span<const Tensor> outputs,
                   std::span<const Seat> seats, const Geometry& geometry, std::size_t position) {
   const OutputLayout& layout = contract.outputs[position];
+  if (contract.packs_tokens && layout.sequence) {
+    return cut_packed(outputs[position], seats, geometry, position);
+  }
   // An execution of one block as it came has nothing to cut, whatever its outputs look like.
   const Seat& first = seats.front();
   const bool untouched = seats.size() == 1 && first.block.count() == geometry.samples &&

@@ -2,6 +2,7 @@
 #include <print>
 
 #include "weir/base/text.h"
+#include "weir/cli/check_precision.h"
 #include "weir/cli/model_flags.h"
 #include "weir/service/report_json.h"
 #include "weir/service/service.h"
@@ -13,6 +14,7 @@ struct CheckOptions {
   std::string model;
   LocateOptions locate;
   Settings settings;
+  std::optional<std::filesystem::path> texts;
   bool json = false;
 };
 
@@ -34,12 +36,30 @@ void print_text(const ModelReport& model) {
   std::println("{}: {}\n  {}", printable(model.facts.id.name),
                ensemble ? kEnsemblePlatform : to_string(verdict.mode), printable(verdict.reason));
   if (ensemble) return;
+  const bool packs = model.facts.contract.packs_tokens;
   for (const Layout& input : model.facts.contract.inputs) {
-    print_tensor("input", input, model, "padded");
+    print_tensor("input", input, model, packs ? "packed" : "padded");
   }
   for (const Layout& output : model.facts.contract.outputs) {
-    print_tensor("output", output, model, "trimmed");
+    print_tensor("output", output, model, packs ? "packed" : "trimmed");
   }
+}
+
+// Prints it, or gives its JSON.
+Result<std::string> report_on(const ModelReport& model, const Service& service,
+                              const CheckOptions& options) {
+  std::optional<PrecisionCheck> precision;
+  if (const auto queued = service.model({model.facts.id.name})) {  // Not for an ensemble.
+    WEIR_LET(precision, check_precision(**queued, options.texts));
+  }
+  if (options.json) {
+    Json document = Json::parse(check_json(model));
+    if (precision) add_figures(*precision, document["precision"]);
+    return dump(document, 2);
+  }
+  print_text(model);
+  if (precision) print(*precision);
+  return "";
 }
 
 // What keeps a model of Triton's from serving is what the check is asked for, not a fault of its
@@ -58,10 +78,10 @@ Result<Exit> check(const CheckOptions& options) {
     if (!model && !list_failures) {
       if (sources.size() == 1) return std::unexpected(model.error());
       std::println(stderr, "weir: {}", printable(model.error().message));
-    } else if (options.json) {
-      documents.push_back(model ? check_json(*model) : refusal_json(source.id.name, model.error()));
     } else if (model) {
-      print_text(*model);
+      WEIR_LET(documents.emplace_back(), report_on(*model, service, options));
+    } else if (options.json) {
+      documents.push_back(refusal_json(source.id.name, model.error()));
     } else {
       std::println("{}: can't be served\n  {}", printable(source.id.name),
                    printable(model.error().message));
@@ -80,6 +100,9 @@ Command add_check(CLI::App& program) {
       "check", "Say whether models can be served, and how they can be batched");
   add_model_flags(command, options->model, options->locate);
   add_device_flags(command, options->settings);
+  command
+      .add_option("--texts", options->texts, "Measure a lower precision on these, one on each line")
+      ->type_name("FILE");
   command.add_flag("--json", options->json, "Print JSON");
   return {&command, [options] { return check(*options); }};
 }

@@ -45,6 +45,8 @@ inline void add_device_flags(CLI::App& command, Settings& settings) {
       ->type_name("DEVICES");
   add_choice<Provider>(command, "--provider", settings.provider, kProviderNames)
       ->description("How ONNX Runtime uses a GPU: cuda or tensorrt [cuda]");
+  add_choice<Precision>(command, "--precision", settings.precision, kPrecisionNames)
+      ->description("The encoder engine's arithmetic: fp32, half or int8 [fp32]");
 }
 
 }  // namespace weir::cli

@@ -30,12 +30,21 @@ struct Export {
 
 Export place(const Execution& graph, const std::set<std::string>& modules) {
   const auto has_scope = [](const Node& node) { return node.name.starts_with('/'); };
-  const bool named = std::ranges::any_of(graph.nodes, has_scope);
+  const auto is_module = [](const Node& node) {
+    return scope_from_weights(node) == node.name + ".";
+  };
+  const bool paths = std::ranges::any_of(graph.nodes, has_scope);
+  // The encoder engine names its steps as the checkpoint names its modules.
+  const bool own = std::ranges::any_of(graph.nodes, is_module);
+  const auto scope_of = [&](const Node& node) {
+    if (paths) return scope_from_name(node.name);
+    return own ? node.name + "." : scope_from_weights(node);
+  };
   std::vector<Placed> nodes;
   std::set<std::string> scopes;
   for (const Node& node : graph.nodes) {
     if (node.kernel) continue;
-    nodes.push_back({&node, named ? scope_from_name(node.name) : scope_from_weights(node)});
+    nodes.push_back({&node, scope_of(node)});
     scopes.insert(nodes.back().scope);
   }
   const Prefixes prefixes = find_prefixes(modules, scopes);
@@ -44,7 +53,7 @@ Export place(const Execution& graph, const std::set<std::string>& modules) {
     scope.replace(0, prefixes.graph.size(), prefixes.modules);
     if (!modules.contains(scope)) scope = without_call_number(scope);
   }
-  return {named, prefixes, std::move(nodes)};
+  return {paths || own, prefixes, std::move(nodes)};
 }
 
 // What the nodes in `scope` made. With `final_only`, less what they went on to use themselves.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <ranges>
 
 #include "weir/base/text.h"
@@ -13,14 +14,22 @@ namespace {
 
 bool is_onnx(const File& file) { return lower(file.path).ends_with(".onnx"); }
 
+bool matches(const std::string& path, const char* pattern) {
+  return fnmatch(pattern, path.c_str(), FNM_PATHNAME) == 0;
+}
+
 bool is_settings(std::string_view path) {
-  constexpr std::array kPatterns{
-      "config.json",         "tokenizer.json",         "tokenizer_config.json",
-      "modules.json",        "sentence_*_config.json", "config_sentence_transformers.json",
-      "[0-9]*_*/config.json"};
-  return std::ranges::any_of(kPatterns, [name = std::string(path)](const char* pattern) {
-    return fnmatch(pattern, name.c_str(), FNM_PATHNAME) == 0;
-  });
+  constexpr std::array kPatterns{"config.json",
+                                 "tokenizer.json",
+                                 "tokenizer_config.json",
+                                 "modules.json",
+                                 "sentence_*_config.json",
+                                 "config_sentence_transformers.json",
+                                 "[0-9]*_*/config.json",
+                                 "[0-9]*_*/model.safetensors",
+                                 "special_tokens_map.json",
+                                 "chat_template.jinja"};
+  return std::ranges::any_of(kPatterns, std::bind_front(matches, std::string(path)));
 }
 
 // At the root, or in the model's folder.
@@ -77,6 +86,28 @@ Listing Choice::files() const {
   all.append_range(weights);
   all.push_back(model);
   return all;
+}
+
+std::optional<Choice> choose_checkpoint(const Listing& listing,
+                                        const std::optional<std::string>& model_file) {
+  const auto find = [&](std::string_view path) {
+    return std::ranges::find(listing, path, &File::path);
+  };
+  auto model = find(model_file.value_or("model.safetensors"));
+  if (model == listing.end() && !model_file) model = find("model.safetensors.index.json");
+  if (model == listing.end() || !model->path.contains(".safetensors") || is_onnx(*model))
+    return std::nullopt;
+  const std::string folder = model->path.substr(0, model->path.rfind('/') + 1);
+  if (find(folder + "config.json") == listing.end()) return std::nullopt;
+
+  Choice choice{*model};
+  for (const File& file : listing) {
+    const bool shard = file.path.starts_with(folder) &&
+                       matches(file.path.substr(folder.size()), "model*-of-*.safetensors");
+    if (shard && model->path.ends_with(".json")) choice.weights.push_back(file);
+    if (is_settings_of(model->path, file.path)) choice.settings.push_back(file);
+  }
+  return choice;
 }
 
 Result<Choice> choose(const Listing& listing, std::string_view repository,

@@ -19,6 +19,11 @@ struct Choice {
   [[nodiscard]] Listing files() const;
 };
 
+// The safetensors checkpoint, if there is one and `model_file` names no other.
+std::optional<Choice> choose_checkpoint(const Listing& listing,
+                                        const std::optional<std::string>& model_file);
+
+// An ONNX file.
 Result<Choice> choose(const Listing& listing, std::string_view repository,
                       const std::optional<std::string>& model_file);
 

@@ -60,22 +60,65 @@ class Fetcher {
   Result<Snapshot> complete(const std::string& commit) {
     const std::optional<Listing> stored = cache_.listing(commit);
     WEIR_LET(const Listing listing, stored ? *stored : client_.list(commit));
-    WEIR_LET(const Choice choice, choose(listing, reference_.repository, options_.model_file));
+    const auto checkpoint = checkpoint_in(listing);
+    const auto onnx = choose(listing, reference_.repository, options_.model_file);
+    if (!checkpoint) WEIR_TRY(onnx);
     if (!stored) {
       // First, so that a half-filled snapshot is known for one. A full one may be read-only.
       const Status kept = cache_.set_listing(commit, listing);
-      if (!holds(commit, choice)) WEIR_TRY(kept);
+      if (!kept && !as_cached(commit)) WEIR_TRY(kept);
     }
-    for (const File& file : choice.files()) {
-      if (const Status added = add(commit, file); !added) {
-        return std::unexpected(added.error().within("can't download " + quote(file.path)));
+    if (checkpoint) {
+      const auto verdict = try_checkpoint(commit, *checkpoint, onnx.has_value());
+      if (verdict && *verdict) return snapshot_of(commit, *checkpoint);
+      const Error why = verdict ? verdict->error() : verdict.error();
+      if (!verdict && (why.code == Code::cancelled || !onnx || !holds(commit, *onnx))) {
+        return std::unexpected(why);
       }
+      if (!onnx && options_.model_file) return std::unexpected(why);
+      if (!onnx) return fail(why.code, "{}; and {}", why.message, onnx.error().message);
+      log::info("{}: serving {} and not the safetensors: {}", reference_.repository,
+                quote(onnx->model.path), why.message);
     }
+    return complete_onnx(commit, *onnx);
+  }
+
+  Result<Snapshot> complete_onnx(const std::string& commit, const Choice& choice) {
+    WEIR_TRY(add_all(commit, choice.files()));
     // ONNX Runtime follows links, and refuses weights that turn out to lie away from the model.
     if (!choice.weights.empty()) {
       for (const File& file : choice.files()) WEIR_TRY(cache_.unshare(file));
     }
     return snapshot_of(commit, choice);
+  }
+
+  [[nodiscard]] std::optional<Choice> checkpoint_in(const Listing& listing) const {
+    if (!options_.judge_checkpoint) return std::nullopt;
+    return choose_checkpoint(listing, options_.model_file);
+  }
+
+  // Fails if a download does, and otherwise gives the judge's word. Weights that their config has
+  // ruled out are not downloaded.
+  Result<Status> try_checkpoint(const std::string& commit, const Choice& choice, bool has_onnx) {
+    const auto judge = [&] {
+      return options_.judge_checkpoint(snapshot_of(commit, choice).model_file, has_onnx);
+    };
+    WEIR_TRY(add_all(commit, choice.settings));
+    if (!cache_.holds(commit, choice.model)) {
+      if (Status verdict = judge(); !verdict)
+        return Result<Status>(std::in_place, std::move(verdict));
+    }
+    WEIR_TRY(add_all(commit, choice.files()));
+    return Result<Status>(std::in_place, judge());
+  }
+
+  Status add_all(const std::string& commit, const Listing& files) {
+    for (const File& file : files) {
+      if (const Status added = add(commit, file); !added) {
+        return std::unexpected(added.error().within("can't download " + quote(file.path)));
+      }
+    }
+    return {};
   }
 
   Status add(const std::string& commit, const File& file) {
@@ -88,10 +131,14 @@ class Fetcher {
 
   // Without the hub. Where another client left no listing, what is there has to stand for one.
   [[nodiscard]] std::optional<Snapshot> as_cached(const std::string& commit) const {
-    const auto choice = choose(cache_.listing(commit).value_or(cache_.scan(commit)),
-                               reference_.repository, options_.model_file);
-    if (!choice || !holds(commit, *choice)) return std::nullopt;
-    return snapshot_of(commit, *choice);
+    const Listing listing = cache_.listing(commit).value_or(cache_.scan(commit));
+    const auto onnx = choose(listing, reference_.repository, options_.model_file);
+    const bool has_onnx = onnx && holds(commit, *onnx);
+    if (const auto checkpoint = checkpoint_in(listing); checkpoint && holds(commit, *checkpoint)) {
+      Snapshot snapshot = snapshot_of(commit, *checkpoint);
+      if (!has_onnx || options_.judge_checkpoint(snapshot.model_file, true)) return snapshot;
+    }
+    return has_onnx ? std::optional(snapshot_of(commit, *onnx)) : std::nullopt;
   }
 
   [[nodiscard]] bool holds(const std::string& commit, const Choice& choice) const {

@@ -22,6 +22,10 @@ struct Progress {
   std::int64_t total;
 };
 
+// Says why a checkpoint should not be served, if it should not. It is asked once the settings are
+// in the folder of `weights`, and again once they are.
+using CheckpointJudge = std::function<Status(const std::filesystem::path& weights, bool has_onnx)>;
+
 struct FetchOptions {
   std::optional<std::string> model_file;  // Which of several, as a path in the repository.
   bool refresh = false;                   // Ask the hub even if the cache has the model.
@@ -29,6 +33,7 @@ struct FetchOptions {
   // Must not throw.
   std::function<void(const Progress&)> on_progress;
   std::stop_token stop;
+  CheckpointJudge judge_checkpoint;  // Without it, only ONNX files are taken.
 };
 
 struct Snapshot {

@@ -11,6 +11,7 @@
 #include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/batch/jobs.h"
+#include "weir/check/packed.h"
 #include "weir/model/feeder.h"
 #include "weir/model/riders.h"
 
@@ -87,25 +88,28 @@ Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
                                            const std::stop_token& stop) {
   const Parallelism parallelism = settings.parallelism(usable_cores());
   WEIR_LET(Runtime runtime, set_up(std::move(load_engine), parallelism, settings.load_timeout));
-  const Hints hints = with_defaults(settings.hints, runtime.engine->signature());
+  const Signature& signature = runtime.engine->signature();
+  const Hints hints = with_defaults(settings.hints, signature);
   WEIR_LET(const CheckResult checked,
-           check_batching(*runtime.engine, *runtime.workers.back(), hints, stop));
+           signature.packed_tokens
+               ? take_packed_at_its_word(signature, hints)
+               : check_batching(*runtime.engine, *runtime.workers.back(), hints, stop));
   if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
   auto text = TextModel::load(settings.text, checked.contract);
   if (!text && text.error().code != Code::not_found && settings.text.given()) {
     return std::unexpected(text.error());
   }
   WEIR_LET(const auto feeds, plan_feeds(checked.contract, settings.feeds));
-  ModelFacts facts{
-      .id = std::move(id),
-      .platform = std::string(runtime.engine->platform()),
-      .contract = checked.contract,
-      .feeds = feeds,
-      .inputs = client_inputs(checked.contract, feeds),
-      .policy = settings.policy(checked.contract, runtime.engine->signature().replays_shapes),
-      .parallelism = parallelism,
-      .max_queue = settings.max_queue,
-      .text = std::move(text)};
+  ModelFacts facts{.id = std::move(id),
+                   .platform = std::string(runtime.engine->platform()),
+                   .contract = checked.contract,
+                   .feeds = feeds,
+                   .inputs = client_inputs(checked.contract, feeds),
+                   .policy = settings.policy(checked.contract, signature),
+                   .parallelism = parallelism,
+                   .max_queue = settings.max_queue,
+                   .text = std::move(text),
+                   .precision = signature.precision};
   return std::shared_ptr<Model>(new Model(std::move(facts), checked, settings,
                                           std::move(runtime.engine), std::move(runtime.workers),
                                           lane));
@@ -122,6 +126,9 @@ Model::Model(ModelFacts facts, const CheckResult& checked, const Settings& setti
       dispatcher_(make_queue(facts_.policy, checked), settings.max_queue, workers.size() - 1),
       auditor_(facts_.id.name, facts_.contract, checked.verdict, settings, take_last(workers),
                dispatcher_, lane),
+      precision_auditor_(facts_.id.name,
+                         settings.audit && settings.precision != Precision::fp32 ? engine : nullptr,
+                         facts_.contract, lane),
       prober_(facts_.id.name, std::move(engine), facts_.contract, settings.hints.tolerance,
               settings.probe) {
   for (std::size_t i = 0; i < workers.size(); ++i) {
@@ -135,17 +142,23 @@ void Model::unload(Time deadline) {
   if (threads_.empty()) return;
   dispatcher_.close(deadline);
   threads_.clear();
+  precision_auditor_.stop();
   auditor_.stop();
   prober_.close(deadline);
 }
 
 ModelReport Model::report() const {
   return {facts_, auditor_.findings(), dispatcher_.snapshot(),
-          feeder_ ? feeder_->lookups() : std::vector<Lookups>()};
+          feeder_ ? feeder_->lookups() : std::vector<Lookups>(), precision_auditor_.findings()};
 }
 
 Result<Graph> Model::graph() const {
   if (const auto engine = engine_.lock()) return engine->describe();
+  return std::unexpected(named({Code::unavailable, "it has been unloaded"}));
+}
+
+Result<Fp32Comparison> Model::compare_with_fp32(const TokenizedTexts& texts) const {
+  if (const auto engine = engine_.lock()) return engine->compare_with_fp32(texts, {});
   return std::unexpected(named({Code::unavailable, "it has been unloaded"}));
 }
 
@@ -261,6 +274,7 @@ void Model::run(Worker& worker, std::span<const Rider> riders, const Dispatcher:
 }
 
 void Model::deliver(std::span<const Rider> riders, Execution execution) {
+  precision_auditor_.consider(riders);
   auditor_.consider(riders, execution);
   offer_to_probe(prober_, facts_.contract, riders, execution);
   timeline_.add(facts_.contract, riders, execution);

@@ -11,6 +11,7 @@
 #include "weir/base/background_lane.h"
 #include "weir/model/auditor.h"
 #include "weir/model/dispatcher.h"
+#include "weir/model/precision_auditor.h"
 #include "weir/model/request.h"
 #include "weir/model/settings.h"
 #include "weir/model/timeline.h"
@@ -38,6 +39,7 @@ struct ModelFacts {
   Parallelism parallelism;
   std::int64_t max_queue;
   Result<std::shared_ptr<const TextModel>> text;  // Or why it takes none.
+  std::optional<PrecisionReport> precision;       // If its backend has a choice.
 };
 
 // All that can be told of a model at one moment.
@@ -46,6 +48,7 @@ struct ModelReport {
   Auditor::Findings findings;
   Dispatcher::Snapshot traffic;
   std::vector<Lookups> lookups;  // One for each table that feeds it.
+  PrecisionAuditor::Findings live_precision;
 
   // The axes of an input that are padded, or of an output that are trimmed, in today's mode.
   [[nodiscard]] std::vector<std::size_t> padded_axes(const Layout& layout) const;
@@ -85,6 +88,8 @@ class Model {
   [[nodiscard]] Prober& prober() { return prober_; }
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
   [[nodiscard]] Result<Graph> graph() const;  // Blocks.
+  [[nodiscard]] Result<Fp32Comparison> compare_with_fp32(
+      const TokenizedTexts& texts) const;  // Too.
 
   // The same error, led by the model's name.
   [[nodiscard]] Error named(const Error& error) const;
@@ -112,6 +117,7 @@ class Model {
   const std::map<std::string, Tensor> defaults_;
   Dispatcher dispatcher_;
   Auditor auditor_;
+  PrecisionAuditor precision_auditor_;
   Prober prober_;
   Timeline timeline_;
   std::vector<std::jthread> threads_;

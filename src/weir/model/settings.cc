@@ -51,10 +51,10 @@ Parallelism Settings::parallelism(int cores) const {
           .shared_pool = !threads && worker_count < cores};
 }
 
-Policy Settings::policy(const Contract& contract, bool replays_shapes) const {
+Policy Settings::policy(const Contract& contract, const Signature& signature) const {
   const auto fixed = contract.fixed_samples;
-  const std::int64_t usual_budget =
-      takes_only_tokens(contract) ? kTokenBudget : Policy().max_elements;
+  const std::int64_t usual_budget = signature.packed_tokens.value_or(
+      takes_only_tokens(contract) ? kTokenBudget : Policy().max_elements);
   // A fixed batch is computed whole however few samples are real, so limits below it save nothing.
   return {.max_samples = fixed.value_or(max_batch),
           .max_elements = max_elements.value_or(fixed ? std::int64_t{1} << 40 : usual_budget),
@@ -63,9 +63,10 @@ Policy Settings::policy(const Contract& contract, bool replays_shapes) const {
           .filled = fixed.has_value(),
           .max_delay = max_delay,
           .paddable = contract.paddable,
-          .footprint = contract.footprint(),
+          .free_padding = contract.packs_tokens,
+          .footprint = contract.packs_tokens ? Footprint() : contract.footprint(),
           // Packed samples make a new shape with each total, whatever is rounded.
-          .bucket_limits = replays_shapes && !contract.packed()
+          .bucket_limits = signature.replays_shapes && !contract.packed()
                                ? std::optional(longest_padding(contract))
                                : std::nullopt};
 }

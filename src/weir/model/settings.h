@@ -36,6 +36,7 @@ struct Settings {
   std::optional<int> threads;
   std::optional<Devices> devices;
   std::optional<Provider> provider;
+  Precision precision = Precision::fp32;
   Duration load_timeout = std::chrono::minutes(5);
 
   bool audit = true;
@@ -47,7 +48,7 @@ struct Settings {
   std::shared_ptr<params::Tables> tables = std::make_shared<params::Tables>();
 
   [[nodiscard]] Parallelism parallelism(int cores) const;
-  [[nodiscard]] Policy policy(const Contract& contract, bool replays_shapes = false) const;
+  [[nodiscard]] Policy policy(const Contract& contract, const Signature& signature = {}) const;
 };
 
 }  // namespace weir

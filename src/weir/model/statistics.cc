@@ -18,7 +18,7 @@ void ComputeTally::add(const Timing& timing) {
 void Statistics::add_execution(const Execution& execution) {
   const Geometry& geometry = execution.geometry;
   ++executions;
-  padded_executions += geometry.padded ? 1 : 0;
+  padded_executions += geometry.padded && !geometry.packed ? 1 : 0;
   elements += geometry.elements();
   padding_elements += geometry.elements() - geometry.real_elements;
   batches[geometry.real_samples].add(execution.timing);

@@ -147,7 +147,7 @@ void Twins::describe_requests(const Specimen& specimen, bool with_tensors) const
 
     request.folder = folder;
     const auto inputs = gather(*contract_, {&portion, 1}, geometry_of(*contract_, {&portion, 1}));
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
+    for (std::size_t i = 0; i < contract_->inputs.size(); ++i) {
       recorder_->add_tensor(std::format("{}/input{}.bin", folder, i), as_array(inputs[i]));
     }
     for (std::size_t i = 0; i < contract_->outputs.size(); ++i) {

@@ -92,9 +92,14 @@ std::unexpected<Error> no_model_in(const fs::path& folder) {
     advice = "; to serve a .pt file, name it, and declare its inputs in a weir.yaml beside it";
   } else if (holds("openvino")) {
     advice = "; an .xml file counts only with its .bin beside it";
+  } else if (holds(kEncoderBackend)) {
+    advice =
+        "; a checkpoint counts only as model.safetensors, or the index of its shards, with "
+        "config.json beside it";
   } else if (find_file({&folder, 1}, "config.json")) {
     advice =
-        "; export one with `pip install 'optimum-onnx[onnxruntime]'` and `optimum-cli export "
+        "; it has no model.safetensors, so export one with `pip install "
+        "'optimum-onnx[onnxruntime]'` and `optimum-cli export "
         "onnx --task TASK --model THIS_FOLDER NEW_FOLDER`, where TASK is feature-extraction or "
         "text-classification, and copy the JSON files across";
   }
@@ -121,8 +126,8 @@ Result<std::vector<Source>> discover(const fs::path& path,
   if (!fs::is_directory(status)) {
     if (backend_for(path)) return std::vector{lone_source(path)};
     return fail(Code::unsupported,
-                "{} is not a model that Weir can serve: its name must end in .onnx, .ort, .pt, "
-                ".pt2, .pdmodel or .xml",
+                "{} is not a model that Weir can serve: its name must end in .onnx, .ort, "
+                ".safetensors, .pt, .pt2, .pdmodel or .xml",
                 path.string());
   }
 
@@ -133,11 +138,17 @@ Result<std::vector<Source>> discover(const fs::path& path,
     const std::string name = folder.filename().string();
     const bool part_of_a_model = name == "onnx" || parse_number<std::int64_t>(name);
     if (part_of_a_model && !config_in(folder)) continue;
-    if (auto source = model_in(folder)) sources.push_back(*std::move(source));
+    auto source = model_in(folder);
+    // In a model's own folder, a checkpoint is a module such as 2_Dense, or a state of its
+    // training.
+    if (source && (source->backend != kEncoderBackend || !main_file(path))) {
+      sources.push_back(*std::move(source));
+    }
   }
   // An ONNX model's folder may hold it in other formats too, as a hub model's openvino/ does.
   const auto optional_format = [](const Source& source) {
-    return !source.config_file && !source.backend.empty() && source.backend != kOnnxBackend;
+    return !source.config_file && !source.backend.empty() && source.backend != kOnnxBackend &&
+           source.backend != kEncoderBackend;
   };
   if (auto single = std::ranges::all_of(sources, optional_format) ? model_in(path) : std::nullopt) {
     if (sources.empty() || !optional_format(*single)) return std::vector{*std::move(single)};

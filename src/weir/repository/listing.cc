@@ -5,6 +5,7 @@
 #include <cctype>
 #include <utility>
 
+#include "weir/base/file.h"
 #include "weir/base/text.h"
 
 namespace weir {
@@ -23,6 +24,7 @@ constexpr auto kForeignFiles = std::to_array<std::pair<std::string_view, std::st
 constexpr auto kBackends = std::to_array<std::pair<std::string_view, std::string_view>>({
     {".onnx", kOnnxBackend},
     {".ort", kOnnxBackend},
+    {".safetensors", kEncoderBackend},
     {".pt", "torch"},
     {".pt2", "torch"},
     {".pdmodel", "openvino"},
@@ -40,11 +42,18 @@ bool is_onnx(const fs::path& file) { return backend_for(file) == kOnnxBackend; }
 
 // Checkpoints end in .pt too, and all sorts of things in .xml.
 bool looks_like_a_model(const fs::path& file, const Listing& listing) {
+  if (backend_for(file) == kEncoderBackend) return false;  // It gives way to any export of it.
   const std::string extension = lower(file.extension().string());
   if (equal_ignoring_case(file.stem().string(), "model")) return backend_for(file).has_value();
   if (extension == ".xml") return has_sibling(file, ".bin");
   if (extension == ".pt") return listing.settings_for(file).has_value();
   return backend_for(file).has_value();
+}
+
+std::optional<fs::path> checkpoint_in(const fs::path& folder) {
+  const auto find = [&](const char* name) { return find_file({&folder, 1}, name); };
+  if (!find("config.json")) return std::nullopt;
+  return find("model.safetensors").or_else([&] { return find("model.safetensors.index.json"); });
 }
 
 }  // namespace
@@ -91,6 +100,9 @@ std::optional<std::string> backend_for(const fs::path& file) {
   for (const auto& [known, backend] : kBackends) {
     if (extension == known) return std::string(backend);
   }
+  if (lower(file.filename().string()).ends_with(".safetensors.index.json")) {
+    return std::string(kEncoderBackend);
+  }
   // Paddle's program before 2.0, and its JSON since 3.0, which the loader explains.
   if (file.filename() == "__model__" || is_paddle_json(file)) return "openvino";
   return std::nullopt;
@@ -105,13 +117,15 @@ std::optional<fs::path> main_file(const fs::path& folder) {
   const Listing listing(folder);
   for (const fs::path& inner : {folder / "onnx", folder / "model.onnx"}) {
     const bool exported = std::ranges::contains(listing.folders, inner);
-    if (exported && std::ranges::none_of(listing.models, is_onnx)) return main_file(inner);
+    if (exported && std::ranges::none_of(listing.models, is_onnx)) {
+      return main_file(inner).or_else([&] { return checkpoint_in(folder); });
+    }
   }
   for (const fs::path& file : listing.models) {
     if (equal_ignoring_case(file.stem().string(), "model")) return file;
   }
   if (listing.models.size() == 1) return listing.models.front();
-  return std::nullopt;
+  return listing.models.empty() ? checkpoint_in(folder) : std::nullopt;
 }
 
 std::optional<std::string_view> foreign_kind(const fs::path& file) {

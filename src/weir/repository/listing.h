@@ -11,6 +11,7 @@
 namespace weir {
 
 inline constexpr std::string_view kOnnxBackend = "onnxruntime";
+inline constexpr std::string_view kEncoderBackend = "encoder";
 
 // What a folder holds, in order. Hidden entries are the litter of editors and archivers.
 struct Listing {
@@ -36,6 +37,7 @@ std::optional<std::string> backend_for(const std::filesystem::path& file);
 bool is_paddle_json(const std::filesystem::path& file);
 
 // A folder's one model file, the one called model, or the same inside its onnx/ or its model.onnx/.
+// Failing those, model.safetensors or the index of its shards, with config.json beside it.
 std::optional<std::filesystem::path> main_file(const std::filesystem::path& folder);
 
 // What a file is, such as "a TensorRT plan", if its name is one by which Triton knows a model that

@@ -6,6 +6,7 @@
 
 #include "weir/backend/plugin.h"
 #include "weir/base/file.h"
+#include "weir/model/precision_samples.h"
 #include "weir/repository/listing.h"
 #include "weir/repository/settings_file.h"
 #include "weir/servable/ensemble.h"
@@ -52,6 +53,21 @@ Status refuse_format(const std::filesystem::path& file) {
               file.stem().string());
 }
 
+Result<std::optional<PrecisionSamples>> samples_for(const Source& source,
+                                                    const Settings& settings) {
+  if (settings.precision == Precision::fp32) return std::nullopt;
+  const std::string_view name = to_string(settings.precision);
+  if (source.backend != kEncoderBackend) {
+    return fail(Code::unsupported,
+                "precision {} is only for safetensors models, which the encoder engine runs; where "
+                "there is one beside this file, choose it with --model-file model.safetensors",
+                name);
+  }
+  return precision_samples(settings.text).transform_error([&](const Error& error) {
+    return error.within(std::format("precision {} must be measured on texts", name));
+  });
+}
+
 }  // namespace
 
 Loader::Loader(Settings defaults, const std::filesystem::path& home)
@@ -74,7 +90,7 @@ Result<Settings> Loader::settings_for(const Source& source, const triton::Config
 Result<Plugin> Loader::open_plugin(const std::string& backend) const {
   return Plugin::open(backend, plugin_folders_).transform_error([&](Error error) {
     const bool missing = std::exchange(error.code, Code::unsupported) == Code::not_found;
-    if (backend == kOnnxBackend) return error;
+    if (backend == kOnnxBackend || backend == kEncoderBackend) return error;
     error.message += std::format("; {} with `pip install {}` and `python {} {}`",
                                  missing ? "build it" : "build it again", backend,
                                  (home_ / "share/weir/backends/build.py").string(), backend);
@@ -87,10 +103,13 @@ Result<Handle> Loader::load_model(const Source& source, const triton::Config* co
   WEIR_TRY(refuse_format(source.file));
   WEIR_LET(const Settings settings, settings_for(source, config));
   WEIR_LET(const Plugin plugin, open_plugin(source.backend));
+  WEIR_LET(auto samples, samples_for(source, settings));
   LoadOptions options{.name = source.id.name,
                       .provider = settings.provider,
                       .optional_inputs = optional_inputs(config),
-                      .declared = settings.declared};
+                      .declared = settings.declared,
+                      .precision = settings.precision,
+                      .samples = std::move(samples)};
   auto load_engine = [plugin, file = source.file, options](const Parallelism& parallelism) mutable {
     options.parallelism = parallelism;
     return plugin.load(file, options);
@@ -112,6 +131,18 @@ Result<Handle> Loader::load_model(const Source& source, const triton::Config* co
     served->model()->forget_statistics();
   }
   return served;
+}
+
+Status Loader::judge_checkpoint(const std::filesystem::path& weights, bool has_onnx) const {
+  if (defaults_.parallelism(1).devices.front() != Device()) {
+    return fail(Code::unsupported, "the encoder engine runs only on a CPU");
+  }
+  WEIR_LET(const Plugin plugin, open_plugin(std::string(kEncoderBackend)));
+  WEIR_TRY(plugin.inspect(weights));
+  if (!has_onnx) return {};
+  // An export may hold the modules that Weir can't run itself.
+  const auto recipe = read_recipe({.folders = {weights.parent_path()}});
+  return recipe ? recipe->runnable : Status();
 }
 
 Result<Handle> Loader::load_ensemble(const Source& source, const triton::Config& config,

@@ -24,6 +24,9 @@ class Loader {
   Result<Handle> load_model(const Source& source, const triton::Config* config,
                             const std::stop_token& stop);
 
+  // A hub::CheckpointJudge.
+  [[nodiscard]] Status judge_checkpoint(const std::filesystem::path& weights, bool has_onnx) const;
+
   // As make_ensemble().
   Result<Handle> load_ensemble(const Source& source, const triton::Config& config,
                                std::span<const Handle> steps, const Servable* before);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "weir/base/progress_bar.h"
-#include "weir/hub/fetch.h"
 #include "weir/repository/listing.h"
 
 namespace weir {
@@ -24,7 +23,8 @@ Result<std::vector<Source>> locate(const std::string& model, const LocateOptions
   ProgressBar bar;
   const auto show = [&](const hub::Progress& at) { bar.show(at.file, at.done, at.total); };
   WEIR_LET(const hub::Snapshot snapshot,
-           hub::fetch(model, {options.model_file, options.refresh, show, options.stop}));
+           hub::fetch(model, {options.model_file, options.refresh, show, options.stop,
+                              options.judge_checkpoint}));
   ModelId id{.name = snapshot.repository.substr(snapshot.repository.rfind('/') + 1),
              .repository = snapshot.repository,
              .commit = snapshot.commit};

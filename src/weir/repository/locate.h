@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "weir/hub/fetch.h"
 #include "weir/repository/discover.h"
 
 namespace weir {
@@ -16,6 +17,7 @@ struct LocateOptions {
   bool allow_empty = false;  // A folder may have no model yet.
   // Loads only these of the models found, and leaves the others until they are asked for.
   std::optional<std::vector<std::string>> only;
+  hub::CheckpointJudge judge_checkpoint;
 };
 
 // The models that a MODEL argument names: a path, or hf:OWNER/NAME[@REVISION]. Blocks while it

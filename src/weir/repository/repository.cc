@@ -24,8 +24,10 @@ Result<std::vector<Source>> Repository::announce(std::span<const std::string> mo
                                                  const LocateOptions& options) {
   const std::scoped_lock lock(changing_);
   std::vector<Source> sources;
+  LocateOptions judged = options;
+  judged.judge_checkpoint = std::bind_front(&Loader::judge_checkpoint, &loader_);
   for (const std::string& model : models) {
-    WEIR_LET(const auto found, catalog_.add(model, options));
+    WEIR_LET(const auto found, catalog_.add(model, judged));
     for (const Source& source : found) {
       const std::string& name = source.id.name;
       if (options.only && !std::ranges::contains(*options.only, name)) continue;

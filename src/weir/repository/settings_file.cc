@@ -130,6 +130,7 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
        key("threads", settings.threads, number(1, kMaxThreadLimit)),
        key("device", settings.devices, word(parse_devices, kDeviceSpellings)),
        key("provider", settings.provider, one_of<Provider>(kProviderNames)),
+       key("precision", settings.precision, one_of<Precision>(kPrecisionNames)),
        key("load_timeout_s", settings.load_timeout, duration(1, 0.001)),
        key("check_timeout_s", hints.check_timeout, duration(1, 0.001)),
        key("audit", settings.audit, boolean),

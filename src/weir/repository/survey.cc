@@ -40,7 +40,9 @@ Stamp stamp_tree(const fs::path& folder, int depth) {
 bool accompanies(const fs::path& file, const fs::path& model) {
   const std::string name = lower(file.filename().string());
   const std::string stem = lower(model.stem().string());
-  const bool weights = name == stem + ".bin" || name == stem + ".pdiparams" || name == "__params__";
+  const bool weights = name == stem + ".bin" || name == stem + ".pdiparams" ||
+                       name == "__params__" ||
+                       (backend_for(model) == kEncoderBackend && name.ends_with(".safetensors"));
   return weights || name.starts_with(lower(model.filename().string())) ||
          name.ends_with(".prototxt") ||
          (name.ends_with(".json") && mentions(name, {"tokenizer", "config", "modules"}));

@@ -51,6 +51,7 @@ struct Policy {
   bool filled = false;   // Every execution has max_samples samples, however few are real.
   Duration max_delay{};  // How long a batch with room left waits for company.
   LengthSet paddable;
+  bool free_padding = false;  // So jobs run in their order, and only packed elements count.
   Footprint footprint;
   // Set for a runtime that replays the shapes it has seen. Batches are then rounded up to a few
   // sizes, and their lengths to at most these.

@@ -53,7 +53,7 @@ Group Queue::companions() {
     found.push_back(&job);
     uneven = uneven || job.lengths != first.lengths;
   }
-  if (uneven) return group_with_first(found, policy_, costs_.fit());
+  if (uneven && !policy_.free_padding) return group_with_first(found, policy_, costs_.fit());
   return {std::move(found), policy_.max_elements};
 }
 

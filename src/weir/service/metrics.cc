@@ -103,6 +103,11 @@ void expose_model(const ModelReport& model, Exposition& out) {
   out.counter("weir_audit_checked_total", "Answers audited", model.findings.checked);
   out.counter("weir_audit_mismatched_total", "Answers that batching changed",
               model.findings.mismatched);
+  if (const auto& live = model.live_precision; live.texts > 0) {
+    out.counter("weir_audit_cosine_texts_total", "Texts compared with FP32", live.texts);
+    out.gauge("weir_audit_cosine_mean", "Their mean cosine to it", live.mean_cosine());
+    out.gauge("weir_audit_cosine_least", "Their least", live.least_cosine);
+  }
   out.label(with("mode", to_string(model.findings.verdict.mode)));
   out.gauge("weir_batching_mode", "1 for the mode in force", 1);
   for (const Lookups& lookups : model.lookups) {

@@ -51,6 +51,17 @@ Json tensor_batching(const Layout& layout, const ModelReport& model, const char*
   return tensor;
 }
 
+Json describe_precision(const PrecisionReport& report) {
+  const auto layer = [](const auto& raised) {
+    return Json{{"layer", raised.first}, {"precision", to_string(raised.second)}};
+  };
+  return {{"name", to_string(report.precision)},
+          {"arithmetic", report.arithmetic},
+          {"mean_cosine", report.mean_cosine},
+          {"least_cosine", report.least_cosine},
+          {"raised", array_of(report.raised, layer)}};
+}
+
 Json batching(const ModelReport& model) {
   const Verdict& verdict = model.findings.verdict;
   const Contract& contract = model.facts.contract;
@@ -60,6 +71,7 @@ Json batching(const ModelReport& model) {
           {"batching", to_string(verdict.mode)},
           {"reason", verdict.reason},
           {"node", or_null(verdict.node)},
+          {"precision", or_null(model.facts.precision.transform(describe_precision))},
           {"inputs", array_of(contract.inputs,
                               [&](const InputLayout& input) {
                                 Json tensor = tensor_batching(input, model, "padded_axes");
@@ -186,6 +198,11 @@ std::string status_json(const ModelReport& model) {
       {"overhead", cost.overhead}, {"linear", cost.linear}, {"quadratic", cost.quadratic}};
   status["audit"] = {{"checked", model.findings.checked},
                      {"mismatched", model.findings.mismatched}};
+  if (const auto& live = model.live_precision; live.texts > 0) {
+    status["audit"]["precision"] = {{"texts", live.texts},
+                                    {"mean_cosine", live.mean_cosine()},
+                                    {"least_cosine", live.least_cosine}};
+  }
   status["lookups"] = array_of(model.lookups, [](const Lookups& lookups) {
     return Json{{"table", lookups.table},
                 {"keys", lookups.keys},

@@ -188,4 +188,10 @@ Result<std::vector<std::vector<Token>>> TextModel::tokenize(const TokenizeReques
   return all;
 }
 
+Result<Sequence> TextModel::sequence_of(const Text& text) const {
+  WEIR_LET(const std::string prompt, recipe_.prompt(std::nullopt));
+  const auto length = static_cast<std::size_t>(recipe_.max_length);
+  return std::visit(Sequencer(tokenizer_, {prompt, length, true, Side::right}), text);
+}
+
 }  // namespace weir

@@ -45,6 +45,9 @@ class TextModel : public std::enable_shared_from_this<TextModel> {
   [[nodiscard]] Result<std::vector<std::vector<Token>>> tokenize(
       const TokenizeRequest& request) const;
 
+  // With the default prompt, and cut to length. The model need not suit any task.
+  [[nodiscard]] Result<Sequence> sequence_of(const Text& text) const;
+
   // FP32 [texts, width], from what `condense` made of each text, end to end.
   static Result<Tensor> decode(const TextRequest& request, const Tensor& condensed);
 

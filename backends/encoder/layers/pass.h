@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "tokens.h"
+#include "weights.h"
+#include "workspace.h"
+
+namespace weir::encoder {
+
+// Is shown the result of each step, by its name in the architecture. `rows` has one for each token,
+// or after pooling for each text, and lasts only for the call.
+using Observer = std::function<void(const std::string& step, Rows rows)>;
+
+inline const std::string kPoolingStep = "pooling";
+
+// One pass of some tokens through a model, a step at a time, so that the caller may load each
+// sublayer only when it is needed. Nothing here allocates.
+class Pass {
+ public:
+  // With an observer, the workspace's block must hold all the tokens. The results are the same.
+  Pass(const Frame& frame, const Tokens& tokens, const Workspace& workspace, Team& team,
+       const Observer* observer = nullptr);
+
+  void embed();
+  void apply(const Sublayer& sublayer);
+
+  // Applies the final norm. Each token's result goes to `target(token)`, unless that is null.
+  template <typename Target>
+  void finish(const Target& target) {
+    for_each_row(tokens_.size(), [&](std::size_t token, float*) {
+      if (float* const out = target(token)) frame_.final_norm.apply(kernels_, states_[token], out);
+    });
+  }
+  void finish();  // In place.
+
+  // After finish(): makes the first rows of the states one for each text. Returns how many rows
+  // there then are.
+  std::size_t pool(Pool how);
+
+  // After pool(): the logits of at most a block of rows, which last until the next step.
+  Rows classify(const Head& head, std::size_t first, std::size_t count);
+
+  [[nodiscard]] Rows states() const { return states_; }
+
+  // Calls `visit(first, count)` for even blocks of so many rows.
+  template <typename Visit>
+  void for_each_block(std::size_t rows, const Visit& visit) const {
+    const std::size_t blocks = (rows + workspace_.block() - 1) / workspace_.block();
+    for (std::size_t i = 0; i < blocks; ++i) {
+      visit(rows * i / blocks, (rows * (i + 1) / blocks) - (rows * i / blocks));
+    }
+  }
+
+ private:
+  void expand(const Sublayer& sublayer, std::size_t first, std::size_t count, Rows out);
+  void contract(const Sublayer& sublayer, Rows mixed, std::size_t first, std::size_t count);
+  void attend(const AttentionSpec& attention);
+  void attend_to(const AttentionSpec& attention, const Tokens::Span& text, std::size_t head,
+                 std::size_t first, float* scratch) const;
+  void show(const std::string& step, Rows rows) const;
+  void show(const LinearSpec& linear, Rows rows) const;
+
+  // Calls `work(row, scratch)`.
+  template <typename Work>
+  void for_each_row(std::size_t count, const Work& work) {
+    team_.for_each_range(count, [&](std::size_t begin, std::size_t end, std::size_t thread) {
+      for (std::size_t row = begin; row < end; ++row) work(row, workspace_.scratch(thread));
+    });
+  }
+
+  const Frame& frame_;
+  const Architecture& architecture_;
+  const Kernels& kernels_;
+  const Tokens& tokens_;
+  const Workspace& workspace_;
+  Team& team_;
+  const Observer* observer_;
+  Rows states_;
+};
+
+}  // namespace weir::encoder

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// What passes between Weir and a backend that can trade accuracy for speed. The enumerations are in
+// the order of the interface's constants.
+namespace weir {
+
+enum class Precision : std::uint8_t { fp32, half, int8 };
+
+inline constexpr std::array<std::string_view, 3> kPrecisionNames = {"fp32", "half", "int8"};
+
+inline std::string_view to_string(Precision precision) {
+  return kPrecisionNames[std::to_underlying(precision)];
+}
+
+// Token ids, end to end.
+struct TokenizedTexts {
+  std::vector<std::int64_t> offsets = {0};
+  std::vector<std::int64_t> ids;
+  std::vector<std::int64_t> type_ids;
+
+  [[nodiscard]] std::size_t size() const { return offsets.size() - 1; }
+  void end_text() { offsets.push_back(std::ssize(ids)); }
+};
+
+// What a backend measures a lower precision on, as it loads.
+struct PrecisionSamples {
+  enum class States : std::uint8_t { each_token, first, last, mean };
+
+  TokenizedTexts texts;
+  States pooled = States::mean;  // Those that an embedding is made from.
+};
+
+// What it then made of that precision.
+struct PrecisionReport {
+  Precision precision = Precision::fp32;
+  std::string arithmetic;
+  double mean_cosine = 1;  // To FP32, on the samples.
+  double least_cosine = 1;
+  std::vector<std::pair<std::string, Precision>> raised;  // Layers kept in a higher one.
+};
+
+// A model beside itself in FP32, each on one thread.
+struct Fp32Comparison {
+  std::vector<double> cosines;  // One for each text.
+  double seconds = 0;
+  double fp32_seconds = 0;
+};
+
+}  // namespace weir

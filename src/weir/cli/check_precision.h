@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "weir/base/json.h"
+#include "weir/model/model.h"
+
+// The part of `weir check` that sets a lower precision beside FP32.
+namespace weir::cli {
+
+struct PrecisionCheck {
+  PrecisionReport loaded;
+  std::size_t texts;
+  double mean_cosine;
+  double least_cosine;
+  double speed_up;
+};
+
+// On the lines of `texts`, or else on Weir's own. Nothing for a model in FP32. Blocks.
+Result<std::optional<PrecisionCheck>> check_precision(
+    const Model& model, const std::optional<std::filesystem::path>& texts);
+
+void print(const PrecisionCheck& check);
+
+// Into the "precision" of the check's JSON, in place of what was measured at load.
+void add_figures(const PrecisionCheck& check, Json& precision);
+
+}  // namespace weir::cli
