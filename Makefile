@@ -82,7 +82,7 @@ format: build/build.ninja .env/lint/ready .env/python/ready  ## Format the C++, 
 	$(PYTHON) -m ruff format
 	PATH="$(CURDIR)/$(NATIVE):$$PATH" cargo fmt --manifest-path src/weir/text/shim/Cargo.toml
 
-benchmark: build .env/benchmark/ready .env/infinity/ready  ## Compare with other servers; takes ARGS="..."
+benchmark: build .env/benchmark/ready .env/infinity/ready .env/reference/ready  ## Compare with other servers; takes ARGS="..."
 	.env/benchmark/bin/python -m benchmarks --weir build/bin/weir --bare build/bin/bare_runtime $(ARGS)
 
 # Ray listens on every address, so it gets a network of its own. The models are fetched first.

@@ -9,3 +9,5 @@ target_link_libraries(statistics_benchmark PRIVATE weir_numeric hwy::hwy nlohman
 
 add_executable(merge_benchmark merge.cc)
 target_link_libraries(merge_benchmark PRIVATE weir_params)
+
+add_executable(multiply_add multiply_add.cc)

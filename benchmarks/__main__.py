@@ -21,10 +21,12 @@ from benchmarks import (
     tuning,
 )
 from benchmarks.comparison import Contender, Runs, interleave
+from benchmarks.engine import measure as engine
 from benchmarks.errors import BenchmarkError
 from benchmarks.load import Load
 from benchmarks.options import (
     CONSOLE,
+    ENGINE,
     GENERATOR,
     MEMORY,
     OVERLOAD,
@@ -72,6 +74,8 @@ def _run(options: Options, record: Record) -> list[goals.Verdict]:
             record.add_speed(workload, results[workload])
     verdicts = list(goals.judge_speed(results))
 
+    if options.measures(ENGINE):
+        verdicts += engine.measure(options.weir, options.repeats)
     if options.measures(MEMORY):
         weir = servers.weir(options.weir)
         figures = memory.measure(load, weir, options.bare, options.repeats, options.duration)

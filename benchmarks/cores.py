@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from benchmarks.errors import BenchmarkError
@@ -22,8 +22,18 @@ def on_server_core() -> Iterator[None]:
         raise BenchmarkError("two cores are needed: one for the server and one for the load")
     # A hyperthread that shares the load's core is the last resort.
     cpu = min(_OTHER_CPUS, key=lambda other: _siblings(other) == _siblings(_LOAD_CPU))
+    with _on({cpu}):
+        yield
+
+
+def on_all_cores() -> AbstractContextManager[None]:
+    return _on({_LOAD_CPU, *_OTHER_CPUS})
+
+
+@contextmanager
+def _on(cpus: set[int]) -> Iterator[None]:
     before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {cpu})
+    os.sched_setaffinity(0, cpus)
     try:
         yield
     finally:

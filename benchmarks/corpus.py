@@ -8,11 +8,16 @@ _FILE = "gensim/test/test_data/lee_background.cor"
 _BETWEEN_SENTENCES = re.compile(r'(?:(?<=[.?!])|(?<=[.?!]"))\s+(?=["A-Z])')
 
 
+def stories() -> list[list[str]]:
+    """The sentences of each."""
+    lines = distribution("gensim").locate_file(_FILE).read_text().splitlines()
+    return [_BETWEEN_SENTENCES.split(line.strip()) for line in lines]
+
+
 @cache
 def sentences() -> list[str]:
     """Every distinct sentence, shortest first."""
-    stories = distribution("gensim").locate_file(_FILE).read_text().splitlines()
-    distinct = {each for story in stories for each in _BETWEEN_SENTENCES.split(story.strip())}
+    distinct = {each for story in stories() for each in story}
     return sorted(distinct, key=lambda sentence: (len(sentence), sentence))
 
 

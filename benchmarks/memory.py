@@ -59,16 +59,16 @@ def measure(load: Load, weir: Server, bare: Path, passes: int, seconds: int) -> 
 
 def _sample_under_load(load: Load, endpoint: Endpoint, bodies: list[bytes]) -> list[float]:
     status = Path(f"/proc/{endpoint.pid}/status")
-    samples = [_resident_mb(status.read_text())]
+    samples = [resident_mb(status.read_text())]
     with ThreadPoolExecutor(1) as thread:
         sending = thread.submit(load.run_through, endpoint.infer_url, bodies, MIXED.clients)
         while wait([sending], _SAMPLE_SECONDS).not_done:
-            samples.append(_resident_mb(status.read_text()))
+            samples.append(resident_mb(status.read_text()))
         sending.result()
-    return [*samples, _resident_mb(status.read_text())]
+    return [*samples, resident_mb(status.read_text())]
 
 
-def _resident_mb(status: str) -> float:
+def resident_mb(status: str) -> float:
     for line in status.splitlines():
         if line.startswith("VmRSS:"):
             return int(line.split()[1]) * 1024 / 1e6

@@ -10,6 +10,7 @@ from benchmarks.peers import infinity
 from benchmarks.servers import INFINITY, PEERS, WEIR, peers_for
 from benchmarks.workloads import TEXT, WORKLOADS, Workload
 
+ENGINE = "engine"
 MEMORY = "memory"
 STARTUP = "startup"
 OVERLOAD = "overload"
@@ -17,7 +18,7 @@ PROBE = "probe"
 TABLES = "tables"
 GENERATOR = "generator"
 CONSOLE = "console"
-_OF_WEIR_ALONE = (MEMORY, STARTUP, OVERLOAD, PROBE, TABLES, GENERATOR, CONSOLE)
+_OF_WEIR_ALONE = (ENGINE, MEMORY, STARTUP, OVERLOAD, PROBE, TABLES, GENERATOR, CONSOLE)
 
 
 class Options(argparse.Namespace):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 from benchmarks.comparison import Runs
 from benchmarks.goals import Verdict
@@ -49,6 +49,16 @@ def speed(workload: Workload, runs: Runs, notes: Mapping[str, str]) -> str:
         for name, each in runs.items()
     ]
     return _section(workload.title, ("", "Requests a second", "Median latency, ms"), rows)
+
+
+def rates(title: str, runs: Mapping[str, Sequence[float]], notes: Mapping[str, str]) -> str:
+    rows = [(name, _spread(each, decimals=1), notes.get(name, "")) for name, each in runs.items()]
+    return _section(title, ("", "Texts a second", ""), rows)
+
+
+def cosines(title: str, found: Mapping[str, Sequence[float]]) -> str:
+    rows = [(name, f"{fmean(each):.6f}", f"{min(each):.6f}") for name, each in found.items()]
+    return _section(title, ("Cosine to sentence-transformers", "Mean", "Least"), rows)
 
 
 def memory(figures: Memory) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 
 from examples import sum_model
 
-MODEL = "hf:Xenova/all-MiniLM-L6-v2"
+MODEL = "hf:sentence-transformers/all-MiniLM-L6-v2"
 QUESTION = "Why is my model server so slow?"
 SENTENCES = [
     "Padding short requests to the longest one wastes most of the computation.",

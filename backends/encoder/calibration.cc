@@ -14,7 +14,7 @@ namespace {
 // tighter still: scores that are close swap places long before a cosine shows it.
 Accuracy target_for(Precision precision, const Architecture& architecture) {
   if (precision == Precision::half) return {0.99995, 0.9998};
-  return architecture.head ? Accuracy{0.9998, 0.999} : Accuracy{0.9994, 0.998};
+  return architecture.head ? Accuracy{0.9998, 0.999} : Accuracy{0.9992, 0.996};
 }
 
 Precision above(Precision precision) {

@@ -36,6 +36,12 @@ void Files::inspect(const fs::path& weights) {
 Network::Network(const fs::path& weights, const Kernels& kernels, Team& team)
     : files(weights), frame(files.architecture, {kernels, files.checkpoint, team}) {}
 
+std::size_t Network::weight_bytes() const {
+  std::size_t bytes = frame.words.bytes();
+  for (const Sublayer& sublayer : sublayers) bytes += sublayer.in.bytes() + sublayer.out.bytes();
+  return bytes;
+}
+
 Sublayer Network::load(std::size_t sublayer, Precision precision, const InputSizes& sizes,
                        Team& team) const {
   return {files.architecture.sublayers[sublayer],

@@ -37,6 +37,9 @@ struct Network {
   [[nodiscard]] Sublayer load(std::size_t sublayer, Precision precision, const InputSizes& sizes,
                               Team& team) const;
 
+  // Of the matrices and the words' table, beside which the rest is nothing.
+  [[nodiscard]] std::size_t weight_bytes() const;
+
   Files files;
   Frame frame;
   std::vector<Sublayer> sublayers;

@@ -98,6 +98,7 @@ typedef struct WeirPrecision {
   size_t struct_size;
   const char* arithmetic;           /* Such as "bf16 on amx". */
   double mean_cosine, least_cosine; /* To FP32, on WeirLoadOptions.samples. */
+  size_t weight_bytes;              /* In memory. */
   size_t raised_count;              /* The layers that it keeps in a higher precision. */
   const char* const* raised_layers;
   const int32_t* raised_to;

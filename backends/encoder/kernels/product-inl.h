@@ -43,19 +43,25 @@ struct Fp32Step {
 
 using Shorts = hn::Repartition<std::int16_t, Ints>;
 
-// Left to itself, the compiler reorders a run of integer additions until the sums no longer fit in
-// registers.
+// sum += term. Left to itself, the compiler reorders and copies a tile's integer sums until they no
+// longer fit in registers.
 template <typename Vector>
-HWY_INLINE void pin([[maybe_unused]] Vector& sum) {
-#if HWY_ARCH_X86
-  asm("" : "+v"(sum.raw));
+HWY_INLINE void add_in_place(Vector& sum, Vector term) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  if constexpr (sizeof(hn::TFromV<Vector>) == 2) {
+    asm volatile("vpaddw %1, %0, %0" : "+v"(sum.raw) : "v"(term.raw));
+  } else {
+    asm volatile("vpaddd %1, %0, %0" : "+v"(sum.raw) : "v"(term.raw));
+  }
+#else
+  sum += term;
 #endif
 }
 
 struct Int16Step {
   static HWY_INLINE void add(IntVec& sum, IntVec a, IntVec b) {
-    sum += hn::WidenMulPairwiseAdd(Ints(), hn::BitCast(Shorts(), a), hn::BitCast(Shorts(), b));
-    pin(sum);
+    add_in_place(
+        sum, hn::WidenMulPairwiseAdd(Ints(), hn::BitCast(Shorts(), a), hn::BitCast(Shorts(), b)));
   }
 };
 
@@ -115,14 +121,16 @@ struct GroupedTile {
             const auto pairs =
                 hn::SatWidenMulPairwiseAdd(Shorts(), terms, hn::BitCast(SignedBytes(), weights[v]));
             auto& sum = tile[(row * kTileVectors) + v];
-            sum = word == 0 ? pairs : sum + pairs;
-            pin(sum);
+            if (word == 0) sum = pairs;
+            if (word > 0) add_in_place(sum, pairs);
           });
         });
       });
       ahead += 5 * ahead_step;
+      std::array<IntVec, kTileVectors> multipliers;
+      unrolled<kTileVectors>([&](std::size_t v) WEIR_STEP { multipliers[v] = line(4, v); });
       unrolled<tile.size()>([&](std::size_t i) WEIR_STEP {
-        const auto scales = hn::BitCast(Shorts(), line(4, i % kTileVectors));
+        const auto scales = hn::BitCast(Shorts(), multipliers[i % kTileVectors]);
         std::int32_t* const wide = sums + (i * kLanes);
         hn::Store(hn::WidenMulPairwiseAdd(Ints(), tile[i], scales) + hn::Load(Ints(), wide), Ints(),
                   wide);

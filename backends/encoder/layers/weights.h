@@ -16,6 +16,7 @@ class Table {
  public:
   Table(const TableSpec& spec, std::size_t width, const Checkpoint& checkpoint);
   void look_up(std::size_t row, float* out) const;
+  [[nodiscard]] std::size_t bytes() const { return rows_.size(); }
 
  private:
   Element element_;

@@ -187,7 +187,8 @@ WeirTexts borrow(const TokenizedTexts& texts) {
 }
 
 PrecisionReport read_precision(const WeirPrecision& made, Precision asked) {
-  PrecisionReport report{asked, made.arithmetic, made.mean_cosine, made.least_cosine};
+  PrecisionReport report{asked, made.arithmetic, made.mean_cosine, made.least_cosine,
+                         made.weight_bytes};
   for (std::size_t i = 0; i < made.raised_count; ++i) {
     report.raised.emplace_back(made.raised_layers[i], static_cast<Precision>(made.raised_to[i]));
   }

@@ -43,6 +43,7 @@ struct PrecisionReport {
   std::string arithmetic;
   double mean_cosine = 1;  // To FP32, on the samples.
   double least_cosine = 1;
+  std::size_t weight_bytes = 0;
   std::vector<std::pair<std::string, Precision>> raised;  // Layers kept in a higher one.
 };
 

@@ -55,11 +55,9 @@ Json describe_precision(const PrecisionReport& report) {
   const auto layer = [](const auto& raised) {
     return Json{{"layer", raised.first}, {"precision", to_string(raised.second)}};
   };
-  return {{"name", to_string(report.precision)},
-          {"arithmetic", report.arithmetic},
-          {"mean_cosine", report.mean_cosine},
-          {"least_cosine", report.least_cosine},
-          {"raised", array_of(report.raised, layer)}};
+  return {{"name", to_string(report.precision)}, {"arithmetic", report.arithmetic},
+          {"mean_cosine", report.mean_cosine},   {"least_cosine", report.least_cosine},
+          {"weight_bytes", report.weight_bytes}, {"raised", array_of(report.raised, layer)}};
 }
 
 Json batching(const ModelReport& model) {

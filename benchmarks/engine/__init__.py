@@ -1,0 +1,1 @@
+"""The encoder engine, served, against the fastest runtimes in process."""
