@@ -145,6 +145,7 @@ Result<Decoded> decode(const ModelInferRequest& message) {
 
 void encode(const Reply& reply, const Extensions& extensions,
             inference::ModelInferResponse& message) {
+  if (reply.aliased_model) message.set_model_name(*reply.aliased_model);
   message.set_model_version(std::to_string(reply.model_version));
   for (std::size_t i = 0; i < reply.outputs.size(); ++i) {
     const auto& [tensor, lod] = reply.outputs[i].value;

@@ -55,7 +55,7 @@ Response encode_infer(std::string_view model, const Reply& reply, const ReplyFor
   std::string& json = response.body;
   json.reserve(256 + (elements_to_encode(reply, format) * kUsualElementBytes));
   json += R"({"model_name":)";
-  append_json_string(model, json);
+  append_json_string(reply.aliased_model ? *reply.aliased_model : model, json);
   json.append(R"(,"model_version":")").append(std::to_string(reply.model_version)).append("\"");
   if (!format.id.empty()) {
     json += R"(,"id":)";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -51,6 +52,8 @@ struct Response {
   std::string allow;  // The methods to list in a 405.
   std::string error;  // What the body says of a failure, for the log.
   std::string request_id;
+  std::string model;  // If set, headers say that this answered, at `model_version`.
+  std::int64_t model_version = 0;
   std::string_view headers;  // More lines, each led by CRLF. They must outlive the response.
 
   struct Compressed {

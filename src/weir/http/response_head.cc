@@ -2,6 +2,8 @@
 
 #include <boost/beast/http/status.hpp>
 
+#include "weir/base/text.h"
+
 namespace weir::http {
 
 void write_head(const Response& response, RequestParser::Manner manner, std::string& head) {
@@ -22,6 +24,10 @@ void write_head(const Response& response, RequestParser::Manner manner, std::str
   header("Content-Type", response.binary ? "application/octet-stream" : response.content_type);
   if (response.compressed) header("Content-Encoding", response.compressed->coding);
   if (!response.request_id.empty()) header("X-Request-Id", response.request_id);
+  if (!response.model.empty()) {
+    header("X-Model-Name", percent_encode(response.model));
+    header("X-Model-Version", std::to_string(response.model_version));
+  }
   if (response.status == 401) header("WWW-Authenticate", "Bearer");
   header("Content-Length", std::to_string(length));
   if (!response.allow.empty()) header("Allow", response.allow);

@@ -30,6 +30,7 @@ struct Request {
 struct Reply {
   std::int64_t model_version = 0;
   std::vector<NamedValue> outputs;
+  std::optional<std::string> aliased_model;  // The model's own name, if the request used another.
 };
 
 // Called exactly once, on any thread, with no lock held. It must not block or throw.
