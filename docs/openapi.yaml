@@ -139,13 +139,14 @@ paths:
           properties: {encoding_format: {enum: [float, base64]}, input: &texts {anyOf: [
             *str, *ints, {type: array, maxItems: 2048, items: {anyOf: [*str, *ints]}}]}}},
         example: {model: encoder, input: [The cat sat, The dog ran]}}}},
-      responses: &embedded {default: *openAiError, '200': {description: OK, content: {
-        application/json: {schema: {$ref: '#/components/schemas/Embeddings'}}}}}}
+      responses: &embedded {default: *openAiError, '200': {description: OK,
+        headers: &answering {X-Model-Name: {schema: *str}, X-Model-Version: {schema: *str}},
+        content: {application/json: {schema: {$ref: '#/components/schemas/Embeddings'}}}}}}
   /embeddings:
     post: {operationId: createEmbeddingsWithoutV1, tags: [Text],
       summary: Embed texts for a base URL without /v1, requestBody: *embed, responses: *embedded}
   /v1/models:
-    get: {operationId: listTextModels, tags: [Text], summary: The models that take text,
+    get: {operationId: listTextModels, tags: [Text], summary: Text models and aliases,
       responses: {default: *openAiError, '200': {description: OK, content: {application/json: {
         schema: {$ref: '#/components/schemas/TextModels'}}}}}}
   /embed:
@@ -154,15 +155,17 @@ paths:
         schema: {$ref: '#/components/schemas/EmbeddingOptions', required: [inputs],
           properties: {inputs: *texts}},
         example: {inputs: The cat sat, dimensions: 4}}}},
-      responses: {default: *teiError, '200': {description: A vector for each text, content: {
-        application/json: {schema: {type: array, items: *nums}}}}}}
+      responses: {default: *teiError, '200': {description: A vector for each text,
+        headers: *answering, content: {application/json: {schema: {type: array, items: *nums}}}}}}
   /rerank:
     post: {operationId: rerank, tags: [Text], summary: Score texts against a query,
       requestBody: {required: true, content: {application/json: {
         schema: {$ref: '#/components/schemas/TextOptions', required: [query, texts],
-          properties: {query: *str, texts: *strs, return_text: *bool, raw_scores: *bool}},
+          properties: {query: *str, texts: *strs, return_text: *bool, top_n: *int,
+            raw_scores: *bool}},
         example: {query: cat, texts: [The cat sat, The dog ran], return_text: true}}}},
-      responses: {default: *teiError, '200': {description: Best first, content: {application/json: {
+      responses: {default: *teiError, '200': {description: Best first, headers: *answering,
+        content: {application/json: {
         schema: {type: array, items: {type: object, additionalProperties: false,
           required: [index, score], properties: {index: *int, score: *num, text: *str}}}}}}}}
   /predict:
@@ -172,7 +175,8 @@ paths:
           raw_scores: *bool, inputs: {anyOf: [*str, &pair {type: array, items: *str, maxItems: 2},
             {type: array, items: *pair}]}}},
         example: {inputs: [[The cat sat], [The cat sat, The dog ran]]}}}},
-      responses: {default: *teiError, '200': {description: Best first, content: {application/json: {
+      responses: {default: *teiError, '200': {description: Best first, headers: *answering,
+        content: {application/json: {
         schema: {anyOf: [&scores {type: array, items: {type: object, additionalProperties: false,
           required: [label, score], properties: {label: *str, score: *num}}},
           {type: array, items: *scores}]}}}}}}
@@ -182,7 +186,8 @@ paths:
         schema: {type: object, required: [inputs], properties: {inputs: {anyOf: [*str, *strs]},
           model: *str, prompt_name: *str, add_special_tokens: {type: boolean, default: true}}},
         example: {model: encoder, inputs: The cat sat}}}},
-      responses: {default: *teiError, '200': {description: OK, content: {application/json: {
+      responses: {default: *teiError, '200': {description: OK, headers: *answering,
+        content: {application/json: {
         schema: {type: array, items: {$ref: '#/components/schemas/Tokens'}}}}}}}
   /info:
     get: {operationId: getTextInfo, tags: [Text], summary: A text model's kind and limits,
@@ -549,11 +554,12 @@ components:
           required: [table, keys, distinct, misses],
           properties: {table: *str, keys: *int, distinct: *int, misses: *int}}}}}
 
-    TextOptions: {type: object, properties: {model: *str, prompt_name: *str, truncate: *bool,
+    TextOptions: {type: object, properties: {prompt_name: *str, truncate: *bool,
+      model: {type: string, description: 'A model or an alias, as NAME or NAME:VERSION'},
       truncation_direction: {enum: [right, left]},
       probe: {type: boolean, description: Takes the admin key}}}
     EmbeddingOptions: {$ref: '#/components/schemas/TextOptions',
-      properties: {dimensions: *int, normalize: *bool}}
+      properties: {dimensions: *int, normalize: {enum: [true, false, model], default: true}}}
     Embeddings: {type: object, additionalProperties: false, required: [object, data, model, usage],
       properties: {object: {const: list}, model: *str,
         data: {type: array, items: {type: object, additionalProperties: false,
@@ -571,11 +577,13 @@ components:
     TextInfo: {type: object, additionalProperties: false,
       required: [model_id, model_sha, model_dtype, served_model_name, model_type, version, sha,
         max_concurrent_requests, max_input_length, max_batch_tokens, max_batch_requests, prompts,
-        max_client_batch_size, auto_truncate, tokenization_workers, docker_label, normalize],
+        max_client_batch_size, auto_truncate, tokenization_workers, docker_label, normalize,
+        model_version, assumed],
       properties: {model_id: *str, model_sha: *strOrNull, model_dtype: *str, version: *str,
         served_model_name: *str, max_concurrent_requests: *int, max_input_length: *int, sha: *none,
         max_batch_tokens: *int, max_batch_requests: *int, max_client_batch_size: *int,
         auto_truncate: *bool, tokenization_workers: *int, docker_label: *none, normalize: *bool,
+        model_version: *str, assumed: *strs,
         prompts: *strMap, model_type: {type: [object, 'null'], additionalProperties: false,
           properties: {embedding: {type: object, required: [pooling], properties: {pooling: *str}},
             classifier: &labels {type: object, required: [id2label, label2id], properties: {

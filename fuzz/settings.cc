@@ -35,7 +35,8 @@ void settings(std::string_view input) {
     std::ignore = hub::parse_tree(text);
   }
   if (name == "config.json" || name == "modules.json" || name == "sentence_bert_config.json" ||
-      name == "config_sentence_transformers.json" || name == "tokenizer_config.json") {
+      name == "config_sentence_transformers.json" || name == "tokenizer_config.json" ||
+      name == "special_tokens_map.json" || name == "chat_template.jinja") {
     std::ignore = read_recipe({.folders = {file().parent_path()}});
   }
 }

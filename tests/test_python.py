@@ -149,6 +149,24 @@ def test_text_is_embedded_and_tokenized(load, tmp_path):
         model.embed({"text": "cat"})
 
 
+def test_embed_follows_the_model_where_the_routes_would_normalize(load, tmp_path):
+    files = {
+        "modules.json": text_models.modules("Pooling"),
+        "1_Pooling/config.json": {},
+        "tokenizer_config.json": {"truncation_side": "left"},
+    }
+    model = load(text_models.write_json(text_models.encoder(tmp_path / "m"), files), max_length=4)
+    assert_allclose(model.embed("the cat sat"), text_models.states("cat sat").mean(0), atol=1e-5)
+
+
+def test_scores_that_round_to_one_are_ranked_by_their_logits(load, tmp_path):
+    scores = {"cat": 23.9, "dog": 25.0, "sat": 24.6, "ran": 26.2}
+    ranks = load(text_models.summing_ranker(tmp_path / "ranker", scores)).rerank(
+        "the", list(scores)
+    )
+    assert ranks == [(3, 1), (1, 1), (2, 1), (0, 1)]
+
+
 def test_text_is_ranked_and_classified(load, tmp_path):
     ranker = load(text_models.classifier(tmp_path / "ranker", ["relevant"]))
     texts = ["dog", "the cat sat", "ran"]

@@ -74,7 +74,7 @@ def test_the_openai_client(serve, max_length):
 
 
 def test_a_sentencepiece_model_with_its_own_length_and_no_normalising(serve):
-    actual = post(serve(exported(MULTILINGUAL)), "/embed", inputs=TEXTS)
+    actual = post(serve(exported(MULTILINGUAL)), "/embed", inputs=TEXTS, normalize="model")
     assert_close(actual, reference.call("embed", **MULTILINGUAL, texts=TEXTS))
 
 
@@ -89,7 +89,8 @@ def test_every_pooling_mode_with_the_prompt_left_out(serve, tmp_path):
 
     for prompt in [{}, {"prompt_name": "query"}]:
         expected = reference.call("embed", model=tmp_path, texts=FEW_TEXTS, **prompt)
-        assert_close(post(server, "/embed", inputs=FEW_TEXTS, **prompt), expected)
+        actual = post(server, "/embed", inputs=FEW_TEXTS, normalize="model", **prompt)
+        assert_close(actual, expected)
 
 
 @pytest.mark.parametrize(

@@ -126,10 +126,31 @@ def test_info_tells_the_kinds_of_model_apart(server):
     assert "'encoder', 'moods', 'ranker'" in server.get("/info").error
 
 
-def test_a_name_that_is_not_served_means_the_only_model_that_could_be(server):
-    for name in ["text-embedding-3-small", "owner/encoder", None]:
-        assert server.answer("/v1/embeddings", input="cat", model=name)["model"] == "encoder"
-    assert "one of: 'moods', 'ranker'" in server.post("/predict", inputs="cat", model="x").error
+def test_no_name_means_the_only_model_that_could_be(server):
+    assert server.answer("/v1/embeddings", input="cat")["model"] == "encoder"
+    assert "one of: 'moods', 'ranker'" in server.post("/predict", inputs="cat").error
+
+
+def test_ids_that_may_be_openais_are_refused_on_its_route(server):
+    reply = server.post("/v1/embeddings", input=[ids("the dog")])
+    assert reply.status == 400
+    assert "check_embedding_ctx_length" in reply.error["message"]
+    close(server.answer("/embed", inputs=ids("the dog")), [unit(states("the dog")[1:3].mean(0))])
+
+
+def test_the_words_after_a_huge_one_are_embedded(server):
+    text = "x" * 80_000 + " the cat sat"
+    close(server.answer("/embed", inputs=text), [embedding("[UNK] the cat sat")])
+
+
+def test_rerank_scores_an_empty_text_and_keeps_the_top_n(server):
+    request = {"query": "the cat", "texts": ["dog", "", "sat sat"], "raw_scores": True}
+    ranks = server.answer("/rerank", **request)
+    scores = {rank["index"]: rank["score"] for rank in ranks}
+    close([scores[0], scores[1]], [logits("the cat", "dog")[0], logits("the cat", " ")[0]])
+    assert server.answer("/rerank", **request, top_n=2) == ranks[:2]
+    assert server.answer("/rerank", **request, top_n=9) == ranks
+    assert "at least 1" in server.post("/rerank", **request, top_n=0).error
 
 
 @pytest.mark.parametrize(

@@ -46,12 +46,105 @@ def check_embedding(server, text, expected, **options):
 
 def test_sentence_transformers_files_are_followed(serve, pipeline):
     server = serve(pipeline)
-    check_embedding(server, "the cat sat the dog ran", states("the cat sat the").max(0))
-    check_embedding(server, "cat", states("query : cat")[3:].max(0), prompt_name="query")
+    check_embedding(server, "the cat sat the dog ran", unit(states("the cat sat the").max(0)))
+    check_embedding(server, "cat", unit(states("query : cat")[3:].max(0)), prompt_name="query")
+    assert server.get("/info").json["assumed"] == []
+    assert "assumed" not in server.log
+
+
+def test_the_routes_normalize_unless_the_request_or_the_server_says(serve, pipeline):
+    server, pooled = serve(pipeline), states("cat").max(0)
+    (only,) = server.answer("/v1/embeddings", input="cat")["data"]
+    assert_allclose(only["embedding"], unit(pooled), atol=1e-5)
+    check_embedding(server, "cat", pooled, normalize="model")
+    check_embedding(serve(pipeline, "--no-normalize"), "cat", pooled)
+
+
+def test_a_prompt_that_leaves_nothing_to_pool_is_refused(serve, pipeline):
+    server = serve(pipeline, "--prompt", "long=" + "the " * 9)
+    assert "leave none of it" in server.post("/embed", inputs="cat", prompt_name="long").error
+
+
+def test_a_saved_truncate_dim_cuts_the_vector(serve, pipeline):
+    files = {
+        "modules.json": modules("Pooling", "Normalize"),
+        "config_sentence_transformers.json": {"truncate_dim": 4},
+    }
+    server, pooled = serve(write_json(pipeline, files)), states("cat").max(0)
+    check_embedding(server, "cat", unit(pooled[:4]))
+    check_embedding(server, "cat", unit(pooled)[:4], normalize="model")
+    check_embedding(server, "cat", unit(pooled[:5]), dimensions=5)
+
+
+LEFT = {"max_length": 4, "strategy": "LongestFirst", "stride": 0, "direction": "Left"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tokenizer_config.json": {"truncation_side": "left"}},
+        {"tokenizer.json": text_models.TOKENIZER | {"truncation": LEFT}},
+    ],
+)
+def test_a_long_text_loses_the_end_that_its_tokenizer_cuts(serve, folder, files):
+    server = serve(write_json(folder, files), "--max-length", 4)
+    check_embedding(server, "the cat sat", embedding("cat sat"))
+    check_embedding(server, "the cat sat", embedding("the cat"), truncation_direction="right")
+
+
+def test_a_chat_template_is_rendered_and_keeps_its_ending(serve, pipeline):
+    message = {"method": "forward", "method_output_name": "last_hidden_state", "format": "flat"}
+    config = {"max_seq_length": 7, "modality_config": {"message": message}}
+    tokens = {"cls_token": "[CLS]", "sep_token": "[SEP]"}
+    write_json(pipeline, {"sentence_bert_config.json": config, "tokenizer_config.json": tokens})
+    (pipeline / "chat_template.jinja").write_text(
+        "[CLS]{% for each in messages %}{{ each.content }} {% endfor %} ran{{ sep_token }}"
+    )
+    server = serve(pipeline)
+    check_embedding(server, "cat", unit(states("cat ran").max(0)))
+    # The ending is what two texts of digits end alike with, and here each digit is unknown.
+    expected = unit(states("query : the [UNK] ran").max(0))
+    check_embedding(server, "the cat sat dog", expected, prompt_name="query")
+
+
+@pytest.mark.parametrize("causal", [True, False])
+def test_a_causal_model_with_no_pooling_file_gives_its_last_token(serve, folder, causal):
+    config = {"architectures": ["Qwen3ForCausalLM"], "is_causal": causal}
+    expected = unit(states("cat")[-1]) if causal else embedding("cat")
+    check_embedding(serve(write_json(folder, {"config.json": config})), "cat", expected)
+
+
+def test_clips_projection_is_its_embedding(serve, tmp_path):
+    server = serve(text_models.encoder_with_its_own_head(tmp_path / "clip", "text_embeds"))
+    check_embedding(server, "cat", unit(logits("cat")))
+
+
+def test_what_no_file_settles_is_told(serve, folder):
+    server = serve(folder)
+    assumed = ["mean pooling", "a maximum length of 16", "no prompt", "normalizing"]
+    assert server.get("/info").json["assumed"] == assumed
+    assert ", ".join(assumed) in server.log
+
+
+def test_a_dense_module_is_run_where_the_graph_would_pool_the_prompt(serve, tmp_path):
+    files = {
+        "1_Pooling/config.json": {"include_prompt": False},
+        "config_sentence_transformers.json": {"prompts": {"query": "query: "}},
+    }
+    whole = add_dense(
+        write_json(text_models.encoder_with_its_own_head(tmp_path / "m"), files), DENSE
+    )
+    for flags, pooled in [([], np.mean), (["--pooling", "max"], np.max)]:
+        expected = unit(np.tanh(WEIGHT @ pooled(states("query : cat")[3:], 0) + BIAS))
+        check_embedding(serve(whole, *flags), "cat", expected, prompt_name="query")
+
+    (whole / "2_Dense/model.safetensors").unlink()
+    assert "include_prompt" in serve(whole).post("/embed", inputs="cat", prompt_name="query").error
+    assert "a pooling is set" in serve(whole, "--pooling", "max").post("/embed", inputs="cat").error
 
 
 def test_a_file_named_by_itself_finds_them_above_its_folder(serve, pipeline):
-    check_embedding(serve(pipeline / "onnx/model.onnx"), "cat", states("cat").max(0))
+    check_embedding(serve(pipeline / "onnx/model.onnx"), "cat", unit(states("cat").max(0)))
 
 
 def test_flags_override_them(serve, pipeline):
@@ -75,7 +168,7 @@ def test_files_saved_on_windows_read_alike(serve, pipeline, encoding):
         text = file.read_text().replace("\n", "\r\n")
         file.unlink()
         file.with_suffix(".JSON").write_bytes(text.encode(encoding))
-    check_embedding(serve(pipeline), "猫 " * 9, states("猫 " * 4).max(0))
+    check_embedding(serve(pipeline), "猫 " * 9, unit(states("猫 " * 4).max(0)))
 
 
 def add_dense(folder, config, *more, dtype="F32"):

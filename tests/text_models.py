@@ -121,9 +121,9 @@ def encoder(folder, **weights):
     return _model(folder, "float[batch, length, 6] last_hidden_state", _STATES, {}, **weights)
 
 
-def encoder_with_its_own_head(folder):
-    outputs = "float[batch, length, 6] last_hidden_state, float[batch, 3] sentence_embedding"
-    body = f"{_STATES} {_SUMS} sentence_embedding = MatMul (sums, head)"
+def encoder_with_its_own_head(folder, name="sentence_embedding"):
+    outputs = f"float[batch, length, 6] last_hidden_state, float[batch, 3] {name}"
+    body = f"{_STATES} {_SUMS} {name} = MatMul (sums, head)"
     return _model(folder, outputs, body, {}, head=LABEL_WEIGHTS)
 
 
@@ -132,6 +132,15 @@ def classifier(folder, labels, **config):
     head = LABEL_WEIGHTS[:, : len(labels)].copy()
     body = f"{_STATES} {_SUMS} logits = MatMul (sums, head)"
     return _model(folder, f"float[batch, {len(labels)}] logits", body, config, head=head)
+
+
+def summing_ranker(folder, scores):
+    """Its logit is the sum of what `scores` gives for each word."""
+    words = np.zeros_like(WORD_VECTORS)
+    words[ids(" ".join(scores)), 0] = list(scores.values())
+    weights = {"words": words, "types": 0 * TYPE_VECTORS, "head": np.eye(WIDTH, 1, dtype="f")}
+    body = f"{_STATES} {_SUMS} logits = MatMul (sums, head)"
+    return _model(folder, "float[batch, 1] logits", body, {}, **weights)
 
 
 def modules(*names):

@@ -79,10 +79,17 @@ class Client:
         self, texts: Texts, *, model: str | None = None, **options: Unpack[EmbedOptions]
     ) -> NDArray[np.float32]:
         check_keywords(options, EmbedOptions)
-        body = {"input": listed(texts, int), "model": model, "encoding_format": "base64", **options}
-        data = self._http.json("/v1/embeddings", body)["data"]
-        rows = [np.frombuffer(base64.b64decode(each["embedding"]), "<f4") for each in data]
-        return np.array(rows[0] if isinstance(texts, str) else rows)
+        inputs = listed(texts, int)
+        body: dict[str, Any] = {"model": model, **options}
+        if body.get("normalize") is None:
+            body["normalize"] = "model"
+        if all(isinstance(text, str) for text in inputs):
+            body |= {"input": inputs, "encoding_format": "base64"}
+            data = self._http.json("/v1/embeddings", body)["data"]
+            rows = [np.frombuffer(base64.b64decode(each["embedding"]), "<f4") for each in data]
+        else:  # Only this route takes any token ids as they are.
+            rows = self._http.json("/embed", {"inputs": inputs, **body})
+        return np.array(rows[0] if isinstance(texts, str) else rows, np.float32)
 
     def rerank(
         self,

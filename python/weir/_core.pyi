@@ -29,7 +29,7 @@ class TextRequest:
         query: str = "",
         prompt_name: str | None = None,
         truncate: bool | None = None,
-        cut_left: bool = False,
+        cut_left: bool | None = None,
         normalize: bool | None = None,
         dimensions: int | None = None,
         raw_scores: bool = False,
@@ -56,6 +56,7 @@ class Session:
         model_file: _Path | None,
         refresh: bool,
         server: Frontend | None,
+        aliases: dict[str, str],
         opened: _Done,
         closed: _Done,
     ) -> None: ...

@@ -108,7 +108,7 @@ class Model(Session):
             _core.Task.embed,
             listed(texts, int),
             {**options},
-            lambda rows, _: rows[0] if one else rows,
+            lambda rows, *_: rows[0] if one else rows,
         )
 
     def _rerank(self, query: str, texts: Iterable[str], options: ScoreOptions) -> Call[list[Rank]]:
@@ -117,7 +117,7 @@ class Model(Session):
             _core.Task.rerank,
             listed(texts),
             {**options, "query": encodable(query, "the query")},
-            lambda rows, _: _ranked(rows[:, 0]),
+            lambda rows, logits, _: _ranked(rows[:, 0], logits[:, 0]),
         )
 
     def _predict(self, texts: Pairs, options: ScoreOptions) -> Call[list[Scores]]:
@@ -126,7 +126,10 @@ class Model(Session):
             _core.Task.predict,
             listed(texts, str),
             {**options},
-            lambda rows, labels: [{labels[i]: score for i, score in _ranked(row)} for row in rows],
+            lambda rows, logits, labels: [
+                {labels[i]: score for i, score in _ranked(*row)}
+                for row in zip(rows, logits, strict=True)
+            ],
         )
 
     def _run_text(
@@ -134,18 +137,19 @@ class Model(Session):
         task: _core.Task,
         texts: list[Any],
         fields: dict[str, Any],
-        finish: Callable[[Floats, list[str]], T],
+        finish: Callable[[Floats, Floats, list[str]], T],
     ) -> Call[T]:
-        side = str(fields.pop("truncation_direction", "right")).lower()
-        if side not in {"left", "right"}:
+        side = fields.pop("truncation_direction", None)
+        sides = {"left": True, "right": False}
+        if side is not None and str(side).lower() not in sides:
             raise InvalidError(f"truncation_direction must be 'right' or 'left', got {side!r}")
         try:
-            request = _core.TextRequest(task, cut_left=side == "left", **fields)
+            request = _core.TextRequest(task, cut_left=sides.get(str(side).lower()), **fields)
         except TypeError:
             given = ", ".join(f"{key}={value!r:.40}" for key, value in fields.items())
             raise TypeError(f"one of these has the wrong type: {given}") from None
         start = partial(self._live().run_text, self.name, request, texts)
-        return Call(start, lambda reply: finish(_tensors.unpack(reply[:1])[""], reply[1]))
+        return Call(start, lambda reply: finish(*_arrays(reply[:2]), reply[2]))
 
 
 def load(model: str | os.PathLike[str], **settings: Unpack[Settings]) -> Model:
@@ -153,8 +157,13 @@ def load(model: str | os.PathLike[str], **settings: Unpack[Settings]) -> Model:
     return Model([model], settings)
 
 
-def _ranked(scores: Floats) -> list[Rank]:
-    return [Rank(int(i), float(scores[i])) for i in np.argsort(-scores, kind="stable")]
+def _arrays(packed: Any) -> tuple[Floats, Floats]:
+    arrays = _tensors.unpack(packed)
+    return arrays["values"], arrays["logits"]
+
+
+def _ranked(scores: Floats, logits: Floats) -> list[Rank]:
+    return [Rank(int(i), float(scores[i])) for i in np.argsort(-logits, kind="stable")]
 
 
 def _token(fields: tuple[int, str, bool, int, int]) -> Token:

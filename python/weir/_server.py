@@ -1,6 +1,7 @@
 """A server inside this process."""
 
 import os
+from collections.abc import Mapping
 from typing import Unpack
 
 from weir import _core
@@ -36,6 +37,7 @@ class Server(Session):
 
 def serve(
     *models: str | os.PathLike[str],
+    aliases: Mapping[str, str] | None = None,
     host: str = "127.0.0.1",
     http_port: int = 8000,
     grpc_port: int | None = None,
@@ -56,4 +58,4 @@ def serve(
     frontend.grpc_port = grpc_port
     frontend.api_key, frontend.admin_key = api_key, admin_key
     frontend.tls_cert, frontend.tls_key = tls_cert, tls_key
-    return Server(models, settings, frontend)
+    return Server(models, settings, frontend, aliases)

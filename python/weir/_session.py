@@ -5,7 +5,7 @@ import os
 import re
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
@@ -63,6 +63,7 @@ class Session:
         models: Sequence[str | os.PathLike[str]],
         settings: Settings,
         server: _core.Frontend | None = None,
+        aliases: Mapping[str, str] | None = None,
     ) -> None:
         try:
             self._native = _core.Session(
@@ -82,6 +83,7 @@ class Session:
                 settings.get("model_file"),
                 bool(settings.get("refresh")),
                 server,
+                dict(aliases or {}),
                 partial(settle, opened),
                 partial(settle, self._closed),
             )

@@ -14,7 +14,7 @@ Scores: TypeAlias = dict[str, float]  # By label, from the highest down.
 class TextOptions(TypedDict, total=False):
     prompt_name: str | None
     truncate: bool | None  # Whether a text that is too long is cut, or refused.
-    truncation_direction: Literal["right", "left"]
+    truncation_direction: Literal["right", "left"] | None
 
 
 class EmbedOptions(TextOptions, total=False):

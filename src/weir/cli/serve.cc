@@ -10,6 +10,7 @@
 #include "weir/cli/stop_signals.h"
 #include "weir/probe/settings_watch.h"
 #include "weir/service/service.h"
+#include "weir/text/text_log.h"
 
 namespace weir::cli {
 namespace {
@@ -20,24 +21,6 @@ void raise_descriptor_limit() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void log_text(const ModelFacts& model) {
-  if (!model.text && model.text.error().code == Code::not_found) return;
-  const std::string name = quote(model.id.name);
-  if (!model.text) {
-    log::warning("model {} takes no text: {}", name, model.text.error().message);
-    return;
-  }
-  const TextModel& text = **model.text;
-  if (!text.wiring()) {
-    log::warning("model {} can only tokenize: {}", name, text.wiring().error().message);
-    return;
-  }
-  std::string_view routes = text.suits(Task::rerank) ? "/rerank and /predict" : "/predict";
-  if (text.suits(Task::embed)) routes = "/v1/embeddings and /embed";
-  log::info("model {} takes text at {}, and {} it past {} tokens", name, routes,
-            text.recipe().truncate ? "cuts" : "refuses", text.recipe().max_length);
 }
 
 // Returns how many of the models serve. One that fails does not hold back the rest.
@@ -56,7 +39,7 @@ std::size_t load_all(Service& service, std::span<const Source> sources) {
         source.settings_file ? " with " + source.settings_file->string() : "";
     log::info("model {} loaded in {:.1f} s{}; batching is {}: {}", quote(source.id.name),
               to_seconds(Clock::now() - start), settings, to_string(verdict.mode), verdict.reason);
-    log_text(model->facts);
+    log_text(source.id.name, model->facts.text);
   }
   return serving;
 }
@@ -75,7 +58,7 @@ Result<Exit> serve(const ServeOptions& options) {
   // Listening first reports a taken port at once, and answers liveness probes during a long load.
   WEIR_LET(Frontend frontend, Frontend::start(std::move(ports), service));
 
-  WEIR_LET(const auto sources, service.announce(options.models, options.locate));
+  WEIR_LET(const auto sources, service.announce(options.models, options.locate, options.aliases));
   const std::size_t serving = load_all(service, sources);
   if (serving == 0 && !sources.empty() && !options.watch) {
     return invalid("no model could be loaded");

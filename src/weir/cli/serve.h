@@ -8,6 +8,7 @@
 #include "weir/base/log.h"
 #include "weir/cli/command.h"
 #include "weir/model/settings.h"
+#include "weir/repository/alias.h"
 #include "weir/repository/locate.h"
 #include "weir/serving/frontend.h"
 #include "weir/storage/open.h"
@@ -18,6 +19,7 @@ struct ServeOptions {
   std::filesystem::path home;
   std::vector<std::string> models;
   LocateOptions locate;
+  Aliases aliases;
   std::optional<Duration> watch;
   FrontendOptions frontend;
   Settings settings;

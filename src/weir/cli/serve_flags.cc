@@ -58,6 +58,27 @@ CLI::Option* add_seconds(CLI::App& command, const char* flag, Target& target, do
       ->check(between(least, 86'400.0));
 }
 
+void add_alias_option(CLI::App& command, Aliases& aliases) {
+  const auto add = [&aliases](const std::vector<std::string>& pairs) {
+    for (const std::string& pair : pairs) {
+      const std::size_t sign = pair.find('=');
+      if (sign == 0 || sign >= pair.size() - 1 || pair.empty()) {
+        throw CLI::ValidationError("--alias takes NAME=MODEL, got " + quote(pair));
+      }
+      const std::string name = pair.substr(0, sign);
+      if (!aliases.try_emplace(name, pair.substr(sign + 1)).second) {
+        throw CLI::ValidationError("--alias gives " + quote(name) + " twice");
+      }
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--alias", add, "A further name for MODEL or MODEL:VERSION; may be repeated")
+      ->type_name("NAME=MODEL")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
 void add_model_options(CLI::App& command, ServeOptions& options) {
   Settings& settings = options.settings;
   command.option_defaults()->always_capture_default();
@@ -204,6 +225,7 @@ Command add_serve(CLI::App& program) {
   add_model_flags(command, options->models, options->locate);
   add_device_flags(command, options->settings);
   add_model_options(command, *options);
+  add_alias_option(command, options->aliases);
   add_network_options(command, options->frontend);
   add_access_options(command, options->frontend);
   add_data_options(command, *options);

@@ -5,7 +5,7 @@
 
 #include "weir/http/json_tensor.h"
 #include "weir/http/json_text.h"
-#include "weir/text/heads.h"
+#include "weir/text/vectors.h"
 
 namespace weir::http {
 namespace {
@@ -24,8 +24,8 @@ void append_array(Range&& items, std::string& out, const Append& append) {
   out += ']';
 }
 
-auto rows_of(const TextReply& reply) {
-  return reply.values.elements<float>() | std::views::chunk(reply.values.shape().back()) |
+auto rows_of(const Tensor& values) {
+  return values.elements<float>() | std::views::chunk(values.shape().back()) |
          std::views::transform([](auto row) { return Row(row); });
 }
 
@@ -43,7 +43,7 @@ void append_base64(Row row, std::string& out) {
 void append_openai(const TextReply& reply, bool base64, std::string& out) {
   out += R"({"object":"list","data":)";
   std::size_t index = 0;
-  append_array(rows_of(reply), out, [&](Row row) {
+  append_array(rows_of(reply.values), out, [&](Row row) {
     out += std::format(R"({{"object":"embedding","index":{},"embedding":)", index++);
     base64 ? append_base64(row, out) : append_floats(row, out);
     out += '}';
@@ -53,8 +53,11 @@ void append_openai(const TextReply& reply, bool base64, std::string& out) {
   out += std::format(R"(,"usage":{{"prompt_tokens":{0},"total_tokens":{0}}}}})", reply.tokens);
 }
 
-void append_ranks(Row scores, std::span<const std::string> texts, std::string& out) {
-  append_array(ranking(scores), out, [&](std::size_t index) {
+void append_ranks(const TextReply& reply, const TextFormat& format, std::string& out) {
+  const Row scores = reply.values.elements<float>();
+  const std::span texts = format.texts;
+  const auto best = ranking(reply.logits.elements<float>());
+  append_array(best | std::views::take(format.top_n), out, [&](std::size_t index) {
     out += std::format(R"({{"index":{},"score":)", index);
     append_float(scores[index], out);
     if (!texts.empty()) append_json_string(texts[index], out.append(R"(,"text":)"));
@@ -62,10 +65,11 @@ void append_ranks(Row scores, std::span<const std::string> texts, std::string& o
   });
 }
 
-void append_labels(Row scores, const Recipe& recipe, std::string& out) {
-  append_array(ranking(scores), out, [&](std::size_t index) {
+void append_labels(const TextReply& reply, std::int64_t text, std::string& out) {
+  const Row scores = rows_of(reply.values)[text];
+  append_array(ranking(rows_of(reply.logits)[text]), out, [&](std::size_t index) {
     append_float(scores[index], out.append(R"({"score":)"));
-    append_json_string(recipe.label(index), out.append(R"(,"label":)"));
+    append_json_string(reply.text->recipe().label(index), out.append(R"(,"label":)"));
     out += '}';
   });
 }
@@ -80,35 +84,34 @@ void append_token(const Token& token, std::string& out) {
 }  // namespace
 
 Response encode_text(const TextReply& reply, const TextFormat& format) {
-  Response response;
+  Response response{.model = reply.model, .model_version = reply.version};
   std::string& out = response.body;
-  const Row all = reply.values.elements<float>();
-  const Recipe& recipe = reply.text->recipe();
   switch (format.style) {
     case Style::openai_floats:
     case Style::openai_base64:
       append_openai(reply, format.style == Style::openai_base64, out);
       break;
     case Style::vectors:
-      append_array(rows_of(reply), out, [&](Row row) { append_floats(row, out); });
+      append_array(rows_of(reply.values), out, [&](Row row) { append_floats(row, out); });
       break;
     case Style::ranks:
-      append_ranks(all, format.texts, out);
+      append_ranks(reply, format, out);
       break;
     case Style::labels:
-      append_labels(all, recipe, out);
+      append_labels(reply, 0, out);
       break;
     case Style::label_lists:
-      append_array(rows_of(reply), out, [&](Row row) { append_labels(row, recipe, out); });
+      append_array(std::views::iota(std::int64_t{0}, reply.values.shape().front()), out,
+                   [&](std::int64_t text) { append_labels(reply, text, out); });
       break;
   }
   return response;
 }
 
 Response encode_tokens(const TokenizeReply& reply) {
-  Response response;
+  Response response{.model = reply.model, .model_version = reply.version};
   std::string& out = response.body;
-  append_array(reply, out, [&](const std::vector<Token>& tokens) {
+  append_array(reply.texts, out, [&](const std::vector<Token>& tokens) {
     append_array(tokens, out, [&](const Token& token) { append_token(token, out); });
   });
   return response;

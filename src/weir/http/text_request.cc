@@ -88,11 +88,17 @@ Result<TextCall> read_options(const Fields& body, Task task, Style style) {
   WEIR_LET(request.prompt_name, body.optional<std::string_view>("prompt_name"));
   WEIR_LET(request.truncate, body.optional<bool>("truncate"));
   WEIR_LET(const bool left, read_either(body, "truncation_direction", "right", "left"));
-  request.cut_from = left ? Side::left : Side::right;
+  WEIR_LET(const auto direction, body.optional<std::string_view>("truncation_direction"));
+  if (direction) request.cut_from = left ? Side::left : Side::right;
   WEIR_LET(const auto probe, body.optional<bool>("probe"));
   request.probe = probe.value_or(false);
   if (task == Task::embed) {
-    WEIR_LET(request.normalize, body.optional<bool>("normalize"));
+    // Both protocols normalize unless they are told otherwise.
+    request.normalize_by_default =
+        body.optional<std::string_view>("normalize").value_or(std::nullopt) != "model";
+    if (request.normalize_by_default) {
+      WEIR_LET(request.normalize, body.optional<bool>("normalize"));
+    }
     WEIR_LET(const auto dimensions, body.optional<std::uint64_t>("dimensions"));
     if (dimensions) request.dimensions = std::min<std::uint64_t>(*dimensions, INT64_MAX);
   } else {
@@ -114,7 +120,10 @@ Result<TextCall> decode_openai(const std::string& body) {
   BodyParser parser;
   WEIR_LET(const Fields root, parser.parse(body));
   WEIR_LET(const bool base64, read_either(root, "encoding_format", "float", "base64"));
-  return read_embedding(root, "input", base64 ? Style::openai_base64 : Style::openai_floats);
+  WEIR_LET(TextCall call,
+           read_embedding(root, "input", base64 ? Style::openai_base64 : Style::openai_floats));
+  call.request.doubt_ids = true;
+  return call;
 }
 
 Result<TextCall> decode_embed(const std::string& body) {
@@ -130,6 +139,9 @@ Result<TextCall> decode_rerank(const std::string& body) {
   WEIR_LET(call.request.query, root.required<std::string_view>("query"));
   WEIR_LET(auto texts, read_texts(root, "texts", read_string));
   WEIR_LET(const auto returned, root.optional<bool>("return_text"));
+  WEIR_LET(const auto top_n, root.optional<std::uint64_t>("top_n"));
+  if (top_n == 0) return invalid("\"top_n\" must be at least 1");
+  call.format.top_n = std::min<std::uint64_t>(top_n.value_or(kMaxTexts), kMaxTexts);
   call.request.texts.assign_range(texts);
   if (returned.value_or(false)) call.format.texts = std::move(texts);
   return call;

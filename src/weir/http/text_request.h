@@ -23,6 +23,7 @@ struct TextFormat {
 
   Style style;
   std::vector<std::string> texts;  // To return with their ranks, if any are.
+  std::size_t top_n = kMaxTexts;
 };
 
 struct TextCall {

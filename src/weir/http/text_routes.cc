@@ -40,7 +40,7 @@ Status get_text_info(Service& service, Visit& visit) {
 }
 
 Status get_text_models(Service& service, Visit& visit) {
-  return visit.send(text_models_json(service.reports()));
+  return visit.send(text_models_json(service.text_names()));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -43,10 +44,12 @@ nb::list list_of(const Range& items, Convert convert) {
 
 void open(Session& session, const std::vector<fs::path>& models,
           const std::optional<fs::path>& model_file, bool refresh,
-          std::optional<FrontendOptions> server, nb::object opened, nb::object closed) {
+          std::optional<FrontendOptions> server, Aliases aliases, nb::object opened,
+          nb::object closed) {
   Session::Plan plan{.models = {models.begin(), models.end()},
                      .locate = {model_file, refresh},
-                     .server = std::move(server)};
+                     .server = std::move(server),
+                     .aliases = std::move(aliases)};
   const auto convert = [](const Session::Opened& made) {
     return nb::make_tuple(list_of(made.models, to_str), made.url, made.grpc_address);
   };
@@ -80,7 +83,8 @@ Ticket run_text(const Session& session, const std::string& model, TextRequest re
     for (std::int64_t i = 0; task == Task::predict && i < reply.values.shape().back(); ++i) {
       labels.append(to_str(reply.text->recipe().label(static_cast<std::size_t>(i))));
     }
-    return nb::make_tuple(pack({"", {reply.values}}), labels);
+    return nb::make_tuple(pack({"values", {reply.values}}), pack({"logits", {reply.logits}}),
+                          labels);
   };
   return value_of(session.service().run_text(model, std::move(request),
                                              reply_to<TextReply>(std::move(done), convert)));
@@ -89,7 +93,7 @@ Ticket run_text(const Session& session, const std::string& model, TextRequest re
 Ticket tokenize(const Session& session, const std::string& model, std::vector<std::string> texts,
                 std::optional<std::string> prompt_name, bool add_special_tokens, nb::object done) {
   const auto convert = [](const TokenizeReply& reply) {
-    return list_of(reply, [](const std::vector<Token>& tokens) {
+    return list_of(reply.texts, [](const std::vector<Token>& tokens) {
       return list_of(tokens, [](const Token& token) {
         return nb::make_tuple(token.id, to_str(token.text), token.special, token.start, token.stop);
       });
@@ -109,20 +113,22 @@ void bind_text_request(nb::module_& module) {
       .def(
           "__init__",
           [](TextRequest* self, Task task, std::string query, std::optional<std::string> prompt,
-             std::optional<bool> truncate, bool cut_left, std::optional<bool> normalize,
-             std::optional<std::int64_t> dimensions, bool raw_scores) {
-            new (self) TextRequest{task,
-                                   {},
-                                   std::move(query),
-                                   std::move(prompt),
-                                   truncate,
-                                   cut_left ? Side::left : Side::right,
-                                   normalize,
-                                   dimensions,
-                                   raw_scores};
+             std::optional<bool> truncate, std::optional<bool> cut_left,
+             std::optional<bool> normalize, std::optional<std::int64_t> dimensions,
+             bool raw_scores) {
+            new (self) TextRequest{
+                task,
+                {},
+                std::move(query),
+                std::move(prompt),
+                truncate,
+                cut_left.transform([](bool left) { return left ? Side::left : Side::right; }),
+                normalize,
+                dimensions,
+                raw_scores};
           },
           "task"_a, "query"_a = "", "prompt_name"_a = nb::none(), "truncate"_a = nb::none(),
-          "cut_left"_a = false, "normalize"_a = nb::none(), "dimensions"_a = nb::none(),
+          "cut_left"_a = nb::none(), "normalize"_a = nb::none(), "dimensions"_a = nb::none(),
           "raw_scores"_a = false);
 }
 
@@ -157,7 +163,7 @@ void bind_session(nb::module_& module) {
   nb::class_<Session>(module, "Session")
       .def("__init__", make_session, "settings"_a, "home"_a, "data_dir"_a.none(), "valkey"_a.none())
       .def("open", open, "models"_a, "model_file"_a.none(), "refresh"_a, "server"_a.none(),
-           "opened"_a, "closed"_a)
+           "aliases"_a, "opened"_a, "closed"_a)
       .def("close",
            [](Session& self, bool patiently) { self.close(patiently ? kGrace : Duration()); })
       .def("infer", infer, "model"_a, "inputs"_a, "outputs"_a, "priority"_a.none(),

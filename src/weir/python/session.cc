@@ -25,7 +25,7 @@ struct Session::State {
       opened.grpc_address = server->grpc_address();
     }
     plan.locate.stop = stop.get_token();
-    WEIR_LET(const auto sources, service.announce(plan.models, plan.locate));
+    WEIR_LET(const auto sources, service.announce(plan.models, plan.locate, plan.aliases));
     for (const Source& source : sources) opened.models.push_back(source.id.name);
     if (!plan.server && sources.size() > 1) {
       return invalid("{} holds several models; load one of them: {}", plan.models.front(),

@@ -20,6 +20,7 @@ class Session {
     std::vector<std::string> models;
     LocateOptions locate;
     std::optional<FrontendOptions> server;  // Without one, there must be just one model.
+    Aliases aliases;
   };
 
   struct Opened {

@@ -7,6 +7,7 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
+#include "weir/text/text_log.h"
 
 namespace weir {
 namespace {
@@ -21,7 +22,8 @@ std::unexpected<Error> not_in_catalog(std::string_view name) {
 }  // namespace
 
 Result<std::vector<Source>> Repository::announce(std::span<const std::string> models,
-                                                 const LocateOptions& options) {
+                                                 const LocateOptions& options,
+                                                 const Aliases& aliases) {
   const std::scoped_lock lock(changing_);
   std::vector<Source> sources;
   LocateOptions judged = options;
@@ -30,7 +32,10 @@ Result<std::vector<Source>> Repository::announce(std::span<const std::string> mo
     WEIR_LET(const auto found, catalog_.add(model, judged));
     for (const Source& source : found) {
       const std::string& name = source.id.name;
-      if (options.only && !std::ranges::contains(*options.only, name)) continue;
+      if (options.only && !std::ranges::contains(*options.only, name)) {
+        shelf_.set_aside(name);
+        continue;
+      }
       if (!shelf_.expect(name)) {
         return invalid("two models are named {}; rename {}, or give its folder instead",
                        quote(name), source.file.string());
@@ -43,8 +48,19 @@ Result<std::vector<Source>> Repository::announce(std::span<const std::string> mo
     const auto name_of = [](const Source& source) { return source.id.name; };
     if (!std::ranges::contains(sources, name, name_of)) return not_in_catalog(name);
   }
+  WEIR_TRY(add_aliases(aliases, options.allow_empty));
   std::ranges::stable_partition(sources, [](auto& each) { return each.file != each.config_file; });
   return sources;
+}
+
+Status Repository::add_aliases(const Aliases& aliases, bool models_may_come) {
+  for (const auto& [name, model] : aliases) {
+    if (models_may_come || shelf_.knows(model) || shelf_.knows(split_version(model).name)) continue;
+    return invalid("the alias {} is for {}, but the models are: {}", quote(name), quote(model),
+                   comma_list(shelf_.names(), quote));
+  }
+  for (const auto& [name, model] : aliases) WEIR_TRY(shelf_.add_alias(name, model));
+  return {};
 }
 
 Status Repository::load(const Source& source, const std::stop_token& stop) {
@@ -97,6 +113,7 @@ void Repository::log_change(const std::string& name, const Status& outcome) cons
   const Verdict verdict = served->handle->report().findings.verdict;
   log::info("model {} now serves version {}; batching is {}: {}", quote(name), versions,
             to_string(verdict.mode), verdict.reason);
+  if (const auto model = served->handle->model()) log_text(name, model->facts().text);
 }
 
 void Repository::unload(const std::string& name, bool with_steps) {

@@ -28,7 +28,7 @@ class Repository {
   // Finds `models` and claims their names, so that requests are told that they are loading. Gives
   // those to load, with the ensembles last.
   Result<std::vector<Source>> announce(std::span<const std::string> models,
-                                       const LocateOptions& options);
+                                       const LocateOptions& options, const Aliases& aliases = {});
 
   // The first load of a model, and of an ensemble's steps. The outcome is the caller's to log.
   Status load(const Source& source, const std::stop_token& stop);
@@ -63,6 +63,7 @@ class Repository {
   Status load_with_steps(const Source& source, std::set<std::string>& settled,
                          const std::stop_token& stop);
   Status refresh(const Source& source, const Result<Survey>& found, const std::stop_token& stop);
+  Status add_aliases(const Aliases& aliases, bool models_may_come);
   void log_change(const std::string& name, const Status& outcome) const;
 
   Loader loader_;

@@ -41,14 +41,67 @@ void Shelf::take_down(const std::string& name, Error why) {
   std::swap(slots_[name], replaced);
 }
 
+void Shelf::set_aside(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  aside_.insert(name);
+}
+
+Status Shelf::add_alias(const std::string& name, const std::string& model) {
+  const std::scoped_lock lock(mutex_);
+  if (has_model(name)) return invalid("the alias {} is the name of a model", quote(name));
+  aliases_[name] = has_model(model) ? VersionedName{model} : split_version(model);
+  return {};
+}
+
+bool Shelf::has_model(std::string_view name) const {
+  return slots_.contains(name) || aside_.contains(name);
+}
+
+bool Shelf::knows(std::string_view name) const {
+  const std::shared_lock lock(mutex_);
+  return has_model(name) || aliases_.contains(name);
+}
+
+std::vector<std::string> Shelf::sorted_names() const {
+  auto all = aside_;
+  all.insert_range(slots_ | std::views::keys);
+  all.insert_range(aliases_ | std::views::keys);
+  return {all.begin(), all.end()};
+}
+
+std::vector<std::string> Shelf::names() const {
+  const std::shared_lock lock(mutex_);
+  return sorted_names();
+}
+
 Result<Served> Shelf::find(std::string_view name, std::optional<std::int64_t> version) const {
   const std::shared_lock lock(mutex_);
+  return find_model(name, version);
+}
+
+Result<Served> Shelf::resolve(std::string_view name, std::optional<std::int64_t> version) const {
+  const std::shared_lock lock(mutex_);
+  const auto alias = aliases_.find(name);
+  if (alias == aliases_.end() || has_model(name)) return find_model(name, version);
+  const auto& [model, fixed] = alias->second;
+  if (version && fixed && version != fixed) {
+    return fail(Code::not_found, "{} is version {} of model {}, not {}", quote(name), *fixed,
+                quote(model), *version);
+  }
+  return find_model(model, fixed ? fixed : version);
+}
+
+Result<Served> Shelf::find_model(std::string_view name, std::optional<std::int64_t> version) const {
   const auto found = slots_.find(name);
+  if (found == slots_.end() && aside_.contains(name)) {
+    return fail(Code::unavailable, "model {} has not been loaded", quote(name));
+  }
   if (found == slots_.end()) {
     constexpr int kListed = 20;
+    const std::vector<std::string> all = sorted_names();
     return fail(Code::not_found, "there is no model {}; the models {}: {}", quote(name),
-                std::ssize(slots_) > kListed ? "include" : "are",
-                comma_list(slots_ | std::views::keys | std::views::take(kListed), quote));
+                std::ssize(all) > kListed ? "include" : "are",
+                comma_list(all | std::views::take(kListed), quote));
   }
   const auto& [versions, trouble] = found->second;
   if (versions.empty() && trouble) return std::unexpected(*trouble);

@@ -3,11 +3,13 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "weir/repository/alias.h"
 #include "weir/repository/index.h"
 #include "weir/repository/survey.h"
 #include "weir/servable/servable.h"
@@ -34,6 +36,20 @@ class Shelf {
 
   void take_down(const std::string& name, Error why);
 
+  // Has requests told that the model exists but has not been loaded, until it is.
+  void set_aside(const std::string& name);
+
+  // Fails if the name is a model's. A model that takes the name later answers in its place.
+  Status add_alias(const std::string& name, const std::string& model);
+
+  // Of models, whether or not they serve, and of aliases.
+  [[nodiscard]] bool knows(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> names() const;
+
+  // As find(), but for a client, who may use an alias.
+  [[nodiscard]] Result<Served> resolve(std::string_view name,
+                                       std::optional<std::int64_t> version) const;
+
   // The newest version, unless one is named.
   [[nodiscard]] Result<Served> find(std::string_view name,
                                     std::optional<std::int64_t> version = {}) const;
@@ -48,8 +64,16 @@ class Shelf {
     std::optional<Error> trouble;  // With neither, it is loading.
   };
 
+  // These need the lock.
+  [[nodiscard]] bool has_model(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> sorted_names() const;
+  [[nodiscard]] Result<Served> find_model(std::string_view name,
+                                          std::optional<std::int64_t> version) const;
+
   mutable std::shared_mutex mutex_;
   std::map<std::string, Slot, std::less<>> slots_;
+  std::set<std::string, std::less<>> aside_;
+  std::map<std::string, VersionedName, std::less<>> aliases_;
 };
 
 }  // namespace weir

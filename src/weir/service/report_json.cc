@@ -154,18 +154,16 @@ std::string text_info_json(const ModelReport& model, std::size_t max_texts) {
                {"sha", nullptr},
                {"docker_label", nullptr},
                {"normalize", text.recipe().normalize},
-               {"prompts", text.recipe().prompts}});
+               {"prompts", text.recipe().prompts},
+               {"model_version", std::to_string(facts.id.version)},
+               {"assumed", text.assumed()}});
 }
 
-std::string text_models_json(std::span<const ModelReport> models) {
-  Json data = Json::array();
-  for (const ModelReport& model : models) {
-    const bool listed = !data.empty() && data.back()["id"] == model.facts.id.name;
-    if (!model.facts.text || listed) continue;
-    data.push_back(
-        {{"id", model.facts.id.name}, {"object", "model"}, {"created", 0}, {"owned_by", "weir"}});
-  }
-  return dump({{"object", "list"}, {"data", data}});
+std::string text_models_json(std::span<const std::string> names) {
+  const auto model = [](const std::string& name) {
+    return Json{{"id", name}, {"object", "model"}, {"created", 0}, {"owned_by", "weir"}};
+  };
+  return dump({{"object", "list"}, {"data", array_of(names, model)}});
 }
 
 std::string check_json(const ModelReport& model) { return dump(batching(model), 2); }

@@ -26,7 +26,7 @@ std::string index_json(std::span<const IndexEntry> entries);
 std::string text_info_json(const ModelReport& model, std::size_t max_texts);
 
 // As OpenAI's /v1/models: those that take text.
-std::string text_models_json(std::span<const ModelReport> models);
+std::string text_models_json(std::span<const std::string> names);
 
 // How a model is batched and why, as `weir check --json` prints it.
 std::string check_json(const ModelReport& model);

@@ -1,5 +1,6 @@
 #include "weir/service/service.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "weir/base/cpu.h"
@@ -28,8 +29,9 @@ Service::Service(const Settings& defaults, const std::filesystem::path& home)
       changes_("weir-load", 1, kMaxWaitingChanges) {}
 
 Result<std::vector<Source>> Service::announce(std::span<const std::string> models,
-                                              const LocateOptions& options) {
-  WEIR_LET(std::vector<Source> sources, repository_.announce(models, options));
+                                              const LocateOptions& options,
+                                              const Aliases& aliases) {
+  WEIR_LET(std::vector<Source> sources, repository_.announce(models, options, aliases));
   announced_ = true;
   return sources;
 }
@@ -64,6 +66,12 @@ Status Service::check_room(const ModelName& model) {
 Result<Ticket> Service::infer(const ModelName& model, Request request, Completion done) {
   WEIR_LET(const Served served, find(model));
   if (closed_) return fail(Code::unavailable, "model {}: it is being unloaded", quote(model.name));
+  if (served.view->name != model.name) {
+    done = [name = served.view->name, done = std::move(done)](Result<Reply> reply) mutable {
+      if (reply) reply->aliased_model = std::move(name);
+      done(std::move(reply));
+    };
+  }
   return served.handle->submit(std::move(request), std::move(done));
 }
 
@@ -141,7 +149,14 @@ std::vector<ModelReport> Service::reports() const { return reports_of(repository
 
 Result<std::vector<ModelReport>> Service::reports(const ModelName& model) const {
   WEIR_LET(const Served served, find(model));
-  return reports_of(model.version ? std::vector{served} : repository_.shelf().versions(model.name));
+  return reports_of(model.version ? std::vector{served}
+                                  : repository_.shelf().versions(served.view->name));
+}
+
+std::vector<std::string> Service::text_names() const {
+  std::vector<std::string> names = repository_.shelf().names();
+  std::erase_if(names, [&](const std::string& name) { return !find_text(name, std::nullopt); });
+  return names;
 }
 
 Status Service::configure_probe(const ModelName& model, const ProbeSettings& settings) {
@@ -161,7 +176,7 @@ Result<ProbeReport> Service::probe_report(const ModelName& model) const {
 
 Result<Served> Service::find(const ModelName& model) const {
   if (!announced_) return fail(Code::unavailable, "the server is still fetching its models");
-  return repository_.shelf().find(model.name, model.version);
+  return repository_.shelf().resolve(model.name, model.version);
 }
 
 Result<std::shared_ptr<Model>> Service::model(const ModelName& name) const {
@@ -171,27 +186,45 @@ Result<std::shared_ptr<Model>> Service::model(const ModelName& name) const {
               quote(name.name));
 }
 
-// Clients of OpenAI's protocol must send some name, and many can't be told which. So a name that is
-// not served stands for the only model that could be meant.
+// [OWNER/]NAME[:VERSION], unless a model or an alias is called all of that.
+Result<Served> Service::find_spelled(const std::string& spelling) const {
+  const auto known = [&](const std::string& name) { return repository_.shelf().knows(name); };
+  if (known(spelling)) return find({spelling});
+  const auto [name, version] = split_version(spelling);
+  const std::string bare = name.substr(name.rfind('/') + 1);
+  if (known(name) || !known(bare)) return find({name, version});
+  WEIR_LET(Served served, find({bare, version}));
+  // A folder has no owner to compare. On the hub, another owner's is another model.
+  const SharedModel found = served.handle->model();
+  const std::string source = found ? found->facts().id.repository : "";
+  if (source.empty() || equal_ignoring_case(source, name)) return served;
+  return fail(Code::not_found, "there is no model {}; {} is {}", quote(name), quote(bare),
+              quote(source));
+}
+
 Result<Service::SharedModel> Service::find_text(const TextModelName& model,
                                                 std::optional<Task> task) const {
-  if (model) {
-    // A hub model may be named with its owner.
-    const auto served = find({model->substr(model->rfind('/') + 1)});
-    if (served) {
-      SharedModel found = served->handle->model();
-      if (!found) return invalid("model {} takes no text: it is an ensemble", quote(*model));
-      WEIR_TRY(takes_text(*found, task));
-      return found;
-    }
-    if (served.error().code != Code::not_found) return std::unexpected(served.error());
+  if (model && !model->empty()) {
+    WEIR_LET(const Served served, find_spelled(*model));
+    SharedModel found = served.handle->model();
+    if (!found) return invalid("model {} takes no text: it is an ensemble", quote(*model));
+    WEIR_TRY(takes_text(*found, task));
+    return found;
   }
   if (!opened_ || closed_) return fail(Code::unavailable, "the server is starting or stopping");
   std::vector<SharedModel> models;
   for (const Served& served : repository_.shelf().newest()) {
     if (SharedModel found = served.handle->model()) models.push_back(std::move(found));
   }
-  return only_text_model(models, task);
+  auto only = only_text_model(models, task);
+  const auto suits = [&](const SharedModel& each) { return takes_text(*each, task).has_value(); };
+  if (only || std::ranges::any_of(models, suits)) return only;
+  // The one that was meant may be out of service.
+  for (const std::string& name : repository_.shelf().names()) {
+    const auto served = find({name});
+    if (!served && served.error().code == Code::unavailable) return std::unexpected(served.error());
+  }
+  return only;
 }
 
 }  // namespace weir

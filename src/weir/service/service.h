@@ -46,7 +46,7 @@ class Service {
   // Finds `models`, downloading those of the hub, and they then count as loading. Blocks, and fails
   // on the first that is unusable.
   Result<std::vector<Source>> announce(std::span<const std::string> models,
-                                       const LocateOptions& options);
+                                       const LocateOptions& options, const Aliases& aliases = {});
 
   // Blocks until the model serves, and reports its newest version. One that fails keeps its error,
   // to answer requests with.
@@ -97,6 +97,9 @@ class Service {
   [[nodiscard]] std::vector<ModelReport> reports() const;
   [[nodiscard]] Result<std::vector<ModelReport>> reports(const ModelName& model) const;
 
+  // Those of the models that take text, and their aliases, in order.
+  [[nodiscard]] std::vector<std::string> text_names() const;
+
   // It stays loaded for as long as it is held, which must not be longer than the service lives.
   // An ensemble has none.
   [[nodiscard]] Result<std::shared_ptr<Model>> model(const ModelName& name) const;
@@ -114,6 +117,7 @@ class Service {
   using SharedModel = std::shared_ptr<Model>;
 
   [[nodiscard]] Result<Served> find(const ModelName& model) const;
+  [[nodiscard]] Result<Served> find_spelled(const std::string& spelling) const;
   [[nodiscard]] Result<SharedModel> find_text(const TextModelName& model,
                                               std::optional<Task> task) const;
   Status change(ThreadPool::Task task);

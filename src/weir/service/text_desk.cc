@@ -53,9 +53,10 @@ class TextJob : public std::enable_shared_from_this<TextJob> {
   }
 
   [[nodiscard]] Result<TextReply> decode(const Reply& reply) const {
-    auto values = TextModel::decode(request_, reply.outputs.front().value.tensor);
-    if (!values) return std::unexpected(model_->named(values.error()));
-    return TextReply{model_->facts().id.name, text(), *std::move(values), tokens_};
+    auto decoded = text()->decode(request_, reply.outputs.front().value.tensor);
+    if (!decoded) return std::unexpected(model_->named(decoded.error()));
+    const ModelId& id = model_->facts().id;
+    return TextReply{id.name, id.version, text(), decoded->values, decoded->logits, tokens_};
   }
 
   void finish(Result<TextReply> reply) { std::exchange(done_, nullptr)(std::move(reply)); }
@@ -114,9 +115,12 @@ Result<Ticket> TextDesk::tokenize(const ModelPtr& model, TokenizeRequest request
   const auto named = std::bind_front(&Model::named, model);
   auto task = [=, request = std::move(request),
                done = std::move(done)](const std::stop_token& closing) mutable {
+    const auto reply = [&id = model->facts().id](auto texts) {
+      return TokenizeReply{id.name, id.version, std::move(texts)};
+    };
     done(stop.stop_requested() || closing.stop_requested()
              ? fail(Code::cancelled, "the request was cancelled")
-             : (*model->facts().text)->tokenize(request).transform_error(named));
+             : (*model->facts().text)->tokenize(request).transform(reply).transform_error(named));
   };
   WEIR_TRY(pool_.submit(std::move(task)).transform_error(named));
   return Ticket(stop);

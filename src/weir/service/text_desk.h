@@ -19,12 +19,18 @@ using TextModelName = std::optional<std::string>;
 
 struct TextReply {
   std::string model;
+  std::int64_t version = 0;
   std::shared_ptr<const TextModel> text;  // It has the labels.
   Tensor values;                          // FP32 [texts, width]: embeddings or scores.
+  Tensor logits;                          // What to rank the scores by.
   std::int64_t tokens = 0;
 };
 
-using TokenizeReply = std::vector<std::vector<Token>>;
+struct TokenizeReply {
+  std::string model;
+  std::int64_t version = 0;
+  std::vector<std::vector<Token>> texts;
+};
 
 // As Completion: called exactly once, on any thread, and must not block or throw.
 using TextCompletion = std::move_only_function<void(Result<TextReply>)>;

@@ -44,8 +44,7 @@ Status ConfigFile::only(std::initializer_list<std::string_view> known) const {
 }
 
 std::unexpected<Error> ConfigFile::wrong(const char* key) const {
-  return invalid("{}: \"{}\" can't be {}", file.string(), key,
-                 quote(dump(root.contains(key) ? root[key] : Json())));
+  return invalid("{}: \"{}\" can't be {}", file.string(), key, quote(dump(part(key).root)));
 }
 
 }  // namespace weir

@@ -25,6 +25,11 @@ struct ConfigFile {
     return root.contains(key) && !root[key].is_null();
   }
 
+  // What the key holds, which is null if it is absent.
+  [[nodiscard]] ConfigFile part(const char* key) const {
+    return {file, root.contains(key) ? root[key] : Json()};
+  }
+
   // Leaves `target` alone if the key is absent or null.
   template <typename T>
   Status read(const char* key, T& target) const try {

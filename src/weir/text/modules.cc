@@ -11,8 +11,8 @@
 #include "weir/base/text.h"
 #include "weir/formats/tensor_file.h"
 #include "weir/text/config_file.h"
-#include "weir/text/heads.h"
 #include "weir/text/rows.h"
+#include "weir/text/vectors.h"
 
 namespace weir {
 namespace {
@@ -175,13 +175,16 @@ Result<Module> read_module(Folders folders, std::string_view type, const std::st
   WEIR_LET(const auto config,
            ConfigFile::find(folders, std::filesystem::path(name) / "config.json"));
   WEIR_TRY(config.expect("module_input_name", "sentence_embedding"));
-  WEIR_TRY(config.expect("module_output_name", "sentence_embedding"));
+  const bool scores = type == "Dense" && config.part("module_output_name").root == "scores";
+  if (!scores) WEIR_TRY(config.expect("module_output_name", "sentence_embedding"));
   if (type == "Normalize") {
     WEIR_TRY(config.only({"module_input_name", "module_output_name"}));
     return Module{.name = name, .run = [](std::vector<float>& vector) { normalize(vector); }};
   }
   if (config.file.empty()) return invalid("{}/config.json is missing", name);
-  return (type == "Dense" ? read_dense : read_layer_norm)(folders, name, config);
+  WEIR_LET(Module module, (type == "Dense" ? read_dense : read_layer_norm)(folders, name, config));
+  module.scores = scores;
+  return module;
 }
 
 Status check_widths(std::span<const Module> modules, std::optional<std::size_t> width) {

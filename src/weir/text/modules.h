@@ -19,6 +19,7 @@ struct Module {
   std::optional<std::size_t> inputs;  // The width that it takes, unless any will do.
   std::optional<std::size_t> outputs;
   std::function<void(std::vector<float>&)> run;  // Pure.
+  bool scores = false;                           // It gives a cross-encoder's logits.
 };
 
 // Reads a module of the class `type` from the subfolder `name`. Fails, naming the cause, unless it

@@ -3,37 +3,28 @@
 #include <algorithm>
 #include <ranges>
 
+#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/text/config_file.h"
+#include "weir/text/module_list.h"
+#include "weir/text/tokenizer_config.h"
+#include "weir/text/transformer_config.h"
 
 namespace weir {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::size_t kMaxLabels = 1 << 20;
 
-// In the order of Pooling: sentence-transformers' names, and the keys that it wrote before them.
-constexpr std::array<std::string_view, 6> kModes = {
-    "cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"};
-constexpr std::array<const char*, 6> kModeKeys = {
-    "pooling_mode_cls_token",           "pooling_mode_max_tokens",
-    "pooling_mode_mean_tokens",         "pooling_mode_mean_sqrt_len_tokens",
-    "pooling_mode_weightedmean_tokens", "pooling_mode_lasttoken"};
-
 // Families whose positions start after the padding token's id.
-constexpr std::array<std::string_view, 6> kOffsetFamilies = {
-    "roberta", "xlm-roberta", "xlm-roberta-xl", "camembert", "longformer", "mpnet"};
+constexpr auto kOffsetFamilies = std::to_array<std::string_view>(
+    {"roberta", "roberta-prelayernorm", "xlm-roberta", "xlm-roberta-xl", "xmod", "camembert",
+     "data2vec-text", "ibert", "longformer", "luke", "mpnet"});
 
 Status read_labels(const ConfigFile& model, Recipe& recipe) {
-  std::vector<std::string> architectures;
   std::string problem;
   std::map<std::string, Json> names;
-  WEIR_TRY(model.read("architectures", architectures));
   WEIR_TRY(model.read("problem_type", problem));
   WEIR_TRY(model.read("id2label", names));
-  recipe.classifies = std::ranges::any_of(
-      architectures, [](const std::string& name) { return name.ends_with("Classification"); });
   recipe.multi_label = problem == "multi_label_classification";
   for (const auto& [key, name] : names) {
     const auto index = parse_number<std::size_t>(key);
@@ -44,111 +35,81 @@ Status read_labels(const ConfigFile& model, Recipe& recipe) {
   return {};
 }
 
-// The most tokens that the model has positions for, if its config says.
-Result<std::optional<std::int64_t>> read_positions(const ConfigFile& model, Recipe& recipe) {
+Status read_architecture(const ConfigFile& model, Recipe& recipe) {
+  std::vector<std::string> names;
   std::string family;
+  recipe.causal = true;
+  WEIR_TRY(model.read("architectures", names));
+  WEIR_TRY(model.read("is_causal", recipe.causal));
   WEIR_TRY(model.read("model_type", family));
+  WEIR_TRY(model.read_length("hidden_size", recipe.width));
+  recipe.classifies = std::ranges::any_of(
+      names, [](const std::string& name) { return name.ends_with("Classification"); });
+  recipe.causal = recipe.causal && !names.empty() && names.front().ends_with("ForCausalLM");
+  if (family == "clip") recipe.pooled_output = "text_embeds";
+  if (family.starts_with("siglip")) {
+    return invalid("{}: a {} model needs its texts padded to one length, which Weir does not do",
+                   model.file.string(), quote(family));
+  }
   if (std::ranges::contains(kOffsetFamilies, family)) {
     std::uint16_t padding_id = 1;
     WEIR_TRY(model.read("pad_token_id", padding_id));
     recipe.first_position = padding_id + 1;
   }
+  return {};
+}
+
+// The most tokens that the model has positions for, if its config says.
+Result<std::optional<std::int64_t>> read_positions(const ConfigFile& model, const Recipe& recipe) {
   std::optional<std::int64_t> positions;
+  WEIR_TRY(model.part("text_config").read_length("max_position_embeddings", positions));
   WEIR_TRY(model.read_length("n_positions", positions));
   WEIR_TRY(model.read_length("max_position_embeddings", positions));
   return positions.transform([&](std::int64_t count) { return count - recipe.first_position; });
 }
 
-Status read_length(const TextSettings& settings, const ConfigFile& model, Recipe& recipe) {
+// `length` is what sentence-transformers' own files give.
+Status read_length(const TextSettings& settings, const ConfigFile& model,
+                   const ConfigFile& tokenizer, std::optional<std::int64_t> length,
+                   Recipe& recipe) {
   WEIR_LET(const auto positions, read_positions(model, recipe));
-  std::optional<std::int64_t> length = positions;
-  WEIR_LET(const ConfigFile tokenizer, ConfigFile::find(settings.folders, "tokenizer_config.json"));
-  WEIR_TRY(tokenizer.read_length("model_max_length", length));
-  if (positions) length = std::min(length, positions);
-  for (const char* family :
-       {"bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet"}) {
-    WEIR_LET(const ConfigFile module,
-             ConfigFile::find(settings.folders, std::format("sentence_{}_config.json", family)));
-    WEIR_TRY(module.read_length("max_seq_length", length));
-    WEIR_TRY(module.read("do_lower_case", recipe.lowercase));
-  }
   if (positions && settings.max_length > positions) {
     return invalid("the maximum length is set to {}, but {} gives the model only {} positions",
                    settings.max_length.value_or(0), model.file.string(), *positions);
   }
-  recipe.max_length = settings.max_length.value_or(length.value_or(recipe.max_length));
+  if (settings.max_length) length = settings.max_length;
+  if (!length) {
+    WEIR_TRY(tokenizer.read_length("max_len", length));
+    WEIR_TRY(tokenizer.read_length("model_max_length", length));
+    if (positions && (!length || positions < length)) length = positions;
+    // A classifier has no other files.
+    recipe.length_assumed = !length || (!recipe.described && !recipe.classifies);
+  }
+  recipe.max_length = length.value_or(recipe.max_length);
   return {};
 }
 
-Status read_pooling(const ConfigFile& pooling, Recipe& recipe) {
-  WEIR_TRY(pooling.read("include_prompt", recipe.pool_prompt));
-  Json modes = Json::array();
-  for (std::size_t i = 0; i < kModes.size(); ++i) {
-    bool on = false;
-    WEIR_TRY(pooling.read(kModeKeys[i], on));
-    if (on) modes.push_back(kModes[i]);
-  }
-  WEIR_TRY(pooling.read("pooling_mode", modes));
-  for (const Json& mode : modes) {  // A lone string counts as a list of one.
-    const auto known =
-        std::ranges::find(kModes, mode.is_string() ? lower(mode.get<std::string>()) : "");
-    if (known == kModes.end()) return pooling.wrong("pooling_mode");
-    recipe.pooling.push_back(static_cast<Pooling>(known - kModes.begin()));
-  }
-  return {};
-}
-
-// Only the graph can stand in for one that Weir can't run, so that is no failure yet.
-void add_module(Folders folders, const std::string& type, const std::string& folder, bool pooled,
-                Recipe& recipe) {
-  auto module =
-      pooled ? read_module(folders, type, folder) : invalid("it does not follow a Pooling module");
-  if (module) {
-    recipe.modules.push_back(*std::move(module));
-  } else if (recipe.runnable) {
-    recipe.runnable = invalid("modules.json has a {} module that Weir can't run: {}", quote(type),
-                              module.error().message);
-  }
-}
-
-Status read_modules(Folders folders, Recipe& recipe) {
-  WEIR_LET(const ConfigFile modules, ConfigFile::find(folders, "modules.json"));
-  std::string pooling_folder = "1_Pooling";
-  bool pools = false;
-  recipe.normalize = modules.file.empty();
-  for (const Json& entry : modules.root) {
-    const ConfigFile module{modules.file, entry};
-    std::string type;
-    std::string folder;
-    WEIR_TRY(module.read("type", type));
-    WEIR_TRY(module.read("path", folder));
-    const std::string name = type.substr(type.rfind('.') + 1);
-    if (name.empty()) return invalid("{}: a module has no \"type\"", modules.file.string());
-    if (name == "Pooling") {
-      pools = true;
-      pooling_folder = folder;
-    } else if (name != "Transformer" && name != "Dropout") {
-      add_module(folders, name, fs::path(folder).filename(), pools, recipe);
-      recipe.normalize = name == "Normalize";
-    }
-  }
-  // A request may ask for the vector without it.
-  if (recipe.normalize && recipe.runnable && !recipe.modules.empty()) recipe.modules.pop_back();
-  const fs::path name = fs::path(pooling_folder).filename() / "config.json";
-  WEIR_LET(const ConfigFile pooling, ConfigFile::find(folders, name));
-  if (pools && pooling.file.empty()) {
-    return invalid("{} needs {}, which is missing", modules.file.string(), name.string());
-  }
-  return read_pooling(pooling, recipe);
-}
-
-Status read_prompts(const TextSettings& settings, Recipe& recipe) {
-  WEIR_LET(const ConfigFile config,
+// config_sentence_transformers.json
+Status read_model_config(const TextSettings& settings, Recipe& recipe) {
+  WEIR_LET(const auto config,
            ConfigFile::find(settings.folders, "config_sentence_transformers.json"));
-  std::string name;
-  WEIR_TRY(config.read("prompts", recipe.prompts));
-  WEIR_TRY(config.read("default_prompt_name", name));
+  // Each route has its own activation. The last four change no number.
+  WEIR_TRY(
+      config.only({"model_type", "prompts", "default_prompt_name", "truncate_dim", "activation_fn",
+                   "__version__", "requirements", "similarity_fn_name", "keep_in_fp32_modules"}));
+  recipe.cross_encoder = config.has("model_type") && config.root["model_type"] == "CrossEncoder";
+  if (!recipe.cross_encoder) WEIR_TRY(config.expect("model_type", "SentenceTransformer"));
+  WEIR_TRY(config.read_length("truncate_dim", recipe.dimensions));
+  if (config.has("truncate_dim") && !recipe.dimensions) return config.wrong("truncate_dim");
+
+  std::map<std::string, Json> prompts;
+  WEIR_TRY(config.read("prompts", prompts));
+  for (const std::string& key : prompts | std::views::keys) {
+    WEIR_TRY(config.part("prompts").read(key.c_str(), recipe.prompts[key]));
+  }
   for (const auto& [key, text] : settings.prompts) recipe.prompts[key] = text;
+  std::string name;
+  WEIR_TRY(config.read("default_prompt_name", name));
   name = settings.default_prompt_name.value_or(name);
   if (!name.empty()) recipe.default_prompt_name = name;
   WEIR_TRY(recipe.prompt(std::nullopt));
@@ -172,14 +133,23 @@ std::string Recipe::label(std::size_t index) const {
 }
 
 Result<Recipe> read_recipe(const TextSettings& settings) {
-  Recipe recipe{.truncate = settings.truncate};
-  WEIR_LET(const ConfigFile model, ConfigFile::find(settings.folders, "config.json"));
+  Recipe recipe{.folders = settings.folders, .truncate = settings.truncate};
+  WEIR_TRY(read_model_config(settings, recipe));
+  WEIR_LET(const ModuleList modules, read_module_list(settings.folders, recipe));
+  if (const auto adapter = find_file(recipe.folders, "adapter_config.json")) {
+    return invalid("{}: Weir applies no adapter; merge it into the weights", adapter->string());
+  }
+  WEIR_LET(const auto model, ConfigFile::find(recipe.folders, "config.json"));
   WEIR_TRY(read_labels(model, recipe));
-  WEIR_TRY(read_length(settings, model, recipe));
-  WEIR_TRY(read_modules(settings.folders, recipe));
-  WEIR_TRY(read_prompts(settings, recipe));
+  WEIR_TRY(read_architecture(model, recipe));
+  WEIR_LET(const TransformerConfig transformer, read_transformer_config(recipe));
+  WEIR_LET(const ConfigFile tokenizer, read_tokenizer_config(model, transformer, recipe));
+  WEIR_TRY(read_length(settings, model, tokenizer, transformer.max_length, recipe));
+  WEIR_TRY(read_modules(settings.folders, modules, recipe));
   if (settings.pooling) recipe.pooling = {*settings.pooling};
+  recipe.pooling_set = settings.pooling.has_value();
   recipe.normalize = settings.normalize.value_or(recipe.normalize);
+  recipe.normalize_set = settings.normalize.has_value();
   return recipe;
 }
 

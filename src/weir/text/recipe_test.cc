@@ -79,6 +79,55 @@ TEST_F(Recipes, AddTheUsersPromptsToTheModels) {
   EXPECT_THAT(error_of(read({.default_prompt_name = "title"})), HasSubstr("no prompt 'title'"));
 }
 
+TEST_F(Recipes, RefuseByNameWhatTheyDoNotFollow) {
+  constexpr std::string_view kModule = "sentence_bert_config.json";
+  constexpr std::string_view kModel = "config_sentence_transformers.json";
+  constexpr std::string_view kTokenizer = "tokenizer_config.json";
+  const std::vector<std::array<std::string_view, 3>> cases = {
+      {kModule, R"({"from_the_future": false})", "'from_the_future'"},
+      {kModule, R"({"query_length": 32})", "'query_length'"},
+      {kModule, R"({"transformer_task": "fill-mask"})", "fill-mask"},
+      {kModule, R"({"config_kwargs": {"is_causal": false}})", "'is_causal'"},
+      {kModule, R"({"tokenizer_args": {"src_lang": "de"}})", "'src_lang'"},
+      {kModule, R"({"processing_kwargs": {"text": {"padding": "max_length"}}})", "padding"},
+      {kModule, R"({"modality_config": {"text": {"method": "encode"}}})", "method"},
+      {kModule, R"({"modality_config": {"message": {}}})", "needs chat_template.jinja"},
+      {kModel, R"({"from_the_future": 1})", "'from_the_future'"},
+      {kModel, R"({"model_type": "SparseEncoder"})", "SparseEncoder"},
+      {kModel, R"({"truncate_dim": -1})", "truncate_dim"},
+      {kTokenizer, R"({"auto_map": {"AutoTokenizer": ["mine.Tokenizer"]}})", "'auto_map'"},
+      {kTokenizer, R"({"sanitize_control_tokens": true})", "'sanitize_control_tokens'"},
+      {kTokenizer, R"({"chat_template": "{% if %}"})", "its chat template: syntax error"},
+      {"1_Pooling/config.json", R"({"temperature": 2})", "'temperature'"},
+      {"modules.json", R"([{"type": "mine.Transformer"}])", "'mine.Transformer'"},
+      {"adapter_config.json", "{}", "no adapter"}};
+  for (const auto& [file, content, cause] : cases) {
+    folder.write(file, content);
+    EXPECT_THAT(error_of(read()), HasSubstr(std::string(cause)));
+    std::filesystem::remove(folder.path() / file);
+  }
+}
+
+TEST_F(Recipes, PassOverAStrayKeyOnlyInAnOldTokenizersConfig) {
+  folder.write("tokenizer_config.json", R"({"stray": 1})");
+  folder.write("config.json", R"({"transformers_version": "5.40.0"})");
+  EXPECT_THAT(error_of(read()), HasSubstr("'stray'"));
+  folder.write("config.json", R"({"transformers_version": "4.41.2"})");
+  EXPECT_TRUE(read());
+  folder.write("tokenizer_config.json", R"({"src_lang": "de"})");
+  EXPECT_THAT(error_of(read()), HasSubstr("'src_lang'"));
+}
+
+TEST_F(Recipes, UseAChatTemplateOnlyWhereSentenceTransformersWould) {
+  folder.write("chat_template.jinja", "{{ messages[0].content }}{{ eos_token }}\r\n");
+  folder.write("special_tokens_map.json", R"({"eos_token": {"content": "</s>"}})");
+  const ChatTemplate chat = must(read()).chat.value_or(ChatTemplate());
+  EXPECT_EQ(must(chat.render("", "{{ a }}", std::nullopt)), "{{ a }}</s>");
+  EXPECT_THAT(error_of(chat.render("", "a", "b")), HasSubstr("the role 'document'"));
+  folder.write("sentence_bert_config.json", R"({"max_seq_length": 384})");
+  EXPECT_FALSE(must(read()).chat);
+}
+
 TEST_F(Recipes, NameTheFileAndTheKeyAtFault) {
   folder.write("config.json", R"({"max_position_embeddings": "many"})");
   EXPECT_THAT(error_of(read()), HasSubstr(R"(config.json: "max_position_embeddings" can't be)"));

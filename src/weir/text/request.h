@@ -26,12 +26,16 @@ struct TextRequest {
   std::string query;  // For `rerank`, which pairs it with each text.
   std::optional<std::string> prompt_name;
   std::optional<bool> truncate;
-  Side cut_from = Side::right;
+  std::optional<Side> cut_from;
 
   std::optional<bool> normalize;
   std::optional<std::int64_t> dimensions;
   bool raw_scores = false;
   bool probe = false;
+
+  // What a protocol asks for.
+  bool normalize_by_default = false;  // Unless `normalize` or the server's own setting says.
+  bool doubt_ids = false;             // They may be another tokenizer's.
 };
 
 struct TokenizeRequest {

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 
+#include "weir/text/chat_template.h"
 #include "weir/text/tokenizer.h"
 
 namespace weir {
@@ -16,6 +18,7 @@ class Sequencer {
     std::size_t max_length;
     bool truncate;
     Side cut_from;
+    const ChatTemplate* chat = nullptr;
   };
 
   Sequencer(const Tokenizer& tokenizer, Rules rules)
@@ -26,17 +29,23 @@ class Sequencer {
 
   // For std::visit on a Text.
   Result<Sequence> operator()(const std::string& text) const;
-  Result<Sequence> operator()(const TextPair& pair) const;
+  Result<Sequence> operator()(const TextPair& texts) const;
   Result<Sequence> operator()(const TokenIds& ids) const;
 
  private:
-  [[nodiscard]] Result<Pieces> split(const std::string& prompt, const std::string& text) const;
+  [[nodiscard]] Result<Pieces> split(std::string_view text, std::size_t counted) const;
+  [[nodiscard]] Result<Sequence> pair(const Pieces& first, const std::string& second) const;
+  [[nodiscard]] Result<TokenIds> rendered_ids(std::string_view first,
+                                              std::optional<std::string_view> second) const;
+  [[nodiscard]] Result<Sequence> chat(std::string_view first,
+                                      std::optional<std::string_view> second) const;
   [[nodiscard]] Result<Sequence> finish(const Pieces& first, const Pieces* second) const;
   [[nodiscard]] Status check_length(std::size_t tokens) const;
 
   const Tokenizer* tokenizer_;
   Rules rules_;
-  std::optional<Pieces> query_;
+  std::optional<std::string> query_;
+  Pieces query_pieces_;  // Unless there is a chat template.
 };
 
 }  // namespace weir

@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "weir/base/file.h"
-#include "weir/text/heads.h"
+#include "weir/base/text.h"
+#include "weir/text/head.h"
 #include "weir/text/sequencer.h"
+#include "weir/text/vectors.h"
 
 namespace weir {
 namespace {
@@ -24,69 +26,55 @@ Error of_text(std::size_t index, const Error& error) {
   return error.within(std::format("text {}", index));
 }
 
-Tensor as_fp32(const Tensor& tensor) {
-  if (tensor.dtype() == DType::fp32) return tensor;
-  return from_doubles(DType::fp32, tensor.shape(), to_doubles(tensor));
+std::vector<std::string> assumptions(const Recipe& recipe, const Wiring& wiring, Pooling pooling) {
+  std::vector<std::string> all;
+  if (wiring.guessed) all.push_back(std::format("the output {}", quote(wiring.output.name)));
+  if (wiring.yield == Yield::token_vectors && recipe.pooling.empty()) {
+    all.push_back(std::format("{} pooling", to_string(pooling)));
+  }
+  if (recipe.length_assumed) {
+    all.push_back(std::format("a maximum length of {}", recipe.max_length));
+  }
+  if (!recipe.described && recipe.chat) all.emplace_back("the tokenizer's chat template");
+  if (!recipe.described && !wiring.scores) {
+    if (recipe.prompts.empty()) all.emplace_back("no prompt");
+    if (!recipe.normalize_set) all.emplace_back("normalizing");
+  }
+  return all;
 }
 
-// What is left to do with the output for each text of one request.
-struct Head {
-  std::shared_ptr<const TextModel> model;
-  std::vector<std::size_t> unpooled;  // For each text, how many tokens are its prompt's.
-  std::size_t dimensions;
-  bool normalized;
-  bool raw_scores;
-
-  Tensor operator()(std::int64_t text, const Tensor& output) const {
-    if (output.size() == 0 || output.rank() == 0) return output;
-    const Yield yield = model->wiring()->yield;
-    const Tensor floats = as_fp32(output);
-    std::vector<float> values = yield == Yield::token_vectors
-                                    ? pooled(floats, unpooled[static_cast<std::size_t>(text)])
-                                    : std::vector(std::from_range, floats.elements<float>());
-    if (yield != Yield::logits) {
-      values.resize(std::min(values.size(), dimensions));
-      if (normalized) normalize(values);
-    } else if (!raw_scores) {
-      const bool apart = values.size() == 1 || model->recipe().multi_label;
-      apart ? apply_sigmoid(values) : apply_softmax(values);
-    }
-    Shape shape(output.rank(), 1);
-    shape.back() = std::ssize(values);
-    TensorBuilder condensed(DType::fp32, std::move(shape));
-    std::ranges::copy(values, condensed.elements<float>().begin());
-    return std::move(condensed).finish();
-  }
-
-  // Empty if a width that the graph did not declare does not fit the modules.
-  [[nodiscard]] std::vector<float> pooled(const Tensor& tokens, std::size_t skipped) const {
-    const Recipe& recipe = model->recipe();
-    const auto width = static_cast<std::size_t>(tokens.shape().back());
-    skipped = std::min(skipped, (tokens.size() / width) - 1);
-    std::vector<float> all;
-    for (const Pooling each : recipe.pooling) {
-      all.append_range(pool(each, tokens.elements<float>(), width, skipped));
-    }
-    if (!check_widths(recipe.modules, all.size())) return {};
-    for (const Module& module : recipe.modules) module.run(all);
-    return all;
-  }
-};
+Tensor scores_of(const Tensor& logits, bool multi_label) {
+  TensorBuilder scores(DType::fp32, logits.shape());
+  const auto all = scores.elements<float>();
+  std::ranges::copy(logits.elements<float>(), all.begin());
+  const auto labels = static_cast<std::size_t>(logits.shape().back());
+  const auto apply = labels == 1 || multi_label ? apply_sigmoid : apply_softmax;
+  for (std::size_t at = 0; at < all.size(); at += labels) apply(all.subspan(at, labels));
+  return std::move(scores).finish();
+}
 
 }  // namespace
 
 TextModel::TextModel(Tokenizer tokenizer, Recipe recipe, Result<Wiring> wiring)
     : tokenizer_(std::move(tokenizer)), recipe_(std::move(recipe)), wiring_(std::move(wiring)) {
-  if (recipe_.pooling.empty()) recipe_.pooling = {Pooling::mean};
+  const Pooling usual = recipe_.causal ? Pooling::last_token : Pooling::mean;
+  if (wiring_) assumed_ = assumptions(recipe_, *wiring_, usual);
+  if (recipe_.pooling.empty()) recipe_.pooling = {usual};
 }
 
 Result<std::shared_ptr<const TextModel>> TextModel::load(const TextSettings& settings,
                                                          const Contract& contract) {
-  const auto file = find_file(settings.folders, "tokenizer.json");
-  if (!file) return fail(Code::not_found, "it has no tokenizer.json");
+  const auto absent = [] { return fail(Code::not_found, "it has no tokenizer.json"); };
+  // modules.json may say that it lies in a folder of its own.
+  if (!find_file(settings.folders, "tokenizer.json") &&
+      !find_file(settings.folders, "modules.json")) {
+    return absent();
+  }
   WEIR_LET(Recipe recipe, read_recipe(settings));
+  const auto file = find_file(recipe.folders, "tokenizer.json");
+  if (!file) return absent();
   WEIR_LET(const std::string json, read_text(*file, kMaxTokenizerBytes));
-  auto tokenizer = Tokenizer::parse(json, recipe.lowercase);
+  auto tokenizer = Tokenizer::parse(json, recipe.lowercase, recipe.tokenizer_config);
   if (!tokenizer) return std::unexpected(tokenizer.error().within(file->string()));
   if (const std::size_t special = tokenizer->special_count(true);
       std::cmp_less_equal(recipe.max_length, special)) {
@@ -100,7 +88,7 @@ Result<std::shared_ptr<const TextModel>> TextModel::load(const TextSettings& set
 
 Status TextModel::suits(Task task) const {
   if (!wiring_) return invalid("it can only tokenize: {}", wiring_.error().message);
-  const bool classifies = wiring_->yield == Yield::logits;
+  const bool classifies = wiring_->scores;
   if (classifies && task == Task::embed) return invalid("it gives scores, not embeddings");
   if (!classifies && task != Task::embed) return invalid("it gives embeddings, not scores");
   if (task == Task::rerank && recipe_.labels.size() > 1) {
@@ -111,9 +99,44 @@ Status TextModel::suits(Task task) const {
 
 // Those of the prompt and the special ones before it, as sentence-transformers counts them.
 Result<std::size_t> TextModel::unpooled_tokens(const std::string& prompt) const {
-  if (recipe_.pool_prompt || prompt.empty()) return 0;
+  if (recipe_.pool_prompt || prompt.empty() || recipe_.chat) return 0;
+  if (wiring_->yield != Yield::token_vectors) {
+    return invalid("\"include_prompt\" is false, but the graph pools the prompt into {}{}",
+                   quote(wiring_->output.name),
+                   recipe_.runnable ? "" : ", and " + recipe_.runnable.error().message);
+  }
   WEIR_LET(const auto tokens, tokenizer_.tokens(prompt, true));
-  return tokens.size() - (!tokens.empty() && tokens.back().special ? 1 : 0);
+  if (tokens.empty()) return 0;
+  const Token& last = tokens.back();
+  const bool special = (last.special && !recipe_.names_every_special) ||
+                       std::ranges::contains(recipe_.special_tokens, trim(last.text));
+  return tokens.size() - (special ? 1 : 0);
+}
+
+// Some clients tokenize for OpenAI's models, whichever they ask. Only the special tokens around a
+// text show that its ids are this model's.
+Status TextModel::check_ids(const TokenIds& ids, const TextRequest& request) const {
+  if (request.prompt_name) return invalid("token ids can't take a prompt");
+  if (!request.doubt_ids || ids.empty()) return {};
+  WEIR_LET(const auto usual, tokenizer_.tokens("a", true));
+  const bool opens = !usual.empty() && usual.front().special;
+  const bool closes = !usual.empty() && usual.back().special;
+  if ((opens || closes) && (!opens || ids.front() == usual.front().id) &&
+      (!closes || ids.back() == usual.back().id)) {
+    return {};
+  }
+  return invalid(
+      "no special tokens show these token ids to be the model's own and not OpenAI's. Send text "
+      "(in LangChain, check_embedding_ctx_length=False), or send the ids to /embed");
+}
+
+Sequencer TextModel::sequencer_for(const TextRequest& request, const std::string& prompt) const {
+  return {tokenizer_,
+          {.prompt = prompt,
+           .max_length = static_cast<std::size_t>(recipe_.max_length),
+           .truncate = request.truncate.value_or(recipe_.truncate),
+           .cut_from = request.cut_from.value_or(recipe_.cut_from.value_or(tokenizer_.cut_from())),
+           .chat = recipe_.chat ? &*recipe_.chat : nullptr}};
 }
 
 Result<Encoded> TextModel::encode(const TextRequest& request, const std::stop_token& stop) const {
@@ -122,38 +145,40 @@ Result<Encoded> TextModel::encode(const TextRequest& request, const std::stop_to
   if (request.dimensions.value_or(1) < 1) return invalid("\"dimensions\" must be at least 1");
   WEIR_LET(const std::string prompt, recipe_.prompt(request.prompt_name));
   WEIR_LET(const std::size_t unpooled, unpooled_tokens(prompt));
-  Sequencer sequencer(tokenizer_, {prompt, static_cast<std::size_t>(recipe_.max_length),
-                                   request.truncate.value_or(recipe_.truncate), request.cut_from});
+  Sequencer sequencer = sequencer_for(request, prompt);
   if (request.task == Task::rerank) {
     const Status paired = sequencer.pair_with(request.query);
     if (!paired) return std::unexpected(paired.error().within("the query"));
   }
 
-  Head head{.model = shared_from_this(),
-            .dimensions = static_cast<std::size_t>(request.dimensions.value_or(INT64_MAX)),
-            .normalized = request.normalize.value_or(recipe_.normalize),
-            .raw_scores = request.raw_scores};
   std::vector<Sequence> sequences;
+  std::vector<std::size_t> skipped;
   std::int64_t tokens = 0;
   for (const Text& text : request.texts) {
     if (stop.stop_requested()) return fail(Code::cancelled, "the request was cancelled");
-    const bool as_ids = std::holds_alternative<TokenIds>(text);
-    auto sequence = as_ids && request.prompt_name ? invalid("token ids can't take a prompt")
-                                                  : std::visit(sequencer, text);
+    const auto* ids = std::get_if<TokenIds>(&text);
+    auto sequence = (ids != nullptr ? check_ids(*ids, request) : Status()).and_then([&] {
+      return std::visit(sequencer, text);
+    });
+    if (sequence && ids == nullptr && sequence->ids.size() <= unpooled) {
+      sequence = invalid("the prompt's {} tokens leave none of it to pool", unpooled);
+    }
     if (!sequence) return std::unexpected(of_text(sequences.size(), sequence.error()));
+    if (!recipe_.type_ids) std::ranges::fill(sequence->type_ids, 0);
     tokens += std::ssize(sequences.emplace_back(*std::move(sequence)).ids);
-    head.unpooled.push_back(as_ids ? 0 : unpooled);
+    skipped.push_back(ids != nullptr ? 0 : unpooled);
   }
   return Encoded{wiring_->feed(sequences, recipe_.first_position), wiring_->output.name,
-                 std::move(head), tokens};
+                 Head(shared_from_this(), request, std::move(skipped)), tokens};
 }
 
-Result<Tensor> TextModel::decode(const TextRequest& request, const Tensor& condensed) {
+Result<Decoded> TextModel::decode(const TextRequest& request, const Tensor& condensed) const {
   const auto count = std::ssize(request.texts);
   const auto width = static_cast<std::int64_t>(condensed.size()) / count;
   if (width == 0 || condensed.dtype() != DType::fp32) {
-    return fail(Code::internal, "its output of shape {} holds no vector for each text",
-                to_string(condensed.shape()));
+    return fail(Code::internal, "its output of shape {} holds no vector for each text{}",
+                to_string(condensed.shape()),
+                recipe_.modules.empty() ? "" : " that its modules take");
   }
   if (request.dimensions > width) {
     return invalid("\"dimensions\" is {}, but its embeddings have only {}",
@@ -167,7 +192,9 @@ Result<Tensor> TextModel::decode(const TextRequest& request, const Tensor& conde
   if (odd != values.end()) {
     return fail(Code::internal, "it gave {} for text {}", *odd, (odd - values.begin()) / width);
   }
-  return condensed.reshaped({count, width});
+  const Tensor rows = condensed.reshaped({count, width});
+  const bool as_is = request.task == Task::embed || request.raw_scores;
+  return Decoded{as_is ? rows : scores_of(rows, recipe_.multi_label), rows};
 }
 
 Result<std::vector<std::vector<Token>>> TextModel::tokenize(const TokenizeRequest& request) const {
@@ -190,8 +217,9 @@ Result<std::vector<std::vector<Token>>> TextModel::tokenize(const TokenizeReques
 
 Result<Sequence> TextModel::sequence_of(const Text& text) const {
   WEIR_LET(const std::string prompt, recipe_.prompt(std::nullopt));
-  const auto length = static_cast<std::size_t>(recipe_.max_length);
-  return std::visit(Sequencer(tokenizer_, {prompt, length, true, Side::right}), text);
+  WEIR_LET(Sequence sequence, std::visit(sequencer_for({.truncate = true}, prompt), text));
+  if (!recipe_.type_ids) std::ranges::fill(sequence.type_ids, 0);
+  return sequence;
 }
 
 }  // namespace weir

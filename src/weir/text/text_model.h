@@ -14,13 +14,21 @@
 
 namespace weir {
 
+class Sequencer;
+
 // A request of texts, as one of tensors.
 struct Encoded {
   std::vector<NamedValue> inputs;
   std::string output;
-  // Makes the output for one text into its embedding or its scores.
+  // Makes the output for one text into its embedding or its logits.
   std::function<Tensor(std::int64_t text, const Tensor& output)> condense;
   std::int64_t tokens = 0;
+};
+
+// Each is FP32 [texts, width].
+struct Decoded {
+  Tensor values;  // Embeddings or scores.
+  Tensor logits;  // To rank the scores by, since those of large logits are equal.
 };
 
 // All that lies between text and a model's tensors. It runs no model. Immutable.
@@ -36,6 +44,9 @@ class TextModel : public std::enable_shared_from_this<TextModel> {
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
   [[nodiscard]] const Result<Wiring>& wiring() const { return wiring_; }
 
+  // What Weir chose for itself, since neither the model's files nor the user said.
+  [[nodiscard]] const std::vector<std::string>& assumed() const { return assumed_; }
+
   // Fails, saying why, unless the model is of the kind for `task`.
   [[nodiscard]] Status suits(Task task) const;
 
@@ -48,17 +59,21 @@ class TextModel : public std::enable_shared_from_this<TextModel> {
   // With the default prompt, and cut to length. The model need not suit any task.
   [[nodiscard]] Result<Sequence> sequence_of(const Text& text) const;
 
-  // FP32 [texts, width], from what `condense` made of each text, end to end.
-  static Result<Tensor> decode(const TextRequest& request, const Tensor& condensed);
+  // From what `condense` made of each text, end to end.
+  [[nodiscard]] Result<Decoded> decode(const TextRequest& request, const Tensor& condensed) const;
 
  private:
   TextModel(Tokenizer tokenizer, Recipe recipe, Result<Wiring> wiring);
 
   [[nodiscard]] Result<std::size_t> unpooled_tokens(const std::string& prompt) const;
+  [[nodiscard]] Sequencer sequencer_for(const TextRequest& request,
+                                        const std::string& prompt) const;
+  [[nodiscard]] Status check_ids(const TokenIds& ids, const TextRequest& request) const;
 
   Tokenizer tokenizer_;
   Recipe recipe_;
   Result<Wiring> wiring_;
+  std::vector<std::string> assumed_;
 };
 
 }  // namespace weir

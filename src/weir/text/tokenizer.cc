@@ -3,35 +3,45 @@
 #include <algorithm>
 
 #include "weir/base/text.h"
-#include "weir/text/shim/shim.h"
+#include "weir/text/shim/owned.h"
 
 namespace weir {
 namespace {
 
-WeirText wrap(std::string_view text) { return {text.data(), text.size()}; }
-std::string_view unwrap(WeirText text) { return {text.data, text.size}; }
+// A clip changes the tokens of the word that it falls in, so it must fall this far past those kept.
+constexpr std::size_t kMarginTokens = 128;
 
-template <typename T>
-Result<std::shared_ptr<T>> own(T* made, void (*free)(T*)) {
-  if (made == nullptr) return invalid("{}", unwrap(weir_tokenizers_error()));
-  return std::shared_ptr<T>(made, free);
-}
-
-// About `size` bytes of `text`, in whole characters.
+// About `size` bytes of `text`, in whole characters and whole ASCII words.
 std::string_view clip(std::string_view text, std::size_t size, Side cut_from) {
   if (size >= text.size()) return text;
   std::size_t cut = cut_from == Side::right ? size : text.size() - size;
   while (cut > 0 && continues_character(text[cut])) --cut;
-  return cut_from == Side::right ? text.substr(0, cut) : text.substr(cut);
+  // How a long word or number is split depends on all of it.
+  const auto in_word = [](char c) { return c > ' ' && c <= '~'; };
+  if (cut_from == Side::right) {
+    while (cut < std::min(text.size(), Tokenizer::kMaxBytesRead) && in_word(text[cut])) ++cut;
+    return text.substr(0, cut);
+  }
+  while (cut > 0 && text.size() - cut < Tokenizer::kMaxBytesRead && in_word(text[cut - 1])) --cut;
+  return text.substr(cut);
 }
 
 }  // namespace
 
 std::size_t Pieces::size() const { return weir_encoding_size(encoding_.get()); }
 
-Result<Tokenizer> Tokenizer::parse(std::string_view json, bool lowercase) {
+TokenIds Pieces::ids() const {
+  TokenIds all(size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = weir_encoding_token(encoding_.get(), i).id;
+  return all;
+}
+
+Result<Tokenizer> Tokenizer::parse(std::string_view json, bool lowercase, std::string_view config) {
   Tokenizer made;
-  WEIR_LET(made.library_, own(weir_tokenizer_parse(wrap(json), lowercase), weir_tokenizer_free));
+  bool left = false;
+  WEIR_LET(made.library_, own(weir_tokenizer_parse(wrap(json), wrap(config), lowercase, &left),
+                              weir_tokenizer_free));
+  made.cut_from_ = left ? Side::left : Side::right;
   made.id_limit_ = weir_tokenizer_id_limit(made.library_.get());
   return made;
 }
@@ -40,16 +50,20 @@ std::size_t Tokenizer::special_count(bool pair) const {
   return weir_tokenizer_special_count(library_.get(), pair);
 }
 
-Result<Pieces> Tokenizer::split(std::string_view text, std::size_t wanted, Side cut_from) const {
-  // A clip changes the tokens of the word that it falls in, so it must fall far past those kept.
-  const std::size_t enough = (2 * wanted) + 128;
-  const std::size_t most = std::min(text.size(), wanted * kMaxBytesPerToken);
+Result<Pieces> Tokenizer::split(std::string_view text, std::size_t wanted, Side cut_from,
+                                std::size_t counted) const {
+  const std::size_t enough = std::max(2 * wanted, counted) + kMarginTokens;
+  const std::size_t most = std::max(kMaxBytesRead, wanted * kMaxBytesPerToken);
   Pieces pieces;
   for (std::size_t size = std::min(most, 8 * enough);; size = std::min(most, 4 * size)) {
-    const WeirText part = wrap(clip(text, size, cut_from));
+    const std::string_view part = clip(text, size, cut_from);
     WEIR_LET(pieces.encoding_,
-             own(weir_tokenizer_encode(library_.get(), part, false), weir_encoding_free));
-    if (size == most || pieces.size() >= enough) return pieces;
+             own(weir_tokenizer_encode(library_.get(), wrap(part), false), weir_encoding_free));
+    if (part.size() == text.size() || pieces.size() >= enough) return pieces;
+    if (size < most) continue;
+    if (pieces.size() >= wanted + kMarginTokens) return pieces;
+    return invalid("it has {} bytes, and the {} that Weir reads of a text hold only {} tokens",
+                   text.size(), most, pieces.size());
   }
 }
 

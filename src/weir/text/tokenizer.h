@@ -23,6 +23,7 @@ struct Sequence {
 class Pieces {
  public:
   [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] TokenIds ids() const;
 
  private:
   friend class Tokenizer;
@@ -32,18 +33,25 @@ class Pieces {
 // A tokenizer.json, without its padding and truncation. Thread-safe.
 class Tokenizer {
  public:
-  // Of a longer text, split() reads no more than this for each token that is wanted.
-  static constexpr std::size_t kMaxBytesPerToken = 256;
+  // The most of a text that split() reads is the greater of these.
+  static constexpr std::size_t kMaxBytesRead = 1 << 20;
+  static constexpr std::size_t kMaxBytesPerToken = 256;  // For each token that is wanted.
 
-  static Result<Tokenizer> parse(std::string_view json, bool lowercase);
+  static constexpr std::size_t kAll = 1UZ << 40;  // More tokens than any text has.
+
+  // `config` is Recipe::tokenizer_config.
+  static Result<Tokenizer> parse(std::string_view json, bool lowercase,
+                                 std::string_view config = "{}");
 
   [[nodiscard]] std::size_t id_limit() const { return id_limit_; }  // One more than the highest id.
   [[nodiscard]] std::size_t special_count(bool pair) const;
+  [[nodiscard]] Side cut_from() const { return cut_from_; }  // As the file's truncation has it.
 
   // The pieces of `text`. Of a long one it reads only enough to find well over `wanted` of them,
-  // at the end that a cut from `cut_from` keeps.
-  [[nodiscard]] Result<Pieces> split(std::string_view text, std::size_t wanted,
-                                     Side cut_from) const;
+  // and over `counted` if it may, at the end that a cut from `cut_from` keeps. It fails rather than
+  // leave out any that are wanted.
+  [[nodiscard]] Result<Pieces> split(std::string_view text, std::size_t wanted, Side cut_from,
+                                     std::size_t counted = 0) const;
 
   // At most `max_length` tokens, the special ones among them. A pair loses from its longer text.
   [[nodiscard]] Result<Sequence> finish(const Pieces& first, const Pieces* second,
@@ -55,6 +63,7 @@ class Tokenizer {
  private:
   std::shared_ptr<WeirTokenizer> library_;
   std::size_t id_limit_ = 0;
+  Side cut_from_ = Side::right;
 };
 
 }  // namespace weir

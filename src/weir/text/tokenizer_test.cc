@@ -1,5 +1,6 @@
 #include "weir/text/tokenizer.h"
 
+#include "weir/base/text.h"
 #include "weir/tensor/testing.h"
 #include "weir/text/sequencer.h"
 
@@ -65,7 +66,25 @@ TEST(Tokenizer, RefusesOneTokenTooManyWhenItMayNotCut) {
   const Sequencer strict(tokenizer(), {"d ", 5, false, Side::right});
   EXPECT_THAT(must(strict("a a")).ids, ElementsAre(8, 4, 1, 1, 9));
   EXPECT_THAT(error_of(strict("a a a")), HasSubstr("has 6 tokens, and the maximum length is 5"));
-  EXPECT_THAT(error_of(strict(std::string(2000, ' ') + "a")), HasSubstr("the limit is 1280"));
+}
+
+TEST(Tokenizer, ReadsPastAHugeWordOrElseRefuses) {
+  const std::string word(80'000, 'x');
+  EXPECT_THAT(must(cutting_to(9)(word + " a bb d")).ids, ElementsAre(8, 0, 1, 2, 4, 9));
+  EXPECT_THAT(must(cutting_to(9, Side::left)("a bb " + word)).ids, ElementsAre(8, 1, 2, 0, 9));
+  EXPECT_THAT(error_of(cutting_to(9)(std::string(Tokenizer::kMaxBytesRead, ' ') + "a")),
+              HasSubstr("the 1048576 that Weir reads of a text hold only 0 tokens"));
+}
+
+TEST(Tokenizer, GivesTheOddTokenToTheLongerOfTwoLongTexts) {
+  const auto repeated = [](std::string_view word, std::size_t count) {
+    return joined(std::vector(count, word), ' ');
+  };
+  const Sequencer sequencer = cutting_to(6);
+  EXPECT_THAT(must(sequencer(TextPair{repeated("bb", 5001), repeated("a", 5000)})).ids,
+              ElementsAre(8, 2, 2, 9, 1, 9));
+  EXPECT_THAT(must(sequencer(TextPair{repeated("a", 5000), repeated("bb", 5001)})).ids,
+              ElementsAre(8, 1, 9, 2, 2, 9));
 }
 
 TEST(Tokenizer, TakesIdsAsTheyAre) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "weir/base/text.h"
 
@@ -50,36 +51,75 @@ const TensorSpec* output_like(const Contract& contract, std::size_t rank,
   return nullptr;
 }
 
-std::optional<std::size_t> pooled_width(const TensorSpec& tokens, const Recipe& recipe) {
-  if (!tokens.ranked || tokens.shape().back() < 0) return std::nullopt;
-  return static_cast<std::size_t>(tokens.shape().back()) * std::max(recipe.pooling.size(), 1UZ);
+std::optional<std::size_t> width_of(const TensorSpec& output) {
+  if (!output.ranked || output.shape().back() < 0) return std::nullopt;
+  return static_cast<std::size_t>(output.shape().back());
 }
 
-Result<std::pair<const TensorSpec*, Yield>> wire_output(const Contract& contract,
-                                                        const Recipe& recipe) {
-  const auto* logits = output_like(contract, 2, {"logits"});
-  const auto* tokens = output_like(contract, 3, {"last_hidden_state", "token_embeddings", ""});
-  const auto* pooled = output_like(contract, 2, {"sentence_embedding"});
-  const auto* other = output_like(contract, 2, {""});
-  if (logits != nullptr) return std::pair(logits, Yield::logits);
-  // The graph's own embedding has been through every module, even those that Weir can't run.
-  if (pooled != nullptr && (tokens == nullptr || recipe.pooling.empty() || !recipe.runnable)) {
-    return std::pair(pooled, Yield::text_vector);
-  }
-  if (tokens != nullptr && !recipe.runnable) {
+// For an output that the modules have yet to be run on.
+Result<Wiring> wire_modules(const TensorSpec& output, Yield yield, const Recipe& recipe) {
+  if (!recipe.runnable) {
     return invalid(
         "{}. The graph leaves it out; export the whole model with "
         "`optimum-cli export onnx --library-name sentence_transformers`",
         recipe.runnable.error().message);
   }
-  if (tokens != nullptr) {
-    WEIR_TRY(check_widths(recipe.modules, pooled_width(*tokens, recipe)));
-    return std::pair(tokens, Yield::token_vectors);
+  const std::size_t copies = std::max(recipe.pooling.size(), 1UZ);
+  const auto width = width_of(output).transform([&](std::size_t one) { return copies * one; });
+  WEIR_TRY(check_widths(recipe.modules, width));
+  return Wiring{.output = output,
+                .yield = yield,
+                .scores = !recipe.modules.empty() && recipe.modules.back().scores};
+}
+
+Result<Wiring> wire_tokens(const TensorSpec& tokens, const Recipe& recipe) {
+  const bool guessed = tokens.name != "last_hidden_state" && tokens.name != "token_embeddings";
+  const auto width = width_of(tokens);
+  // Such are a tagger's scores, and a language model's.
+  if (guessed && width && recipe.width && std::cmp_not_equal(*width, *recipe.width)) {
+    return invalid("its output {} has {} numbers for a token, but its hidden states have {}",
+                   quote(tokens.name), *width, *recipe.width);
   }
-  if (other != nullptr) {
-    return std::pair(other, recipe.classifies ? Yield::logits : Yield::text_vector);
+  WEIR_LET(Wiring wiring, wire_modules(tokens, Yield::token_vectors, recipe));
+  wiring.guessed = guessed;
+  return wiring;
+}
+
+Result<Wiring> wire_output(const Contract& contract, const Recipe& recipe) {
+  if (const auto* logits = output_like(contract, 2, {"logits"})) {
+    return Wiring{.output = *logits, .yield = Yield::result, .scores = true};
   }
-  return invalid("it has no output of hidden states, embeddings or [batch, labels] logits");
+  const auto* tokens = output_like(contract, 3, {"last_hidden_state", "token_embeddings", ""});
+  const auto* whole = output_like(contract, 2, {"sentence_embedding"});
+  // The graph's own embedding has been through every module, even those that Weir can't run.
+  const bool pools = !recipe.pooling.empty() && tokens != nullptr;
+  if (whole != nullptr && (!pools || !recipe.runnable)) {
+    return Wiring{.output = *whole, .yield = Yield::result};
+  }
+  if (pools) return wire_tokens(*tokens, recipe);
+  const std::string name = recipe.pooled_output.value_or("text_embeds");
+  if (const auto* pooled = output_like(contract, 2, {name})) {
+    return wire_modules(*pooled, Yield::text_vector, recipe);
+  }
+  if (recipe.pooled_output) return invalid("it has no output called {}", quote(name));
+  const auto* other = output_like(contract, 2, {""});
+  const bool pooler = other != nullptr && other->name == "pooler_output";
+  const bool scores = other != nullptr && !pooler && (recipe.classifies || recipe.cross_encoder);
+  if (tokens != nullptr && !scores) return wire_tokens(*tokens, recipe);
+  if (other == nullptr || (pooler && !recipe.pooling.empty())) {
+    return invalid("it has no output of hidden states, embeddings or [batch, labels] logits");
+  }
+  return Wiring{.output = *other, .yield = Yield::result, .scores = scores, .guessed = true};
+}
+
+// Fails if the graph has settled something that was to be done otherwise.
+Status check_output(const Wiring& wiring, const Recipe& recipe) {
+  if (wiring.scores) return {};
+  const std::string name = quote(wiring.output.name);
+  if (recipe.cross_encoder) return invalid("it is a CrossEncoder, but {} holds no scores", name);
+  if (!recipe.pooling_set || wiring.yield == Yield::token_vectors) return {};
+  return invalid("a pooling is set, but only {} will do, which the graph has pooled{}", name,
+                 recipe.runnable ? "" : ": " + recipe.runnable.error().message);
 }
 
 }  // namespace
@@ -114,8 +154,10 @@ Result<Wiring> wire(const Contract& contract, const Recipe& recipe) {
   if (!std::ranges::contains(inputs, Feed::ids, &Wiring::Input::feed)) {
     return invalid("it has no input called input_ids");
   }
-  WEIR_LET(const auto output, wire_output(contract, recipe));
-  return Wiring{std::move(inputs), *output.first, output.second};
+  WEIR_LET(Wiring wiring, wire_output(contract, recipe));
+  WEIR_TRY(check_output(wiring, recipe));
+  wiring.inputs = std::move(inputs);
+  return wiring;
 }
 
 }  // namespace weir

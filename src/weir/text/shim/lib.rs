@@ -1,9 +1,11 @@
 //! Hugging Face's `tokenizers` for C++. The contract of each function is in `shim.h`.
 
+mod chat;
+mod config;
+
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use tokenizers::normalizers::{Lowercase, Sequence};
 use tokenizers::utils::truncation::truncate_encodings;
 use tokenizers::{
     Encoding, PostProcessor, Result, Tokenizer, TruncationDirection, TruncationParams,
@@ -62,15 +64,19 @@ extern "C" fn weir_tokenizers_error() -> Text {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn weir_tokenizer_parse(json: Text, lowercase: bool) -> Option<Box<Tokenizer>> {
+extern "C" fn weir_tokenizer_parse(
+    json: Text,
+    config: Text,
+    lowercase: bool,
+    cuts_left: &mut bool,
+) -> Option<Box<Tokenizer>> {
     guarded(|| {
         let mut tokenizer = Tokenizer::from_bytes(json.as_str()?)?;
+        let cut = tokenizer.get_truncation();
+        *cuts_left = cut.is_some_and(|cut| matches!(cut.direction, TruncationDirection::Left));
         tokenizer.with_padding(None).with_truncation(None)?;
-        if lowercase {
-            let mut steps = vec![Lowercase.into()];
-            steps.extend(tokenizer.get_normalizer().cloned());
-            tokenizer.with_normalizer(Some(Sequence::new(steps)))?;
-        }
+        let config = serde_json::from_str(config.as_str()?)?;
+        config::follow(&mut tokenizer, &config, lowercase)?;
         Ok(tokenizer)
     })
 }
@@ -99,6 +105,15 @@ extern "C" fn weir_tokenizer_encode(
     guarded(|| tokenizer.encode(text.as_str()?, special))
 }
 
+/// At most `count` of the ids, from the end that a cut keeps.
+fn kept(encoding: &Encoding, count: usize, cut_left: bool, type_id: u32) -> Encoding {
+    let ids = encoding.get_ids();
+    let dropped = ids.len().saturating_sub(count);
+    let rest = &ids[if cut_left { dropped } else { 0 }..][..ids.len() - dropped];
+    let token = |id: &u32| tokenizers::Token::new(*id, String::new(), (0, 0));
+    Encoding::from_tokens(rest.iter().map(token).collect(), type_id)
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn weir_tokenizer_finish(
     tokenizer: &Tokenizer,
@@ -115,7 +130,20 @@ extern "C" fn weir_tokenizer_finish(
         cut.direction = TruncationDirection::Left;
     }
     guarded(|| {
-        let (mut first, mut second) = truncate_encodings(first.clone(), second.cloned(), &cut)?;
+        // A long query is not copied for each text. All that matters past `room` is which is longer.
+        let shortened = |one: &Encoding, other: usize, type_id| {
+            kept(
+                one,
+                room + usize::from(one.len() > other),
+                cut_left,
+                type_id,
+            )
+        };
+        let (mut first, mut second) = truncate_encodings(
+            shortened(first, second.map_or(0, Encoding::len), 0),
+            second.map(|second| shortened(second, first.len(), 1)),
+            &cut,
+        )?;
         // Otherwise every piece cut from one text would be paired with every piece of the other.
         first.take_overflowing();
         second.as_mut().map(Encoding::take_overflowing);

@@ -3,12 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 
-// What lib.rs exports. A function that returns null has failed, and weir_tokenizers_error() says
-// why. Tokenizers and encodings are immutable, so any threads may share them.
+// What the Rust exports. A function that returns null has failed, and weir_tokenizers_error() says
+// why. All that they make is immutable, so any threads may share it.
 extern "C" {
 
 struct WeirTokenizer;
 struct WeirEncoding;
+struct WeirTemplate;
+struct WeirString;
 
 struct WeirText {
   const char* data;
@@ -27,19 +29,30 @@ struct WeirToken {
 // Valid until this thread's next call.
 WeirText weir_tokenizers_error();
 
-// Leaves out the file's own padding and truncation.
-WeirTokenizer* weir_tokenizer_parse(WeirText json, bool lowercase);
+// Leaves out the file's own padding and truncation, but tells which end that cuts. `config` is the
+// JSON that config.rs reads.
+WeirTokenizer* weir_tokenizer_parse(WeirText json, WeirText config, bool lowercase,
+                                    bool* cuts_left);
 void weir_tokenizer_free(WeirTokenizer* tokenizer);
 std::size_t weir_tokenizer_id_limit(const WeirTokenizer* tokenizer);
 std::size_t weir_tokenizer_special_count(const WeirTokenizer* tokenizer, bool pair);
 
 WeirEncoding* weir_tokenizer_encode(const WeirTokenizer* tokenizer, WeirText text, bool special);
 
-// Cuts one encoding, or a pair, to `room` tokens, and then adds the special ones.
+// Cuts one encoding, or a pair, to `room` tokens, and then adds the special ones. Only the ids and
+// the type ids of the result mean anything.
 WeirEncoding* weir_tokenizer_finish(const WeirTokenizer* tokenizer, const WeirEncoding* first,
                                     const WeirEncoding* second, std::size_t room, bool cut_left);
 
 void weir_encoding_free(WeirEncoding* encoding);
 std::size_t weir_encoding_size(const WeirEncoding* encoding);
 WeirToken weir_encoding_token(const WeirEncoding* encoding, std::size_t index);
+
+// `variables` is a JSON object, and `messages` a JSON array.
+WeirTemplate* weir_template_parse(WeirText source, WeirText variables);
+void weir_template_free(WeirTemplate* chat);
+WeirString* weir_template_render(const WeirTemplate* chat, WeirText messages);
+
+WeirText weir_string_text(const WeirString* string);
+void weir_string_free(WeirString* string);
 }

@@ -1,4 +1,4 @@
-#include "weir/text/heads.h"
+#include "weir/text/vectors.h"
 
 #include <cmath>
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "weir/text/config_file.h"
+#include "weir/text/recipe.h"
+#include "weir/text/transformer_config.h"
+
+namespace weir {
+
+// Reads tokenizer_config.json, special_tokens_map.json and the chat template into the recipe, and
+// gives the keys that transformers would make the tokenizer with. `model` is config.json.
+Result<ConfigFile> read_tokenizer_config(const ConfigFile& model,
+                                         const TransformerConfig& transformer, Recipe& recipe);
+
+}  // namespace weir

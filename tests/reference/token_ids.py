@@ -1,0 +1,22 @@
+"""Downloads models' tokenizer files, and gives the ids that transformers makes of texts."""
+
+from pathlib import Path
+
+import transformers
+from huggingface_hub import snapshot_download
+
+from tests.reference import answer
+
+FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
+
+
+def main(models, folder, texts):
+    ids = {}
+    for model, revision in models.items():
+        saved = Path(folder, Path(model).name)
+        snapshot_download(model, revision=revision, allow_patterns=FILES, local_dir=saved)
+        ids[saved.name] = transformers.AutoTokenizer.from_pretrained(saved)(texts)["input_ids"]
+    return ids
+
+
+answer(main)
