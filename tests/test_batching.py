@@ -1,11 +1,14 @@
 """Requests that share executions get the answers that they would get alone."""
 
+from pathlib import Path
+
 import numpy as np
+import onnxruntime
 import pytest
 
 from tests import graphs
 from tests.graphs import floats, integers, noise, save, solo
-from tests.server import wait_until
+from tests.server import Server, check, wait_until
 
 
 def waiting_for(samples, **settings):
@@ -123,21 +126,90 @@ def test_solo_requests_are_never_merged_or_split(serve, tmp_path):
     assert [reply["y"].ravel().tolist() for reply in replies] == [[1], [0.125] * 8]
 
 
-def test_the_audit_demotes_a_model_that_mixes_on_a_rare_value(serve, tmp_path):
-    # Einsum is beyond the graph reader, and no trial holds exactly 12345.
-    graph = """(float[batch, 1] x) => (float[batch, 1] y) <float rare = {12345}> {
+def test_a_split_string_is_not_padded_to_its_neighbours_length(serve, tmp_path):
+    graph = "(string[n] x) => (string[n, ?] y, int64[n] counts) { y, counts = StringSplit (x) }"
+    server = serve(save(tmp_path, "m", graph, waiting_for(2), opset=20))
+    requests = [{"x": np.array([text], object)} for text in ("weir", "a low dam")]
+    assert together(server, "m", *requests)[0]["y"].tolist() == [["weir"]]
+
+
+def test_a_sequence_longer_than_the_models_positions_gets_400(serve, tmp_path):
+    graph = """(float[batch, length] x) => (float[batch, length] y) <int64[1] start = {0}> {
+        length = Shape <start = 1> (x)
+        positions = Slice (table, start, length)
+        y = Add (x, positions)
+    }"""
+    server = serve(save(tmp_path, "m", graph, table=noise(50)))
+    assert server.status("m")["batching"] == "padded"
+    np.testing.assert_array_equal(server.infer("m", {"x": noise(1, 50)})["y"], 2 * noise(1, 50))
+    reply = server.infer("m", {"x": noise(1, 51)})
+    assert reply.status == 400
+    assert "has size 51, but the model has 50 positions" in reply.error
+
+
+def test_ids_that_are_all_padding_run_unpadded(serve, tmp_path):
+    graph = graphs.ATTENTION.replace(", int64[batch, length] mask", "").replace(
+        "kept = Cast <to = 1> (mask)", "real = Cast <to = 9> (ids) kept = Cast <to = 1> (real)"
+    )
+    graph = graph.replace("y = MatMul (weights, embedded)", "y = Gather <axis = 1> (weights, at)")
+    graph = graph.replace("[batch, length, 8] y", "[batch, length] y")
+    path = save(tmp_path, "m", graph, {"max_delay_ms": 100}, table=noise(20, 8), at=integers(0))
+    server = serve(path)
+    assert server.status("m")["batching"] == "padded"
+    replies = together(server, "m", {"ids": integers([[1, 2, 3]])}, {"ids": integers([[0, 0]])})
+    assert replies[1]["y"].tolist() == [[0.5, 0.5]]
+
+
+def mixing_without_a_graph(folder, rare, settings):
+    """ONNX Runtime's own format shows Weir no graph, and no trial holds exactly `rare`."""
+    graph = """(float[batch, 1] x) => (float[batch, 1] y) {
         hit = Equal (x, rare)
         flags = Cast <to = 1> (hit)
-        hits = Einsum <equation = "ij->j"> (flags)
+        hits = ReduceMax (flags)
         y = Add (x, hits)
     }"""
-    server = serve(save(tmp_path, "m", graph, waiting_for(2)))
+    source = save(folder, "m", graph, settings, rare=floats(rare))
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(folder / "m.ort")
+    onnxruntime.InferenceSession(source, options)
+    source.unlink()
+    return folder / "m.ort"
+
+
+@pytest.mark.parametrize(
+    ("settings", "mode"),
+    [({}, "solo"), ({"max_batch": 8}, "same-shape"), ({"batching": "padded"}, "same-shape")],
+)
+def test_a_file_with_no_graph_is_batched_on_its_owners_word(tmp_path, settings, mode):
+    found = check(mixing_without_a_graph(tmp_path, 12345, settings))
+    assert found["batching"] == mode
+    assert ("set max_batch in weir.yaml" in found["reason"]) == (mode == "solo")
+
+
+def test_a_demotion_lasts_until_the_model_changes(serve, tmp_path):
+    path = mixing_without_a_graph(tmp_path, 12345, waiting_for(2))
+    flags = (path, "--data-dir", tmp_path / "data")
     requests = [{"x": floats([[12345]])}, {"x": floats([[1]])}]
-    assert server.status("m")["batching"] == "same-shape"
-    together(server, "m", *requests)
-    wait_until(lambda: server.status("m")["batching"] == "solo")
-    assert "in live traffic" in server.status("m")["reason"]
-    assert together(server, "m", *requests)[1]["y"].tolist() == [[1]]
+    with Server(*flags) as server:
+        assert server.status("m")["batching"] == "same-shape"
+        together(server, "m", *requests)
+        wait_until(lambda: server.status("m")["batching"] == "solo")
+        assert together(server, "m", *requests)[1]["y"].tolist() == [[1]]
+    with Server(*flags) as server:
+        assert "in live traffic" in server.status("m")["reason"]
+        assert together(server, "m", *requests)[1]["y"].tolist() == [[1]]
+
+    (record,) = (tmp_path / "data/demotions/m").iterdir()
+    stored = (Path(__file__).parent / "formats/demotion-v1.json").read_bytes()
+    for content, reason in [(stored, "in live traffic"), (stored[:30], "can't be read")]:
+        record.write_bytes(content)
+        with Server(*flags) as server:
+            assert server.status("m")["batching"] == "solo"
+            assert reason in server.status("m")["reason"]
+
+    mixing_without_a_graph(tmp_path, 54321, waiting_for(2))
+    assert serve(*flags).status("m")["batching"] == "same-shape"
 
 
 @pytest.mark.parametrize("mode", ["padded", "same-shape", "solo"])

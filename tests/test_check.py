@@ -12,7 +12,78 @@ def reduction(op_type):
     return graphs.SUM.replace("ReduceSum", op_type)
 
 
+def rare(mixing):
+    """No trial holds 12345, so only the graph can show what `mixing` does with it."""
+    return f"""(float[batch, 1] x) => (float[batch, 1] y)
+        <float rare = {{12345}}, int64[1] first = {{0}}, int64[1] flat = {{-1}}, bool yes = {{1}},
+         int64 once = {{1}}> {{
+        hit = Equal (x, rare)
+        flags = Cast <to = 1> (hit)
+        {mixing}
+        y = Add (x, hits)
+    }}"""
+
+
+def masked(pooling):
+    """The constants are for `pooling`, which makes y of x and of `kept`, the mask as floats."""
+    return f"""(float[batch, length] x, int64[batch, length] mask) => (float[batch, 1] y)
+        <int64[1] along = {{1}}, float lowest = {{-1e9}}, float far = {{1000}}> {{
+        kept = Cast <to = 1> (mask)
+        {pooling}
+    }}"""
+
+
 VERDICTS = {
+    "mixes in Einsum": (rare('hits = Einsum <equation = "ij->j"> (flags)'), "solo", "hits"),
+    "takes the first row": (rare("hits = Gather (flags, first)"), "solo", "hits"),
+    "runs down the rows": (rare("hits = Trilu <upper = 0> (flags)"), "solo", "hits"),
+    "mixes in a loop": (
+        rare("""hits = Loop (once, yes, flags) <body = turn (int64 i, bool more, float[?, 1] old)
+            => (bool again, float[?, 1] new) {
+            again = Identity (more) top = ReduceMax (old) new = Max (old, top) }>"""),
+        "solo",
+        "ReduceMax(top)",
+    ),
+    "keeps rows apart in a loop": (
+        rare("""hits = Loop (once, yes, flags) <body = turn (int64 i, bool more, float[?, 1] old)
+            => (bool again, float[?, 1] new) { again = Identity (more) new = Add (old, x) }>"""),
+        "same-shape",
+        None,
+    ),
+    "changes in large batches": (
+        """(float[batch, 1] x) => (float[batch, 1] y) <int64 many = {20}> {
+            rows = Size (x)
+            large = Greater (rows, many)
+            bonus = Cast <to = 1> (large)
+            y = Add (x, bonus)
+        }""",
+        "solo",
+        "rows",
+    ),
+    "mixes in a branch that trials don't take": (
+        """(float[batch, 2] x, int64 way) => (float[batch, 2] y) <int64 rare = {77}> {
+            odd = Equal (way, rare)
+            y = If (odd) <then_branch = a () => (float[?, 2] z) { z = Softmax <axis = 0> (x) },
+                          else_branch = b () => (float[?, 2] z) { z = Softmax <axis = 1> (x) }>
+        }""",
+        "solo",
+        "Softmax(z)",
+    ),
+    "a masked maximum": (
+        masked("real = Cast <to = 9> (mask) z = Where (real, x, lowest) y = ReduceMax (z, along)"),
+        "padded",
+        None,
+    ),
+    "a maximum of positive values, masked by 0": (
+        masked("active = Relu (x) z = Mul (active, kept) y = ReduceMax (z, along)"),
+        "padded",
+        None,
+    ),
+    "a maximum of rarely negative values, masked by 0": (
+        masked("raised = Add (x, far) z = Mul (raised, kept) y = ReduceMax (z, along)"),
+        "same-shape",
+        "y",
+    ),
     "sum": (graphs.SUM, "padded", None),
     "max": (reduction("ReduceMax"), "same-shape", "y"),
     "min": (reduction("ReduceMin"), "same-shape", "y"),
@@ -27,11 +98,11 @@ VERDICTS = {
     ),
     "scalar": ("(float x) => (float y) { y = Neg (x) }", "solo", None),
     "random": ("(float[n, 2] x) => (float[n, 2] y) { y = RandomNormalLike (x) }", "solo", "y"),
-    "squeezed when alone": ("(float[n, 1] x) => (float[] y) { y = Squeeze (x) }", "solo", None),
+    "squeezed when alone": ("(float[n, 1] x) => (float[] y) { y = Squeeze (x) }", "solo", "y"),
     "every pair": (
         "(float[n, 2] x) => (float[n, n] y) { y = Gemm <transB = 1> (x, x) }",
         "solo",
-        None,
+        "y",
     ),
     "dynamic quantization": (
         """(float[n, 2] x) => (float[n, 2] y) {
@@ -67,7 +138,7 @@ VERDICTS = {
             y = NonZero (hit)
         }""",
         "solo",
-        None,
+        "y",
     ),
     "masked by lengths": (
         """(float[batch, time] x, int64[batch] lengths) => (float[batch] y) <int64[1] one = {1}> {
@@ -81,7 +152,7 @@ VERDICTS = {
     "a window at the end": (
         graphs.SUM_OF_LAST_128,
         "same-shape",
-        "y",
+        "window",
     ),
     "a maximum that padding seldom wins": (
         """(float[batch, 1, height, width] x) => (float[batch, 1, 1, 1] y)
@@ -119,6 +190,13 @@ def test_verdict(tmp_path, case):
     graph, mode, node = VERDICTS[case]
     found = check(save(tmp_path, "m", graph))
     assert (found["batching"], found["node"]) == (mode, node), found["reason"]
+
+
+def test_an_operator_that_weir_does_not_know_is_named(tmp_path):
+    graph = "(string[n] x) => (string[n, ?] y, int64[n] counts) { y, counts = StringSplit (x) }"
+    found = check(save(tmp_path, "m", graph, opset=20))
+    assert found["batching"] == "solo"
+    assert found["reason"].startswith("StringSplit node 'y' is not known to keep positions apart")
 
 
 def test_trial_ids_stay_within_a_small_table(tmp_path):
@@ -186,8 +264,10 @@ def test_settings_name_offsets_that_weir_would_not_guess(tmp_path):
 
 
 def test_settings_override_the_verdict(tmp_path):
+    found = check(save(tmp_path, "m", graphs.SUM, {"batching": "same-shape"}))
+    assert (found["batching"], found["reason"]) == ("same-shape", "set in weir.yaml")
     found = check(save(tmp_path, "m", reduction("ReduceMean"), {"batching": "padded"}))
-    assert (found["batching"], found["reason"]) == ("padded", "set in weir.yaml")
+    assert (found["batching"], found["node"]) == ("padded", "y")
 
 
 def test_an_override_that_the_graph_contradicts_is_obeyed_and_questioned(tmp_path):

@@ -89,14 +89,14 @@ def test_takes_a_ragged_request(saved, server):
 def test_never_batches_a_model_that_mixes_its_batch(saved, server):
     status = server.status("centre")
     assert status["batching"] == "solo"
-    assert ("from trials alone" in status["reason"]) == (saved.extension != ".onnx")
+    assert ("from trials alone" in status["reason"]) == (saved.extension == ".pt2")
     x = noise(5, 3)
     np.testing.assert_allclose(server.infer("centre", {"x": x})["y"], x - x.mean(0), atol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("ids", "status"),
-    [([[1, 50]], {400}), ([[-1, 1]], {400}), ([[1] * 600], {400, 500}), ([[]], {200, 400, 500})],
+    [([[1, 50]], {400}), ([[-1, 1]], {400}), ([[1] * 600], {400}), ([[]], {200, 400, 500})],
     ids=["past the vocabulary", "negative", "too long", "empty"],
 )
 def test_outlives_a_bad_request(saved, server, ids, status):

@@ -119,7 +119,8 @@ def test_says_what_is_missing(declared, name, settings, reason):
     ],
 )
 def test_a_package_is_held_to_what_it_was_compiled_for(declared, x, reason):
-    assert check(declared("linear.pt2", inputs={"x": ROWS}))["batching"] == "same-shape"
+    assert check(declared("linear.pt2", inputs={"x": ROWS}))["batching"] == "solo"
+    assert check(declared("linear.pt2", inputs={"x": ROWS}, max_batch=8))["batching"] == "same-shape"
     result = run_weir("check", declared("linear.pt2", inputs={"x": x}, outputs={"y": ROWS}))
     assert result.returncode == 2
     assert reason in result.stderr
@@ -139,6 +140,14 @@ def test_a_model_that_overwrites_its_input_harms_nobody(declared):
     (added,) = operators(capture)
     assert (added["inputs"][0]["max"], added["outputs"][0]["max"]) == (7, 8)
     assert capture["twins"][0]["agrees"]
+
+
+@pytest.mark.parametrize(
+    ("name", "node"), [("descend", None), ("throughview", "/add_"), ("rare", "/max")]
+)
+def test_the_check_reads_the_script(declared, name, node):
+    found = check(declared(f"{name}.pt", inputs={"x": ROWS}))
+    assert (found["batching"], found["node"]) == ("solo" if node else "same-shape", node), found
 
 
 def test_the_probe_sees_modules_branches_and_iterations(declared):

@@ -50,6 +50,9 @@ Failure translate(const std::exception& thrown) {
   if (message.contains("Integer division by zero") || message.contains("Integer modulo by zero")) {
     return {WEIR_INVALID, "an integer was divided by zero"};
   }
+  if (message.contains("Unknown Category")) {
+    return {WEIR_INVALID, "a value is not among the categories that the model was fitted on"};
+  }
   switch (failure != nullptr ? failure->GetOrtErrorCode() : ORT_FAIL) {
     case ORT_INVALID_ARGUMENT:
     case ORT_NO_SUCHFILE:

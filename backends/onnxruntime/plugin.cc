@@ -10,6 +10,8 @@
 
 struct WeirModel : weir::ort::Session {
   using Session::Session;
+
+  void describe(const WeirGraphSink& sink) const { weir::ort::describe(path, optional, sink); }
 };
 
 struct WeirWorker : weir::ort::Worker {
@@ -25,10 +27,6 @@ const WeirBackend* weir_backend(const WeirHost* host) {
     });
   };
   backend.cancel = [](WeirWorker* worker, std::uint64_t run_id) { worker->cancel(run_id); };
-  backend.describe = [](const WeirModel* model, const WeirGraphSink* sink, WeirMessage why) {
-    return weir::backend::guarded(
-        why, [&] { weir::ort::describe(model->path, model->optional, *sink); });
-  };
   backend.allocate = [](WeirWorker* worker, std::size_t size) { return worker->allocate(size); };
   return &backend;
 }

@@ -1,8 +1,11 @@
 #include "model.h"
 
 #include <openvino/runtime/core.hpp>
+#include <span>
 #include <string>
 
+#include "describe.h"
+#include "index_guards.h"
 #include "read.h"
 #include "types.h"
 
@@ -34,19 +37,22 @@ std::string name_of(const ov::Output<ov::Node>& port, const std::string& otherwi
 
 void add_ports(const ov::OutputVector& tensors, const std::string& side, backend::Ports& ports) {
   for (const ov::Output<ov::Node>& tensor : tensors) {
-    backend::Spec spec;
-    spec.name = name_of(
-        tensor, tensors.size() == 1 ? side : side + "_" + std::to_string(ports.specs.size()));
-    spec.dtype = to_dtype(tensor.get_element_type());
+    backend::Spec spec = spec_of(tensor, name_of(tensor, tensors.size() == 1 ? side : side + "_" + std::to_string(ports.specs.size())));
     if (spec.dtype == WEIR_DTYPE_UNKNOWN) {
       fail(WEIR_UNSUPPORTED, side, " '", spec.name, "' is ", tensor.get_element_type(),
            ", which this backend does not carry");
     }
-    spec.ranked = tensor.get_partial_shape().rank().is_static();
-    for (const ov::Dimension& axis : tensor.get_partial_shape()) {
-      spec.shape.push_back(axis.is_static() ? axis.get_length() : std::int64_t{WEIR_UNKNOWN});
-    }
     ports.add(std::move(spec));
+  }
+}
+
+// The CPU plugin computes 64-bit integers in 32 bits.
+template <typename T>
+void refuse_wide(const ov::Tensor& input, const char* name) {
+  if (input.get_element_type() != ov::element::from<T>()) return;
+  for (const T value : std::span(input.data<const T>(), input.get_size())) {
+    if (std::in_range<std::int32_t>(value)) continue;
+    fail(WEIR_INVALID, "input '", name, "' holds ", value, ", and OpenVINO computes in 32 bits");
   }
 }
 
@@ -62,7 +68,9 @@ Model::Model(const WeirHost&, const WeirLoadOptions& options) {
     fail(WEIR_UNSUPPORTED, "it keeps state from one request to the next, which Weir does not");
   }
   read_signature();
-  compiled = compile(graph, options.workers, options.threads);
+  const std::shared_ptr<ov::Model> served = graph->clone();
+  guarded = guard_indices(*served);
+  compiled = compile(served, options.workers, options.threads);
 }
 
 Model::Model(const WeirHost&, const Model& served, const WeirTap& tap)
@@ -72,6 +80,8 @@ Model::Model(const WeirHost&, const Model& served, const WeirTap& tap)
   taps.emplace(*graph, tap);
   compiled = compile(graph, 1, 1);
 }
+
+void Model::describe(const WeirGraphSink& sink) const { describe_graph(*this, sink); }
 
 void Model::read_signature() {
   add_ports(graph->inputs(), "input", inputs);
@@ -90,10 +100,17 @@ void Worker::run(const WeirRun& run) {
     for (std::size_t i = 0; i < model_->signature.input_count; ++i) {
       const WeirTensor& input = *run.inputs[i];
       const ov::Shape shape(input.shape, input.shape + input.rank);
-      request_.set_input_tensor(
-          i, copy_of({model_->compiled.input(i).get_element_type(), shape, input.data}));
+      const ov::Tensor copy = copy_of({model_->compiled.input(i).get_element_type(), shape, input.data});
+      refuse_wide<std::int64_t>(copy, model_->inputs.names[i]);
+      refuse_wide<std::uint64_t>(copy, model_->inputs.names[i]);
+      request_.set_input_tensor(i, copy);
     }
     request_.infer();
+    for (std::size_t i = 0; i < model_->guarded.size(); ++i) {
+      const ov::Tensor flags = request_.get_output_tensor(model_->signature.output_count);
+      if (flags.data<const std::int64_t>()[i] == 0) continue;
+      fail(WEIR_INVALID, "an index is out of range at node '", model_->guarded[i], "'");
+    }
     if (model_->taps) model_->taps->report(request_);
     for (std::size_t i = 0; i < model_->signature.output_count; ++i) {
       lend(copy_of(request_.get_output_tensor(i)), outputs);

@@ -19,7 +19,10 @@ struct Model {
   // The twin of `served`.
   Model(const WeirHost& host, const Model& served, const WeirTap& tap);
 
+  void describe(const WeirGraphSink& sink) const;
+
   std::shared_ptr<ov::Model> graph;
+  std::vector<std::string> guarded;  // See guard_indices().
   std::optional<Taps> taps;
   ov::CompiledModel compiled;
   backend::Ports inputs;

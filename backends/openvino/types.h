@@ -4,9 +4,11 @@
 
 #include <array>
 #include <memory>
+#include <openvino/core/node.hpp>
 #include <openvino/runtime/tensor.hpp>
 #include <utility>
 
+#include "../support/spec.h"
 #include "../support/tensors.h"
 
 namespace weir::openvino {
@@ -35,6 +37,17 @@ inline WeirDType to_dtype(ov::element::Type type) {
     if (type == known) return dtype;
   }
   return WEIR_DTYPE_UNKNOWN;
+}
+
+inline backend::Spec spec_of(const ov::Output<ov::Node>& tensor, std::string name) {
+  backend::Spec spec;
+  spec.name = std::move(name);
+  spec.dtype = to_dtype(tensor.get_element_type());
+  spec.ranked = tensor.get_partial_shape().rank().is_static();
+  for (const ov::Dimension& axis : tensor.get_partial_shape()) {
+    spec.shape.push_back(axis.is_static() ? axis.get_length() : std::int64_t{WEIR_UNKNOWN});
+  }
+  return spec;
 }
 
 // The list keeps `tensor`.

@@ -9,7 +9,8 @@ namespace weir::backend {
 inline const WeirHost* g_host = nullptr;  // Set by entries().
 
 // The entries for a WeirModel and a WeirWorker that are classes, of which it needs:
-//   WeirModel(host, options), WeirModel(host, served, tap) for a twin, and a member `signature`;
+//   WeirModel(host, options), WeirModel(host, served, tap) for a twin, a member `signature`,
+//   and describe(sink);
 //   WeirWorker(model), and run(request), which throws nothing.
 template <typename Model = WeirModel, typename Worker = WeirWorker>
 WeirBackend entries(const WeirHost* host, const char* platform) {
@@ -29,6 +30,10 @@ WeirBackend entries(const WeirHost* host, const char* platform) {
               },
           .destroy_worker = [](Worker* worker) { delete worker; },
           .run = [](Worker* worker, const WeirRun* run) { worker->run(*run); },
+          .describe =
+              [](const Model* model, const WeirGraphSink* sink, WeirMessage why) {
+                return guarded(why, [&] { model->describe(*sink); });
+              },
           .load_twin =
               [](const Model* model, const WeirTap* tap, Model** twin, WeirMessage why) {
                 return guarded(why, [&] { *twin = new Model(*g_host, *model, *tap); });

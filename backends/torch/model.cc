@@ -107,6 +107,16 @@ std::unique_ptr<Executor> Model::make_executor() const {
   return std::make_unique<CpuExecutor>(*program_, threads_);
 }
 
+void Model::describe(const WeirGraphSink& sink) const {
+  const auto name_outputs = [&](const Names& own) {
+    const auto places = places_of(output_names_, with_default_names(own), "output");
+    Names names(own.size());
+    for (std::size_t i = 0; i < places.size(); ++i) names[places[i]] = output_names_[i];
+    return names;
+  };
+  program_->describe(name_outputs, sink);
+}
+
 void Model::run(Executor& executor, const WeirTensor* const* inputs,
                 backend::TensorList& outputs) const {
   const c10::InferenceMode no_gradients;

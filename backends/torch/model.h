@@ -23,6 +23,9 @@ class Model {
   // Runs `inputs`, in the signature's order, and adds the signature's outputs to `outputs`.
   void run(Executor& executor, const WeirTensor* const* inputs, backend::TensorList& outputs) const;
 
+  // Throws where there is no graph to report.
+  void describe(const WeirGraphSink& sink) const;
+
   WeirSignature signature{};
 
  private:

@@ -79,6 +79,10 @@ class Package final : public Program {
     fail(WEIR_UNSUPPORTED, "a compiled package shows nothing of its inside");
   }
 
+  void describe(const NameOutputs&, const WeirGraphSink&) const override {
+    fail(WEIR_UNSUPPORTED, "a compiled package holds no graph");
+  }
+
  private:
   bool on_gpu_;
   Guards guards_;

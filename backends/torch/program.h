@@ -2,6 +2,7 @@
 
 #include <weir/backend.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -16,6 +17,9 @@ struct Outputs {
   Tensors tensors;
 };
 
+// Gives the signature's name for each tensor that a model returns, from their own. "" for none.
+using NameOutputs = std::function<Names(const Names& own)>;
+
 // A model in one of PyTorch's formats, on its device. Thread-safe.
 class Program {
  public:
@@ -27,6 +31,9 @@ class Program {
 
   // A copy that reports each operator to `tap`.
   [[nodiscard]] virtual std::unique_ptr<Program> twin(const WeirTap& tap) const = 0;
+
+  // Reports the graph. Throws where there is none.
+  virtual void describe(const NameOutputs& name_outputs, const WeirGraphSink& sink) const = 0;
 };
 
 std::unique_ptr<Program> load_torchscript(const std::string& path, at::Device device,

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "describe.h"
 #include "program.h"
 #include "tapped_method.h"
 
@@ -69,6 +70,14 @@ class Call {
     return stack;
   }
 
+  [[nodiscard]] std::vector<Argument> described() const {
+    if (as_dictionary_) return {{names_, true}};
+    std::vector<Argument> all;
+    for (const c10::IValue& value : defaults_) all.push_back({.otherwise = value});
+    for (std::size_t i = 0; i < names_.size(); ++i) all[places_[i]].inputs = {names_[i]};
+    return all;
+  }
+
  private:
   Names names_;
   bool as_dictionary_ = false;
@@ -95,6 +104,10 @@ class Script final : public Program {
     if (tap.view != WEIR_VIEW_GRAPH) fail(WEIR_UNSUPPORTED, "TorchScript is run as it is written");
     const jit::Module copy = module_.deepcopy();  // A module may change its own buffers.
     return std::make_unique<Script>(copy, call_, std::make_unique<TappedMethod>(copy, tap));
+  }
+
+  void describe(const NameOutputs& name_outputs, const WeirGraphSink& sink) const override {
+    describe_script(module_, call_.described(), name_outputs, sink);
   }
 
  private:

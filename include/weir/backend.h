@@ -201,15 +201,20 @@ typedef struct WeirMeasurement {
   double seconds, fp32_seconds;
 } WeirMeasurement;
 
-/* An attribute that holds one integer or several. */
+/* An attribute that holds integers, real numbers or texts: one, or several. */
 typedef struct WeirAttribute {
   size_t struct_size;
   const char* name;
   size_t count;
   const int64_t* values;
+  size_t real_count;
+  const double* reals;
+  size_t text_count;
+  const char* const* texts;
 } WeirAttribute;
 
-/* Weir reads operators by their ONNX names and meanings, and passes over the rest. */
+/* Weir reads operators by their ONNX names and meanings. It does not batch a model whose samples
+ * pass through one that it doesn't know. No two values of a model may share a name. */
 typedef struct WeirNode {
   size_t struct_size;
   const char* name;
@@ -222,7 +227,19 @@ typedef struct WeirNode {
   const char* const* outputs;
   size_t attribute_count;
   const WeirAttribute* const* attributes;
+  const char* domain; /* NULL or "" for ONNX's own operators. */
 } WeirNode;
+
+/* A branch of an If, or the body of a Loop or a Scan. */
+typedef struct WeirBody {
+  size_t struct_size;
+  int64_t holder;   /* The position of that node. */
+  const char* name; /* Of ONNX's attribute for it, such as "then_branch". */
+  size_t input_count;
+  const char* const* inputs;
+  size_t output_count;
+  const char* const* outputs;
+} WeirBody;
 
 typedef struct WeirGraphSink {
   size_t struct_size;
@@ -231,8 +248,11 @@ typedef struct WeirGraphSink {
   void (*node)(void* context, const WeirNode* node);
   /* For each value whose type is known. */
   void (*value)(void* context, const WeirTensorSpec* spec);
-  /* For each constant. `content` may be NULL, but should be given for short integer lists. */
+  /* For each constant. `content` may be NULL, but should be given for up to 64 numbers, as INT64 or
+   * FP64. */
   void (*constant)(void* context, const WeirTensorSpec* spec, const WeirTensor* content);
+  /* For each body, after its holder and before its own nodes. */
+  void (*body)(void* context, const WeirBody* body);
 } WeirGraphSink;
 
 /* One level of where an operator lies: a node, or a branch or an iteration inside one. */

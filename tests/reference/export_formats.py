@@ -68,7 +68,8 @@ def declare(example, file, words):
     }
     if "input_ids" in inputs:
         inputs["input_ids"]["vocabulary"] = words
-    file.with_suffix(".weir.yaml").write_text(json.dumps({"inputs": inputs}))
+    word = {"max_batch": 32} if file.suffix == ".pt2" else {}  # It has no graph to show.
+    file.with_suffix(".weir.yaml").write_text(json.dumps({"inputs": inputs, **word}))
 
 
 def main(folder, extension, device):
@@ -84,7 +85,7 @@ def main(folder, extension, device):
         ("root", Root().eval(), values),
     ]:
         save(module.to(device), example, Path(folder, name + extension))
-        declare(example, Path(folder, name), WORDS)
+        declare(example, Path(folder, name + extension), WORDS)
     return [
         [{name: array.tolist() for name, array in side.items()} for side in exchange]
         for exchange in zip(requests, answers, strict=True)

@@ -63,6 +63,22 @@ class Descend(nn.Module):
         return total
 
 
+class Rare(nn.Module):
+    """Mixes the batch on a value that no trial holds."""
+
+    def forward(self, x: Tensor):
+        return x + (x == 12345).max()
+
+
+class ThroughView(nn.Module):
+    """The same, by writing to a view of its result."""
+
+    def forward(self, x: Tensor):
+        y = x * 2
+        y[:, 0].add_((x == 12345).sum())
+        return y
+
+
 class Sentences(nn.Module):
     def __init__(self, network):
         super().__init__()
@@ -86,7 +102,7 @@ def save_real(model, revision, file):
 def main(folder, **real):
     if real:
         return save_real(**real, file=Path(folder, "model.pt2"))
-    for module in (Plain, Named, Counting, Overwrite, Picky, Descend):
+    for module in (Plain, Named, Counting, Overwrite, Picky, Descend, Rare, ThroughView):
         script(module()).save(f"{folder}/{module.__name__.lower()}.pt")
     torch.save(nn.Linear(2, 2).state_dict(), f"{folder}/checkpoint.pt")
     batch = ({0: torch.export.Dim.DYNAMIC},)

@@ -47,16 +47,41 @@ Result<std::vector<TensorSpec>> read_specs(std::span<const WeirTensorSpec* const
   return read;
 }
 
-void add_node(void* graph, const WeirNode* node) {
-  Node& added = static_cast<Graph*>(graph)->nodes.emplace_back(node->name, node->op_type);
+void add_attribute(Node& node, const WeirAttribute& attribute) {
+  if (attribute.count > 0) {
+    node.attributes[attribute.name].assign_range(std::span(attribute.values, attribute.count));
+  }
+  if (!WEIR_HAS(WeirAttribute, &attribute, texts)) return;
+  if (attribute.real_count > 0) {
+    node.reals[attribute.name].assign_range(std::span(attribute.reals, attribute.real_count));
+  }
+  if (attribute.text_count > 0) {
+    node.texts[attribute.name].assign(attribute.texts, attribute.texts + attribute.text_count);
+  }
+}
+
+void add_node(void* context, const WeirNode* node) {
+  Graph& graph = *static_cast<Graph*>(context);
+  Node& added = graph.nodes.emplace_back(node->name, node->op_type);
   added.inputs.assign(node->inputs, node->inputs + node->input_count);
   added.outputs.assign(node->outputs, node->outputs + node->output_count);
   for (const WeirAttribute* attribute : std::span(node->attributes, node->attribute_count)) {
-    added.attributes[attribute->name].assign(attribute->values,
-                                             attribute->values + attribute->count);
+    add_attribute(added, *attribute);
   }
   added.opset = node->opset;
-  if (node->parent != WEIR_UNKNOWN) added.parent = static_cast<std::size_t>(node->parent);
+  if (WEIR_HAS(WeirNode, node, domain) && node->domain != nullptr) added.domain = node->domain;
+  if (node->parent == WEIR_UNKNOWN) return;
+  added.parent = static_cast<std::size_t>(node->parent);
+  const auto last = std::ranges::find_last(graph.bodies, *added.parent, &Body::holder);
+  if (!last.empty()) added.body = last.begin() - graph.bodies.begin();
+}
+
+void add_body(void* graph, const WeirBody* body) {
+  static_cast<Graph*>(graph)->bodies.push_back(
+      {static_cast<std::size_t>(body->holder),
+       body->name,
+       {body->inputs, body->inputs + body->input_count},
+       {body->outputs, body->outputs + body->output_count}});
 }
 
 void add_value(void* graph, const WeirTensorSpec* spec) {
@@ -69,9 +94,12 @@ void add_constant(void* graph, const WeirTensorSpec* spec, const WeirTensor* con
   add_value(graph, spec);
   ValueFacts& facts = static_cast<Graph*>(graph)->values[spec->name];
   facts.constant = true;
-  if (content == nullptr || content->dtype != WEIR_INT64) return;
-  if (const auto tensor = adopt(*content, nullptr)) {
+  if (content == nullptr) return;
+  const auto tensor = adopt(*content, nullptr);
+  if (tensor && tensor->dtype() == DType::int64) {
     facts.content.emplace(std::from_range, tensor->elements<std::int64_t>());
+  } else if (tensor && tensor->dtype() == DType::fp64) {
+    facts.reals = to_doubles(*tensor);
   }
 }
 
@@ -229,7 +257,8 @@ WeirGraphSink sink_into(Graph& graph) {
           .context = &graph,
           .node = add_node,
           .value = add_value,
-          .constant = add_constant};
+          .constant = add_constant,
+          .body = add_body};
 }
 
 Operator read_operator(const WeirOperator& ran) {

@@ -14,6 +14,11 @@ std::int64_t Node::attribute(std::string_view key, std::int64_t otherwise) const
   return found == attributes.end() || found->second.empty() ? otherwise : found->second.front();
 }
 
+std::string_view Node::text(std::string_view key, std::string_view otherwise) const {
+  const auto found = texts.find(key);
+  return found == texts.end() || found->second.empty() ? otherwise : found->second.front();
+}
+
 const ValueFacts& Graph::facts(const std::string& value) const {
   static const ValueFacts blank;
   const auto found = values.find(value);
@@ -22,15 +27,6 @@ const ValueFacts& Graph::facts(const std::string& value) const {
 
 const ValueFacts& Graph::input_facts(const Node& node, std::size_t position) const {
   return facts(position < node.inputs.size() ? node.inputs[position] : "");
-}
-
-std::optional<Integers> Graph::list(const Node& node, std::string_view key,
-                                    std::size_t position) const {
-  if (const auto found = node.attributes.find(key); found != node.attributes.end()) {
-    return found->second;
-  }
-  if (position >= node.inputs.size() || node.inputs[position].empty()) return Integers();
-  return input_facts(node, position).content;
 }
 
 }  // namespace weir

@@ -42,14 +42,21 @@ class FakeWorker final : public Worker {
   Allocator allocator_;
 };
 
+// Whatever its function does, its graph says that it sums each row, unless it is `opaque`.
 class FakeEngine final : public Engine {
  public:
-  FakeEngine(Signature signature, Function function)
-      : signature_(std::move(signature)), function_(std::move(function)) {}
+  FakeEngine(Signature signature, Function function, bool opaque = false)
+      : signature_(std::move(signature)), function_(std::move(function)), opaque_(opaque) {}
 
   [[nodiscard]] std::string_view platform() const override { return "fake"; }
   [[nodiscard]] const Signature& signature() const override { return signature_; }
-  [[nodiscard]] Result<Graph> describe() const override { return invalid("it has no graph"); }
+  [[nodiscard]] Result<Graph> describe() const override {
+    if (opaque_ || signature_.outputs.empty()) return invalid("it has no graph");
+    return Graph{{{.op_type = "ReduceSum",
+                   .inputs = {signature_.inputs.at(0).name},
+                   .outputs = {signature_.outputs[0].name},
+                   .attributes = {{"axes", {1}}, {"keepdims", {0}}}}}};
+  }
   Result<std::unique_ptr<Worker>> make_worker() override {
     return std::make_unique<FakeWorker>(function_);
   }
@@ -57,6 +64,7 @@ class FakeEngine final : public Engine {
  private:
   Signature signature_;
   Function function_;
+  bool opaque_;
 };
 
 using Row = std::span<const double>;

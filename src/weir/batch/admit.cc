@@ -223,6 +223,11 @@ class Admission {
       for (std::size_t input = 0; input < given_.size(); ++input) {
         for (const auto [axis, length] : layout(input).lengths) {
           const std::int64_t size = block_size(*contract_, block, input, axis);
+          const auto most = contract_->positions.find(length);
+          if (most != contract_->positions.end() && size > most->second && request_.doubt.empty()) {
+            run_whole(std::format("axis {} of input {} has size {}, but the model has {} positions",
+                                  axis, name(input), size, most->second));
+          }
           if (size == lengths[length] || !request_.doubt.empty()) continue;
           run_whole(std::format("axis {} of input {} has size {}, but a matching axis has {}", axis,
                                 name(input), size, lengths[length]));

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -86,6 +87,8 @@ struct Contract {
   // their tokens end to end.
   bool packs_tokens = false;
   std::optional<Lengths> padding_limits;  // Longer samples are not padded, nor others up to them.
+  // By length: the most positions that the model has. A request with more runs alone.
+  std::map<std::size_t, std::int64_t> positions;
 
   [[nodiscard]] bool batchable() const;
   [[nodiscard]] bool packed() const;

@@ -33,10 +33,12 @@ bool safe_to_pad(const Contract& contract, Portion block, const Lengths& lengths
   for (std::size_t i = 0; i < kMaxLengths; ++i) {
     if (contract.paddable[i] && (lengths[i] == 0 || lengths[i] > limits[i])) return false;
   }
+  // With no mask, a model can tell its padding only by the ids.
+  const bool masked = std::ranges::contains(contract.inputs, Meaning::mask, &InputLayout::meaning);
   for (std::size_t input = 0; input < contract.inputs.size(); ++input) {
     const InputLayout& layout = contract.inputs[input];
     const bool telling = layout.meaning == Meaning::length ||
-                         (layout.meaning != Meaning::indices && !layout.lengths.empty());
+                         ((layout.meaning != Meaning::indices || !masked) && !layout.lengths.empty());
     if (!telling || layout.kind != Kind::dense || layout.spec.dtype == DType::bytes) continue;
     const std::int64_t length = lengths[layout.lengths.empty() ? 0 : layout.lengths[0].length];
     for (std::int64_t i = block.begin; i < block.end; ++i) {

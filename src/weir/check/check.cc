@@ -22,13 +22,16 @@ constexpr std::string_view kGiveAPadding =
 constexpr std::string_view kGiveTheAxis =
     "The batch axis is a guess; if it is wrong, set batch_axis, or kind: shared, for each input in "
     "weir.yaml";
+constexpr std::string_view kGiveYourWord =
+    "If its samples are independent, set max_batch in weir.yaml, or max_batch_size in config.pbtxt";
 
-// A maximum hides a fault in all but the trials where the faulty position wins.
-constexpr int kRoundsForSelectors = 8;
+// Where the graph leaves padding to trials: a maximum hides a fault in all but those where the
+// faulty position wins.
+constexpr int kRoundsOnTrust = 8;
 constexpr int kRoundsWithoutGraph = 3;
 
 // How far a proposal got. Of those that end in `solo`, the furthest has the truest reason.
-enum class Progress : std::uint8_t { never_ran, ran, understood, batches };
+enum class Progress : std::uint8_t { refuted, never_ran, ran, understood, batches };
 
 struct Attempt {
   Progress progress;
@@ -53,11 +56,8 @@ class Alarm {
   std::jthread thread_;
 };
 
-Verdict blame(Mode mode, const Mixer& mixer, std::string_view axis, std::string_view effect) {
-  return {mode,
-          std::format("{} node {} {} the {} axis, so {}", mixer.op_type, quote(mixer.node),
-                      mixer.action, axis, effect),
-          mixer.node};
+Verdict blame(Mode mode, const Mixer& mixer, std::string_view effect) {
+  return {mode, std::format("{}, so {}", mixer.what, effect), mixer.node};
 }
 
 class Checker {
@@ -70,16 +70,16 @@ class Checker {
         hints_(&hints),
         alarm_(hints.check_timeout, stop) {
     for (const TensorSpec& input : signature.inputs) {
-      InputUse& use = uses_.emplace_back(graph_ ? find_use(*graph_, input.name) : guess_use(input));
+      InputUse& use = uses_.emplace_back(graph_ ? find_use(*graph_, input) : guess_use(input));
       if (const auto rows = hints.input(input.name).vocabulary) use.table_rows = rows;
     }
   }
 
   Result<CheckResult> run() {
     std::optional<Attempt> best;
-    for (Contract& contract : propose_contracts(*signature_, uses_, *hints_)) {
-      WEIR_LET(Attempt attempt,
-               hints_->mode ? obey(std::move(contract)) : judge(std::move(contract)));
+    for (Contract& contract : proposals()) {
+      const bool overruled = hints_->mode == Mode::solo || (hints_->mode && graph_);
+      WEIR_LET(Attempt attempt, overruled ? obey(std::move(contract)) : judge(std::move(contract)));
       // An untried guess at offsets would only refuse requests that the model takes.
       const bool wild = attempt.result.contract.packed() && attempt.progress < Progress::understood;
       if (wild && hints_->inputs.empty()) attempt.result.contract = unbatched(*signature_);
@@ -106,6 +106,18 @@ class Checker {
   }
 
  private:
+  // Those that the graph speaks against come last, and so seldom cost a trial.
+  [[nodiscard]] std::vector<Contract> proposals() const {
+    std::vector<Contract> all = propose_contracts(*signature_, uses_, *hints_);
+    if (all.size() < 2 || hints_->mode) return all;
+    std::ranges::stable_partition(all, [&](Contract contract) {
+      declare_outputs(contract);
+      const auto mixer = contract.packed() ? std::nullopt : read_graph(contract);
+      return !mixer || !mixer->node;
+    });
+    return all;
+  }
+
   // The user chose the mode. Trials only fill in what the signature leaves open.
   Result<Attempt> obey(Contract contract) {
     const Mode mode = hints_->mode.value_or(Mode::solo);
@@ -126,14 +138,17 @@ class Checker {
     }
 
     Verdict verdict{mode, "set in weir.yaml"};
+    std::optional<Mixer> mixer = read_graph(contract);
+    for (std::size_t length = 0; length < kMaxLengths && graph_ && !mixer; ++length) {
+      if (contract.paddable[length]) mixer = follow_padding(*graph_, contract, *hints_, length).mixer;
+    }
     if (mode != Mode::solo && stray) {
       // Sharing such an output would hand every request what was computed from the others.
       verdict = {
           Mode::solo,
           std::format("{}; to batch it as weir.yaml asks, describe it under outputs", *stray)};
-    } else if (const auto mixer = mode == Mode::solo ? std::nullopt : mixer_over_batch(contract)) {
-      verdict =
-          blame(mode, *mixer, "batch", "answers may change; even so, the mode is set in weir.yaml");
+    } else if (mode != Mode::solo && mixer) {
+      verdict = blame(mode, *mixer, "answers may change; even so, the mode is set in weir.yaml");
     }
     return Attempt{progress, {std::move(verdict), std::move(contract)}};
   }
@@ -154,36 +169,61 @@ class Checker {
     WEIR_TRY(impose_output_hints(contract, *hints_));
     too_slow_ =
         !observed && (observed.error().code == Code::timed_out || alarm_.token().stop_requested());
-    const auto stray = stray_output(contract);
-    Progress progress = stray ? Progress::ran : Progress::understood;
-    if (!observed) progress = Progress::never_ran;
-
-    Verdict verdict;
-    if (const auto mixer = mixer_over_batch(contract)) {
-      verdict = blame(Mode::solo, *mixer, "batch", "an answer can depend on its neighbours");
-    } else if (too_slow_) {
-      verdict.reason = std::format("the check has too little time: {}. {}",
-                                   observed.error().message, kGiveMoreTime);
-    } else if (!observed) {
-      verdict.reason = std::format("the model rejected the trial inputs ({}). {}",
-                                   observed.error().message, kGiveASample);
-    } else if (stray) {
-      verdict.reason = *stray;
-    } else if (contract.fixed_samples == 1) {
-      progress = Progress::batches;
-      verdict = {Mode::same_shape, "the batch size is fixed at 1, so each sample runs by itself"};
-    } else if (const Finding merging = trials.merging(); !merging.agrees()) {
-      verdict.reason = explain(merging, "batching");
-    } else {
-      progress = Progress::batches;
-      verdict = judge_padding(contract, trials);
-    }
-    if (verdict.mode == Mode::solo && observed && batch_axis_is_guessed(contract)) {
+    Attempt attempt = weigh(contract, trials, observed);
+    Verdict& verdict = attempt.result.verdict;
+    if (verdict.mode == Mode::solo && observed && vouched() && batch_axis_is_guessed(contract)) {
       verdict.reason += std::format(". {}", kGiveTheAxis);
     }
-    if (!graph_) verdict.reason += std::format(" (from trials alone: {})", graph_.error().message);
-    return Attempt{progress, {std::move(verdict), std::move(contract), trials.measurements()}};
+    if (!graph_ && vouched()) {
+      verdict.reason += std::format(" (from trials alone: {})", graph_.error().message);
+    }
+    attempt.result.contract = std::move(contract);
+    attempt.result.measurements = trials.measurements();
+    return attempt;
   }
+
+  // The verdict, and how far the proposal got. The graph must allow a mode, and so must trials.
+  Attempt weigh(Contract& contract, Trials& trials, const Status& observed) {
+    const auto solo = [](Progress progress, std::string reason) {
+      return Attempt{progress, {{Mode::solo, std::move(reason)}}};
+    };
+    const auto stray = stray_output(contract);
+    const auto mixer = read_graph(contract);
+    if (mixer && (mixer->node || (observed && !stray))) {
+      const Progress ran = stray ? Progress::ran : Progress::understood;
+      // Even a model that runs solo must get its offsets in the spelling that it expects.
+      const bool spelt = observed && !stray && contract.packed() && trials.merging().agrees();
+      return {spelt ? Progress::batches : (observed ? ran : Progress::refuted),
+              {blame(Mode::solo, *mixer, "an answer can depend on its neighbours")}};
+    }
+    if (too_slow_) {
+      return solo(Progress::never_ran, std::format("the check has too little time: {}. {}",
+                                                   observed.error().message, kGiveMoreTime));
+    }
+    if (!observed) {
+      return solo(Progress::never_ran, std::format("the model rejected the trial inputs ({}). {}",
+                                                   observed.error().message, kGiveASample));
+    }
+    if (stray) return solo(Progress::ran, *stray);
+    if (contract.fixed_samples == 1) {
+      return {Progress::batches,
+              {{Mode::same_shape, "the batch size is fixed at 1, so each sample runs by itself"}}};
+    }
+    if (const Finding merging = trials.merging(); !merging.agrees()) {
+      return solo(Progress::understood, explain(merging, "batching"));
+    }
+    if (!vouched()) {
+      return solo(Progress::batches, std::format("no graph shows that its samples stay apart ({}). {}",
+                                                 graph_.error().message, kGiveYourWord));
+    }
+    if (hints_->mode == Mode::same_shape) {
+      return {Progress::batches, {{Mode::same_shape, "set in weir.yaml, and trials agree"}}};
+    }
+    return {Progress::batches, {judge_padding(contract, trials)}};
+  }
+
+  // Whether anything but trials can speak for batching the model.
+  [[nodiscard]] bool vouched() const { return graph_ || hints_->batches || hints_->mode; }
 
   // Pads as many of the lengths as pass, each alone and then with those before it.
   Verdict judge_padding(Contract& contract, Trials& trials) {
@@ -213,25 +253,16 @@ class Checker {
 
   std::optional<Verdict> object_to_padding(const Contract& contract, Trials& trials,
                                            std::size_t length) {
-    Seeds seeds;
-    bool guarded = std::ranges::contains(contract.inputs, Meaning::length, &InputLayout::meaning);
-    for (const InputLayout& input : contract.inputs) {
-      const auto padded = std::ranges::find(input.lengths, length, &LengthAxis::length);
-      if (padded == input.lengths.end()) continue;
-      seeds[input.spec.name] = static_cast<std::int64_t>(padded->axis);
-      guarded = guarded || input.meaning == Meaning::mask || hints_->input(input.spec.name).padding;
-    }
-    const std::vector<Mixer> mixers = graph_ ? find_mixers(*graph_, seeds) : std::vector<Mixer>();
-    const auto selector = std::ranges::find(mixers, true, &Mixer::selects);
-    if (selector != mixers.end() && !guarded) {
-      return blame(Mode::same_shape, *selector, "padded",
-                   std::format("padding could be picked. {}", kGiveAPadding));
+    const GraphFinding read = graph_ ? follow_padding(*graph_, contract, *hints_, length) : GraphFinding();
+    if (read.mixer) {
+      return blame(Mode::same_shape, *read.mixer,
+                   std::format("padding could change an answer. {}", kGiveAPadding));
     }
 
     const LengthSet alone = LengthSet().set(length);
     Finding finding;
     const int usual_rounds = graph_ ? 1 : kRoundsWithoutGraph;
-    const int rounds = selector == mixers.end() ? usual_rounds : kRoundsForSelectors;
+    const int rounds = read.on_trust ? kRoundsOnTrust : usual_rounds;
     for (int round = 0; round < rounds && finding.agrees(); ++round) {
       finding = trials.padding(alone);
     }
@@ -243,9 +274,7 @@ class Checker {
     if (finding.outcome == Finding::Outcome::unsure) {
       return Verdict{Mode::same_shape, explain(finding, "padding")};
     }
-    const std::string reason = std::format("{}. {}", explain(finding, "padding"), kGiveAPadding);
-    return mixers.empty() ? Verdict{Mode::same_shape, reason}
-                          : blame(Mode::same_shape, mixers.front(), "padded", reason);
+    return Verdict{Mode::same_shape, std::format("{}. {}", explain(finding, "padding"), kGiveAPadding)};
   }
 
   [[nodiscard]] std::string explain(const Finding& finding, std::string_view change) const {
@@ -263,18 +292,12 @@ class Checker {
     });
   }
 
-  [[nodiscard]] std::optional<Mixer> mixer_over_batch(const Contract& contract) const {
+  // What keeps the graph from showing that samples stay apart. Notes the lengths that it can take.
+  std::optional<Mixer> read_graph(Contract& contract) const {
     if (!graph_) return std::nullopt;
-    Seeds seeds;
-    for (const InputLayout& input : contract.inputs) {
-      // A packed model works along axis 0 by design, guided by its offsets.
-      if (input.kind == Kind::ragged) seeds[input.spec.name] = std::nullopt;
-      if (input.kind == Kind::dense) {
-        seeds[input.spec.name] = static_cast<std::int64_t>(input.batch_axis);
-      }
-    }
-    const std::vector<Mixer> mixers = find_mixers(*graph_, seeds);
-    return mixers.empty() ? std::nullopt : std::optional(mixers.front());
+    GraphFinding finding = follow_batch(*graph_, contract);
+    contract.positions = std::move(finding.positions);
+    return contract.fixed_samples == 1 ? std::nullopt : finding.mixer;
   }
 
   // Describes an output that comes from the samples, but shows no way to divide it among them.

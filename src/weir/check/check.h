@@ -24,7 +24,8 @@ struct CheckResult {
 };
 
 // Finds how a model takes batches, and the freest mode in which that leaves its answers alone, by
-// reading its graph and running trials on `worker`. When unsure, it takes the safer mode. Blocks
+// reading its graph and running trials on `worker`. The graph must allow the mode, and so must
+// the trials; with no graph, the owner's word stands in for it. Blocks
 // for up to hints.check_timeout or until `stop`, and fails only if the hints don't fit the model.
 Result<CheckResult> check_batching(const Engine& engine, Worker& worker, const Hints& hints,
                                    const std::stop_token& stop = {});

@@ -12,10 +12,11 @@ namespace {
 
 using ::testing::HasSubstr;
 
-Result<CheckResult> check(const Function& model, const Hints& hints = {},
+Result<CheckResult> check(const Function& model, Hints hints = {},
                           const Signature& signature = rows_signature()) {
   FakeWorker worker(model);
-  return check_batching(FakeEngine(signature, model), worker, hints);
+  hints.batches = true;
+  return check_batching(FakeEngine(signature, model, true), worker, hints);
 }
 
 Mode mode_of(std::function<double(Row, Row)> reduce) {
@@ -92,9 +93,20 @@ TEST(Check, TakesTheUsersWordWithoutRunningTheModel) {
   const auto unrunnable = [](auto, const auto&) -> Result<Tensors> {
     throw std::logic_error("it ran");
   };
-  const CheckResult result = must(check(unrunnable, {.mode = Mode::padded}));
+  FakeWorker worker(unrunnable);
+  const CheckResult result =
+      must(check_batching(FakeEngine(rows_signature(), unrunnable), worker, {.mode = Mode::padded}));
   EXPECT_EQ(result.verdict.mode, Mode::padded);
   EXPECT_TRUE(result.contract.paddable[0]);
+}
+
+TEST(Check, NeedsTheOwnersWordAndTheTrialsWhereThereIsNoGraph) {
+  FakeWorker worker(row_sums());
+  const FakeEngine opaque(rows_signature(), row_sums(), true);
+  EXPECT_EQ(must(check_batching(opaque, worker, {})).verdict.mode, Mode::solo);
+  EXPECT_EQ(must(check(row_sums(), {.mode = Mode::same_shape})).verdict.mode, Mode::same_shape);
+  const Function mixing = over_rows([](Row, Row batch) { return sum(batch); });
+  EXPECT_EQ(must(check(mixing, {.mode = Mode::padded})).verdict.mode, Mode::solo);
 }
 
 TEST(Check, RefusesHintsThatDoNotFit) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "weir/base/text.h"
+#include "weir/check/rules.h"
 
 namespace weir {
 namespace {
@@ -82,21 +83,6 @@ bool passes(const Node& node, const ValueSet& reached, Through through) {
   return std::ranges::any_of(node.inputs, is_reached);
 }
 
-// The inputs of each Loop or Scan body: the names in it that nothing else defines.
-ValueSet body_inputs(const Graph& graph, std::size_t holder) {
-  ValueSet used;
-  for (const Node& node : graph.nodes) {
-    if (node.parent == holder) used.insert(node.inputs.begin(), node.inputs.end());
-  }
-  for (const Node& node : graph.nodes) {
-    for (const std::string& output : node.outputs) used.erase(output);
-    if (node.parent) continue;
-    for (const std::string& input : node.inputs) used.erase(input);
-  }
-  std::erase_if(used, [&](const auto& name) { return name.empty() || graph.facts(name).constant; });
-  return used;
-}
-
 std::optional<std::int64_t> rows_of_table(const Graph& graph, const Node& node, Lookup lookup) {
   const auto& axes = graph.input_facts(node, lookup.table).axes;
   if (!axes) return std::nullopt;
@@ -112,8 +98,8 @@ std::optional<std::int64_t> rows_of_table(const Graph& graph, const Node& node, 
 ValueSet reach(const Graph& graph, ValueSet sources, Through through) {
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
     if (!passes(graph.nodes[i], sources, through)) continue;
-    if (graph.nodes[i].op_type == "Loop" || graph.nodes[i].op_type == "Scan") {
-      sources.merge(body_inputs(graph, i));
+    for (const Body& body : graph.bodies) {
+      if (body.holder == i) sources.insert(body.inputs.begin(), body.inputs.end());
     }
     // What a branch or a body computes may leave through the nodes that hold it.
     for (std::optional at = i; at; at = graph.nodes[*at].parent) {
@@ -134,23 +120,28 @@ InputUse guess_use(const TensorSpec& input) {
   return use;
 }
 
+bool draws_random_numbers(const Graph& graph, const Node& node) {
+  if (node.op_type == "Dropout") {
+    constexpr std::size_t kTrainingMode = 2;
+    return node.inputs.size() > kTrainingMode && !node.inputs[kTrainingMode].empty() &&
+           graph.input_facts(node, kTrainingMode).content != Integers{0};
+  }
+  return node.op_type.starts_with("Random") || node.op_type == "Bernoulli" ||
+         node.op_type == "Multinomial";
+}
+
 const Node* find_random_node(const Graph& graph) {
-  const auto found = std::ranges::find_if(graph.nodes, [&](const Node& node) {
-    if (node.op_type == "Dropout") {
-      constexpr std::size_t kTrainingMode = 2;
-      return node.inputs.size() > kTrainingMode && !node.inputs[kTrainingMode].empty() &&
-             !graph.input_facts(node, kTrainingMode).constant;
-    }
-    return node.op_type.starts_with("Random") || node.op_type == "Bernoulli" ||
-           node.op_type == "Multinomial";
-  });
+  const auto found = std::ranges::find_if(
+      graph.nodes, [&](const Node& node) { return draws_random_numbers(graph, node); });
   return found == graph.nodes.end() ? nullptr : &*found;
 }
 
-InputUse find_use(const Graph& graph, const std::string& input) {
+InputUse find_use(const Graph& graph, const TensorSpec& spec) {
+  const std::string& input = spec.name;
   const ValueSet copies = reach(graph, {input}, Through::copies);
   const ValueSet derived = reach(graph, {input}, Through::values);
   InputUse use;
+  bool unknown = false;  // Its values go to an operator that Weir knows nothing of.
   for (const Node& node : graph.nodes) {
     for (const Lookup& lookup : kLookups) {
       if (!feeds(copies, node, lookup.indices)) continue;
@@ -158,13 +149,15 @@ InputUse find_use(const Graph& graph, const std::string& input) {
         use.table_rows = std::min(*rows, use.table_rows.value_or(*rows));
       }
     }
+    const auto copied = [&](const std::string& name) { return copies.contains(name); };
+    unknown = unknown || (trace::rule_for(node) == nullptr && std::ranges::any_of(node.inputs, copied));
     const auto fed = [&](OperandOf operand) { return feeds(derived, node, operand); };
     use.steers = use.steers || std::ranges::any_of(kSteering, fed);
     const auto divisor = graph.input_facts(node, 1).dtype;
     use.divides =
         use.divides || (divisor && is_integer(*divisor) && (fed({"Div", 1}) || fed({"Mod", 1})));
   }
-  return use;
+  return unknown && !use.table_rows && is_integer(spec.dtype) ? guess_use(spec) : use;
 }
 
 }  // namespace weir

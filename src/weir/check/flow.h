@@ -28,12 +28,15 @@ struct InputUse {
   bool divides = false;  // It leads to an integer divisor, which must not be zero.
 };
 
-InputUse find_use(const Graph& graph, const std::string& input);
+InputUse find_use(const Graph& graph, const TensorSpec& spec);
 
 // The same with no graph to read, from the input's name and type.
 InputUse guess_use(const TensorSpec& input);
 
-// The first node that draws random numbers, or that a request can make do so. Null if none does.
+// Whether `node` does, or a request can make it.
+bool draws_random_numbers(const Graph& graph, const Node& node);
+
+// The first such node, or null.
 const Node* find_random_node(const Graph& graph);
 
 }  // namespace weir

@@ -61,7 +61,10 @@ Status apply_input_hints(TensorSpec& spec, const InputHints& hint) {
     return contradiction("a sample of shape " + to_string(hint.sample->shape()),
                          to_string(spec.shape()));
   }
-  if (hint.sample && spec.dtype == DType::bytes) return contradiction("a numeric sample", "BYTES");
+  if (hint.sample && (hint.sample->dtype() == DType::bytes) != (spec.dtype == DType::bytes)) {
+    return contradiction(std::format("a sample of {}", to_string(hint.sample->dtype())),
+                         to_string(spec.dtype));
+  }
   if (hint.vocabulary && !is_integer(spec.dtype)) {
     return contradiction("a vocabulary", to_string(spec.dtype));
   }

@@ -1,223 +1,155 @@
 #include "weir/check/mixing.h"
 
 #include <algorithm>
-#include <ranges>
-#include <string_view>
-#include <unordered_map>
+#include <format>
 
-#include "weir/check/flow.h"
+#include "weir/base/text.h"
+#include "weir/check/walk.h"
 
 namespace weir {
 namespace {
 
-using Position = std::optional<std::int64_t>;
+using trace::Dim;
+using trace::Dims;
+using trace::Fault;
+using trace::Lane;
+using trace::Pass;
+using trace::Size;
+using trace::Traced;
 
-bool among(std::string_view op_type, std::string_view list) {
-  return std::ranges::any_of(std::views::split(list, ' '),
-                             [&](auto name) { return std::string_view(name) == op_type; });
+Size rows_cut_by(std::size_t offsets) { return Size::count(std::format("rows {}", offsets)); }
+
+// A pass whose inputs have their shapes. `samples` is the size of the batch axis.
+Pass start_pass(const Graph& graph, const Contract& contract, const Size& samples,
+                std::optional<std::size_t> padded) {
+  Pass pass{.graph = &graph, .padding = padded.has_value()};
+  for (std::size_t length = 0; length < contract.lengths().count(); ++length) {
+    const std::string name = std::format("length {}", length);
+    pass.lengths.push_back(length == padded ? Size::count(name) : Size::extent(name));
+  }
+  pass.counts = {padded ? pass.lengths[*padded] : samples};
+  for (const InputLayout& input : contract.inputs) {
+    Dims dims;
+    for (const Axis& axis : input.spec.axes) {
+      dims.push_back({axis.variable() ? Size::extent(std::format("{} {}", input.spec.name, dims.size()))
+                                      : Size(axis.size)});
+    }
+    if (input.kind == Kind::dense) dims[input.batch_axis].size = samples;
+    for (const auto [axis, length] : input.lengths) dims[axis].size = pass.lengths[length];
+    pass.values[input.spec.name] = {.dims = dims, .boolean = input.spec.dtype == DType::boolean};
+  }
+  return pass;
 }
 
-// Operators that leave each axis where it is, but for broadcasting.
-constexpr std::string_view kAxisKeeping =
-    "Abs Add And AveragePool BatchNormalization Cast CastLike Ceil Celu Clip Concat Conv "
-    "ConvTranspose Cos CumSum DequantizeLinear Div Dropout Elu Equal Erf Exp Expand Floor Gelu "
-    "GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GroupNormalization HardSigmoid "
-    "HardSwish Identity InstanceNormalization IsInf IsNaN LayerNormalization LeakyRelu Less "
-    "LessOrEqual Log LogSoftmax LpNormalization Max MaxPool Mean Min Mish Mod Mul Neg Not Or PRelu "
-    "Pad Pow QuantizeLinear Reciprocal Relu Resize Round Selu Sigmoid Sign Sin Slice Softmax "
-    "Softplus Softsign Split Sqrt Sub Sum Tanh ThresholdedRelu Tile TopK Where Xor";
-
-constexpr std::string_view kSelecting =
-    "ArgMax ArgMin GlobalMaxPool Hardmax ReduceMax ReduceMin TopK Unique";
-
-bool reduces(const Node& node) {
-  return node.op_type.starts_with("Reduce") || among(node.op_type, "ArgMax ArgMin");
+Dim& input_axis(Pass& pass, const InputLayout& input, std::size_t axis) {
+  std::optional<Dims>& dims = pass.values[input.spec.name].dims;
+  return (dims ? *dims : dims.emplace()).at(axis);
 }
 
-class Tracker {
- public:
-  Tracker(const Graph& graph, const Seeds& seeds)
-      : graph_(&graph),
-        carriers_(
-            reach(graph, std::ranges::to<ValueSet>(seeds | std::views::keys), Through::values)) {
-    for (const auto& [input, axis] : seeds) {
-      if (!axis) continue;
-      positions_[input] = *axis;
-      const auto& axes = graph.facts(input).axes;
-      if (axes && *axis < std::ssize(*axes)) {
-        names_.insert((*axes)[static_cast<std::size_t>(*axis)].name);
-      }
+Fault misplaced(const OutputLayout& output) {
+  return {nullptr, std::format("output {} can't be cut along", quote(output.spec.name))};
+}
+
+// The axes of a value that hold the followed one.
+std::vector<std::size_t> lanes_of(const Traced& value) {
+  std::vector<std::size_t> axes;
+  for (std::size_t i = 0; value.dims && i < value.dims->size(); ++i) {
+    if ((*value.dims)[i].lane) axes.push_back(i);
+  }
+  return axes;
+}
+
+// Whether cutting `value` as `output` says gives each sample its own part.
+bool cut_by_sample(const OutputLayout& output, const Traced& value, const Size& samples) {
+  const std::vector<std::size_t> lanes = lanes_of(value);
+  if (output.kind == Kind::shared) return lanes.empty();
+  const std::size_t axis = output.kind == Kind::dense ? output.batch_axis : 0;
+  if (!value.dims || axis >= value.dims->size()) return false;
+  const Dim& dim = (*value.dims)[axis];
+  if (!dim.lane) return lanes.empty() && dim.even && dim.size == samples;
+  if (dim.size != dim.lane->count * dim.lane->inner) return false;
+  if (output.kind == Kind::dense) return dim.lane->count == samples;
+  return !output.cut_by_input || dim.size == rows_cut_by(output.offsets);
+}
+
+GraphFinding follow(const Pass& start, const Contract& contract,
+                    const std::function<bool(const OutputLayout&, const Traced&)>& fits) {
+  GraphFinding finding;
+  const auto fault = trace::walk(start, [&](Pass& pass) -> std::optional<Fault> {
+    finding.on_trust = finding.on_trust || pass.on_trust;
+    for (const auto [length, rows] : pass.positions) {
+      std::int64_t& most = finding.positions.try_emplace(length, rows).first->second;
+      most = std::min(most, rows);
     }
-    names_.erase("");
-  }
-
-  std::vector<Mixer> search() {
-    std::vector<Mixer> mixers;
-    for (const Node& node : graph_->nodes) {
-      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-        if (!carriers_.contains(node.inputs[i])) continue;
-        for (const Position axis : positions_in(node.inputs[i])) {
-          if (const auto action = mixing(node, i, axis); !action.empty()) {
-            mixers.emplace_back(node.label(), node.op_type, std::string(action),
-                                among(node.op_type, kSelecting));
-          }
-          if (const Position after = axis ? follow(node, i, *axis) : std::nullopt) {
-            for (const std::string& output : node.outputs) positions_.emplace(output, *after);
-          }
-        }
-      }
+    for (const OutputLayout& output : contract.outputs) {
+      const Traced& value = pass.value(output.spec.name);
+      // Offsets count across the batch by design. Weir checks them, and writes each reply's anew.
+      if (output.kind == Kind::offsets && output.form != LodForm::counts) continue;
+      if (value.fault) return value.fault;
+      if (!fits(output, value)) return misplaced(output);
     }
-    return mixers;
+    return std::nullopt;
+  });
+  if (!fault) return finding;
+  finding.mixer = {std::format("{} the {} axis", fault->action, start.padding ? "padded" : "batch")};
+  if (const Node* node = fault->node) {
+    finding.mixer = {std::format("{} node {} {}", node->op_type, quote(node->label()), finding.mixer->what),
+                     node->label()};
   }
-
- private:
-  // Shape inference knows best where it kept the axis's name; the rules below cover the rest.
-  // Attention scores have the axis twice. A value that has lost it gives one empty position.
-  [[nodiscard]] std::vector<Position> positions_in(const std::string& value) const {
-    std::vector<Position> named;
-    if (const auto& facts = graph_->facts(value); facts.axes) {
-      for (const auto& [position, axis] : std::views::enumerate(*facts.axes)) {
-        if (names_.contains(axis.name)) named.emplace_back(position);
-      }
-    }
-    if (!named.empty()) return named;
-    const auto found = positions_.find(value);
-    return {found == positions_.end() ? Position() : found->second};
-  }
-
-  [[nodiscard]] Position rank(const std::string& value) const {
-    const auto& axes = graph_->facts(value).axes;
-    return axes ? Position(std::ssize(*axes)) : std::nullopt;
-  }
-
-  // Counts `axis` from the front. With no known rank, one counted from the back lies past any
-  // other.
-  [[nodiscard]] std::int64_t resolve(std::int64_t axis, const std::string& value) const {
-    return axis >= 0 ? axis : axis + rank(value).value_or(2 * kMaxRank);
-  }
-
-  [[nodiscard]] std::optional<Integers> resolved(std::optional<Integers> axes,
-                                                 const std::string& value) const {
-    if (axes) {
-      for (std::int64_t& axis : *axes) axis = resolve(axis, value);
-    }
-    return axes;
-  }
-
-  [[nodiscard]] std::optional<Integers> reduced_axes(const Node& node) const {
-    const bool single = node.op_type.starts_with("Arg");
-    return resolved(single ? Integers{node.attribute("axis", 0)} : graph_->list(node, "axes", 1),
-                    node.inputs[0]);
-  }
-
-  // What `node` does across `axis` of its input `i`, or nothing if it keeps positions apart.
-  [[nodiscard]] std::string_view mixing(const Node& node, std::size_t i, Position axis) const {
-    const std::string& op = node.op_type;
-    if (i == 0 && op.starts_with("DynamicQuantize")) return "takes one quantization scale across";
-    if (i == 0 && reduces(node)) {
-      const auto axes = reduced_axes(node);
-      if (!axes) return "takes its axes at run time, so it may reduce over";
-      // In a body, a value whose axis is lost is most likely one sample's part.
-      const bool everything =
-          axes->empty() && node.attribute("noop_with_empty_axes", 0) == 0 && (axis || !node.parent);
-      return everything || (axis && std::ranges::contains(*axes, *axis)) ? "reduces over" : "";
-    }
-    if (!axis) return "";
-    if (contracts(node, i, *axis)) return "sums products over";
-    return i == 0 && works_along(node, *axis) ? "works across" : "";
-  }
-
-  [[nodiscard]] bool contracts(const Node& node, std::size_t i, std::int64_t axis) const {
-    if (node.op_type == "Gemm" && i < 2) {
-      const bool transposed = node.attribute(i == 0 ? "transA" : "transB", 0) != 0;
-      return axis == ((i == 0) != transposed ? 1 : 0);
-    }
-    const Position known = rank(node.inputs[i]);
-    return node.op_type == "MatMul" && known &&
-           axis == std::max<std::int64_t>(*known - (i == 0 ? 1 : 2), 0);
-  }
-
-  [[nodiscard]] bool works_along(const Node& node, std::int64_t axis) const {
-    const std::string& op = node.op_type;
-    const auto own = [&](std::int64_t usual) {
-      return resolve(node.attribute("axis", usual), node.inputs[0]);
-    };
-    if (among(op, "Softmax LogSoftmax Hardmax")) {
-      return node.opset < 13 ? axis >= own(1) : axis == own(-1);
-    }
-    if (among(op, "TopK LpNormalization")) return axis == own(-1);
-    if (among(op, "LayerNormalization RMSNormalization")) return axis >= own(-1);
-    if (among(op, "GlobalAveragePool GlobalMaxPool InstanceNormalization")) return axis >= 2;
-    if (among(op, "LSTM GRU RNN")) return axis == node.attribute("layout", 0);
-    if (op == "BatchNormalization") return node.attribute("training_mode", 0) != 0 && axis != 1;
-    if (among(op, "CumSum MeanVarianceNormalization")) {
-      const auto axes = resolved(graph_->list(node, "axes", 1), node.inputs[0]);
-      return !axes || (axes->empty() ? axis != 1 : std::ranges::contains(*axes, axis));
-    }
-    return op == "Unique";
-  }
-
-  // Where `axis` of input `i` lies in the node's outputs.
-  [[nodiscard]] Position follow(const Node& node, std::size_t i, std::int64_t axis) const {
-    if (node.outputs.empty()) return std::nullopt;
-    const std::string& op = node.op_type;
-    const Position before = rank(node.inputs[i]);
-    const Position after = rank(node.outputs[0]);
-    if (among(op, kAxisKeeping) || op == "MatMul") {
-      return before && after && *after > *before ? axis + *after - *before : axis;
-    }
-    if (op == "Gather") {
-      const std::int64_t along = resolve(node.attribute("axis", 0), node.inputs[0]);
-      if (i == 1) return along + axis;
-      return axis < along ? Position(axis) : std::nullopt;
-    }
-    if (op == "Gemm") return i == 1 ? 1 : 0;
-    if (i != 0) return std::nullopt;
-    if (op == "Transpose") {
-      const Integers order = graph_->list(node, "perm", 1).value_or(Integers());
-      if (order.empty()) return before.transform([&](auto count) { return count - 1 - axis; });
-      return std::ranges::find(order, axis) - order.begin();
-    }
-    if (among(op, "Reshape Flatten")) return axis == 0 ? outermost(node.outputs[0]) : std::nullopt;
-    if (op == "Unsqueeze") return after_inserting(node, axis);
-    if (op == "Squeeze") {
-      return after_removing(resolved(graph_->list(node, "axes", 1), node.inputs[0]), axis);
-    }
-    if (!reduces(node)) return std::nullopt;
-    return node.attribute("keepdims", 1) != 0 ? axis : after_removing(reduced_axes(node), axis);
-  }
-
-  // Row-major order keeps the first axis in the first one that can hold more than one position.
-  [[nodiscard]] Position outermost(const std::string& value) const {
-    const auto& axes = graph_->facts(value).axes;
-    if (!axes) return 0;
-    return std::ranges::find_if(*axes, [](const Axis& axis) { return axis.size != 1; }) -
-           axes->begin();
-  }
-
-  [[nodiscard]] Position after_inserting(const Node& node, std::int64_t axis) const {
-    auto inserted = resolved(graph_->list(node, "axes", 1), node.outputs[0]);
-    if (!inserted) return std::nullopt;
-    std::ranges::sort(*inserted);
-    for (const std::int64_t at : *inserted) axis += at <= axis ? 1 : 0;
-    return axis;
-  }
-
-  static Position after_removing(const std::optional<Integers>& removed, std::int64_t axis) {
-    if (!removed || removed->empty()) return std::nullopt;
-    return axis - std::ranges::count_if(*removed, [&](std::int64_t at) { return at < axis; });
-  }
-
-  const Graph* graph_;
-  ValueSet carriers_;  // The values that hold something of the samples.
-  ValueSet names_;     // What the inputs call the axis.
-  std::unordered_map<std::string, std::int64_t> positions_;
-};
+  return finding;
+}
 
 }  // namespace
 
-std::vector<Mixer> find_mixers(const Graph& graph, const Seeds& seeds) {
-  return Tracker(graph, seeds).search();
+GraphFinding follow_batch(const Graph& graph, const Contract& contract) {
+  const Size samples = contract.fixed_samples ? Size(*contract.fixed_samples) : Size::count("batch");
+  Pass start = start_pass(graph, contract, samples, std::nullopt);
+  const Dim batch{samples, Lane{samples}};
+  for (const InputLayout& input : contract.inputs) {
+    if (input.kind == Kind::dense) input_axis(start, input, input.batch_axis) = batch;
+    if (input.kind == Kind::ragged) {
+      start.counts.push_back(rows_cut_by(input.offsets));
+      input_axis(start, input, 0) = {start.counts.back(), Lane{start.counts.back()}};
+    }
+    if (input.kind != Kind::offsets) continue;
+    Traced& offsets = start.values[input.spec.name] = {Dims{batch}};
+    if (input.form == LodForm::counts) continue;
+    offsets = {.fault = Fault{nullptr, std::format("Weir can't follow how the offsets {} divide",
+                                                   quote(input.spec.name))},
+               .partial = trace::Partial{trace::Partial::Stage::bounds, {batch}}};
+  }
+  return follow(start, contract, [&](OutputLayout output, const Traced& value) {
+    if (output.kind == Kind::offsets) output = {{.kind = Kind::dense}};
+    return cut_by_sample(output, value, samples);
+  });
+}
+
+GraphFinding follow_padding(const Graph& graph, const Contract& contract, const Hints& hints,
+                            std::size_t length) {
+  const Size samples = contract.fixed_samples ? Size(*contract.fixed_samples) : Size::extent("batch");
+  Pass start = start_pass(graph, contract, samples, length);
+  const Size count = start.lengths[length];
+  for (const InputLayout& input : contract.inputs) {
+    Traced& value = start.values[input.spec.name];
+    value.is_length = value.guided = input.meaning == Meaning::length && length == 0;
+    for (const LengthAxis& axis : input.lengths) {
+      if (axis.length != length) continue;
+      Dim& dim = input_axis(start, input, axis.axis) = {count, Lane{count}};
+      if (input.spec.dtype != DType::bytes) dim.filler = input.padding;
+      value.guided = input.meaning == Meaning::mask;
+      value.declared = hints.input(input.spec.name).padding.has_value();
+      if (value.guided) value.least = std::min(input.padding, input.unmasked());
+    }
+  }
+  return follow(start, contract, [&](const OutputLayout& output, const Traced& value) {
+    std::vector<std::size_t> trimmed;
+    for (const LengthAxis& axis : output.lengths) {
+      if (axis.length == length && output.kind == Kind::dense) trimmed.push_back(axis.axis);
+    }
+    std::ranges::sort(trimmed);
+    return trimmed == lanes_of(value) &&
+           std::ranges::all_of(trimmed, [&](auto axis) { return value.shape()[axis].whole(); });
+  });
 }
 
 }  // namespace weir

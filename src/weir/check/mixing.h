@@ -4,25 +4,34 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "weir/backend/graph.h"
+#include "weir/batch/contract.h"
+#include "weir/check/hints.h"
 
+// What a graph shows of batching. It fails closed: whatever it can't follow counts as mixing.
+// Trials can't do this job, since a maximum over the batch changes nothing until some request
+// brings a value large enough.
 namespace weir {
 
-// For each input that holds samples, the axis of interest, where it has one.
-using Seeds = std::map<std::string, std::optional<std::int64_t>>;
-
 struct Mixer {
-  std::string node;
-  std::string op_type;
-  std::string action;  // Such as "reduces over", to be followed by the name of the axis.
-  bool selects;        // It picks among the positions, so a stray one shows only when it wins.
+  std::string what;  // Such as "ReduceMax node 'top' reduces over the batch axis".
+  std::optional<std::string> node;
 };
 
-// Follows an axis from the inputs through the graph, to the operators whose result at one
-// position depends on the values at others. Trials can miss these: a maximum over the batch
-// changes nothing until some request brings a value large enough.
-std::vector<Mixer> find_mixers(const Graph& graph, const Seeds& seeds);
+struct GraphFinding {
+  std::optional<Mixer> mixer;
+  // Some operator was passed only because a mask, the lengths or a declared padding feeds it.
+  bool on_trust = false;
+  // By length: the rows of the model's table of positions. The finding holds up to these.
+  std::map<std::size_t, std::int64_t> positions;
+};
+
+// Does each sample's part of each output, as `contract` cuts them, depend on that sample alone?
+GraphFinding follow_batch(const Graph& graph, const Contract& contract);
+
+// And is it the same however far the inputs are padded along `length`?
+GraphFinding follow_padding(const Graph& graph, const Contract& contract, const Hints& hints,
+                            std::size_t length);
 
 }  // namespace weir

@@ -55,6 +55,13 @@ Chooser by_position(std::size_t axis, const Chooser& preferred = by_name("")) {
   };
 }
 
+// Beside [batch, ...], a recurrent state is [layers, batch, width].
+std::optional<std::size_t> first_variable(const TensorSpec& spec) {
+  const auto found = std::ranges::find_if(spec.axes, &Axis::variable);
+  if (found == spec.axes.end()) return std::nullopt;
+  return found - spec.axes.begin();
+}
+
 Chooser by_fixed_size(std::int64_t size, std::size_t least_rank) {
   return [=](const TensorSpec& spec) {
     return spec.axes.size() >= least_rank && spec.axes[0].size == size ? std::optional(0UZ)
@@ -93,6 +100,8 @@ std::vector<Chooser> batch_axis_choosers(const Signature& signature) {
     choosers.push_back(along);
     choosers.push_back(by_name(main.axes[axis].name));
   }
+  const auto batch_first = [](const TensorSpec& input) { return variable_at(input, 0); };
+  if (std::ranges::any_of(signature.inputs, batch_first)) choosers.emplace_back(first_variable);
   choosers.push_back(by_position(0));
   if (main.axes[0].size == 1) choosers.push_back(by_fixed_size(1, std::min(main.axes.size(), 2UZ)));
   return choosers;

@@ -100,7 +100,9 @@ void TrialInputs::share(const Lengths& lengths) {
     const InputLayout& layout = contract_->inputs[input];
     if (layout.kind != Kind::shared) continue;
     if (const std::optional<Tensor>& sample = samples_[input]) {
-      shared_[input] = from_doubles(layout.spec.dtype, sample->shape(), to_doubles(*sample));
+      shared_[input] = sample->dtype() == layout.spec.dtype
+                           ? *sample
+                           : from_doubles(layout.spec.dtype, sample->shape(), to_doubles(*sample));
       continue;
     }
     Shape shape = layout.spec.shape();
@@ -153,13 +155,7 @@ Shape TrialInputs::shape_of(std::size_t input, std::int64_t rows, const Lengths&
 Tensor TrialInputs::fill(std::size_t input, Shape shape, Flavor flavor, const Lengths& lengths) {
   const InputLayout& layout = contract_->inputs[input];
   const std::int64_t count = element_count(shape);
-  if (layout.spec.dtype == DType::bytes) {
-    // Numerals are words to a model that reads words, and numbers to one that parses them.
-    std::vector<std::string> words(static_cast<std::size_t>(count));
-    std::ranges::generate(words, [&] { return std::to_string(random_() % 1000); });
-    return from_strings(std::move(shape),
-                        std::vector<std::string_view>(words.begin(), words.end()));
-  }
+  if (layout.spec.dtype == DType::bytes) return words(input, std::move(shape));
   const bool positional = layout.kind == Kind::dense &&
                           (layout.meaning == Meaning::mask || layout.meaning == Meaning::length);
   if (samples_[input] && !positional) {
@@ -200,23 +196,44 @@ double TrialInputs::draw(std::size_t input, Flavor flavor) {
   return season(is_integer(layout.spec.dtype) ? value * 2 : value, flavor, layout.spec.dtype);
 }
 
-// Tiles the user's sample. Floats are then seasoned; integers, which may be ids, only shuffled.
+Tensor TrialInputs::words(std::size_t input, Shape shape) {
+  std::vector<std::string> made;
+  if (const std::optional<Tensor>& sample = samples_[input]) {
+    for (const std::size_t source : tile(input, sample->shape(), shape)) {
+      const Bytes& word = sample->elements<Bytes>()[source];
+      made.emplace_back(word.data, word.size);
+    }
+  } else {
+    // Numerals are words to a model that reads words, and numbers to one that parses them.
+    made.resize(static_cast<std::size_t>(element_count(shape)));
+    std::ranges::generate(made, [&] { return std::to_string(random_() % 1000); });
+  }
+  return from_strings(std::move(shape), std::vector<std::string_view>(made.begin(), made.end()));
+}
+
+// For each element of `shape`, one of the user's sample, which is repeated from a random row on.
+std::vector<std::size_t> TrialInputs::tile(std::size_t input, const Shape& given, const Shape& shape) {
+  const std::size_t batch_axis = contract_->inputs[input].batch_axis;
+  const auto first_row = static_cast<std::int64_t>(random_() % 1024);
+  std::vector<std::size_t> sources;
+  for (std::int64_t i = 0; i < element_count(shape); ++i) {
+    std::int64_t source = 0;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const std::int64_t at = coordinate(i, shape, axis) + (axis == batch_axis ? first_row : 0);
+      source = (source * given[axis]) + (at % given[axis]);
+    }
+    sources.push_back(static_cast<std::size_t>(source));
+  }
+  return sources;
+}
+
+// Floats are seasoned; integers, which may be ids, only shuffled.
 std::vector<double> TrialInputs::from_sample(std::size_t input, const Shape& shape, Flavor flavor) {
   const InputLayout& layout = contract_->inputs[input];
   const Tensor sample = samples_[input].value_or(Tensor());
   const std::vector<double> given = to_doubles(sample);
-  const auto first_row = static_cast<std::int64_t>(random_() % 1024);
-  std::vector<double> values(static_cast<std::size_t>(element_count(shape)));
-  for (std::int64_t i = 0; double& value : values) {
-    std::int64_t source = 0;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      const std::int64_t at =
-          coordinate(i, shape, axis) + (axis == layout.batch_axis ? first_row : 0);
-      source = (source * sample.shape()[axis]) + (at % sample.shape()[axis]);
-    }
-    value = given[static_cast<std::size_t>(source)];
-    ++i;
-  }
+  std::vector<double> values;
+  for (const std::size_t source : tile(input, sample.shape(), shape)) values.push_back(given[source]);
   const bool shuffled =
       flavor == Flavor::positive ||
       (flavor != Flavor::ordinary && (!is_floating(layout.spec.dtype) || uses_[input].steers));

@@ -50,6 +50,8 @@ class TrialInputs {
   [[nodiscard]] Shape shape_of(std::size_t input, std::int64_t rows, const Lengths& lengths) const;
   Tensor fill(std::size_t input, Shape shape, Flavor flavor, const Lengths& lengths);
   double draw(std::size_t input, Flavor flavor);
+  Tensor words(std::size_t input, Shape shape);
+  std::vector<std::size_t> tile(std::size_t input, const Shape& given, const Shape& shape);
   std::vector<double> from_sample(std::size_t input, const Shape& shape, Flavor flavor);
 
   const Contract* contract_;

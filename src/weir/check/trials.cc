@@ -211,6 +211,7 @@ Finding Trials::padding_far(std::size_t length) {
   if (!probe) probe = subject(1, ladder_.middle, Flavor::positive);
   Lengths limits = contract_->padding_limits.value_or(ladder_.middle);
   std::optional<std::int64_t> rejected;
+  const auto positions = contract_->positions.find(length);
   // Doubles until the model rejects a length, then closes in on the longest that it takes.
   while (probe && !stop_.stop_requested()) {
     const Portion whole = all_of(probe->request);
@@ -219,7 +220,8 @@ Finding Trials::padding_far(std::size_t length) {
     next = rejected ? std::midpoint(limits[length], *rejected)
                     : static_cast<std::int64_t>(
                           std::bit_ceil(static_cast<std::uint64_t>(limits[length] + 1)));
-    if (next == limits[length]) break;
+    if (positions != contract_->positions.end()) next = std::min(next, positions->second);
+    if (next <= limits[length]) break;
     geometry.sample_elements = contract_->footprint().elements(geometry.lengths);
     const auto padded = execute(*contract_, *worker_, {&whole, 1}, geometry, stop_);
     if (!padded) {

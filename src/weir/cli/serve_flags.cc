@@ -160,9 +160,10 @@ void add_data_options(CLI::App& command, ServeOptions& options) {
           "--data-dir",
           [&options](const auto& folder) {
             options.storage.data_dir = folder;
+            options.settings.data_dir = folder;
             options.settings.probe.root = dump_root(folder);
           },
-          "Where tables, their snapshots and the probe's dumps go")
+          "Where tables, their snapshots, demotions and the probe's dumps go")
       ->type_name("DIR")
       ->default_str(storage.data_dir);
   command.add_option("--probe-config", options.probe_config, "A file of probe settings to follow")

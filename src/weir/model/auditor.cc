@@ -33,11 +33,22 @@ Auditor::Auditor(std::string model, const Contract& contract, Verdict verdict,
       enabled_(settings.audit),
       mode_is_users_(settings.hints.mode.has_value()),
       knows_requests_(settings.feeds.empty()),
+      record_(settings.data_dir, model_, settings.files),
       worker_(std::move(worker)),
       dispatcher_(&dispatcher),
       lane_(&lane),
       mode_(verdict.mode),
-      findings_{std::move(verdict)} {}
+      findings_{std::move(verdict)} {
+  const auto kept = mode_is_users_ ? std::nullopt : record_.read();
+  if (kept && kept->mode < mode_) demote(*kept);
+}
+
+void Auditor::demote(const Verdict& verdict) {
+  log::warning("model {}: demoted to {}: {}", quote(model_), to_string(verdict.mode), verdict.reason);
+  findings_.verdict = verdict;
+  mode_ = verdict.mode;
+  dispatcher_->restrict_to(verdict.mode);
+}
 
 void Auditor::consider(std::span<const Rider> riders, const Execution& execution) {
   const bool ran_alone =
@@ -53,9 +64,16 @@ void Auditor::examine(const ServedBatch& served) {
     const std::size_t subject = turn_++ % size;
     const auto mismatch =
         audit(*contract_, *worker_, served, subject, tolerance_, stop_.get_token());
-    const std::scoped_lock lock(mutex_);
-    ++findings_.checked;
-    if (mismatch) judge(*served.portions[subject].request, *mismatch);
+    const Mode before = mode_;
+    {
+      const std::scoped_lock lock(mutex_);
+      ++findings_.checked;
+      if (mismatch) judge(*served.portions[subject].request, *mismatch);
+    }
+    // Outside the lock, since it reads all of the model's files.
+    if (const Status kept = mode_ < before ? record_.write(findings().verdict) : Status(); !kept) {
+      log::warning("model {}: a restart will forget its demotion: {}", quote(model_), kept.error().message);
+    }
   }
 }
 
@@ -80,11 +98,8 @@ void Auditor::judge(const Samples& request, const Mismatch& mismatch) {
       return;
     }
   }
-  log::warning("model {}: demoted to {}: {}", quote(model_), to_string(safe_mode), reason);
-  findings_.verdict = {safe_mode, reason};
   has_suspect_ = has_suspect_ && suspect_.safe_mode < safe_mode;
-  mode_ = safe_mode;
-  dispatcher_->restrict_to(safe_mode);
+  demote({safe_mode, reason});
 }
 
 Mode Auditor::mode_for(const Samples& request) const {

@@ -11,13 +11,14 @@
 #include "weir/base/background_lane.h"
 #include "weir/check/audit.h"
 #include "weir/check/check.h"
+#include "weir/model/demotion.h"
 #include "weir/model/dispatcher.h"
 #include "weir/model/settings.h"
 
 namespace weir {
 
 // Keeps a model's verdict true while it serves: audits batches on the background lane, and lowers
-// the mode when one proves it wrong. Thread-safe.
+// the mode when one proves it wrong, for this run and those after it. Thread-safe.
 class Auditor {
  public:
   struct Findings {
@@ -53,6 +54,7 @@ class Auditor {
 
   void examine(const ServedBatch& served);
   void judge(const Samples& request, const Mismatch& mismatch);
+  void demote(const Verdict& verdict);
 
   const std::string model_;
   const Contract* contract_;
@@ -60,6 +62,7 @@ class Auditor {
   const bool enabled_;
   const bool mode_is_users_;
   const bool knows_requests_;  // Not if tables feed it: their rows come after a mode is chosen.
+  const DemotionRecord record_;
   std::unique_ptr<Worker> worker_;
   Dispatcher* dispatcher_;
   BackgroundLane* lane_;

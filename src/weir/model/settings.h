@@ -40,6 +40,8 @@ struct Settings {
   Duration load_timeout = std::chrono::minutes(5);
 
   bool audit = true;
+  std::filesystem::path data_dir = "weir-data";
+  std::vector<std::filesystem::path> files;  // A demotion lasts until one of these changes.
   Hints hints;
   Declarations declared;
   TextSettings text;

@@ -1,13 +1,17 @@
 #include "weir/probe/replay.h"
 
+#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/compare/capture.h"
 #include "weir/formats/tensor_file.h"
+#include "weir/tensor/npy.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxNpyBytes = std::size_t{1} << 32;
 
 Result<std::vector<std::size_t>> find_parts(const fs::path& folder,
                                             const std::optional<std::string>& id) {
@@ -26,6 +30,12 @@ Result<std::vector<std::size_t>> find_parts(const fs::path& folder,
 }  // namespace
 
 Result<Tensor> read_input(const fs::path& file) {
+  if (lower(file.extension().string()) == ".npy") {
+    WEIR_LET(const std::string bytes, read_file(file, kMaxNpyBytes));
+    if (const auto content = parse_npy_content(bytes); content && holds_strings(content->descr)) {
+      return parse_npy(bytes).transform_error([&](auto error) { return error.within(file.string()); });
+    }
+  }
   WEIR_LET(const auto arrays, read_tensor_file(file));
   if (arrays.size() != 1) return invalid("{} holds {} tensors", file.string(), arrays.size());
   const Array& array = arrays.front().array;

@@ -153,6 +153,7 @@ void make_session(Session* self, std::string yaml, const fs::path& home,
                   const std::optional<fs::path>& data_dir, std::optional<std::string> valkey) {
   Settings settings = value_of(parse_settings(std::move(yaml), ".", {}));
   if (data_dir) settings.probe.root = dump_root(*data_dir);
+  settings.data_dir = data_dir.value_or(settings.data_dir);
   settings.tables = value_of(storage::open_tables(
       {.data_dir = data_dir.value_or("weir-data"), .valkey = std::move(valkey)}));
   new (self) Session(settings, home);

@@ -84,6 +84,13 @@ Result<Settings> Loader::settings_for(const Source& source, const triton::Config
   // What a config declares of an input that is fed from a table is the shape of its keys.
   for (const auto& [input, feed] : settings.feeds) settings.hints.only_shapes.erase(input);
   settings.text.folders = source.folders;
+  settings.files = {source.file};
+  // Its weights, such as model.onnx_data or model.bin.
+  for (const auto& file : Listing(source.file.parent_path()).files) {
+    if (file != source.file && file.stem() == source.file.stem()) settings.files.push_back(file);
+  }
+  if (source.settings_file) settings.files.push_back(*source.settings_file);
+  if (source.config_file) settings.files.push_back(*source.config_file);
   return settings;
 }
 

@@ -116,11 +116,16 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
   const auto output = [&](const std::string& name, const Yaml& node) {
     return read_output(name, node, settings);
   };
+  const auto batch_size = [&](const Yaml& node) -> Status {
+    WEIR_LET(settings.max_batch, number<std::int64_t>(1, kMaxBatchLimit)(node));
+    hints.batches = true;
+    return {};
+  };
   return read_keys(
       root,
       {{"version", read_version},
        key("batching", hints.mode, word(parse_mode, "padded, same-shape or solo")),
-       key("max_batch", settings.max_batch, number<std::int64_t>(1, kMaxBatchLimit)),
+       {"max_batch", batch_size},
        key("max_elements", settings.max_elements, number<std::int64_t>(1, std::int64_t{1} << 40)),
        key("split", settings.split, boolean),
        key("overrun", settings.overrun, boolean),

@@ -103,6 +103,10 @@ std::string model_list_json(const Service& service) {
 
 Result<std::string> graph_json(const Service& service, const ModelName& model) {
   WEIR_LET(const auto served, service.model(model));
+  // Other backends describe a translation, whose nodes are not those of their captures.
+  if (!served->facts().platform.starts_with("onnxruntime")) {
+    return fail(Code::unsupported, "the backend does not show its graphs");
+  }
   WEIR_LET(const Graph graph, served->graph());
   Json operators = Json::array();
   for (const Node& node : graph.nodes) {

@@ -10,6 +10,8 @@
 namespace weir {
 namespace {
 
+constexpr std::size_t kMaxStringLength = 1 << 24;
+
 // What stands between `open` and `close` after `key`, in the header's Python dictionary.
 Result<std::string_view> field(std::string_view header, std::string_view key, char open,
                                char close) {
@@ -26,7 +28,12 @@ Result<std::size_t> item_size(std::string_view descr) {
     const std::size_t size = parse_number<std::uint8_t>(descr.substr(2)).value_or(0);
     if (size > 0) return size;
   }
-  return invalid("dtype {} is not a type of number", quote(descr));
+  if (holds_strings(descr)) {
+    const std::size_t size = parse_number<std::uint32_t>(descr.substr(2)).value_or(0);
+    if (size > 0 && size <= kMaxStringLength) return descr[1] == 'U' ? 4 * size : size;
+  }
+  if (descr == "|O") return invalid("dtype '|O' is pickled; save strings as array.astype(str)");
+  return invalid("dtype {} is not a type of number or of string", quote(descr));
 }
 
 Result<DType> parse_descr(std::string_view descr) {
@@ -68,6 +75,34 @@ std::string to_row_major(std::string_view data, ShapeView shape, std::size_t ele
   return result;
 }
 
+Result<std::string> to_utf8(std::string_view utf32) {
+  std::string text;
+  for (; !utf32.empty(); utf32.remove_prefix(4)) {
+    std::uint32_t code = 0;
+    std::memcpy(&code, utf32.data(), 4);
+    if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
+      return invalid("a string holds U+{:X}, which is not a character", code);
+    }
+    const unsigned more = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+    text += static_cast<char>((more == 0 ? 0 : 0xFF80U >> more) | (code >> (6 * more)));
+    for (unsigned i = more; i-- > 0;) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
+  }
+  return text;
+}
+
+// NumPy fills each string out with NULs.
+Result<Tensor> read_strings(const NpyContent& content) {
+  WEIR_LET(const std::size_t size, item_size(content.descr));
+  std::vector<std::string> strings;
+  for (std::size_t at = 0; at < content.data.size(); at += size) {
+    const std::string_view item = content.data.substr(at, size);
+    WEIR_LET(std::string text, content.descr[1] == 'U' ? to_utf8(item) : std::string(item));
+    text.erase(text.find_last_not_of('\0') + 1);
+    strings.push_back(std::move(text));
+  }
+  return from_strings(content.shape, std::vector<std::string_view>(strings.begin(), strings.end()));
+}
+
 // Takes the header off the front of `file`.
 Result<std::string_view> take_header(std::string_view& file) {
   constexpr std::size_t kLengthAt = kNpyMagic.size() + 2;
@@ -83,6 +118,10 @@ Result<std::string_view> take_header(std::string_view& file) {
 
 }  // namespace
 
+bool holds_strings(std::string_view descr) {
+  return descr.size() >= 3 && (descr[1] == 'U' || descr[1] == 'S');
+}
+
 Result<NpyContent> parse_npy_content(std::string_view file) {
   WEIR_LET(const auto header, take_header(file));
   if (header.contains('[')) return invalid("the array holds records; save each field by itself");
@@ -97,13 +136,14 @@ Result<NpyContent> parse_npy_content(std::string_view file) {
                    count * element, file.size());
   }
 
-  const bool big_endian = descr.starts_with('>');
+  const bool big_endian = descr.starts_with('>') && descr[1] != 'S';
   const bool column_major = order.contains('T');
   if (!big_endian && !column_major) return NpyContent{descr, shape, file};
   const auto data = std::make_shared<std::string>(column_major ? to_row_major(file, shape, element)
                                                                : std::string(file));
   if (big_endian) {
-    const auto word = static_cast<std::ptrdiff_t>(descr[1] == 'c' ? (element + 1) / 2 : element);
+    auto word = static_cast<std::ptrdiff_t>(descr[1] == 'c' ? (element + 1) / 2 : element);
+    if (descr[1] == 'U') word = 4;
     for (const auto bytes : *data | std::views::chunk(word)) std::ranges::reverse(bytes);
   }
   return NpyContent{descr, shape, *data, data};
@@ -111,6 +151,7 @@ Result<NpyContent> parse_npy_content(std::string_view file) {
 
 Result<Tensor> parse_npy(std::string_view file) {
   WEIR_LET(const NpyContent content, parse_npy_content(file));
+  if (holds_strings(content.descr)) return read_strings(content);
   WEIR_LET(const DType dtype, parse_descr(content.descr));
   return from_raw(dtype, content.shape, content.data);
 }

@@ -17,10 +17,12 @@ struct NpyContent {
   Owner reordered;
 };
 
-// Reads an array of numbers or of opaque elements, and checks its size against its shape.
+// Reads an array of numbers, strings or opaque elements, and checks its size against its shape.
 Result<NpyContent> parse_npy_content(std::string_view file);
 
-// A copy of an array of booleans, integers or floats.
+bool holds_strings(std::string_view descr);
+
+// A copy of an array of booleans, integers, floats or strings. Unicode strings become UTF-8.
 Result<Tensor> parse_npy(std::string_view file);
 
 }  // namespace weir

@@ -67,6 +67,7 @@ Settings to_settings(const Config& config, Settings defaults) {
 
   declare_tensors(config, defaults.declared);
   Hints& hints = defaults.hints;
+  hints.batches = hints.batches || config.max_batch > 0;
   for (const Declared& input : config.inputs) hints.only_shapes[input.name] = input.model_shape();
   packs(config) ? hint_packing(config, hints) : hint_no_batching(config, hints);
   if (!hints.inputs.empty()) hints.origin = "config.pbtxt or weir.yaml";
