@@ -152,10 +152,11 @@ def weir(program: Path) -> Iterator[Weir]:
 
 @contextmanager
 def valkey() -> Iterator[Valkey]:
-    """Its append-only file is synced each second, and never rewritten, which is to its benefit."""
+    """It syncs before it replies, as Weir does. Its file is never rewritten, to its benefit."""
     port = free_port()
     options = ["--bind", HOST, "--port", str(port), "--save", "", "--appendonly", "yes"]
-    with _running([_VALKEY, *options, "--auto-aof-rewrite-percentage", "0"], port) as pid:
+    options += ["--appendfsync", "always", "--auto-aof-rewrite-percentage", "0"]
+    with _running([_VALKEY, *options], port) as pid:
         yield Valkey(pid, port)
 
 

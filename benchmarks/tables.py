@@ -45,8 +45,19 @@ def measure(weir: Path) -> Iterator[Verdict]:
             ratio, measured = _race(stores, drawn, lambda store, some: store.pull(some, _DIM))
             yield Verdict(f"Pulls, {name}", "4x Valkey's MGET", measured, ratio >= 4)
         for name, drawn in draws.items():
-            _, measured = _race(stores, drawn, lambda store, some: store.push(some, _rows(some)))
-            yield Verdict(f"Pushes, {name}", "none; beside pipelined SET", measured, True)
+            # Pipelined SETs are synced as they arrive, and one MSET once, so both are tried.
+            for rival, encode in {"pipelined SET": _as_push, "MSET": _as_load}.items():
+                ratio, measured = _race(stores, drawn, encode)
+                goal = f"Valkey's {rival}, with appendfsync always"
+                yield Verdict(f"Pushes, {name}", goal, measured, ratio >= 1)
+
+
+def _as_push(store: Weir | Valkey, keys: Keys) -> Message:
+    return store.push(keys, _rows(keys))
+
+
+def _as_load(store: Weir | Valkey, keys: Keys) -> Message:
+    return store.load(keys, _rows(keys))
 
 
 def _merge(program: Path) -> Verdict:

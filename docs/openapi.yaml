@@ -248,7 +248,8 @@ paths:
     get: {operationId: listTables, tags: [Tables], security: *admin, summary: Every table,
       responses: {default: *error, '200': {description: OK, content: {application/json: {
         schema: {type: object, additionalProperties: false, required: [tables],
-          properties: {tables: {type: array, items: {$ref: '#/components/schemas/Table'}}}}}}}}}
+          properties: {tables: {type: array, items: {$ref: '#/components/schemas/Table'}},
+            damaged: {type: array, items: {type: string}}}}}}}}}
   /weir/tables/{name}:
     get: {operationId: getTable, tags: [Tables], security: *admin, parameters: [*table],
       summary: A table's spec and counts,

@@ -12,6 +12,7 @@ namespace weir::fuzz {
 void request(std::string_view input);   // A whole HTTP request, and its body by its route.
 void tensor(std::string_view input);    // A binary tensor with offsets, batched and joined again.
 void dump(std::string_view input);      // A file of a dump, or any tensor file.
+void log(std::string_view input);       // The log of the tables' database.
 void snapshot(std::string_view input);  // A table's snapshot, whose checksum is made right.
 void settings(std::string_view input);  // Any file of settings, or a reply of the hub's.
 

@@ -44,7 +44,7 @@ def test_a_kill_loses_no_acknowledged_push(tmp_path, kills):
     moments = random.Random(0)
     acknowledged = np.zeros(CLIENTS, int)
     for life in range(kills + 1):
-        server = Server("--data-dir", tmp_path, *["--table-sync"] * (life % 2))
+        server = Server("--data-dir", tmp_path, *["--no-table-sync"] * (life % 2))
         try:
             table = ServedTable(server, "t", dim=DIM)
             held = whole_pushes(table)
@@ -88,6 +88,25 @@ def test_a_full_disk_refuses_the_push_and_recovers(tmp_path):
         assert table.post("push", **big | {"sequence": 2}).status == 507
     rows = Folder(tmp_path).export("t")
     assert rows == {key: [2 if key < 1000 else 1] * 16 for key in range(2000)}
+
+
+def test_a_table_is_dropped_on_a_full_disk(tmp_path):
+    server = Server("--data-dir", tmp_path)
+    try:
+        for name in ("t", "other"):
+            ServedTable(server, name, dim=1).do("push", keys=[1], values=[[1]])
+        limit = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, limit[1]))
+        assert server.request("DELETE", "/weir/tables/t").status == 200
+        assert server.get("/weir/tables/t").status == 404
+        assert server.request("PUT", "/weir/tables/t", '{"dim": 2}').status == 507
+    finally:
+        server.process.kill()
+        server.process.wait()
+    folder = Folder(tmp_path)
+    assert [table["name"] for table in folder.do("list")["tables"]] == ["other"]
+    assert folder.do("create", "t", '{"dim": 2}')["rows"] == 0
+    assert (folder.export("t"), folder.export("other")) == ({}, {1: [1]})
 
 
 def test_the_memory_limit_refuses_only_new_rows(serve, tmp_path):

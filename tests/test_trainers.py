@@ -176,14 +176,19 @@ def test_async_refuses_bad_counts_at_once(tables):
     assert table.lookup([1, 2])[1].tolist() == [True, False]
 
 
-def test_async_says_what_a_refusal_lost(tables):
+@pytest.mark.parametrize("merged", [False, True])
+def test_async_loses_only_the_push_that_overflows(tables, merged):
     table = tables.create("t", dim=1)
-    table.push([1], [3e38])
     with weir.AsyncTrainer(wait=NEVER) as trainer:
         trainer.push(table, [1], [3e38])
-        trainer.push(table, [2], [1])
-        with pytest.raises(weir.InvalidError, match="all 2 pushes in that send are lost"):
+        if not merged:
             trainer.flush()
+        trainer.push(table, [2], [1])
+        trainer.push(table, [1, 2], [[3e38], [10]])
+        trainer.push(table, [2], [100])
+        with pytest.raises(weir.InvalidError, match="overflow the row of key 1"):
+            trainer.flush()
+        assert table.pull([1, 2]).tolist() == [[np.float32(3e38)], [101]]
 
 
 def test_copies_share_the_table_and_the_trainer(tables):

@@ -141,6 +141,32 @@ def test_cached_rows_do_not_outlive_the_bound_when_valkey_is_gone(tmp_path):
         assert table.post("pull", keys=[7]).status == 503
 
 
+def test_a_push_is_acknowledged_only_once_a_replica_has_it(tmp_path):
+    with (
+        Node(tmp_path / "primary", "--repl-diskless-sync-delay", 0) as primary,
+        Node(tmp_path / "standby", "--replicaof", "127.0.0.1", primary.port) as standby,
+        replica(primary.url) as server,
+        replica(primary.url, "--no-table-sync") as hasty,
+    ):
+        wait_until(lambda: "state=online" in (primary.info("slave0") or ""))
+        table = Table(server, "t").create()
+        standby.process.send_signal(signal.SIGSTOP)
+        table.on(hasty).push([7], client="c", sequence=1)
+        # The retry finds its rows in place, which is not enough.
+        with ThreadPoolExecutor(2) as pool:
+            pushes = [pool.submit(table.try_push, [7], client=c, sequence=1) for c in "cd"]
+        for reply in (push.result() for push in pushes):
+            assert (reply.status, "no replica of Valkey" in reply.error) == (503, True)
+        standby.process.send_signal(signal.SIGCONT)
+        assert table.push([7], client="d", sequence=1)["duplicate"]
+        table.push([7])
+
+        primary.kill()
+        standby("REPLICAOF", "NO", "ONE")
+        with replica(standby.url) as successor:
+            assert table.on(successor).rows([7]) == ones([7], 3)
+
+
 def test_a_password_is_used_and_never_shown(tmp_path):
     options = ["--requirepass", "open@sesame", "--maxmemory-policy", "allkeys-lru"]
     with Node(tmp_path, *options, "--appendonly", "no") as node:
@@ -182,11 +208,9 @@ def test_service_follows_a_failover(tmp_path):
     ):
         primary, standby = nodes[0], nodes[3]
         standby("CLUSTER", "REPLICATE", primary("CLUSTER", "MYID"))
+        wait_until(lambda: "state=online" in (primary.info("slave0") or ""))
         table = Table(server, "t").create()
         table.push(KEYS, client="c", sequence=1)
-        wait_until(lambda: standby.info("master_link_status") == "up")
-        written = int(primary.info("master_repl_offset"))
-        wait_until(lambda: int(standby.info("master_repl_offset")) >= written)
 
         primary.kill()
         wait_for_service(table)

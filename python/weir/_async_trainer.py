@@ -5,8 +5,9 @@ import threading
 import time
 from dataclasses import dataclass, field
 
-from weir._errors import WeirError
+from weir._errors import InvalidError
 from weir._rows import Floats, Keys, merge
+from weir._table_link import REFUSALS
 from weir._tables import Table
 from weir._trainer import Trainer, require_positive
 
@@ -24,6 +25,7 @@ class AsyncTrainer(Trainer):
 
     A table's pushes go as one when there are `count` of them, or the first is `wait` seconds old.
     A push blocks while `count` are queued already. The next call raises what a send failed with.
+    A push that the server refuses fails alone.
     """
 
     def __init__(self, *, count: int = 20, wait: float = 0.05) -> None:
@@ -32,30 +34,27 @@ class AsyncTrainer(Trainer):
         self._count = count
         self._wait = wait
         self._queues: dict[str, _Queue] = {}
-        self._failure: Exception | None = None
+        self._failure: Exception | None = None  # Of a push that is kept. It ends the thread.
+        self._refusal: Exception | None = None  # Of one that can never succeed.
         self._sending = False
-        self._merged = 0  # How many pushes went into the latest send.
+        # The pushes that were merged into the one in the outbox, if there were several.
+        self._merged: list[tuple[Table, Keys, Floats]] = []
 
     def step(self) -> None:
         with self._lock:
             self._check()
 
     def flush(self) -> None:
-        refused: Exception | None = None
         with self._lock:
             if self._outbox:
                 self._failure = None  # That push is about to be tried again.
             while self._failure or self._sending or self._queues or self._outbox:
-                if self._failure and not self._outbox:  # For good, but the rest must still go.
-                    refused, self._failure = refused or self._failure, None
-                    continue
-                self._check()
+                self._resume()
                 for queue in self._queues.values():
                     queue.due = 0
                 self._lock.notify_all()
                 self._lock.wait()
-        if refused:
-            raise refused
+            self._check()
 
     def _take(self, table: Table, keys: Keys, rows: Floats) -> None:
         self._check()
@@ -71,6 +70,12 @@ class AsyncTrainer(Trainer):
 
     def _check(self) -> None:
         """Raises a failure once, or else sees that whatever is left is being sent."""
+        if refusal := self._refusal:
+            self._refusal = None
+            raise refusal
+        self._resume()
+
+    def _resume(self) -> None:
         if failure := self._failure:
             self._failure = None
             raise failure
@@ -81,21 +86,33 @@ class AsyncTrainer(Trainer):
 
     def _send_all(self) -> None:
         try:
-            self._outbox.send()
+            self._send_outbox()
             while due := self._next():
                 table, queue = due
-                self._merged = len(queue.pushes)
+                if len(queue.pushes) > 1:
+                    self._merged = [(table, *push) for push in queue.pushes]
                 self._outbox.append(table._prepare(*merge(queue.pushes, dense=table.dense)))
-                self._outbox.send()
+                self._send_outbox()
         except Exception as error:
-            failure = error
-            if isinstance(error, WeirError) and not self._outbox and self._merged > 1:
-                failure = type(error)(f"{error}; all {self._merged} pushes in that send are lost")
-            _log.warning("a push failed: %s", failure)  # There may be no next call.
+            _log.warning("a push failed: %s", error)  # There may be no next call.
             with self._lock:
-                self._failure = failure
+                self._failure = error
                 self._sending = False
                 self._lock.notify_all()
+
+    def _send_outbox(self) -> None:
+        while self._outbox:
+            try:
+                self._outbox.send()
+            except REFUSALS as error:
+                # Valkey may have applied some rows of a push that it refuses, and then says so.
+                if self._merged and isinstance(error, InvalidError) and "partly applied" not in str(error):
+                    self._outbox.extend(table._prepare(keys, rows) for table, keys, rows in self._merged)
+                else:
+                    _log.warning("a push was refused: %s", error)
+                    with self._lock:
+                        self._refusal = self._refusal or error
+            self._merged = []
 
     def _next(self) -> tuple[Table, _Queue] | None:
         """Blocks until a queue is due. With none left, the thread's work is over."""

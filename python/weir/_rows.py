@@ -64,6 +64,7 @@ def check_counts(table: str, rows: Floats) -> None:
         )
 
 
+@np.errstate(over="ignore", invalid="ignore")  # The server refuses a sum that is not finite.
 def merge(pushes: Sequence[tuple[Keys, Floats]], *, dense: bool) -> tuple[Keys, Floats]:
     """One push with each key once, and the sum of its rows."""
     keys, rows = (np.concatenate(parts) for parts in zip(*pushes, strict=True))

@@ -16,6 +16,9 @@ from weir._connection import Connections
 from weir._errors import InvalidError, NotFoundError, UnavailableError, UnsupportedError
 from weir._rows import Floats, Keys
 
+# A push that fails with one of these would fail again.
+REFUSALS = (InvalidError, NotFoundError, UnsupportedError)
+
 _BINARY = {"Content-Type": "application/octet-stream"}
 
 
@@ -96,7 +99,7 @@ class Outbox(deque[Push]):
         while self:
             try:
                 self[0].send()
-            except (InvalidError, NotFoundError, UnsupportedError):
+            except REFUSALS:
                 self.popleft()
                 raise
             self.popleft()

@@ -169,7 +169,9 @@ void add_data_options(CLI::App& command, ServeOptions& options) {
   command.add_option("--probe-config", options.probe_config, "A file of probe settings to follow")
       ->type_name("FILE")
       ->envname("ATB_DUMP_CONFIG");
-  command.add_flag("--table-sync", storage.sync, "Acknowledge a push only once it is on the disk");
+  command.add_flag_function(
+      "--no-table-sync,!--table-sync", [&storage](std::int64_t given) { storage.sync = given <= 0; },
+      "Acknowledge a push before it is on the disk, or on a replica of Valkey's");
   command.add_option("--table-memory", storage.max_bytes, "The most memory for all tables")
       ->type_name("SIZE")
       ->transform(CLI::AsSizeValue(false).description(""));

@@ -14,7 +14,7 @@ namespace weir::cli {
 namespace {
 
 struct TableFlags {
-  storage::StorageOptions storage{.data_dir = "weir-data", .sync = true, .cache_staleness = {}};
+  storage::StorageOptions storage{.data_dir = "weir-data", .cache_staleness = {}};
   std::string url;
   std::string admin_key;
   bool json = false;
@@ -24,6 +24,7 @@ struct TableFlags {
   std::string snapshot;
   std::string mode = "all";
   std::optional<std::string> since;
+  std::optional<std::string> to_repair;
   params::ExchangeFiles files;
 };
 
@@ -35,7 +36,8 @@ struct TableAction {
 
 std::string table_listing(const Json& reply, const std::string& /*place*/) {
   const Json& tables = reply.at("tables");
-  if (tables.empty()) return "There are no tables.";
+  const Json damaged = reply.value("damaged", Json::array());
+  if (tables.empty() && damaged.empty()) return "There are no tables.";
   std::size_t width = 4;
   for (const Json& table : tables) width = std::max(width, table.value("name", "").size());
   const auto line = [&](const auto& name, const auto&... cells) {
@@ -47,7 +49,23 @@ std::string table_listing(const Json& reply, const std::string& /*place*/) {
                                   table.value("rule", ""), table.value("dim", 0UL),
                                   table.value("rows", 0UL), table.value("resident_bytes", 0UL)));
   }
+  for (const Json& name : damaged) {
+    text += std::format("\n{:{}}  is damaged; see `weir table repair`", printable(name.get<std::string>()), width);
+  }
   return text;
+}
+
+std::string repair_report(const Json& reply, const std::string& place) {
+  if (reply.at("original").is_null()) return std::format("Nothing needs repair in {}.", place);
+  std::string text;
+  for (const Json& table : reply.at("repaired")) {
+    const std::string name = quote(table.value("name", ""));
+    text += table.at("rows").is_null()
+                ? std::format("Table {} is gone: its spec could not be read.\n", name)
+                : std::format("Table {} has {} rows. Some may be missing or out of date.\n", name,
+                              table.value("rows", 0UL));
+  }
+  return text + std::format("The original is in {}.", reply.value("original", ""));
 }
 
 // Such as "Saved 3 rows from the folder data."
@@ -75,7 +93,11 @@ std::vector<TableAction> add_catalog_actions(CLI::App& command, TableFlags& flag
   create->add_option("SPEC", flags.spec, R"(Such as '{"dim": 16, "rule": "adagrad"}')")
       ->type_name("")
       ->required();
+  CLI::App* repair =
+      command.add_subcommand("repair", "Keep what can be read of damaged tables")->fallthrough();
+  repair->add_option("NAME", flags.to_repair, "The table; by default all")->type_name("");
   return {
+      {repair, [&](TableSite& site) { return site.repair(flags.to_repair); }, repair_report},
       {list, [](TableSite& site) { return site.list(); }, table_listing},
       {create,
        [&](TableSite& site) {
@@ -148,7 +170,9 @@ std::optional<std::string> ambient_valkey() {
 }
 
 Result<Exit> run_table_action(const TableFlags& flags, const TableAction& action) {
-  if (action.flags->get_name() != "list") WEIR_TRY(params::check_name("table", flags.name));
+  if (const std::string& verb = action.flags->get_name(); verb != "list" && verb != "repair") {
+ WEIR_TRY(params::check_name("table", flags.name));
+}
   WEIR_LET(const auto site, flags.url.empty() ? local_table_site(flags.storage)
                                               : remote_table_site(flags.url, flags.admin_key));
   WEIR_LET(const Json reply, action.run(*site));

@@ -1,4 +1,5 @@
 #include "weir/cli/table_site.h"
+#include "weir/storage/repair.h"
 #include "weir/storage/valkey_address.h"
 
 namespace weir::cli {
@@ -22,8 +23,8 @@ Result<std::string> place_of(const storage::StorageOptions& options) {
 
 class LocalTableSite final : public TableSite {
  public:
-  LocalTableSite(std::shared_ptr<params::Tables> tables, std::string place)
-      : tables_(std::move(tables)), place_(std::move(place)) {}
+  LocalTableSite(std::shared_ptr<params::Tables> tables, std::string place, storage::StorageOptions options)
+      : tables_(std::move(tables)), place_(std::move(place)), options_(std::move(options)) {}
 
   [[nodiscard]] std::string place() const override { return place_; }
 
@@ -33,7 +34,10 @@ class LocalTableSite final : public TableSite {
     for (const auto& table : tables) {
       WEIR_LET(listed.emplace_back(), table_json(*table));
     }
-    return Json{{"tables", listed}};
+    Json reply{{"tables", listed}};
+    WEIR_LET(const auto damaged, tables_->damaged());
+    if (!damaged.empty()) reply["damaged"] = damaged;
+    return reply;
   }
 
   Result<Json> create(const std::string& name, const params::Spec& spec) override {
@@ -88,9 +92,20 @@ class LocalTableSite final : public TableSite {
     return Json{{"rows", rows}};
   }
 
+  Result<Json> repair(const std::optional<std::string>& name) override {
+    if (options_.valkey) return invalid("repair works on a data folder, and not on Valkey");
+    WEIR_LET(const auto done, storage::repair_tables(options_.data_dir / "tables", name));
+    Json tables = Json::array();
+    for (const auto& [table, rows] : done.tables) {
+      tables.push_back({{"name", table}, {"rows", rows ? Json(*rows) : Json()}});
+    }
+    return Json{{"repaired", tables}, {"original", done.original ? Json(done.original->string()) : Json()}};
+  }
+
  private:
   std::shared_ptr<params::Tables> tables_;
   std::string place_;
+  storage::StorageOptions options_;
 };
 
 }  // namespace
@@ -98,7 +113,7 @@ class LocalTableSite final : public TableSite {
 Result<std::unique_ptr<TableSite>> local_table_site(const storage::StorageOptions& options) {
   WEIR_LET(auto tables, storage::open_tables(options));
   WEIR_LET(auto place, place_of(options));
-  return std::make_unique<LocalTableSite>(std::move(tables), std::move(place));
+  return std::make_unique<LocalTableSite>(std::move(tables), std::move(place), options);
 }
 
 }  // namespace weir::cli

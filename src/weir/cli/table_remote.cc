@@ -59,6 +59,10 @@ class RemoteTableSite final : public TableSite {
         "into another folder, and export that");
   }
 
+ Result<Json> repair(const std::optional<std::string>&) override {
+    return invalid("repair works on a data folder; stop the server, and give its --data-dir");
+  }
+
  private:
   Result<Json> call(const char* method, const std::string& path, const std::string& body = "") {
     const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
@@ -81,7 +85,7 @@ class RemoteTableSite final : public TableSite {
       curl_easy_setopt(curl.get(), CURLOPT_XOAUTH2_BEARER, admin_key_.c_str());
     }
     if (const CURLcode code = curl_easy_perform(curl.get()); code != CURLE_OK) {
-      return fail(Code::unavailable, "can't reach {}: {}", url_, curl_easy_strerror(code));
+      return fail(Code::unavailable, "can't reach {}: {}", place(), curl_easy_strerror(code));
     }
     long status = 0;
     curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &status);
@@ -90,7 +94,7 @@ class RemoteTableSite final : public TableSite {
     if (json.contains("error") && json["error"].is_string()) {
       return invalid("{}", json["error"].get<std::string>());
     }
-    return invalid("{} answered with status {} and {}", url_, status, quote(reply));
+    return invalid("{} answered with status {} and {}", place(), status, quote(reply));
   }
 
   std::string url_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "weir/base/error.h"
@@ -28,6 +29,9 @@ class TableSite {
   virtual Result<Json> load(const std::string& name, const std::string& snapshot) = 0;
   virtual Result<Json> import_from(const std::string& name, const params::ExchangeFiles& files) = 0;
   virtual Result<Json> export_to(const std::string& name, const params::ExchangeFiles& files) = 0;
+
+  // Of one table, or of all that are damaged.
+  virtual Result<Json> repair(const std::optional<std::string>& name) = 0;
 };
 
 // A data folder that no server holds, or Valkey. There, a snapshot with a '/' in it is a path.

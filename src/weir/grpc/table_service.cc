@@ -93,6 +93,8 @@ Status table_list(const TableCall<v1::ListRequest>& call) {
     if (!info && info.error().code == Code::not_found) continue;  // Dropped meanwhile.
     WEIR_LET(*reply.add_tables(), std::move(info));
   }
+  WEIR_LET(const auto damaged, call.tables->damaged());
+  reply.mutable_damaged()->Assign(damaged.begin(), damaged.end());
   return call.send(reply);
 }
 

@@ -100,14 +100,17 @@ Result<Response> encode_table(params::Table& table) {
   return Response{.body = dump(json)};
 }
 
-Result<Response> encode_tables(std::span<const std::shared_ptr<params::Table>> tables) {
+Result<Response> encode_tables(std::span<const std::shared_ptr<params::Table>> tables,
+                               const std::vector<std::string>& damaged) {
   Json list = Json::array();
   for (const auto& table : tables) {
     auto json = table_json(*table);
     if (!json && json.error().code == Code::not_found) continue;  // Dropped meanwhile.
     WEIR_LET(list.emplace_back(), std::move(json));
   }
-  return Response{.body = dump({{"tables", std::move(list)}})};
+  Json reply{{"tables", std::move(list)}};
+  if (!damaged.empty()) reply["damaged"] = damaged;
+  return Response{.body = dump(reply)};
 }
 
 }  // namespace weir::http

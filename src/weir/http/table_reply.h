@@ -20,6 +20,7 @@ Response encode_snapshot(const params::SnapshotSummary& summary);
 
 // These count the rows, which may block.
 Result<Response> encode_table(params::Table& table);
-Result<Response> encode_tables(std::span<const std::shared_ptr<params::Table>> tables);
+Result<Response> encode_tables(std::span<const std::shared_ptr<params::Table>> tables,
+                               const std::vector<std::string>& damaged);
 
 }  // namespace weir::http

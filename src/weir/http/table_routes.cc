@@ -48,7 +48,8 @@ Status start_on(params::Lane lane, TableCall call, TableAction action) {
 
 Status list_tables(const TableCall& call) {
   WEIR_LET(const auto tables, call.tables->list());
-  return call.send(encode_tables(tables));
+  WEIR_LET(const auto damaged, call.tables->damaged());
+  return call.send(encode_tables(tables, damaged));
 }
 
 Status get_table(const TableCall& call) {

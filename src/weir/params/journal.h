@@ -49,9 +49,10 @@ class Journal {
   // `create` is set. The other calls come after it has.
   virtual Result<bool> open(bool /*create*/) { return true; }
 
-  virtual Result<std::map<std::string, Spec>> tables() { return {}; }
+  // A table that is known to be damaged has the reason in place of its spec.
+  virtual Result<std::map<std::string, Result<Spec>>> tables() { return {}; }
 
-  // Hands over everything that a table holds, in pieces.
+  // Hands over everything that a table holds, in pieces. Code::internal means that it is damaged.
   virtual Status replay(const std::string& /*table*/,
                         const std::function<Status(const Changes&)>& /*restore*/) {
     return {};
@@ -59,7 +60,11 @@ class Journal {
 
   virtual Status create(const std::string& /*table*/, const Spec& /*spec*/) { return {}; }
   virtual Status drop(const std::string& /*table*/) { return {}; }
-  virtual Status write(const std::string& /*table*/, const Changes& /*changes*/) { return {}; }
+
+  // In order, and all or none.
+  virtual Status write(const std::string& /*table*/, std::span<const Changes> /*changes*/) {
+    return {};
+  }
 };
 
 }  // namespace weir::params

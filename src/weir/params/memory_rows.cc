@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <shared_mutex>
+#include <unordered_map>
 
 namespace weir::params {
 namespace {
@@ -58,53 +59,124 @@ Status MemoryRows::pull(std::span<const Key> keys, std::span<float> values,
   });
 }
 
+// Changes that have been worked out, and are yet to be written.
+struct MemoryRows::Staged {
+  explicit Staged(std::size_t maps) : added(maps) {}
+
+  [[nodiscard]] bool has_client_of(std::span<const PushId> others) const {
+    return std::ranges::any_of(others, [&](const PushId& id) {
+      return std::ranges::contains(ids, id.client, &PushId::client);
+    });
+  }
+
+  // Done only when another change follows, so one that comes alone costs nothing more.
+  void index() {
+    for (; indexed < changes.size(); ++indexed) {
+      changes[indexed].for_each([&](Key key, std::span<const float> row) { latest[key] = row; });
+    }
+  }
+
+  std::vector<Change*> owners;
+  std::vector<Changes> changes;
+  std::vector<PushId> ids;
+  std::vector<std::size_t> added;  // Rows, for each map.
+  std::unordered_map<Key, std::span<const float>> latest;
+  std::size_t indexed = 0;
+};
+
 Result<Outcome> MemoryRows::change(std::span<const Key> keys, const Edit& edit,
                                    std::span<const PushId> ids) {
+  Change mine{keys, &edit, ids};
+  changes_.run(mine, std::bind_front(&MemoryRows::change_all, this));
+  return mine.result.value_or(fail(Code::unavailable, "out of memory for the change"));
+}
+
+void MemoryRows::change_all(const std::vector<Change*>& group) {
   const std::scoped_lock lock(writing_);
+  Staged staged(maps_.size());
+  for (Change* change : group) {
+    // Whether it is a retry depends on how its client's earlier push ends.
+    if (staged.has_client_of(change->ids)) write(staged);
+    if (auto outcome = stage(*change, staged); outcome == Outcome::applied) {
+      staged.owners.push_back(change);
+    } else {
+      change->result = std::move(outcome);
+    }
+  }
+  write(staged);
+}
+
+// Adds to `staged` only if the outcome is `applied`.
+Result<Outcome> MemoryRows::stage(const Change& change, Staged& staged) {
   if (dropped_) return was_dropped();
-  for (const PushId& id : ids) {
+  for (const PushId& id : change.ids) {
     WEIR_LET(const bool seen, receipts_.has(id));
     if (seen) return Outcome::duplicate;
   }
+  staged.index();
   Changes changes;
-  changes.receipts = receipts_.plan(ids);
-  std::vector<std::size_t> added(maps_.size());
+  std::vector<std::size_t> added = staged.added;
   Row row;
-  const auto stage = [&](std::size_t i, std::span<const float> old) -> Status {
+  const auto edit = [&](std::size_t i, std::span<const float> old) -> Status {
+    const auto newer = staged.latest.find(change.keys[i]);
+    if (newer != staged.latest.end()) old = newer->second;
     row.assign(old.begin(), old.end());
-    WEIR_TRY(edit(i, row));
-    if (!same_bits(row, old)) changes.add(keys[i], row);
+    WEIR_TRY((*change.edit)(i, row));
+    if (!same_bits(row, old)) changes.add(change.keys[i], row);
     if (row.size() != old.size()) count_row(maps_, row.size(), added);
     return {};
   };
-  WEIR_TRY(with_rows(keys, stage));
-  if (changes.size() == 0 && ids.empty()) return Outcome::applied;
-
-  Status status = make_room(added, backing_->max_bytes);
-  if (status) status = backing_->journal->write(name_, changes);
-  if (status) commit(changes);
-  settle();
-  return status.transform([] { return Outcome::applied; });
+  WEIR_TRY(with_rows(change.keys, edit));
+  if (changes.size() == 0 && change.ids.empty()) return Outcome::applied;
+  WEIR_TRY(make_room(added, backing_->max_bytes));
+  staged.added = std::move(added);
+  staged.changes.push_back(std::move(changes));
+  staged.ids.append_range(change.ids);
+  return Outcome::applied;
 }
 
-// Claims memory for more rows. settle() gives back what was not used.
+void MemoryRows::write(Staged& staged) {
+  Status written;
+  if (!staged.changes.empty()) {
+    staged.changes.back().receipts = receipts_.plan(staged.ids);
+    written = backing_->journal->write(name_, staged.changes);
+  }
+  if (written) std::ranges::for_each(staged.changes, std::bind_front(&MemoryRows::commit, this));
+  settle();
+  for (Change* owner : staged.owners) {
+    owner->result = written.transform([] { return Outcome::applied; });
+  }
+  staged = Staged(maps_.size());
+}
+
+// Claims memory for more rows, unless it fails. settle() gives back what was not used.
 Status MemoryRows::make_room(const std::vector<std::size_t>& added,
                              std::optional<std::uint64_t> max_bytes) {
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < maps_.size(); ++i) {
     bytes += maps_[i].bytes_for(maps_[i].size() + added[i]);
   }
-  const std::uint64_t growth = bytes - bytes_.exchange(bytes);
+  const std::uint64_t growth = bytes - bytes_;
   if (growth == 0) return {};
-  if (const std::uint64_t total = backing_->bytes += growth; max_bytes && total > *max_bytes) {
-    return fail(Code::exhausted,
-                "the new rows would bring tables to {} bytes of memory, and the "
-                "limit is {}",
-                total, *max_bytes);
+  const auto grow = [&](std::uint64_t total) -> Status {
+    if (max_bytes && total > *max_bytes) {
+      return fail(Code::exhausted,
+                  "the new rows would bring tables to {} bytes of memory, and the limit is {}",
+                  total, *max_bytes);
+    }
+    const std::scoped_lock lock(reading_);
+    for (std::size_t i = 0; i < maps_.size(); ++i) {
+      WEIR_TRY(maps_[i].fit(maps_[i].size() + added[i]));
+    }
+    return {};
+  };
+  const Status grown = grow(backing_->bytes += growth);
+  if (grown) {
+    bytes_ = bytes;
+  } else {
+    backing_->bytes -= growth;
   }
-  const std::scoped_lock lock(reading_);
-  for (std::size_t i = 0; i < maps_.size(); ++i) WEIR_TRY(maps_[i].fit(maps_[i].size() + added[i]));
-  return {};
+  return grown;
 }
 
 void MemoryRows::commit(const Changes& changes) {

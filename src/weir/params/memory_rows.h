@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "weir/params/fair_mutex.h"
+#include "weir/params/group_commit.h"
 #include "weir/params/journal.h"
 #include "weir/params/receipts.h"
 #include "weir/params/row_map.h"
@@ -24,7 +25,8 @@ struct Backing {
 };
 
 // A table of the embedded store. A change is worked out on the side, written to the journal, and
-// only then copied in. So it is all or nothing, and pulls wait only for the copying.
+// only then copied in. So it is all or nothing, and pulls wait only for the copying. Changes
+// that arrive during a write are worked out one after another, and share the next.
 class MemoryRows final : public Rows {
  public:
   MemoryRows(std::string name, const Spec& spec, std::shared_ptr<Backing> backing);
@@ -44,7 +46,21 @@ class MemoryRows final : public Rows {
   [[nodiscard]] bool atomic() const override { return true; }
   bool applied(const PushId& id) override;
 
+  // How many changes wait for the write before theirs.
+  [[nodiscard]] std::size_t waiting() const { return changes_.waiting(); }
+
  private:
+  struct Change {
+    std::span<const Key> keys;
+    const Edit* edit;
+    std::span<const PushId> ids;
+    std::optional<Result<Outcome>> result;
+  };
+  struct Staged;
+
+  void change_all(const std::vector<Change*>& group);
+  Result<Outcome> stage(const Change& change, Staged& staged);
+  void write(Staged& staged);
   template <typename Use>
   Status with_rows(std::span<const Key> keys, Use use) const;
   Status make_room(const std::vector<std::size_t>& added, std::optional<std::uint64_t> max_bytes);
@@ -53,6 +69,8 @@ class MemoryRows final : public Rows {
 
   const std::string name_;
   const std::shared_ptr<Backing> backing_;
+
+  GroupCommit<Change> changes_;
 
   // Altering what follows takes both locks, and reading it either.
   std::mutex writing_;

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <ranges>
 
+#include "weir/base/log.h"
 #include "weir/params/memory_rows.h"
 
 namespace weir::params {
@@ -19,12 +20,14 @@ class MemoryStore final : public Store {
     if (auto rows = known(name)) return rows;
     const std::scoped_lock lock(altering_);
     WEIR_TRY(load(false));
+    WEIR_TRY(check_sound(name));
     return known(name);
   }
 
   Result<std::shared_ptr<Rows>> create(const std::string& name, const Spec& spec) override {
     const std::scoped_lock lock(altering_);
     WEIR_TRY(load(true));
+    WEIR_TRY(check_sound(name));
     if (auto rows = known(name)) return rows;
     if (tables_.size() >= kMaxTables) {
       return fail(Code::exhausted, "there are {} tables, which is the limit", kMaxTables);
@@ -37,6 +40,11 @@ class MemoryStore final : public Store {
   Status drop(const std::string& name) override {
     const std::scoped_lock lock(altering_);
     WEIR_TRY(load(false));
+    if (damaged_.contains(name)) {
+      WEIR_TRY(backing_->journal->drop(name));
+      damaged_.erase(name);
+      return {};
+    }
     const auto rows = known(name);
     if (!rows) return fail(Code::not_found, "it has been dropped");
     WEIR_TRY(rows->drop());
@@ -51,6 +59,12 @@ class MemoryStore final : public Store {
     return std::views::keys(tables_) | std::ranges::to<std::vector>();
   }
 
+  Result<std::vector<std::string>> damaged() override {
+    const std::scoped_lock lock(altering_);
+    WEIR_TRY(load(false));
+    return std::views::keys(damaged_) | std::ranges::to<std::vector>();
+  }
+
  private:
   using Catalog = std::map<std::string, std::shared_ptr<MemoryRows>>;
 
@@ -60,6 +74,11 @@ class MemoryStore final : public Store {
     return found == tables_.end() ? nullptr : found->second;
   }
 
+  [[nodiscard]] Status check_sound(const std::string& name) const {
+    const auto found = damaged_.find(name);
+    return found == damaged_.end() ? Status() : std::unexpected(found->second);
+  }
+
   Status load(bool create) {
     if (loaded_) return {};
     WEIR_LET(const bool opened, backing_->journal->open(create));
@@ -67,10 +86,16 @@ class MemoryStore final : public Store {
     WEIR_LET(const auto specs, backing_->journal->tables());
     Catalog tables;
     for (const auto& [name, spec] : specs) {
-      tables[name] = std::make_shared<MemoryRows>(name, spec, backing_);
-      if (const Status restored = tables[name]->restore(); !restored) {
-        return std::unexpected(restored.error().within("reading table '" + name + "'"));
-      }
+      const Status restored = spec.and_then([&](const Spec& sound) {
+        tables[name] = std::make_shared<MemoryRows>(name, sound, backing_);
+        return tables[name]->restore();
+      });
+      if (restored) continue;
+      const Error why = restored.error().within("table '" + name + "' can't be read");
+      if (spec && why.code != Code::internal) return std::unexpected(why);
+      log::error("{}", why.message);
+      tables.erase(name);
+      damaged_.emplace(name, Error{Code::internal, why.message});
     }
     const std::scoped_lock lock(mutex_);
     tables_ = std::move(tables);
@@ -84,6 +109,7 @@ class MemoryStore final : public Store {
   std::mutex altering_;
   std::mutex mutex_;
   Catalog tables_;
+  std::map<std::string, Error> damaged_;  // Under altering_.
   bool loaded_ = false;
 };
 

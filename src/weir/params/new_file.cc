@@ -21,15 +21,6 @@ std::unexpected<Error> unwritable(const std::filesystem::path& path, int cause) 
               std::generic_category().message(cause));
 }
 
-// So that its name in the folder survives power loss.
-void sync_folder_of(const std::filesystem::path& path) {
-  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
-}
-
 // Removes what killed writers left. A live one holds a lock, except in its first instant.
 void remove_abandoned(const std::filesystem::path& folder) {
   constexpr std::time_t kGraceSeconds = 60;
@@ -50,6 +41,14 @@ void remove_abandoned(const std::filesystem::path& folder) {
 }
 
 }  // namespace
+
+void sync_folder_of(const std::filesystem::path& path) {
+  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
 
 Status make_private_folder(const std::filesystem::path& folder) {
   std::filesystem::path made;

@@ -88,6 +88,9 @@ class Store {
 
   virtual Status drop(const std::string& name) = 0;
   virtual Result<std::vector<std::string>> names() = 0;
+
+  // The tables that can only be dropped. names() leaves them out, and opening one fails.
+  virtual Result<std::vector<std::string>> damaged() { return {}; }
 };
 
 }  // namespace weir::params

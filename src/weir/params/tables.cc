@@ -19,11 +19,12 @@ std::size_t lane_threads() { return static_cast<std::size_t>(std::max(4, usable_
 
 Tables::Tables() : Tables(make_memory_store(std::make_unique<Journal>(), std::nullopt), {}) {}
 
-Tables::Tables(std::unique_ptr<Store> store, std::filesystem::path snapshot_folder)
+Tables::Tables(std::unique_ptr<Store> store, std::filesystem::path snapshot_folder,
+               std::size_t least_writers)
     : store_(std::move(store)),
       snapshot_folder_(std::move(snapshot_folder)),
       readers_("weir-pull", lane_threads(), kMaxWaitingTasks),
-      writers_("weir-push", lane_threads(), kMaxWaitingTasks) {}
+      writers_("weir-push", std::max(lane_threads(), least_writers), kMaxWaitingTasks) {}
 
 Status Tables::submit(Lane lane, std::move_only_function<void()> task) {
   return (lane == Lane::read ? readers_ : writers_)
@@ -80,6 +81,8 @@ Result<std::vector<std::shared_ptr<Table>>> Tables::list() {
 }
 
 Status Tables::drop(const std::string& name) {
+  WEIR_LET(const auto unreadable, damaged());
+  if (std::ranges::contains(unreadable, name)) return store_->drop(name);
   WEIR_LET(const auto table, find(name));
   WEIR_TRY(table->exclusively([&](Rows&) { return store_->drop(name); }));
   table_of(name, nullptr);

@@ -26,7 +26,8 @@ enum class Lane : std::uint8_t { read, write };
 class Tables {
  public:
   Tables();  // In memory alone, with no snapshots.
-  Tables(std::unique_ptr<Store> store, std::filesystem::path snapshot_folder);
+  Tables(std::unique_ptr<Store> store, std::filesystem::path snapshot_folder,
+         std::size_t least_writers = 0);
   ~Tables() { close(); }
 
   // The task runs exactly once if this succeeds. Code::unavailable if the lane is full or closed.
@@ -40,6 +41,9 @@ class Tables {
   Result<std::shared_ptr<Table>> find(const std::string& name);  // Or Code::not_found.
   Result<std::vector<std::shared_ptr<Table>>> list();            // In order of name.
   Status drop(const std::string& name);
+
+  // The names of those that can only be dropped, which list() leaves out.
+  Result<std::vector<std::string>> damaged() { return store_->damaged(); }
 
   // Those that this process has used, for metrics. Never blocks.
   [[nodiscard]] std::vector<std::shared_ptr<Table>> opened() const;

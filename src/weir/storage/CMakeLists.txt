@@ -3,4 +3,4 @@ find_package(RocksDB CONFIG REQUIRED)
 
 weir_layer(storage
   PUBLIC weir_params
-  PRIVATE RocksDB::rocksdb-shared hiredis::hiredis absl::flat_hash_map OpenSSL::Crypto)
+  PRIVATE RocksDB::rocksdb-shared hiredis::hiredis absl::crc32c absl::flat_hash_map OpenSSL::Crypto)

@@ -1,52 +1,23 @@
 #include "weir/storage/database.h"
 
-#include <rocksdb/cache.h>
-#include <rocksdb/env.h>
-#include <rocksdb/memtablerep.h>
-#include <rocksdb/options.h>
-#include <rocksdb/table.h>
+#include <rocksdb/convenience.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <cstdarg>
 #include <system_error>
+
+#include "weir/base/log.h"
+#include "weir/base/text.h"
+#include "weir/storage/database_files.h"
+#include "weir/storage/database_options.h"
+#include "weir/storage/disk_layout.h"
+#include "weir/storage/log_recovery.h"
 
 namespace weir::storage {
 namespace {
 
-constexpr std::size_t kMiB = 1U << 20U;
-constexpr std::size_t kWriteBufferBytes = 16 * kMiB;
-
-// Failures reach the caller. RocksDB's own log file would be one more thing to fill the disk.
-class SilentLogger final : public rocksdb::Logger {
- public:
-  using Logger::Logv;
-  void Logv(const char*, va_list) override {}
-};
-
-rocksdb::Options database_options() {
-  rocksdb::Options options;
-  options.create_if_missing = true;
-  options.info_log = std::make_shared<SilentLogger>();
-  options.stats_dump_period_sec = 0;
-  options.stats_persist_period_sec = 0;
-  options.allow_fallocate = false;
-  options.max_bgerror_resume_count = 0;
-  options.max_open_files = 256;
-
-  // A write that was cut off was never acknowledged. Damage elsewhere must not pass in silence.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-
-  // Nothing is looked up, so rows are sorted only when they are flushed, and nothing is cached.
-  options.memtable_factory = std::make_shared<rocksdb::VectorRepFactory>();
-  options.allow_concurrent_memtable_write = false;
-  options.write_buffer_size = kWriteBufferBytes;
-  options.compression = rocksdb::kNoCompression;
-  rocksdb::BlockBasedTableOptions blocks;
-  blocks.block_size = kMiB / 16;
-  blocks.block_cache = rocksdb::NewLRUCache(kMiB);
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(blocks));
-  return options;
-}
+// With less than this free, RocksDB can't be left to compact in its own time.
+constexpr std::uintmax_t kAmpleBytes = 256U << 20U;
 
 // Makes the batch that puts back what another would overwrite.
 class Retractor final : public rocksdb::WriteBatch::Handler {
@@ -66,20 +37,24 @@ class Retractor final : public rocksdb::WriteBatch::Handler {
     return present ? retraction_.Put(key, at_->value()) : retraction_.Delete(key);
   }
 
-  rocksdb::Status DeleteRangeCF(std::uint32_t, const rocksdb::Slice& begin,
-                                const rocksdb::Slice& end) override {
-    for (at_->Seek(begin); at_->Valid() && at_->key().compare(end) < 0; at_->Next()) {
-      if (auto kept = retraction_.Put(at_->key(), at_->value()); !kept.ok()) return kept;
-    }
-    return at_->status();
-  }
-
  private:
   std::unique_ptr<rocksdb::Iterator> at_;
   rocksdb::WriteBatch& retraction_;
 };
 
+bool holds_rows(const std::filesystem::path& folder) {
+  return std::ranges::any_of(files_in(folder), [](const std::filesystem::path& file) {
+    return file.extension() == ".sst" || file.extension() == ".log";
+  });
+}
+
 }  // namespace
+
+Database::~Database() {
+  // With a record after it, damage to the last change can't pass for a write that was cut off.
+  rocksdb::WriteBatch nothing;
+  if (written_ && !failed_) std::ignore = try_write(nothing, {}, true);
+}
 
 Status Database::checked(const rocksdb::Status& status) const {
   if (status.ok()) return {};
@@ -90,6 +65,9 @@ Status Database::checked(const rocksdb::Status& status) const {
   if (status.IsNoSpace() || because(EDQUOT) || because(EFBIG)) {
     return fail(Code::exhausted, "the disk is full, so nothing was changed: {}", cause);
   }
+  if (status.IsCorruption() || status.IsInvalidArgument() || because(ENOENT)) {
+    return damaged_database(folder_, printable(cause));
+  }
   return fail(Code::internal, "can't use the tables in {}: {}", folder_.string(), cause);
 }
 
@@ -97,30 +75,49 @@ Status Database::open() {
   if (db_ && !failed_) return {};
   db_.reset();
   failed_ = true;
-  WEIR_TRY(checked(rocksdb::DB::Open(database_options(), folder_, &db_)));
+  WEIR_TRY(recover_logs(folder_));
+  rocksdb::Options options = database_options();
+  // A new database would delete the files of one that has only lost its CURRENT.
+  options.create_if_missing = !holds_rows(folder_);
+  options.avoid_flush_during_recovery = making_room_;
+  options.disable_auto_compactions = !compacting_;
+  WEIR_TRY(checked(rocksdb::DB::Open(options, folder_, &db_)));
   if (retraction_.Count() > 0) {
     rocksdb::WriteOptions durably;
     durably.sync = true;
     WEIR_TRY(checked(db_->Write(durably, &retraction_)));
     retraction_ = rocksdb::WriteBatch();
   }
+  recent_ = RecentChanges(db_->GetLatestSequenceNumber() + 1);
   failed_ = false;
   return {};
 }
 
-Status Database::write(rocksdb::WriteBatch& batch) {
-  // The failure may be left over from a flush, made when the disk had less room than now.
-  if (db_ && !failed_ && try_write(batch)) return {};
-  return try_write(batch);
+Status Database::write(rocksdb::WriteBatch& batch, const TableNames& tables) {
+  return write_or_reopen(batch, tables, sync_);
 }
 
-Status Database::try_write(rocksdb::WriteBatch& batch) {
+Status Database::write_or_reopen(rocksdb::WriteBatch& batch, const TableNames& tables, bool sync) {
+  // The failure may be left over from a flush, made when the disk had less room than now.
+  if (db_ && !failed_ && try_write(batch, tables, sync)) return {};
+  return try_write(batch, tables, sync);
+}
+
+Status Database::try_write(rocksdb::WriteBatch& batch, const TableNames& tables, bool sync) {
   WEIR_TRY(open());
+  batch.PutLogData(recent_.note());
+  for (const std::string& table : tables) recent_.add(table, db_->GetLatestSequenceNumber() + 1);
   rocksdb::WriteOptions options;
-  options.sync = sync_;
+  options.sync = sync;
   const rocksdb::Status written = db_->Write(options, &batch);
-  if (!written.ok()) {
-    failed_ = true;
+  written_ = true;
+  failed_ = !written.ok();
+  if (written.IsCorruption()) {
+    // A compaction met a damaged block. It would again, and stop the writes of every table.
+    log::error("{}; until then its files are not compacted", checked(written).error().message);
+    compacting_ = false;
+  }
+  if (failed_ && !batch.HasDeleteRange()) {
     Retractor retractor(*db_, retraction_);
     batch.Iterate(&retractor).PermitUncheckedError();
   } else if (batch.GetDataSize() > kWriteBufferBytes) {
@@ -133,18 +130,58 @@ Status Database::try_write(rocksdb::WriteBatch& batch) {
   return checked(written);
 }
 
-Status Database::scan(std::string_view prefix, const Visit& visit) {
+Status Database::erase(const std::string& table) {
+  const std::string prefix = prefix_of(table);
+  const std::string past = end_of(prefix);
+  rocksdb::WriteBatch batch;
+  batch.Delete(kSpecPrefix + table);
+  batch.Delete(kDamagedPrefix + table);
+  batch.DeleteRange(prefix, past);
+
+  std::error_code unknown;
+  making_room_ = std::filesystem::space(folder_, unknown).available < kAmpleBytes;
+  if (making_room_) release_reserve(folder_);
+  const Status erased = write_or_reopen(batch, {table}, true);
+  if (erased && making_room_) {
+    const rocksdb::Slice begin(prefix);
+    const rocksdb::Slice end(past);
+    // Files that hold nothing else go first, since compacting the rest takes room.
+    rocksdb::DeleteFilesInRange(db_.get(), db_->DefaultColumnFamily(), &begin, &end)
+        .PermitUncheckedError();
+    db_->CompactRange({}, &begin, &end).PermitUncheckedError();
+  }
+  if (std::exchange(making_room_, false)) hold_reserve(folder_);
+  return erased;
+}
+
+Status Database::scan(std::string_view prefix, const Visit& visit, Order order) {
   if (const Status opened = open(); !opened && !db_) {
     // Opening writes, and a server that starts on a full disk should still answer pulls.
     const bool readable = opened.error().code == Code::exhausted &&
                           rocksdb::DB::OpenForReadOnly(database_options(), folder_, &db_).ok();
     if (!readable) return opened;
   }
-  const std::unique_ptr<rocksdb::Iterator> at(db_->NewIterator({}));
-  for (at->Seek(prefix); at->Valid() && at->key().starts_with(prefix); at->Next()) {
+  const std::string past = end_of(prefix);
+  const rocksdb::Slice begin(prefix);
+  const rocksdb::Slice end(past);
+  rocksdb::ReadOptions options;
+  options.iterate_lower_bound = &begin;
+  options.iterate_upper_bound = &end;
+  const std::unique_ptr<rocksdb::Iterator> at(db_->NewIterator(options));
+  const bool rising = order == Order::rising;
+  for (rising ? at->SeekToFirst() : at->SeekToLast(); at->Valid();
+       rising ? at->Next() : at->Prev()) {
     WEIR_TRY(visit(at->key().ToStringView().substr(prefix.size()), at->value().ToStringView()));
   }
   return checked(at->status());
+}
+
+Status Database::check_version() {
+  return scan(kVersionKey, [this](std::string_view, std::string_view version) -> Status {
+    if (version == kDiskVersion) return {};
+    return fail(Code::unsupported, "the tables in {} have version {}, and this Weir reads {}",
+                folder_.string(), quote(version), kDiskVersion);
+  });
 }
 
 }  // namespace weir::storage

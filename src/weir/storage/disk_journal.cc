@@ -5,20 +5,19 @@
 #include <mutex>
 #include <optional>
 
-#include "weir/base/text.h"
 #include "weir/formats/contents.h"
 #include "weir/params/accessor.h"
+#include "weir/params/group_commit.h"
 #include "weir/params/new_file.h"
 #include "weir/storage/database.h"
+#include "weir/storage/database_files.h"
+#include "weir/storage/disk_layout.h"
 #include "weir/storage/folder_lock.h"
 
 namespace weir::storage {
 namespace {
 
-constexpr std::string_view kJournalVersion = "1";
 constexpr std::size_t kReplayBytes = 1U << 20U;
-
-std::string prefix_of(const std::string& table) { return "table/" + table + "/"; }
 
 template <typename T>
 std::string_view raw(const T& value) {
@@ -45,6 +44,30 @@ Status read_entry(std::string_view key, std::string_view value, params::Changes&
   return {};
 }
 
+void put_changes(const std::string& table, const params::Changes& changes,
+                 rocksdb::WriteBatch& batch) {
+  const auto set = [&](std::string_view key, std::string_view value) {
+    value.empty() ? batch.Delete(key) : batch.Put(key, value);
+  };
+  std::string entry = prefix_of(table);
+  const std::size_t prefix = entry.size();
+  changes.for_each([&](params::Key key, std::span<const float> row) {
+    set(entry.erase(prefix).append("r").append(raw(std::byteswap(key))),
+        as_text(std::as_bytes(row)));
+  });
+  for (const auto& [client, receipt] : changes.receipts) {
+    set(entry.erase(prefix).append("c").append(client), receipt ? raw(*receipt) : "");
+  }
+}
+
+// Once this is done, a table that is made later doesn't count among every table.
+Status mark_each(Database& database, const TableNames& tables) {
+  rocksdb::WriteBatch batch;
+  batch.Delete(std::string(kDamagedPrefix) + kEveryTable);
+  for (const std::string& table : tables) batch.Put(kDamagedPrefix + table, "");
+  return database.write(batch, {kEveryTable});
+}
+
 class DiskJournal final : public params::Journal {
  public:
   DiskJournal(std::filesystem::path folder, bool sync) : folder_(std::move(folder)), sync_(sync) {}
@@ -58,25 +81,34 @@ class DiskJournal final : public params::Journal {
     WEIR_TRY(params::make_private_folder(folder_));
     WEIR_LET(FolderLock held, FolderLock::take(folder_));
     auto database = std::make_unique<Database>(folder_, sync_);
-    WEIR_TRY(
-        database->scan("version", [this](std::string_view, std::string_view version) -> Status {
-          if (version == kJournalVersion) return {};
-          return fail(Code::unsupported, "the tables in {} have version {}, and this Weir reads {}",
-                      folder_.string(), quote(version), kJournalVersion);
-        }));
+    WEIR_TRY(database->check_version());
     folder_lock_.emplace(std::move(held));
     database_ = std::move(database);
+    for (const std::string& table : dropped_tables(folder_)) std::ignore = finish_drop(table);
+    hold_reserve(folder_);
     return true;
   }
 
-  Result<std::map<std::string, params::Spec>> tables() override {
-    std::map<std::string, params::Spec> specs;
-    const auto add = [&](std::string_view name, std::string_view json) -> Status {
-      WEIR_LET(specs[std::string(name)], params::parse_spec(json));
-      return {};
-    };
+  Result<std::map<std::string, Result<params::Spec>>> tables() override {
+    std::map<std::string, Result<params::Spec>> specs;
+    TableNames damaged;
     const std::scoped_lock lock(mutex_);
-    WEIR_TRY(database_->scan("spec/", add));
+    WEIR_TRY(database_->scan(kSpecPrefix, [&](std::string_view name, std::string_view json) {
+      specs.emplace(name, params::parse_spec(json));
+      return Status();
+    }));
+    WEIR_TRY(database_->scan(kDamagedPrefix, [&](std::string_view name, std::string_view) {
+      damaged.emplace(name);
+      return Status();
+    }));
+    if (damaged.erase(kEveryTable) > 0) {
+      for (const auto& [name, spec] : specs) damaged.insert(name);
+      WEIR_TRY(mark_each(*database_, damaged));
+    }
+    for (const std::string& name : damaged) {
+      specs[name] = damaged_database(folder_, "its log has lost changes that were acknowledged");
+    }
+    for (const std::string& name : dropped_tables(folder_)) specs.erase(name);
     return specs;
   }
 
@@ -98,43 +130,64 @@ class DiskJournal final : public params::Journal {
 
   Status create(const std::string& table, const params::Spec& spec) override {
     rocksdb::WriteBatch batch;
-    batch.Put("version", kJournalVersion);
-    batch.Put("spec/" + table, to_json(spec));
-    return commit(batch);
+    batch.Put(kVersionKey, kDiskVersion);
+    batch.Put(kSpecPrefix + table, to_json(spec));
+    const std::scoped_lock lock(mutex_);
+    if (dropped_tables(folder_).contains(table)) WEIR_TRY(finish_drop(table));
+    return database_->write(batch, {table});
   }
 
+  // An empty file records the drop, since a full disk has room for that.
   Status drop(const std::string& table) override {
-    rocksdb::WriteBatch batch;
-    batch.Delete("spec/" + table);
-    batch.DeleteRange(prefix_of(table), prefix_of(table) + '\xFF');
-    return commit(batch);
+    const std::scoped_lock lock(mutex_);
+    WEIR_LET(auto mark, params::NewFile::start(drop_mark(table), params::IfPresent::replace));
+    WEIR_TRY(mark.publish());
+    std::ignore = finish_drop(table);  // Or at the next start, or when the name is used again.
+    return {};
   }
 
-  Status write(const std::string& table, const params::Changes& changes) override {
-    rocksdb::WriteBatch batch;
-    const auto set = [&](std::string_view key, std::string_view value) {
-      value.empty() ? batch.Delete(key) : batch.Put(key, value);
-    };
-    std::string entry = prefix_of(table);
-    const std::size_t prefix = entry.size();
-    changes.for_each([&](params::Key key, std::span<const float> row) {
-      set(entry.erase(prefix).append("r").append(raw(std::byteswap(key))),
-          as_text(std::as_bytes(row)));
+  Status write(const std::string& table, std::span<const params::Changes> changes) override {
+    Write mine{table, changes};
+    writes_.run(mine, [this](const std::vector<Write*>& group) {
+      rocksdb::WriteBatch batch;
+      TableNames tables;
+      for (const Write* write : group) {
+        tables.insert(write->table);
+        for (const params::Changes& each : write->changes) put_changes(write->table, each, batch);
+      }
+      const std::scoped_lock lock(mutex_);
+      const Status written = database_->write(batch, tables);
+      for (Write* write : group) write->result = written;
     });
-    for (const auto& [client, receipt] : changes.receipts) {
-      set(entry.erase(prefix).append("c").append(client), receipt ? raw(*receipt) : "");
-    }
-    return commit(batch);
+    return mine.result.value_or(fail(Code::unavailable, "out of memory for the change"));
   }
 
  private:
-  Status commit(rocksdb::WriteBatch& batch) {
-    const std::scoped_lock lock(mutex_);
-    return database_->write(batch);
+  struct Write {
+    std::string table;
+    std::span<const params::Changes> changes;
+    std::optional<Status> result;
+  };
+
+  [[nodiscard]] std::filesystem::path drop_mark(const std::string& table) const {
+    return folder_ / (kDroppedPrefix + table);
+  }
+
+  Status finish_drop(const std::string& table) {
+    WEIR_TRY(database_->erase(table));
+    std::error_code error;
+    std::filesystem::remove(drop_mark(table), error);
+    if (error) {
+      return fail(Code::internal, "can't remove {}: {}", drop_mark(table).string(),
+                  error.message());
+    }
+    params::sync_folder_of(drop_mark(table));
+    return {};
   }
 
   const std::filesystem::path folder_;
   const bool sync_;
+  params::GroupCommit<Write> writes_;
   std::mutex mutex_;
   std::optional<FolderLock> folder_lock_;
   std::unique_ptr<Database> database_;

@@ -7,14 +7,16 @@
 namespace weir::storage {
 
 Result<std::shared_ptr<params::Tables>> open_tables(const StorageOptions& options) {
-  std::unique_ptr<params::Store> store;
+  const std::filesystem::path snapshots = options.data_dir / "snapshots";
   if (options.valkey) {
-    WEIR_LET(store, open_valkey_store(options));
-  } else {
-    store = params::make_memory_store(make_disk_journal(options.data_dir / "tables", options.sync),
-                                      options.max_bytes);
+    WEIR_LET(auto store, open_valkey_store(options));
+    return std::make_shared<params::Tables>(std::move(store), snapshots);
   }
-  return std::make_shared<params::Tables>(std::move(store), options.data_dir / "snapshots");
+  // Each writer holds a thread while it waits, and only those that do can share a sync.
+  constexpr std::size_t kWriters = 64;
+  auto journal = make_disk_journal(options.data_dir / "tables", options.sync);
+  return std::make_shared<params::Tables>(
+      params::make_memory_store(std::move(journal), options.max_bytes), snapshots, kWriters);
 }
 
 }  // namespace weir::storage

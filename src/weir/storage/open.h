@@ -16,8 +16,10 @@ namespace weir::storage {
 struct StorageOptions {
   std::filesystem::path data_dir;  // Holds tables/ and snapshots/.
 
+  // A change is acknowledged only once it is on the disk, or on a replica of Valkey's.
+  bool sync = true;
+
   // The embedded store.
-  bool sync = false;  // A push is acknowledged only once it would survive power loss.
   std::optional<std::uint64_t> max_bytes;  // Of memory, for all tables together.
 
   // With an address, tables live in Valkey Cluster instead.

@@ -38,7 +38,7 @@ class Change {
     for (Draft& next : drafts) {
       const bool last = &next == &drafts.back();
       rows += next.share.places.size();
-      if (!next.triples.empty()) wave.push_back(std::move(next));
+      wave.push_back(std::move(next));
       if (rows < kWaveRows && !last) continue;
       if (const auto done = commit(std::exchange(wave, {})); !done) return report(done.error());
       rows = 0;
@@ -91,7 +91,8 @@ class Change {
     return triples;
   }
 
-  // A draft that has become empty is still sent, which ends its reservation.
+  // An empty draft is sent too. That ends its reservation, and waits for a replica to have the rows
+  // that it found in place, which an earlier attempt may have left unconfirmed.
   Status commit(std::vector<Draft> drafts) {
     const Time deadline = Clock::now() + kPatience;
     while (!drafts.empty()) {

@@ -2,6 +2,7 @@
 
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
 #include <format>
 #include <map>
@@ -16,6 +17,8 @@ namespace weir::storage::valkey {
 namespace {
 
 constexpr int kMostHops = 8;
+constexpr std::chrono::milliseconds kReplicaTimeout{3000};
+static_assert(kReplicaTimeout < kSilenceTimeout);
 
 // A command on its way to a node.
 struct Errand {
@@ -40,11 +43,30 @@ Error refusal(const Node& node, std::string_view reply) {
   return {code, std::format("Valkey at {} answered: {}", where, printable(reply))};
 }
 
+// Takes the reply to INFO, and then waits until a replica has what the connection wrote. Gives the
+// reason if none does, and fails if the connection does.
+Result<std::optional<Error>> await_replica(const Node& node, Connection& connection, bool wrote) {
+  WEIR_LET(Reply reply, connection.receive());
+  if (!wrote) return std::nullopt;
+  if (reply.kind != Reply::Kind::error) {
+    if (!node.has_heir() && !reply.text.contains("state=online")) return std::nullopt;
+    connection.queue(Words{"WAIT", "1", std::to_string(kReplicaTimeout.count())});
+    WEIR_TRY(connection.flush());
+    WEIR_LET(reply, connection.receive());
+  }
+  if (reply.integer > 0) return std::nullopt;
+  const std::string cause = reply.kind == Reply::Kind::error
+                                ? printable(reply.text)
+                                : std::format("none answered within {}", kReplicaTimeout);
+  return Error{Code::unavailable,
+               std::format("no replica of Valkey at {} has confirmed the change: {}", node.address().text(), cause)};
+}
+
 // Takes one call's commands from node to node until each has an outcome.
 class Courier {
  public:
-  Courier(Router& router, std::vector<Command> commands)
-      : router_(router), commands_(std::move(commands)), outcomes_(commands_.size()) {}
+  Courier(Router& router, std::vector<Command> commands, bool replicated)
+      : router_(router), commands_(std::move(commands)), outcomes_(commands_.size()), replicated_(replicated) {}
 
   std::vector<Outcome> deliver() && {
     for (std::size_t i = 0; i < commands_.size(); ++i) {
@@ -80,6 +102,7 @@ class Courier {
       if (asking) connection->queue(Words{"ASKING"});
       connection->queue(commands_[command].words);
     }
+    if (needs_replica(errands)) connection->queue(Words{"INFO", "replication"});
     if (const auto flushed = connection->flush(); !flushed) {
       lose(node, errands, flushed.error());
       return std::nullopt;
@@ -88,21 +111,38 @@ class Courier {
   }
 
   void collect(Node& node, Connection connection, std::span<const Errand> errands) {
+    const bool confirming = needs_replica(errands);
+    std::vector<Errand> unconfirmed;
     for (; !errands.empty(); errands = errands.subspan(1)) {
       const Errand errand = errands.front();
       auto reply = connection.receive();
       if (reply && errand.asking) reply = connection.receive();
       if (!reply) {
-        lose(node, errands, reply.error());
+        unconfirmed.append_range(errands);
+        lose(node, unconfirmed, reply.error());
         return;
       }
       if (reply->kind == Reply::Kind::error) {
         reroute(node, errand, reply->text);
       } else {
         outcomes_[errand.command] = *std::move(reply);
+        if (confirming) unconfirmed.push_back(errand);
       }
     }
+    Result<std::optional<Error>> doubt;
+    if (confirming) doubt = await_replica(node, connection, !unconfirmed.empty());
+    if (!doubt) {
+      lose(node, unconfirmed, doubt.error());
+      return;
+    }
     node.give_back(std::move(connection));
+    if (const std::optional<Error>& why = *doubt) give_up(unconfirmed, {*why, true});
+  }
+
+  [[nodiscard]] bool needs_replica(std::span<const Errand> errands) const {
+    return replicated_ && std::ranges::any_of(errands, [this](const Errand& errand) {
+             return commands_[errand.command].must_last();
+           });
   }
 
   // The refusal stands as the outcome unless a later hop does better.
@@ -135,6 +175,7 @@ class Courier {
   std::vector<Command> commands_;
   std::vector<Outcome> outcomes_;
   Round next_;
+  const bool replicated_;
 };
 
 }  // namespace
@@ -157,15 +198,15 @@ Command::Command(const Script& script, std::string key, const Words& arguments)
   words.insert(words.end(), arguments.begin(), arguments.end());
 }
 
-Result<std::unique_ptr<Cluster>> Cluster::connect(Seeds seeds) {
-  auto cluster = std::make_unique<Cluster>(std::move(seeds));
+Result<std::unique_ptr<Cluster>> Cluster::connect(Seeds seeds, bool replicated) {
+  auto cluster = std::make_unique<Cluster>(std::move(seeds), replicated);
   WEIR_TRY(cluster->router_.learn());
   return cluster;
 }
 
 std::vector<Outcome> Cluster::run(std::vector<Command> commands) {
   router_.settle();
-  return Courier(router_, std::move(commands)).deliver();
+  return Courier(router_, std::move(commands), replicated_).deliver();
 }
 
 Result<std::vector<Reply>> Cluster::run_all(std::vector<Command> commands) {

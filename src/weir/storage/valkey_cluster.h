@@ -28,6 +28,9 @@ struct Command {
   Command(std::string_view name, std::string key, const Words& arguments = {});
   Command(const Script& script, std::string key, const Words& arguments = {});
 
+  // Scripts write, and so does HSET. Deleting only ever frees what is no longer in use.
+  [[nodiscard]] bool must_last() const { return !source.empty() || words.front() == "HSET"; }
+
   std::uint16_t slot;
   Words words;
   std::string_view source;  // Of its script, if it runs one.
@@ -35,7 +38,7 @@ struct Command {
 
 struct Failure {
   Error error;
-  bool in_doubt = false;  // It was sent and no reply came, so it may have run, or may yet.
+  bool in_doubt = false;  // It may have run, or may yet; or it ran, and may not last.
 };
 
 using Outcome = std::expected<Reply, Failure>;
@@ -44,8 +47,9 @@ using Outcome = std::expected<Reply, Failure>;
 // blocks, and talks only to primaries.
 class Cluster {
  public:
-  static Result<std::unique_ptr<Cluster>> connect(Seeds seeds);
-  explicit Cluster(Seeds seeds) : router_(std::move(seeds)) {}
+  // With `replicated`, a write to a node that has replicas succeeds only once one of them has it.
+  static Result<std::unique_ptr<Cluster>> connect(Seeds seeds, bool replicated);
+  Cluster(Seeds seeds, bool replicated) : router_(std::move(seeds)), replicated_(replicated) {}
 
   // Runs the commands, in no set order, and gives each one's outcome; an error reply is a Failure.
   // Every node has its share before any reply is awaited. Redirects are followed, but a command
@@ -60,6 +64,7 @@ class Cluster {
 
  private:
   Router router_;
+  const bool replicated_;
 };
 
 }  // namespace weir::storage::valkey

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <optional>
@@ -30,11 +31,17 @@ class Node {
   Result<Reply> ask(const Words& words);
 
   [[nodiscard]] bool is_down() const;
+
+  // Whether the cluster's map gives it a replica, which could take over even if it is cut off now.
+  [[nodiscard]] bool has_heir() const { return has_heir_; }
+  void set_has_heir(bool has) { has_heir_ = has; }
+
   [[nodiscard]] const Address& address() const { return address_; }
 
  private:
   const Address address_;
   const Login login_;
+  std::atomic<bool> has_heir_ = false;
 
   mutable std::mutex mutex_;
   std::vector<Connection> idle_;

@@ -85,6 +85,7 @@ void Router::adopt(const std::vector<SlotRange>& ranges) {
   std::ranges::fill(owners_, &node_at(ranges.front().nodes.front()));
   for (const auto& [first, last, nodes] : ranges) {
     std::fill(owners_.begin() + first, owners_.begin() + last + 1, &node_at(nodes.front()));
+    node_at(nodes.front()).set_has_heir(nodes.size() > 1);
     for (const Address& address : nodes) add_once(members, &node_at(address));
   }
   if (!std::ranges::is_permutation(members, members_)) members_ = std::move(members);

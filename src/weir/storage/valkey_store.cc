@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weir/base/log.h"
+#include "weir/base/text.h"
 #include "weir/storage/valkey_catalog.h"
 #include "weir/storage/valkey_rows.h"
 
@@ -86,9 +87,13 @@ class SharedStore final : public params::Store {
 };
 
 // INFO, since hosted services often forbid CONFIG.
-void warn_of_settings(Node& node) {
+Status check_settings(Node& node, bool sync) {
   const auto info = node.ask({"INFO"});
-  if (!info) return;
+  if (!info) return {};
+  if (sync && info->kind == Reply::Kind::error) {
+    return fail(Code::forbidden, "Valkey at {} refuses INFO, which tells Weir of its replicas: {}",
+                node.address().text(), printable(info->text));
+  }
   if (info->text.contains("\nmaxmemory_policy:allkeys")) {
     log::warning("Valkey at {} may evict rows; set its maxmemory-policy to noeviction",
                  node.address().text());
@@ -97,6 +102,7 @@ void warn_of_settings(Node& node) {
     log::warning("Valkey at {} will lose pushes if it restarts; set its appendonly to yes",
                  node.address().text());
   }
+  return {};
 }
 
 }  // namespace
@@ -105,8 +111,10 @@ void warn_of_settings(Node& node) {
 Result<std::unique_ptr<params::Store>> open_valkey_store(const StorageOptions& options) {
   WEIR_LET(auto seeds, valkey::parse_url(options.valkey.value_or("")));
   WEIR_LET(const std::shared_ptr<valkey::Cluster> cluster,
-           valkey::Cluster::connect(std::move(seeds)));
-  for (valkey::Node* node : cluster->primaries()) valkey::warn_of_settings(*node);
+           valkey::Cluster::connect(std::move(seeds), options.sync));
+  for (valkey::Node* node : cluster->primaries()) {
+    WEIR_TRY(valkey::check_settings(*node, options.sync));
+  }
   return std::make_unique<valkey::SharedStore>(cluster, options.cache_staleness);
 }
 

@@ -35,7 +35,12 @@ end
 
 local rows, turn, expiry = unpack(redis.call('HMGET', bucket, 'rows', 'turn', 'expiry'))
 if not rows then return 'missing' end
-if turn and turn < ticket and now() < tonumber(expiry) then return 'reserved' end
+if #ARGV == 1 then
+  -- WAIT covers only what came before this connection's last write, so make one.
+  redis.pcall('HINCRBY', bucket, 'rows', 0)
+elseif turn and turn < ticket and now() < tonumber(expiry) then
+  return 'reserved'
+end
 for i = 2, #ARGV, 3 do
   if (redis.call('HGET', bucket, ARGV[i]) or '') ~= ARGV[i + 1] then
     redis.call('HSET', bucket, 'turn', ticket, 'expiry', now() + 1000)
@@ -54,7 +59,7 @@ for i = 2, #ARGV, 3 do
   end
 end
 if added ~= 0 then redis.call('HINCRBY', bucket, 'rows', added) end
-if turn and turn <= ticket then redis.call('HDEL', bucket, 'turn', 'expiry') end
+if turn and (turn == ticket or (turn < ticket and #ARGV > 1)) then redis.call('HDEL', bucket, 'turn', 'expiry') end
 return 'swapped'
 )lua";
 

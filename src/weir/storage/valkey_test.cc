@@ -16,9 +16,9 @@ namespace weir::storage::valkey {
 namespace {
 
 using namespace std::chrono_literals;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::Not;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
 
 TEST(ValkeyUrl, NamesHostsAndALogin) {
   const auto seeds = parse_url(" VALKEY://me:p%40:s@s@a.example:7000, b,[::1]:7,[::2]/0\r\n");
@@ -77,7 +77,7 @@ TEST(ValkeyReceipt, KnowsExactlyWhatItHasHadOrSaysThatItCannot) {
   }
 }
 
-class ValkeyCache : public testing::Test {
+class ValkeyCache : public ::testing::Test {
  protected:
   using Answer = Cache::Answer;
   static constexpr std::size_t kBytes = 1000;

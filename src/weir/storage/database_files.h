@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+#include "weir/base/error.h"
+#include "weir/storage/recent_changes.h"
+
+// The folder that holds the database; see disk_layout.h.
+namespace weir::storage {
+
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
+
+// The tables that have been dropped, but whose keys may still be there.
+TableNames dropped_tables(const std::filesystem::path& folder);
+
+// For damage that can't be laid to one table.
+std::unexpected<Error> damaged_database(const std::filesystem::path& folder,
+                                        std::string_view cause);
+
+// A disk that has no room for the reserve goes without.
+void hold_reserve(const std::filesystem::path& folder);
+void release_reserve(const std::filesystem::path& folder);
+
+}  // namespace weir::storage

@@ -1,0 +1,155 @@
+#include "weir/storage/log_recovery.h"
+
+#include <rocksdb/db.h>
+#include <rocksdb/write_batch.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <optional>
+
+#include "weir/base/log.h"
+#include "weir/base/text.h"
+#include "weir/formats/contents.h"
+#include "weir/params/new_file.h"
+#include "weir/storage/database_files.h"
+#include "weir/storage/database_options.h"
+#include "weir/storage/disk_layout.h"
+#include "weir/storage/log_file.h"
+#include "weir/storage/recent_changes.h"
+
+namespace weir::storage {
+namespace {
+
+struct Log {
+  std::filesystem::path path;
+  Contents file;
+  LogContents contents;
+};
+
+// The sequence numbers that a batch takes. It starts with the first, and their count.
+struct Sequences {
+  std::uint64_t first = 0;
+  std::uint32_t count = 0;
+};
+
+Sequences sequences_of(const LogRecord& record) {
+  Sequences taken;
+  std::string header = record.bytes(sizeof taken.first + sizeof taken.count);
+  header.resize(sizeof taken.first + sizeof taken.count);
+  std::memcpy(&taken.first, header.data(), sizeof taken.first);
+  std::memcpy(&taken.count, &header[sizeof taken.first], sizeof taken.count);
+  return taken;
+}
+
+std::string note_of(const LogRecord& record) {
+  struct Finder final : rocksdb::WriteBatch::Handler {
+    void LogData(const rocksdb::Slice& blob) override { note = blob.ToString(); }
+    rocksdb::Status DeleteRangeCF(std::uint32_t, const rocksdb::Slice&,
+                                  const rocksdb::Slice&) override {
+      return {};
+    }
+    std::string note;
+  } finder;
+  rocksdb::WriteBatch(record.bytes()).Iterate(&finder).PermitUncheckedError();
+  return finder.note;
+}
+
+// Changes before this one are in sorted files, and need no log. It may be too low, never too high.
+std::uint64_t first_unflushed(const std::filesystem::path& folder) {
+  rocksdb::Options options = database_options();
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
+  std::unique_ptr<rocksdb::DB> db;
+  std::vector<rocksdb::LiveFileMetaData> files;
+  if (rocksdb::DB::OpenForReadOnly(options, folder, &db).ok()) db->GetLiveFilesMetaData(&files);
+  std::uint64_t flushed = 0;
+  for (const auto& file : files) flushed = std::max(flushed, file.largest_seqno);
+  return flushed + 1;
+}
+
+// The batch that marks the tables whose changes are missing from the logs, if any are.
+std::optional<std::string> damage_marks(const std::filesystem::path& folder,
+                                        const std::vector<Log>& logs) {
+  TableNames damaged;
+  std::uint64_t next = 0;
+  bool unreadable = false;  // Whether bytes since the latest record are.
+  bool overtaken = false;   // Whether a record was begun after those.
+  for (const Log& log : logs) {
+    for (const LogRecord& record : log.contents.records) {
+      const auto [first, count] = sequences_of(record);
+      if (first > next && (next > 0 || unreadable || record.after_damage)) {
+        next = std::max(next, first_unflushed(folder));
+        if (first > next) damaged.merge(RecentChanges::since(next, note_of(record)));
+      }
+      next = first + count;
+      unreadable = overtaken = false;
+    }
+    const bool has_tail = log.contents.end < log.file.bytes.size();
+    overtaken = overtaken || log.contents.begun_after_damage;
+    unreadable = unreadable || has_tail;
+  }
+  if (overtaken) damaged.insert(kEveryTable);
+  if (damaged.empty()) return std::nullopt;
+  rocksdb::WriteBatch batch;
+  for (const std::string& table : damaged) batch.Put(kDamagedPrefix + table, "");
+  std::string bytes = batch.Data();
+  next = std::max(next, first_unflushed(folder));
+  std::memcpy(bytes.data(), &next, sizeof next);
+  return bytes;
+}
+
+Status replace_file(const std::filesystem::path& path, std::string_view bytes) {
+  WEIR_LET(auto file, params::NewFile::start(path, params::IfPresent::replace));
+  WEIR_TRY(file.write(std::as_bytes(std::span(bytes))));
+  return file.publish();
+}
+
+Status keep_whole_records(const Log& log, const std::optional<std::string>& one_more) {
+  if (one_more || log.contents.damaged_before_end()) {
+    std::string bytes;
+    for (const LogRecord& record : log.contents.records) append_to_log(bytes, record.bytes());
+    if (one_more) append_to_log(bytes, *one_more);
+    return replace_file(log.path, bytes);
+  }
+  if (log.contents.end == log.file.bytes.size()) return {};
+  log::warning("{} ends in {} bytes of a write that was cut off, which are dropped",
+               log.path.string(), log.file.bytes.size() - log.contents.end);
+  std::error_code error;
+  std::filesystem::resize_file(log.path, log.contents.end, error);
+  if (!error) return {};
+  return fail(Code::internal, "can't shorten {}: {}", log.path.string(), error.message());
+}
+
+}  // namespace
+
+Status recover_logs(const std::filesystem::path& folder) {
+  std::map<std::uint64_t, std::filesystem::path> numbered;
+  for (const std::filesystem::path& path : files_in(folder)) {
+    const auto number = parse_number<std::uint64_t>(path.stem().string());
+    if (number && path.extension() == ".log") numbered[*number] = path;
+    if (!path.filename().string().starts_with("MANIFEST-")) continue;
+    // RocksDB might stop reading at the damage, and delete the files that the rest names.
+    WEIR_LET(const Contents manifest, map_file(path));
+    if (read_log(manifest.bytes).damaged_before_end()) {
+      return damaged_database(folder, path.filename().string() + " fails its checksums");
+    }
+  }
+  std::vector<Log> logs;
+  for (const auto& [number, path] : numbered) {
+    WEIR_LET(const Contents file, map_file(path));
+    logs.push_back({path, file, read_log(file.bytes)});
+  }
+  std::optional<std::string> marks = damage_marks(folder, logs);
+  if (marks) {
+    for (const Log& log : logs) {
+      WEIR_TRY(replace_file(folder / "damaged-logs" / log.path.filename(), log.file.bytes));
+    }
+  }
+  // The marks go first, in the last log, so that no trace of the damage is gone before they are in.
+  for (; !logs.empty(); logs.pop_back()) {
+    WEIR_TRY(keep_whole_records(logs.back(), std::exchange(marks, std::nullopt)));
+  }
+  return {};
+}
+
+}  // namespace weir::storage

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "weir/base/error.h"
+
+namespace weir::storage {
+
+// Leaves only whole records in the logs of a database that is not open.
+//
+// A record is written only once the one before it is on the disk. So if the last is unreadable it
+// was never acknowledged, and is cut off. If any other is, the tables that it changed are marked as
+// damaged, and a copy of the logs is kept. Fails if the manifest is damaged.
+Status recover_logs(const std::filesystem::path& folder);
+
+}  // namespace weir::storage
