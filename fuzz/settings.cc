@@ -1,5 +1,6 @@
 #include "weir/probe/settings.h"
 #include "targets.h"
+#include "weir/hub/external_weights.h"
 #include "weir/hub/listing.h"
 #include "weir/hub/reference.h"
 #include "weir/launch/section.h"
@@ -29,6 +30,7 @@ void settings(std::string_view input) {
     const auto spec = params::parse_spec(text);
     require(!spec || params::parse_spec(to_json(*spec)).value_or(params::Spec()) == *spec);
   }
+  if (name == "model.onnx") std::ignore = hub::external_weights({"model.onnx"}, file(), {});
   if (name == "hub") {
     std::ignore = hub::parse_reference(text);
     std::ignore = hub::parse_commit(text);

@@ -94,7 +94,7 @@ def test_administration_is_off_without_its_key(serve, model, flags):
     assert "--admin-key" in server.request(*FOR_ADMINS[0], bearer("k")).error
 
 
-def test_another_sites_page_cannot_administer(serve, model, tmp_path):
+def test_another_sites_page_or_a_proxys_client_cannot_administer(serve, model, tmp_path):
     server = serve(model, "--data-dir", tmp_path)
     rebound = f"pages.example:{server.port}"
     for headers in [
@@ -103,6 +103,10 @@ def test_another_sites_page_cannot_administer(serve, model, tmp_path):
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": f"http://{rebound}", "Host": rebound},
         {"Host": rebound},
+        {"X-Forwarded-For": "203.0.113.7"},
+        {"Forwarded": "for=203.0.113.7"},
+        {"X-Real-IP": "203.0.113.7"},
+        {"Via": "1.1 proxy"},
     ]:
         assert statuses(server, FOR_ADMINS, headers) == {403}, headers
     own = {"Origin": f"http://127.0.0.1:{server.port}"}

@@ -155,6 +155,26 @@ def test_external_weights_load_through_links_and_from_the_shared_store(hub, user
     assert [blob.stat().st_nlink for blob in user.cache.glob("blobs/*/*")] == [2, 2]
 
 
+def test_external_weights_are_those_that_the_model_names(hub, user, tmp_path):
+    path = graphs.save(tmp_path, "model", graphs.ATTENTION, table=graphs.noise(500, 8))
+    model = onnx.load(path)
+    [table] = [weight for weight in model.graph.initializer if weight.name == "table"]
+    model.graph.node.insert(0, onnx.helper.make_node("Constant", [], ["table"], value=table))
+    model.graph.initializer.remove(table)
+    name = "Constant_7_attr__value"
+    onnx.save(model, path, save_as_external_data=True, location=name, convert_attribute=True)
+    files = {MODEL: path.read_bytes(), f"onnx/{name}": (tmp_path / name).read_bytes()}
+
+    hub.publish(REPOSITORY, {MODEL: files[MODEL]})
+    assert f"keeps weights in 'onnx/{name}', which is not among" in user.fails()
+    hub.publish(REPOSITORY, files | {"onnx/model.onnx_data": b"unused"})
+    user.succeeds()
+    assert user.files() == files
+    (user.snapshot() / "onnx" / name).unlink()
+    shutil.rmtree(user.folder / "trees")
+    assert "not wholly in the cache" in user.fails(HF_HUB_OFFLINE="1")
+
+
 # The cache
 
 
@@ -395,6 +415,31 @@ def test_the_token_is_the_variable_or_else_the_stored_one(hub, user):
     assert "check that HF_TOKEN" in user.fails(HF_TOKEN=f"{TOKEN}_expired")
     assert "a character that no token has" in user.fails(HF_TOKEN=f"{TOKEN}\nsecond line")
     user.succeeds(HF_TOKEN="")
+
+
+def test_no_token_is_sent_if_the_user_forbids_it(hub, user):
+    user.home.mkdir()
+    (user.home / "token").write_text(TOKEN)
+    user.succeeds(HF_HUB_DISABLE_IMPLICIT_TOKEN="1")
+    hub.token = TOKEN
+    log = user.fails("--refresh", HF_HUB_DISABLE_IMPLICIT_TOKEN="true", HF_TOKEN=TOKEN)
+    assert "unset HF_HUB_DISABLE_IMPLICIT_TOKEN" in log
+    assert {request.headers["Authorization"] for request in hub.requests} == {None}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "header"),
+    [("/revision/", {"RateLimit": '"api";r=0;t=1'}), ("/resolve/", {"Retry-After": "1"})],
+)
+def test_waits_as_long_as_the_hub_asks(hub, user, files, pattern, header):
+    hub.misbehave(pattern, [answer(429, header)])
+    assert "HTTP 429; waiting 1s" in user.succeeds()
+    assert user.files() == files
+
+
+def test_does_not_wait_for_hours(hub, user):
+    hub.misbehave("/revision/", [answer(429, {"Retry-After": "7200"})])
+    assert "asks for a wait of 7200s" in user.fails()
 
 
 def test_a_redirect_carries_the_range_but_not_the_token(hub, user, files):

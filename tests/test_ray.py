@@ -148,6 +148,7 @@ def test_speaks_the_same_routes(cluster):
     refused = call("POST", "/v2/models/sum/infer", body_of({"z": x}))
     assert (refused.status, "there is no input 'z'" in refused.error) == (400, True)
     assert call("POST", "/v2/repository/index").status == 403
+    assert call("POST", "/v2/repository/models/sum/unload").status == 501
     assert call("GET", "/weir/tables").status == 501
 
 

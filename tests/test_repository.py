@@ -345,3 +345,18 @@ def test_a_chosen_file_keeps_its_config(serve, tmp_path):
     plain = serve(tmp_path / "scale").get("/v2/models/scale/config").json
     chosen = serve(tmp_path / "scale", "--model-file", "other.onnx")
     assert chosen.get("/v2/models/scale/config").json == plain
+
+
+@pytest.mark.parametrize("config", [None, SCALE_CONFIG])
+def test_a_folder_with_a_leading_zero_is_no_version(serve, tmp_path, config):
+    add_scale(tmp_path, 1, config)
+    add_scale(tmp_path, 2, config).parent.rename(tmp_path / "scale/02")
+    assert serve(tmp_path).infer("scale", {"x": floats([[1] * 4])})["y"].tolist() == [[1] * 4]
+
+
+def test_the_named_versions_that_are_there_serve(serve, tmp_path):
+    for version in (1, 3):
+        add_scale(tmp_path, version, SCALE_CONFIG + "version_policy { specific { versions: [1, 2] } }")
+    server = serve(tmp_path)
+    assert server.infer("scale", {"x": floats([[1] * 4])})["y"].tolist() == [[1] * 4]
+    assert "version_policy names version 2, which is not there" in server.log

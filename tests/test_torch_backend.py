@@ -79,6 +79,23 @@ def test_a_triton_config_gives_the_signature(serve, files, tmp_path):
     assert server.get("/v2/models/net/config").json["backend"] == "pytorch"
 
 
+def test_tritons_paths_find_their_places_in_a_package(serve, files, tmp_path):
+    (tmp_path / "net/1").mkdir(parents=True)
+    shutil.copy(files / "nested.pt2", tmp_path / "net/1/model.pt2")
+    inputs = {"KWARGS[scale]": floats([[10, 10]]), "ARGS[1]": B, "ARGS[0]": A}
+    outputs = {"RESULT[parts][1]": [40, 50], "RESULT[sum]": [6, 9]}
+    config = 'backend: "pytorch"\nplatform: "torch_aoti"\n'
+    for side, names in ("input", inputs), ("output", outputs):
+        config += "".join(tensor(side, name, [1, 2]) for name in names)
+    (tmp_path / "net/config.pbtxt").write_text(config)
+    reply = serve(tmp_path, environment=ENVIRONMENT).infer("net", inputs)
+    assert {each["name"]: each["data"] for each in reply.json["outputs"]} == outputs
+
+    (tmp_path / "net/config.pbtxt").write_text(config.replace("[sum]", "[total]"))
+    result = run_weir("check", tmp_path / "net")
+    assert "no place for the declared output 'RESULT[total]'" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("name", "settings", "reason"),
     [

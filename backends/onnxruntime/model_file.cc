@@ -5,6 +5,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "adapt.h"
+
 namespace weir::ort {
 namespace {
 
@@ -50,7 +52,15 @@ onnx::ModelProto read_model(const std::string& path) {
   if (std::ifstream file(path, std::ios::binary); !model.ParseFromIstream(&file)) {
     throw std::runtime_error("the file is not in ONNX's own format");
   }
+  adapt(model);
   return model;
+}
+
+std::optional<std::string> adapted_model(const std::string& path) {
+  onnx::ModelProto model;
+  std::ifstream file(path, std::ios::binary);
+  if (!model.ParseFromIstream(&file) || !adapt(model)) return std::nullopt;
+  return model.SerializeAsString();
 }
 
 std::vector<int> run_order(const onnx::GraphProto& graph) { return RunOrder(graph).positions; }

@@ -10,6 +10,7 @@
 
 #include "../support/tensors.h"
 #include "divide_trap.h"
+#include "open_model.h"
 #include "providers.h"
 
 namespace weir::ort {
@@ -86,7 +87,7 @@ Session::Session(const WeirHost& host, const WeirLoadOptions& options)
       device(options.device) {
   // Loading runs operators too, to fold constants.
   catching_divide_traps(
-      [&] { runtime = {environment(host), options.path, session_options(options)}; });
+      [&] { runtime = open_model(environment(host), options.path, session_options(options)); });
   if (device.type == WEIR_DEVICE_CUDA) pinned = pinned_allocator(runtime, device.index);
   if (WEIR_HAS(WeirLoadOptions, &options, optional_inputs)) {
     const std::vector<std::string> replaceable = runtime.GetOverridableInitializerNames();

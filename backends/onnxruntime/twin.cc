@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "model_file.h"
+#include "open_model.h"
 
 namespace weir::ort {
 namespace {
@@ -37,7 +38,7 @@ onnx::ModelProto read_kernels(const Ort::Env& environment, const std::string& pa
   const std::string file = std::format("/proc/self/fd/{}", descriptor);
   Ort::SessionOptions options = lean_options(ORT_ENABLE_ALL);
   options.SetOptimizedModelFilePath(file.c_str());
-  const Ort::Session saves_as_it_loads(environment, path.c_str(), options);
+  const Ort::Session saves_as_it_loads = open_model(environment, path, std::move(options));
   return read_model(file);
 }
 

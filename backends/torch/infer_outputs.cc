@@ -93,7 +93,7 @@ Names with_default_names(Names names) {
   return names;
 }
 
-Specs infer_outputs(Executor& executor, const Specs& inputs, const Specs& declared) {
+Specs infer_outputs(Executor& executor, const Specs& inputs, const Specs& declared, const Names& paths) {
   std::string failure;
   std::optional<Specs> seen = observe(executor, inputs, failure);
   if (!seen) {
@@ -103,7 +103,7 @@ Specs infer_outputs(Executor& executor, const Specs& inputs, const Specs& declar
          "). If those are right, declare its outputs too");
   }
   if (seen->empty()) fail(WEIR_UNSUPPORTED, "it returns no tensor");
-  const auto places = places_of(names_of(declared), names_of(*seen), "output");
+  const auto places = places_of(names_of(declared), names_of(*seen), "output", paths);
   for (std::size_t i = 0; i < places.size(); ++i) impose(declared[i], (*seen)[places[i]]);
   return *std::move(seen);
 }

@@ -46,7 +46,8 @@ class Package final : public Program {
         loader_(path, "model", on_gpu_, on_gpu_ ? 1 : runs, device.index()) {
     const std::vector<std::string> trees = loader_.get_call_spec();
     const Names own = leaves_of(trees.at(0));
-    places_ = places_of(names_of(inputs), own, "input");
+    const Names paths = input_paths(trees.at(0));
+    places_ = places_of(names_of(inputs), own, "input", paths);
     std::vector<Guards::Given> declared;
     for (std::size_t place = 0; place < own.size(); ++place) {
       const auto found = std::ranges::find(places_, place);
@@ -56,8 +57,9 @@ class Package final : public Program {
       input_names_.push_back(input.name);
     }
     guards_.check(declared);
-    warn_of_guesses(names_of(inputs), own, places_);
+    warn_of_guesses(names_of(inputs), own, places_, paths);
     output_names_ = leaves_of(trees.at(1));
+    result_paths_ = output_paths(trees.at(1));
   }
 
   Outputs run(const Tensors& inputs) override {
@@ -75,6 +77,8 @@ class Package final : public Program {
     return {std::move(names), std::move(outputs)};
   }
 
+  [[nodiscard]] Names result_paths() const override { return result_paths_; }
+
   [[nodiscard]] std::unique_ptr<Program> twin(const WeirTap&) const override {
     fail(WEIR_UNSUPPORTED, "a compiled package shows nothing of its inside");
   }
@@ -90,6 +94,7 @@ class Package final : public Program {
   Loader loader_;
   std::vector<std::size_t> places_;
   Names output_names_;
+  Names result_paths_;
   std::mutex mutex_;
 };
 

@@ -29,6 +29,9 @@ class Program {
   // is only queued, on the current stream.
   virtual Outputs run(const Tensors& inputs) = 0;
 
+  // Triton's names for the outputs, such as RESULT[key], if the format has them.
+  [[nodiscard]] virtual Names result_paths() const { return {}; }
+
   // A copy that reports each operator to `tap`.
   [[nodiscard]] virtual std::unique_ptr<Program> twin(const WeirTap& tap) const = 0;
 

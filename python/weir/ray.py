@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import urllib.parse
 from collections.abc import Mapping
 from typing import Any, Unpack
 
@@ -36,6 +37,9 @@ class _Replica:
         target = request.scope["raw_path"].decode("latin-1").removeprefix(prefix)
         if target.startswith("/weir/tables") and not self._shares_tables:
             return JSONResponse({"error": "replicas share tables only if given `valkey`"}, 501)
+        if urllib.parse.unquote(target).startswith("/v2/repository/models/"):
+            # It would reach one replica, and the rest would go on answering with the old model.
+            return JSONResponse({"error": "change the models on Ray by deploying again"}, 501)
         if query := request.scope["query_string"]:
             target += "?" + query.decode("latin-1")
         # If the client leaves, Ray cancels this, and Weir sees the connection close.

@@ -29,6 +29,11 @@ class Named(nn.Module):
         return Pair(features["a"] + features["b"], features["a"] - features["b"])
 
 
+class Nested(nn.Module):
+    def forward(self, a, b, *, scale):
+        return {"sum": a + b, "parts": (a - b, (a - b) * scale)}
+
+
 class Counting(nn.Module):
     def forward(self, x: Tensor, times: int):
         return x * times
@@ -108,6 +113,9 @@ def main(folder, **real):
     batch = ({0: torch.export.Dim.DYNAMIC},)
     program = torch.export.export(nn.Linear(2, 2), (torch.ones(3, 2),), dynamic_shapes=batch)
     torch._inductor.aoti_compile_and_package(program, package_path=f"{folder}/linear.pt2")
+    rows = [torch.ones(1, 2) for _ in range(3)]
+    nested = torch.export.export(Nested(), tuple(rows[:2]), {"scale": rows[2]})
+    torch._inductor.aoti_compile_and_package(nested, package_path=f"{folder}/nested.pt2")
     return torch.export.save(program, f"{folder}/uncompiled.pt2")
 
 

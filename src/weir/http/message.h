@@ -40,6 +40,7 @@ struct Request {
   std::string origin;
   std::string request_id;
   std::optional<std::string> json_length;
+  bool forwarded = false;  // It has a header that proxies add.
 };
 
 struct Response {

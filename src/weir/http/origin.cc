@@ -17,6 +17,9 @@ Status require_own_origin(const Request& request) {
 }
 
 Status require_local_host(const Request& request) {
+  if (request.forwarded) {
+    return fail(Code::forbidden, "without --admin-key this may not be asked through a proxy");
+  }
   const std::string name = lower(request.host.substr(0, request.host.find(':')));
   const bool numeric = name.starts_with('[') || std::ranges::all_of(name, [](char c) {
                          return c == '.' || (c >= '0' && c <= '9');

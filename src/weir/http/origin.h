@@ -9,6 +9,7 @@ namespace weir::http {
 Status require_own_origin(const Request& request);
 
 // Refuses a Host that is a domain's name, since its owner can point that at this machine.
+// Refuses what a proxy passed on too, since that makes any client look local.
 Status require_local_host(const Request& request);
 
 }  // namespace weir::http

@@ -42,6 +42,9 @@ class RequestParser::Parser final : public beast::http::basic_parser<true> {
     if (field == Field::content_type) request.content_type = value;
     if (field == Field::host) request.host = value;
     if (field == Field::origin) request.origin = value;
+    request.forwarded = request.forwarded || field == Field::forwarded || field == Field::via ||
+                        equal_ignoring_case(name, "X-Forwarded-For") ||
+                        equal_ignoring_case(name, "X-Real-IP");
     if (field == Field::expect) {
       expects_continue = !http_1_0 && equal_ignoring_case(value, "100-continue");
     }

@@ -38,13 +38,6 @@ bool is_settings_of(std::string_view model, std::string_view path) {
   return is_settings(path) || (path.starts_with(folder) && is_settings(path.substr(folder.size())));
 }
 
-// By the names that exporters give: model.onnx_data, model.onnx_data_1, model.onnx.data,
-// model.data.
-bool is_weights_of(const std::string& model, std::string_view path) {
-  return path.starts_with(model + "_data") || path.starts_with(model + ".data") ||
-         path == model.substr(0, model.rfind('.')) + ".data";
-}
-
 std::string names(const Listing& models) {
   constexpr std::size_t kMost = 30;
   const std::string list =
@@ -115,7 +108,6 @@ Result<Choice> choose(const Listing& listing, std::string_view repository,
   Choice choice;
   WEIR_LET(choice.model, choose_model(listing, repository, model_file));
   for (const File& file : listing) {
-    if (is_weights_of(choice.model.path, file.path)) choice.weights.push_back(file);
     if (is_settings_of(choice.model.path, file.path)) choice.settings.push_back(file);
   }
   return choice;

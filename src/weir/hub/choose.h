@@ -12,7 +12,7 @@ namespace weir::hub {
 // The part of a repository that serving one model takes.
 struct Choice {
   File model;
-  Listing weights;   // Those that the model keeps in other files.
+  Listing weights;   // Those in other files. An ONNX model names its own; see external_weights().
   Listing settings;  // The tokenizer, the pooling and so on.
 
   // The model comes last, so that whoever finds it in a snapshot finds the rest too.

@@ -53,15 +53,6 @@ TEST(Choose, SaysHowToExport) {
               HasSubstr("optimum-cli export onnx --model owner/name FOLDER"));
 }
 
-TEST(Choose, TakesOnlyTheModelsOwnWeights) {
-  const Choice choice = must(choose_among(
-      {"onnx/model.onnx", "onnx/model.onnx_data", "onnx/model.onnx_data_1", "onnx/model.onnx.data",
-       "onnx/model.data", "onnx/model_fp16.onnx", "onnx/model_fp16.onnx_data", "model.onnx_data"}));
-  EXPECT_THAT(paths_of(choice.weights),
-              ElementsAre("onnx/model.onnx_data", "onnx/model.onnx_data_1", "onnx/model.onnx.data",
-                          "onnx/model.data"));
-}
-
 TEST(Choose, TakesSettingsFromTheRootAndTheModelsFolder) {
   const Choice choice = must(
       choose_among({"onnx/model.onnx", "onnx/tokenizer.json", "openvino/config.json",

@@ -1,5 +1,6 @@
 #include "weir/hub/client.h"
 
+#include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/hub/retry.h"
 
@@ -16,14 +17,18 @@ std::string next_query(std::string_view link) {
   return std::string(url.substr(url.find('?') + 1));
 }
 
+std::string_view token_advice(const Environment& environment) {
+  if (environment.token_withheld) return "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, so that a token is sent";
+  return environment.token.empty() ? "set HF_TOKEN to a token that may read it"
+                                   : "check that HF_TOKEN, or the stored token, is valid and may read it";
+}
+
 }  // namespace
 
 Client::Client(const Environment& environment, std::string repository, const std::stop_token& stop)
     : connection_(environment, stop),
       repository_(std::move(repository)),
-      token_advice_(environment.token.empty()
-                        ? "set HF_TOKEN to a token that may read it"
-                        : "check that HF_TOKEN, or the stored token, is valid and may read it"),
+      token_advice_(token_advice(environment)),
       stop_(stop) {}
 
 Result<std::string> Client::commit_of(std::string_view revision) {
@@ -52,9 +57,25 @@ Status Client::read(std::string_view commit, const File& file, std::int64_t from
                     const Sink& sink) {
   const auto path =
       std::format("/{}/resolve/{}/{}", repository_, commit, percent_encode(file.path, "/"));
-  WEIR_LET(const Reply reply, connection_.get(path, from, sink));
+  WEIR_LET(const Reply reply, get(path, from, sink));
   const bool range_refused = reply.status == 416 && from > 0;
   return range_refused ? read(commit, file, 0, sink) : judge(reply);
+}
+
+Result<Reply> Client::get(std::string_view path, std::int64_t from, const Sink& sink) {
+  constexpr int kMostWaits = 5;
+  constexpr std::chrono::seconds kLongestWait{600};  // The hub counts in windows of five minutes.
+  for (int waits = 0;; ++waits) {
+    WEIR_LET(Reply reply, connection_.get(path, from, sink));
+    if (!reply.wait || (reply.status != 429 && reply.status != 503)) return reply;
+    if (waits == kMostWaits || *reply.wait > kLongestWait) {
+      return fail(Code::unavailable, "the hub answered HTTP {}, and asks for a wait of {}",
+                  reply.status, *reply.wait);
+    }
+    log::info("the hub answered HTTP {}; waiting {}, as it asks", reply.status, *reply.wait);
+    // Its count is rounded down.
+    WEIR_TRY(pause(*reply.wait + std::chrono::seconds(1), stop_));
+  }
 }
 
 Result<Client::Page> Client::ask(std::string_view question, std::size_t max_bytes) {
@@ -67,7 +88,7 @@ Result<Client::Page> Client::ask(std::string_view question, std::size_t max_byte
       return invalid("the hub's reply runs past {} MB", kMaxListingBytes >> 20);
     };
     // A hub that can't be reached is not tried again, as the cache may do without it.
-    WEIR_LET(Reply reply, connection_.get(path, 0, collect));
+    WEIR_LET(Reply reply, get(path, 0, collect));
     const Status verdict = judge(reply);
     if (verdict) return Page{std::move(body), std::move(reply.link)};
     WEIR_TRY(retry.after(verdict.error()));

@@ -30,6 +30,8 @@ class Client {
     std::string link;
   };
 
+  // Connection::get(), and again after each wait that the hub asks for.
+  Result<Reply> get(std::string_view path, std::int64_t from, const Sink& sink);
   Result<Page> ask(std::string_view question, std::size_t max_bytes);
   [[nodiscard]] Status judge(const Reply& reply) const;
   [[nodiscard]] std::unexpected<Error> gated() const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "weir/base/text.h"
 #include "weir/hub/retry.h"
 
 namespace weir::hub {
@@ -18,6 +19,21 @@ long status_of(CURL* curl) {
 std::string header(CURL* curl, const char* name) {
   curl_header* found = nullptr;
   return curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value : "";
+}
+
+// The hub's own header is like `RateLimit: "api";r=0;t=55`, where t is the seconds until it resets.
+std::optional<std::chrono::seconds> wait_of(CURL* curl) {
+  curl_off_t seconds = 0;
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+  if (seconds > 0) return std::chrono::seconds(seconds);
+  std::string limit = header(curl, "RateLimit");
+  std::erase(limit, ' ');
+  constexpr std::string_view kSpent = ";r=0;t=";
+  const std::size_t at = limit.find(kSpent);
+  if (at == std::string::npos) return std::nullopt;
+  const std::string_view rest = std::string_view(limit).substr(at + kSpent.size());
+  return parse_number<std::uint32_t>(rest.substr(0, rest.find_first_of(";,")))
+      .transform([](std::uint32_t count) { return std::chrono::seconds(count); });
 }
 
 struct Transfer {
@@ -109,7 +125,7 @@ Result<Reply> Connection::get(std::string_view path, std::int64_t from, const Si
   if (code != CURLE_OK && code != CURLE_WRITE_ERROR) {
     return network_failure(code, environment_.endpoint);
   }
-  return Reply{status_of(curl), header(curl, "X-Error-Code"), header(curl, "Link")};
+  return Reply{status_of(curl), header(curl, "X-Error-Code"), header(curl, "Link"), wait_of(curl)};
 }
 
 }  // namespace weir::hub

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -19,6 +21,7 @@ struct Reply {
   long status = 0;
   std::string error_code;  // The headers X-Error-Code and Link.
   std::string link;
+  std::optional<std::chrono::seconds> wait;  // What Retry-After or RateLimit asks for.
 
   [[nodiscard]] bool ok() const { return status == 200 || status == 206; }
 };

@@ -38,6 +38,11 @@ struct Variables {
     return std::nullopt;
   }
 
+  [[nodiscard]] bool is_on(Names names) const {
+    const std::string value = lower(text(names).value_or(""));
+    return value == "1" || value == "on" || value == "yes" || value == "true";
+  }
+
   [[nodiscard]] fs::path home() const {
     return text({"HOME"}).or_else(home_of_this_account).value_or("/");
   }
@@ -62,12 +67,6 @@ std::string token(const Variables& variables, const fs::path& hf_home) {
   if (const auto given = variables.text({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"})) return *given;
   const fs::path stored = variables.path({"HF_TOKEN_PATH"}, hf_home / "token");
   return std::string(trim(read_file(stored, kLongest).value_or("")));
-}
-
-bool offline(const Variables& variables) {
-  const std::string value =
-      lower(variables.text({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}).value_or(""));
-  return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 
 std::chrono::seconds patience(const Variables& variables) {
@@ -100,8 +99,9 @@ Result<Environment> read_environment(const std::function<const char*(const char*
   environment.cache = fs::absolute(cache, error);
   if (error) return invalid("can't find the cache {}: {}", cache.string(), error.message());
   WEIR_LET(environment.endpoint, endpoint(variables));
-  environment.token = token(variables, hf_home);
-  environment.offline = offline(variables);
+  environment.token_withheld = variables.is_on({"HF_HUB_DISABLE_IMPLICIT_TOKEN"});
+  if (!environment.token_withheld) environment.token = token(variables, hf_home);
+  environment.offline = variables.is_on({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"});
   environment.patience = patience(variables);
   environment.ca_folder = variables.text({"SSL_CERT_DIR"}).value_or("");
   environment.ca_file = variables.text({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"})

@@ -14,6 +14,7 @@ struct Environment {
   std::filesystem::path cache;  // Absolute.
   std::string endpoint;         // With no slash at the end.
   std::string token;            // Empty if there is none. Must never reach a message.
+  bool token_withheld = false;  // Then `token` is empty, whatever is set or stored.
   bool offline = false;
   std::chrono::seconds patience{};  // How long a connection may stall.
   std::string ca_file;              // Either may be empty.

@@ -11,6 +11,7 @@
 #include "weir/hub/disk.h"
 #include "weir/hub/download.h"
 #include "weir/hub/environment.h"
+#include "weir/hub/external_weights.h"
 #include "weir/hub/reference.h"
 
 namespace weir::hub {
@@ -80,10 +81,12 @@ class Fetcher {
       log::info("{}: serving {} and not the safetensors: {}", reference_.repository,
                 quote(onnx->model.path), why.message);
     }
-    return complete_onnx(commit, *onnx);
+    return complete_onnx(commit, listing, *onnx);
   }
 
-  Result<Snapshot> complete_onnx(const std::string& commit, const Choice& choice) {
+  Result<Snapshot> complete_onnx(const std::string& commit, const Listing& listing, Choice choice) {
+    WEIR_TRY(obtain(commit, choice.model));
+    WEIR_TRY(add_weights(commit, listing, choice));
     WEIR_TRY(add_all(commit, choice.files()));
     // ONNX Runtime follows links, and refuses weights that turn out to lie away from the model.
     if (!choice.weights.empty()) {
@@ -114,26 +117,36 @@ class Fetcher {
 
   Status add_all(const std::string& commit, const Listing& files) {
     for (const File& file : files) {
-      if (const Status added = add(commit, file); !added) {
-        return std::unexpected(added.error().within("can't download " + quote(file.path)));
-      }
+      WEIR_TRY(obtain(commit, file));
+      if (!cache_.holds(commit, file)) WEIR_TRY(cache_.link(commit, file));
     }
     return {};
   }
 
-  Status add(const std::string& commit, const File& file) {
-    if (cache_.holds(commit, file)) return {};
+  // Leaves it in the snapshot, or else as a blob.
+  Status obtain(const std::string& commit, const File& file) {
     const std::filesystem::path blob = cache_.blob(file);
-    WEIR_LET(const OpenFile lock, OpenFile::lock(cache_.lock(file), options_.stop));
-    if (size_of(blob) != file.size) WEIR_TRY(download(client_, commit, file, blob, options_));
-    return cache_.link(commit, file);
+    if (cache_.holds(commit, file) || size_of(blob) == file.size) return {};
+    return OpenFile::lock(cache_.lock(file), options_.stop)
+        .and_then([&](const OpenFile&) {
+          return size_of(blob) == file.size ? Status() : download(client_, commit, file, blob, options_);
+        })
+        .transform_error([&](const Error& error) { return error.within("can't download " + quote(file.path)); });
+  }
+
+  Status add_weights(const std::string& commit, const Listing& listing, Choice& choice) const {
+    const File& model = choice.model;
+    const auto content = cache_.holds(commit, model) ? cache_.snapshot(commit) / model.path : cache_.blob(model);
+    WEIR_LET(const Listing weights, external_weights(model, content, listing));
+    choice.weights.append_range(weights);
+    return {};
   }
 
   // Without the hub. Where another client left no listing, what is there has to stand for one.
   [[nodiscard]] std::optional<Snapshot> as_cached(const std::string& commit) const {
     const Listing listing = cache_.listing(commit).value_or(cache_.scan(commit));
-    const auto onnx = choose(listing, reference_.repository, options_.model_file);
-    const bool has_onnx = onnx && holds(commit, *onnx);
+    auto onnx = choose(listing, reference_.repository, options_.model_file);
+    const bool has_onnx = onnx && add_weights(commit, listing, *onnx) && holds(commit, *onnx);
     if (const auto checkpoint = checkpoint_in(listing); checkpoint && holds(commit, *checkpoint)) {
       Snapshot snapshot = snapshot_of(commit, *checkpoint);
       if (!has_onnx || options_.judge_checkpoint(snapshot.model_file, true)) return snapshot;

@@ -89,8 +89,10 @@ std::optional<fs::path> Listing::settings_for(const fs::path& model) const {
 std::map<std::int64_t, fs::path> Listing::versions() const {
   std::map<std::int64_t, fs::path> numbered;
   for (const fs::path& folder : folders) {
-    const auto version = parse_number<std::int64_t>(folder.filename().string());
-    if (version && *version >= 0) numbered[*version] = folder;
+    const std::string name = folder.filename();
+    const auto version = parse_number<std::int64_t>(name);
+    // As in Triton, 02 is no version.
+    if (version && *version >= 0 && name == std::to_string(*version)) numbered[*version] = folder;
   }
   return numbered;
 }

@@ -87,7 +87,7 @@ Result<std::map<std::int64_t, fs::path>> version_files(const fs::path& home,
   }
   if (!files.empty()) return files;
   if (const auto file = configured_file(home, config)) return std::map{std::pair(1L, *file)};
-  return fail(Code::not_found, "no numbered folder in {} holds {}", home.string(),
+  return fail(Code::not_found, "no numbered folder in {} holds {}; one with a leading zero does not count", home.string(),
               quote(config.model_file.value_or("model.onnx").string()));
 }
 
@@ -101,6 +101,11 @@ Result<Survey> survey_configured(const Source& source, const fs::path& config_fi
   const auto chosen = triton::choose_versions(
       config.versions, files | std::views::keys | std::ranges::to<triton::Versions>());
   if (!chosen) return std::unexpected(chosen.error().within(config_file.string()));
+  for (const std::int64_t named : config.versions.specific) {
+    if (chosen->contains(named)) continue;
+    config.notes.push_back(std::format("{}: version_policy names version {}, which is not there",
+                                       config_file.string(), named));
+  }
 
   Survey found{std::make_shared<const triton::Config>(std::move(config))};
   for (const std::int64_t number : *chosen) {

@@ -18,7 +18,7 @@ struct VersionPolicy {
   Versions specific;  // If it has any, `latest` does not count.
 };
 
-// Which of the versions `present` to serve. Fails if one that the policy names is absent.
+// Which of the versions `present` to serve. Fails if all that the policy names are absent.
 Result<Versions> choose_versions(const VersionPolicy& policy, Versions present);
 
 }  // namespace weir::triton

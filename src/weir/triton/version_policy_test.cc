@@ -19,10 +19,11 @@ TEST(VersionPolicy, TakesAsManyOfTheLatestAsThereAre) {
             (Versions{1, 5}));
 }
 
-TEST(VersionPolicy, TakesThoseNamedAndNeedsThemAll) {
+TEST(VersionPolicy, TakesThoseNamedThatAreThere) {
   EXPECT_EQ(must(choose_versions({.specific = {1, 5}}, {1, 5, 7})), (Versions{1, 5}));
-  EXPECT_THAT(error_of(choose_versions({.specific = {1, 6}}, {1, 5, 7})),
-              ::testing::HasSubstr("version 6"));
+  EXPECT_EQ(must(choose_versions({.specific = {1, 6}}, {1, 5, 7})), Versions{1});
+  EXPECT_THAT(error_of(choose_versions({.specific = {2, 6}}, {1, 5, 7})),
+              ::testing::HasSubstr("is there: 2, 6"));
 }
 
 }  // namespace
