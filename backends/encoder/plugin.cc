@@ -7,6 +7,8 @@
 
 struct WeirModel : weir::encoder::Model {
   using Model::Model;
+
+  void describe(const WeirGraphSink& sink) const { weir::encoder::describe(architecture(), sink); }
 };
 
 struct WeirWorker : weir::encoder::Worker {
@@ -17,9 +19,6 @@ const WeirBackend* weir_backend(const WeirHost* host) {
   using weir::backend::guarded;
   static WeirBackend backend = weir::backend::entries(host, "weir_encoder");
   backend.cancel = [](WeirWorker* worker, std::uint64_t run_id) { worker->cancel(run_id); };
-  backend.describe = [](const WeirModel* model, const WeirGraphSink* sink, WeirMessage why) {
-    return guarded(why, [&] { weir::encoder::describe(model->architecture(), *sink); });
-  };
   backend.inspect = [](const char* path, WeirMessage why) {
     return guarded(why, [&] { weir::encoder::Files::inspect(path); });
   };

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdlib>
+#include <functional>
 #include <new>
 
 #include "comparison.h"
@@ -92,15 +93,18 @@ std::vector<std::uint32_t> bits_of(const std::vector<float>& values) {
 
 class Engine : public testing::OnEachInstructionSet {
  protected:
-  // The weights of the module called `loud` are many times larger than the others'.
-  void write_model(const char* kind, const std::string& loud = "none") {
+  // `edit` may change the values of each weight.
+  void write_model(const char* kind,
+                   const std::function<void(const std::string&, std::span<float>)>& edit = {}) {
     Json config = Json::parse(kSizes);
     config.update(Json::parse(kind));
     testing::SafetensorsFile file;
     for (const Step& step : steps_of(read_architecture(Config(config), nullptr))) {
       for (const auto& [name, shape] : step.weights) {
-        const float size = step.type == "Linear" ? (name.contains(loud) ? 6.F : 0.1F) : 1;
-        file.add(name, shape, noise(static_cast<std::size_t>(element_count(shape)), size));
+        auto values =
+            noise(static_cast<std::size_t>(element_count(shape)), step.type == "Linear" ? 0.1F : 1);
+        if (edit) edit(name, values);
+        file.add(name, shape, values);
       }
     }
     folder_.write("config.json", config.dump());
@@ -179,12 +183,22 @@ TEST_P(Engine, EachPrecisionIsNearTheBaselineInFp32) {
 }
 
 TEST_P(Engine, TheLayerThatLosesMostIsRaised) {
-  write_model(kKinds[0], "layer.1.attention.self.");
+  // Here hidden units come in equal pairs, whose huge terms cancel unless they are rounded.
+  write_model(kKinds[0], [](const std::string& name, std::span<float> values) {
+    const std::size_t half = values.size() / 2;
+    if (name.contains("layer.1.intermediate.dense")) {
+      std::ranges::copy(values.first(half), values.last(half).begin());
+    }
+    if (name != "encoder.layer.1.output.dense.weight") return;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = i % 36 < 18 ? 500 * values[i] : -values[i - 18];
+    }
+  });
   const auto model = load(Precision::int8);
   const WeirPrecision& made = *model->signature.precision;
-  ASSERT_GT(made.raised_count, 0);
   const std::vector<std::string> raised(made.raised_layers, made.raised_layers + made.raised_count);
-  EXPECT_THAT(raised, ::testing::Contains("encoder.layer.1.attention.self.query"));
+  EXPECT_THAT(raised, ::testing::ElementsAre("encoder.layer.1.intermediate.dense",
+                                             "encoder.layer.1.output.dense"));
   EXPECT_GE(made.mean_cosine, 0.999);
 }
 
@@ -196,6 +210,7 @@ TEST_P(Engine, ARunAllocatesNothing) {
     const Inputs large(std::vector(2, Ids(60, 7)));
     const Inputs small(texts(4, 20));
     std::vector<float> out;
+    small.run(worker, out);  // The pool of outputs grows to the largest so far.
     large.run(worker, out);
     const std::size_t before = g_allocations;
     small.run(worker, out);

@@ -81,8 +81,9 @@ TEST_P(Multiplication, NoSumOverflows) {
   for (std::size_t i = 0; i < both_signs.size(); ++i) {
     if (i % kDepthMultiple < 8) both_signs[i] = i < kInputs ? 1 : -1;
   }
+  // They all round the same way too, so the bound is loose. An overflow would be an error of 1.
   for (const auto& [format, error] : formats()) {
-    EXPECT_LT(error_of(format, both_signs, both_signs, kInputs), error)
+    EXPECT_LT(error_of(format, both_signs, both_signs, kInputs), 0.03)
         << std::to_underlying(format);
   }
 }
