@@ -46,6 +46,13 @@ def exported(source):
     return folder
 
 
+def published(source):
+    return f"hf:{source['model']}@{source['revision']}"
+
+
+ON_BOTH = pytest.mark.parametrize("source_of", [exported, published])
+
+
 def post(server, path, **body):
     reply = server.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
     assert reply.status == 200, reply.json
@@ -102,8 +109,9 @@ def test_every_pooling_mode_with_the_prompt_left_out(serve, tmp_path):
     ],
     ids=["short query", "long query"],
 )
-def test_rerank(serve, query, texts):
-    server = serve(exported(RERANKER))
+@ON_BOTH
+def test_rerank(serve, source_of, query, texts):
+    server = serve(source_of(RERANKER))
     pairs = [[query, text] for text in texts]
     logits = np.ravel(reference.call("classify", **RERANKER, inputs=pairs))
 
@@ -117,8 +125,9 @@ def test_rerank(serve, query, texts):
     np.testing.assert_allclose(scores(), 1 / (1 + np.exp(-logits)), rtol=1e-3)
 
 
-def test_predict(serve):
-    server = serve(exported(SENTIMENT))
+@ON_BOTH
+def test_predict(serve, source_of):
+    server = serve(source_of(SENTIMENT))  # As published, it has vocab.txt and no tokenizer.json.
     logits = np.array(reference.call("classify", **SENTIMENT, inputs=FEW_TEXTS))
 
     def scores(**options):

@@ -143,6 +143,13 @@ def test_the_words_after_a_huge_one_are_embedded(server):
     close(server.answer("/embed", inputs=text), [embedding("[UNK] the cat sat")])
 
 
+def test_scores_that_round_to_one_are_ranked_by_their_logits(serve, tmp_path):
+    scores = {"cat": 23.9, "dog": 25.0, "sat": 24.6, "ran": 26.2}
+    server = serve(text_models.summing_ranker(tmp_path / "ranker", scores))
+    ranks = server.answer("/rerank", query="the", texts=list(scores))
+    assert [(rank["index"], rank["score"]) for rank in ranks] == [(3, 1), (1, 1), (2, 1), (0, 1)]
+
+
 def test_rerank_scores_an_empty_text_and_keeps_the_top_n(server):
     request = {"query": "the cat", "texts": ["dog", "", "sat sat"], "raw_scores": True}
     ranks = server.answer("/rerank", **request)

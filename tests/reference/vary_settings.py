@@ -1,4 +1,7 @@
-"""Has sentence-transformers save small models with seeded settings, load them again, and answer."""
+"""Has sentence-transformers save small models with seeded settings, load them again, and answer.
+
+Those that the encoder engine runs are left in engine/, and those with an export in onnx-runtime/.
+"""
 
 import json
 import random
@@ -24,6 +27,8 @@ SIZES = {
     "max_position_embeddings": 72,
     "initializer_range": 0.4,
 }
+EXPORTED = ["bert", "roberta", "xlm", "llama", "ranker"]
+WITH_VOCABULARY = ["bert", "roberta", "distilbert", "mpnet", "ranker"]
 ACTIVATIONS = "Identity Tanh Sigmoid ReLU LeakyReLU ELU GELU SiLU Softplus Mish"
 PROMPTS = {"query": "Find What Answers this: ", "passage": "passage:", "closed": "river </s>"}
 TEMPLATES = [
@@ -56,6 +61,11 @@ def families(texts):
     words = transformers.BertTokenizer(pieces)
     bert = transformers.BertModel(transformers.BertConfig(**SIZES))
 
+    ends = ["<s>", "<pad>", "</s>", "<mask>"]
+    mpnet_pieces = {piece: index for index, piece in enumerate([*ends, *pieces])}
+    modern = {f"{name}_token_id": 0 for name in ["pad", "bos", "eos", "cls", "sep"]}
+    distilled = {"dim": WIDTH, "hidden_dim": 24, "n_layers": 1, "n_heads": 2}
+
     def plain(definition, **tokens):
         made = tokenizers.Tokenizer.from_str(definition)
         return transformers.TokenizersBackend(tokenizer_object=made, **tokens)
@@ -70,6 +80,18 @@ def families(texts):
         "xlm": (
             transformers.XLMRobertaModel(transformers.XLMRobertaConfig(**SIZES)),
             transformers.XLMRobertaTokenizer(list(map(tuple, unigram)), model_max_length=70),
+        ),
+        "distilbert": (
+            transformers.DistilBertModel(transformers.DistilBertConfig(**SIZES, **distilled)),
+            transformers.DistilBertTokenizer(pieces),
+        ),
+        "mpnet": (
+            transformers.MPNetModel(transformers.MPNetConfig(**SIZES)),
+            transformers.MPNetTokenizer(mpnet_pieces, model_max_length=70),
+        ),
+        "modernbert": (
+            transformers.ModernBertModel(transformers.ModernBertConfig(**SIZES, **modern)),
+            plain(json.dumps(bytewise), pad_token="<pad>", bos_token="<s>", eos_token="</s>"),
         ),
         "llama": (
             transformers.LlamaForCausalLM(transformers.LlamaConfig(**SIZES, use_cache=False)),
@@ -160,6 +182,26 @@ def save(chance, base, folder, task):
     edit(folder / "sentence_bert_config.json", older)
 
 
+def leave_only_the_vocabulary(chance, folder):
+    """As transformers saved a tokenizer before it had tokenizer.json."""
+    whole = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    whole.model.save(str(folder))
+    (folder / "tokenizer.json").unlink()
+    config = json.loads((folder / "tokenizer_config.json").read_text())
+    size = whole.get_vocab_size()
+    mask = {"content": config["mask_token"], "lstrip": True, "normalized": chance.random() < 0.5}
+    files = some(
+        chance,
+        added_tokens=[{"river's": size + 1, "Barges": size}],
+        special_tokens_map=[{"mask_token": mask}, {"additional_special_tokens": ["the"]}],
+    )
+    if chance.random() < 0.5:  # Then the model's family and the class's defaults decide.
+        kept = [key for key in config if not key.endswith(("_token", "tokenizer_class"))]
+        files["tokenizer_config"] = {key: config[key] for key in kept}
+    for name, content in files.items():
+        (folder / f"{name}.json").write_text(json.dumps(content))
+
+
 def main(folder, texts, pairs, count):
     torch.manual_seed(0)
     torch.set_num_threads(1)
@@ -174,7 +216,7 @@ def main(folder, texts, pairs, count):
             shutil.copy(root / "bert.onnx", root / "plain.onnx")
         elif name == "ranker":
             export(network, root / "ranker.onnx", "logits")
-        else:
+        elif name in EXPORTED:
             export(network.base_model, root / f"{name}.onnx", "last_hidden_state")
 
     answers = {}
@@ -183,11 +225,13 @@ def main(folder, texts, pairs, count):
         base = list(bases)[seed % len(bases)]
         tasks = ["embed", "bare", "embed", "pool-rank", "embed"]
         task = "rank" if base == "ranker" else tasks[seed // len(bases) % len(tasks)]
-        saved = root / f"models/{task}-{base}-{seed}"
+        saved = root / f"engine/{task}-{base}-{seed}"
         save(chance, root / base, saved, task)
         flags = ["do_lower_case", "strip_accents", "tokenize_chinese_chars", "add_prefix_space"]
         choices = {flag: [True, False] for flag in [*flags, "split_special_tokens"]}
         edit(saved / "tokenizer_config.json", some(chance, **choices))
+        if base in WITH_VOCABULARY and chance.random() < 0.5:
+            leave_only_the_vocabulary(chance, saved)
 
         prompt = None if task == "bare" else chance.choice([None, *PROMPTS])
         options = {"prompt_name": prompt, "batch_size": 1}
@@ -197,8 +241,11 @@ def main(folder, texts, pairs, count):
         else:
             values = SentenceTransformer(str(saved)).encode(texts, **options)
         answers[saved.name] = {"prompt_name": prompt, "values": values.tolist()}
-        (saved / "model.safetensors").unlink()
-        shutil.copy(root / f"{base}.onnx", saved / "model.onnx")
+        if (root / f"{base}.onnx").exists():
+            exported = shutil.copytree(saved, root / "onnx-runtime" / saved.name)
+            shutil.copy(root / f"{base}.onnx", exported / "model.onnx")
+        if base == "llama":
+            shutil.rmtree(saved)
     return answers
 
 

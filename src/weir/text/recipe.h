@@ -24,6 +24,7 @@ struct Recipe {
   bool truncate = true;
   std::optional<Side> cut_from;  // Unset leaves it to tokenizer.json.
   bool lowercase = false;
+  std::string tokenizer_class;              // transformers' name for it, if that is known.
   std::string tokenizer_config = "{}";      // For Tokenizer::parse().
   bool type_ids = true;                     // If not, the model gets zeros.
   std::vector<std::string> special_tokens;  // Those that the tokenizer's config names.

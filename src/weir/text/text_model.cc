@@ -4,18 +4,16 @@
 #include <cmath>
 #include <utility>
 
-#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/text/head.h"
 #include "weir/text/sequencer.h"
+#include "weir/text/tokenizer_files.h"
 #include "weir/text/vectors.h"
 
 namespace weir {
 namespace {
 
 using Yield = Wiring::Yield;
-
-constexpr std::size_t kMaxTokenizerBytes = 256 << 20;
 
 Status check_count(std::size_t texts) {
   if (texts >= 1 && texts <= kMaxPieces) return {};
@@ -64,18 +62,11 @@ TextModel::TextModel(Tokenizer tokenizer, Recipe recipe, Result<Wiring> wiring)
 
 Result<std::shared_ptr<const TextModel>> TextModel::load(const TextSettings& settings,
                                                          const Contract& contract) {
-  const auto absent = [] { return fail(Code::not_found, "it has no tokenizer.json"); };
-  // modules.json may say that it lies in a folder of its own.
-  if (!find_file(settings.folders, "tokenizer.json") &&
-      !find_file(settings.folders, "modules.json")) {
-    return absent();
-  }
+  WEIR_TRY(expect_tokenizer(settings.folders));
   WEIR_LET(Recipe recipe, read_recipe(settings));
-  const auto file = find_file(recipe.folders, "tokenizer.json");
-  if (!file) return absent();
-  WEIR_LET(const std::string json, read_text(*file, kMaxTokenizerBytes));
-  auto tokenizer = Tokenizer::parse(json, recipe.lowercase, recipe.tokenizer_config);
-  if (!tokenizer) return std::unexpected(tokenizer.error().within(file->string()));
+  WEIR_LET(const TokenizerDefinition definition, read_tokenizer(recipe));
+  auto tokenizer = Tokenizer::parse(definition.json, recipe.lowercase, recipe.tokenizer_config);
+  if (!tokenizer) return std::unexpected(tokenizer.error().within(definition.file.string()));
   if (const std::size_t special = tokenizer->special_count(true);
       std::cmp_less_equal(recipe.max_length, special)) {
     return invalid("a maximum length of {} leaves no room beside {} special tokens",

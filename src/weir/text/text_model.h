@@ -37,7 +37,7 @@ class TextModel : public std::enable_shared_from_this<TextModel> {
   // The most that tokenize() takes in one request, as it cuts nothing.
   static constexpr std::size_t kMaxTokenizeBytes = 1 << 20;
 
-  // Fails with Code::not_found if there is no tokenizer.json.
+  // Fails with Code::not_found if there is no tokenizer.
   static Result<std::shared_ptr<const TextModel>> load(const TextSettings& settings,
                                                        const Contract& contract);
 

@@ -5,6 +5,7 @@
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
+#include "weir/text/tokenizer_classes.h"
 
 namespace weir {
 namespace {
@@ -48,6 +49,7 @@ constexpr auto kFamilyClasses = std::to_array<std::pair<std::string_view, std::s
      {"distilbert", "BertTokenizer"},
      {"electra", "BertTokenizer"},
      {"mpnet", "MPNetTokenizer"},
+     {"roberta", "RobertaTokenizer"},
      {"t5", "T5Tokenizer"},
      {"xlm-roberta", "XLMRobertaTokenizer"}});
 
@@ -88,13 +90,14 @@ Result<ConfigFile> merged_config(Folders folders, const ConfigFile& overrides, b
   return config;
 }
 
-Result<std::string> read_class(const ConfigFile& config, const ConfigFile& model) {
+Result<std::string> read_class(Folders folders, const ConfigFile& config, const ConfigFile& model) {
   std::string name;
   std::string family;
   WEIR_TRY(model.read("model_type", family));
+  // Without the file that would say otherwise, tokenizer.json is the better witness.
+  const bool by_family = !config.file.empty() || !find_file(folders, "tokenizer.json");
   for (const auto& [each, usual] : kFamilyClasses) {
-    // Without the file that would say otherwise, tokenizer.json is the better witness.
-    if (each == family && !config.file.empty()) name = usual;
+    if (each == family && by_family) name = usual;
   }
   WEIR_TRY(model.read("tokenizer_class", name));
   WEIR_TRY(config.read("tokenizer_class", name));
@@ -102,33 +105,54 @@ Result<std::string> read_class(const ConfigFile& config, const ConfigFile& model
   return name;
 }
 
+// A token is its text, or an object that has more to say of it.
+const Json& text_of(const Json& token) {
+  return token.contains("content") ? token["content"] : token;
+}
+
 // By name, such as "bos_token".
 Json named_tokens(const ConfigFile& config) {
   Json tokens = Json::object();
   for (const ConfigFile& part : {config, config.part("extra_special_tokens"),
                                  config.part("model_specific_special_tokens")}) {
-    for (const auto& [key, value] : part.root.items()) {
-      const Json& token = value.contains("content") ? value["content"] : value;
-      if (key.ends_with("_token") && token.is_string()) tokens[key] = token;
+    for (const auto& [key, token] : part.root.items()) {
+      if (key.ends_with("_token") && text_of(token).is_string()) tokens[key] = token;
     }
   }
   return tokens;
 }
 
-std::vector<std::string> special_tokens(const ConfigFile& config) {
-  std::vector<std::string> tokens;
+Json named_texts(const ConfigFile& config) {
+  Json tokens = named_tokens(config);
+  for (Json& token : tokens) token = Json(text_of(token));
+  return tokens;
+}
+
+// In the order in which transformers gives ids to those that have none. Some come twice.
+Json special_tokens(const ConfigFile& config) {
+  Json tokens = Json::array();
+  for (const char* key : {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token",
+                          "cls_token", "mask_token"}) {
+    if (config.has(key) && text_of(config.root[key]).is_string())
+      tokens.push_back(config.root[key]);
+  }
   for (const Json& list : {named_tokens(config), config.part("additional_special_tokens").root,
                            config.part("extra_special_tokens").root}) {
     for (const Json& token : list) {
-      if (token.is_string()) tokens.push_back(token.get<std::string>());
+      if (text_of(token).is_string()) tokens.push_back(token);
     }
   }
   return tokens;
 }
 
+void add_usual_tokens(const TokenizerClass& kind, ConfigFile& config) {
+  const Json usual = Json::parse(kind.tokens);
+  for (const auto& [key, token] : usual.items()) config.root.emplace(key, Json(token));
+}
+
 // In the form that shim/config.rs reads.
-Result<Json> tokenizer_changes(const ConfigFile& config, const std::string& name) {
-  Json changes = {{"special_tokens", special_tokens(config)}};
+Result<Json> tokenizer_changes(Folders folders, const ConfigFile& config, const std::string& name) {
+  Json changes = {{"special_tokens", special_tokens(config)}, {"named", named_texts(config)}};
   const auto copy_flag = [&](const char* key) -> Status {
     bool flag = false;
     WEIR_TRY(config.read(key, flag));
@@ -138,9 +162,13 @@ Result<Json> tokenizer_changes(const ConfigFile& config, const std::string& name
   WEIR_TRY(copy_flag("split_special_tokens"));
   if (config.has("added_tokens_decoder")) {
     changes["added_tokens_decoder"] = config.root["added_tokens_decoder"];
+  } else {
+    WEIR_LET(const auto added, ConfigFile::find(folders, "added_tokens.json"));
+    changes["added_tokens"] = added.root;
   }
   if (std::ranges::contains(kPlainClasses, name)) return changes;
   changes["class"] = name;
+  if (const auto* kind = find_tokenizer_class(name)) changes["steps"] = kind->steps;
   for (const char* key :
        {"do_lower_case", "strip_accents", "tokenize_chinese_chars", "add_prefix_space"}) {
     WEIR_TRY(copy_flag(key));
@@ -153,7 +181,7 @@ Result<bool> gives_type_ids(const ConfigFile& config, const std::string& name) {
   WEIR_TRY(config.read("model_input_names", inputs));
   if (!inputs.empty()) return std::ranges::contains(inputs, "token_type_ids");
   return !std::ranges::contains(kPlainClasses, name) && name != "DistilBertTokenizer" &&
-         name != "AlbertTokenizer";
+         name != "AlbertTokenizer" && name != "MPNetTokenizer" && name != "RobertaTokenizer";
 }
 
 // Empty if there is none.
@@ -209,7 +237,7 @@ Status read_chat(const ConfigFile& config, const ConfigFile& model,
                           "sanitize_control_tokens", "tokenizer_kwargs", "truncation"}) {
     WEIR_TRY(arguments.expect(key, nullptr));
   }
-  Json variables = named_tokens(config);
+  Json variables = named_texts(config);
   variables.update({{"add_generation_prompt", false}, {"tools", nullptr}, {"documents", nullptr}});
   if (arguments.root.is_object()) variables.update(arguments.root);
   options.variables = dump(variables);
@@ -223,10 +251,15 @@ Result<ConfigFile> read_tokenizer_config(const ConfigFile& model,
                                          const TransformerConfig& transformer, Recipe& recipe) {
   WEIR_LET(ConfigFile config,
            merged_config(recipe.folders, transformer.tokenizer, tolerates_strays(model)));
-  WEIR_LET(const std::string name, read_class(config, model));
-  WEIR_LET(const Json changes, tokenizer_changes(config, name));
+  WEIR_LET(const std::string name, read_class(recipe.folders, config, model));
+  if (const auto* kind = find_tokenizer_class(name)) add_usual_tokens(*kind, config);
+  WEIR_LET(Json changes, tokenizer_changes(recipe.folders, config, name));
+  changes["vocab_size"] = model.part("vocab_size").root;
+  recipe.tokenizer_class = name;
   recipe.tokenizer_config = dump(changes);
-  recipe.special_tokens = special_tokens(config);
+  for (const Json& token : special_tokens(config)) {
+    recipe.special_tokens.push_back(text_of(token).get<std::string>());
+  }
   recipe.names_every_special = std::ranges::contains(kPlainClasses, name);
   WEIR_LET(recipe.type_ids, gives_type_ids(config, name));
   if (config.has("truncation_side")) {

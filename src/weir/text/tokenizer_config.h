@@ -6,8 +6,8 @@
 
 namespace weir {
 
-// Reads tokenizer_config.json, special_tokens_map.json and the chat template into the recipe, and
-// gives the keys that transformers would make the tokenizer with. `model` is config.json.
+// Reads tokenizer_config.json, the files of further tokens and the chat template into the recipe,
+// and gives the keys that transformers would make the tokenizer with. `model` is config.json.
 Result<ConfigFile> read_tokenizer_config(const ConfigFile& model,
                                          const TransformerConfig& transformer, Recipe& recipe);
 

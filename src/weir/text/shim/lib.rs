@@ -2,6 +2,7 @@
 
 mod chat;
 mod config;
+mod vocabulary;
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};

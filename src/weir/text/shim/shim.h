@@ -29,6 +29,10 @@ struct WeirToken {
 // Valid until this thread's next call.
 WeirText weir_tokenizers_error();
 
+// A tokenizer.json that has only the model, from vocab.txt or from vocab.json and merges.txt.
+WeirString* weir_define_word_pieces(WeirText vocabulary, WeirText config);
+WeirString* weir_define_byte_pairs(WeirText vocabulary, WeirText merges);
+
 // Leaves out the file's own padding and truncation, but tells which end that cuts. `config` is the
 // JSON that config.rs reads.
 WeirTokenizer* weir_tokenizer_parse(WeirText json, WeirText config, bool lowercase,
