@@ -30,7 +30,9 @@ void settings(std::string_view input) {
     const auto spec = params::parse_spec(text);
     require(!spec || params::parse_spec(to_json(*spec)).value_or(params::Spec()) == *spec);
   }
-  if (name == "model.onnx") std::ignore = hub::external_weights({"model.onnx"}, file(), {});
+  if (name == "model.onnx" || name == "model.safetensors.index.json") {
+    std::ignore = hub::external_weights({std::string(name)}, file(), {});
+  }
   if (name == "hub") {
     std::ignore = hub::parse_reference(text);
     std::ignore = hub::parse_commit(text);
@@ -38,7 +40,8 @@ void settings(std::string_view input) {
   }
   if (name == "config.json" || name == "modules.json" || name == "sentence_bert_config.json" ||
       name == "config_sentence_transformers.json" || name == "tokenizer_config.json" ||
-      name == "special_tokens_map.json" || name == "chat_template.jinja") {
+      name == "special_tokens_map.json" || name == "added_tokens.json" ||
+      name == "chat_template.jinja") {
     std::ignore = read_recipe({.folders = {file().parent_path()}});
   }
 }

@@ -17,7 +17,7 @@ def git_sha1(content):
 
 
 def is_large(path):
-    return ".onnx" in path
+    return ".onnx" in path or path.endswith(".safetensors")
 
 
 def blob_name(path, content):

@@ -89,7 +89,7 @@ def files(tmp_path):
 @pytest.fixture
 def hub(files):
     with MockHub() as hub:
-        others = {"README.md": b"Tiny", "model.safetensors": b"0", "onnx/half.onnx": b"1"}
+        others = {"README.md": b"Tiny", "pytorch_model.bin": b"0", "onnx/half.onnx": b"1"}
         hub.publish(REPOSITORY, others | files)
         yield hub
 
@@ -359,7 +359,7 @@ def test_waits_for_the_lock_that_huggingface_hub_takes(user, files):
     ],
 )
 def test_a_model_that_is_not_to_be_had_leaves_nothing_behind(hub, user, model, message):
-    hub.publish("acme/torch", {"config.json": b"{}", "model.safetensors": b"0"})
+    hub.publish("acme/torch", {"config.json": b"{}", "pytorch_model.bin": b"0"})
     assert message in user.fails(model=model)
     assert not user.home.exists()
 

@@ -8,34 +8,60 @@
 #include <ranges>
 
 #include "weir/base/text.h"
+#include "weir/hub/external_weights.h"
 
 namespace weir::hub {
 namespace {
 
 bool is_onnx(const File& file) { return lower(file.path).ends_with(".onnx"); }
 
-bool matches(const std::string& path, const char* pattern) {
-  return fnmatch(pattern, path.c_str(), FNM_PATHNAME) == 0;
+std::string_view name_of(const File& file) {
+  return std::string_view(file.path).substr(file.path.rfind('/') + 1);
 }
 
-bool is_settings(std::string_view path) {
-  constexpr std::array kPatterns{"config.json",
-                                 "tokenizer.json",
-                                 "tokenizer_config.json",
+// With its slash, or empty at the root.
+std::string folder_of(const File& file) { return file.path.substr(0, file.path.rfind('/') + 1); }
+
+bool matches(std::string_view text, const char* pattern) {
+  return fnmatch(pattern, std::string(text).c_str(), FNM_PATHNAME) == 0;
+}
+
+bool is_tokenizer(const File& file) { return name_of(file) == "tokenizer.json"; }
+
+bool is_vocabulary(const File& file) {
+  constexpr std::array<std::string_view, 3> kNames = {"vocab.txt", "vocab.json", "merges.txt"};
+  return std::ranges::contains(kNames, name_of(file));
+}
+
+// At the root or in the model's folder, or in a module's folder under either.
+bool is_setting(const File& file, const std::string& model_folder) {
+  constexpr std::array kPatterns{"adapter_config.json",
+                                 "added_tokens.json",
+                                 "chat_template.jinja",
+                                 "config.json",
+                                 "config_sentence_transformers.json",
                                  "modules.json",
                                  "sentence_*_config.json",
-                                 "config_sentence_transformers.json",
-                                 "[0-9]*_*/config.json",
-                                 "[0-9]*_*/model.safetensors",
                                  "special_tokens_map.json",
-                                 "chat_template.jinja"};
-  return std::ranges::any_of(kPatterns, std::bind_front(matches, std::string(path)));
+                                 "tokenizer.json",
+                                 "tokenizer_config.json"};
+  std::string folder = folder_of(file);
+  if (folder.starts_with(model_folder)) folder.erase(0, model_folder.size());
+  // Module 0 is the network itself.
+  if (name_of(file) == "model.safetensors") return matches(folder, "[1-9]*_*/");
+  return (folder.empty() || matches(folder, "[0-9]*_*/")) &&
+         (is_vocabulary(file) ||
+          std::ranges::any_of(kPatterns, std::bind_front(matches, name_of(file))));
 }
 
-// At the root, or in the model's folder.
-bool is_settings_of(std::string_view model, std::string_view path) {
-  const std::string_view folder = model.substr(0, model.rfind('/') + 1);
-  return is_settings(path) || (path.starts_with(folder) && is_settings(path.substr(folder.size())));
+Choice with_settings(const File& model, const Listing& listing) {
+  Choice choice{model};
+  std::ranges::copy_if(listing, std::back_inserter(choice.settings),
+                       [&](const File& file) { return is_setting(file, folder_of(model)); });
+  if (std::ranges::any_of(choice.settings, is_tokenizer)) {
+    std::erase_if(choice.settings, is_vocabulary);
+  }
+  return choice;
 }
 
 std::string names(const Listing& models) {
@@ -48,9 +74,13 @@ std::string names(const Listing& models) {
 Result<File> choose_model(const Listing& listing, std::string_view repository,
                           const std::optional<std::string>& model_file) {
   const auto models = listing | std::views::filter(is_onnx) | std::ranges::to<Listing>();
+  if (model_file && model_file->contains(".safetensors")) {
+    return fail(Code::not_found, "the model has no {} with a config.json beside it",
+                quote(*model_file));
+  }
   if (models.empty()) {
     return fail(Code::not_found,
-                "the model has no ONNX file. Export one with "
+                "the model has no ONNX file, and no safetensors that Weir can run. Export one with "
                 "`pip install 'optimum-onnx[onnxruntime]'` and "
                 "`optimum-cli export onnx --model {0} FOLDER` (for a reranker, add "
                 "`--task text-classification`), add the pooling and length that the export leaves "
@@ -81,36 +111,37 @@ Listing Choice::files() const {
   return all;
 }
 
+bool Choice::has_tokenizer() const {
+  return std::ranges::any_of(settings, is_tokenizer) ||
+         std::ranges::any_of(settings, is_vocabulary);
+}
+
+bool export_can_do_without(const File& setting) {
+  constexpr std::array<std::string_view, 3> kNames = {"added_tokens.json", "model.safetensors",
+                                                      "special_tokens_map.json"};
+  return is_vocabulary(setting) || std::ranges::contains(kNames, name_of(setting));
+}
+
 std::optional<Choice> choose_checkpoint(const Listing& listing,
                                         const std::optional<std::string>& model_file) {
   const auto find = [&](std::string_view path) {
     return std::ranges::find(listing, path, &File::path);
   };
   auto model = find(model_file.value_or("model.safetensors"));
-  if (model == listing.end() && !model_file) model = find("model.safetensors.index.json");
-  if (model == listing.end() || !model->path.contains(".safetensors") || is_onnx(*model))
+  // That name stands for the shards too.
+  if (model == listing.end())
+    model = find(model_file.value_or("model.safetensors") + ".index.json");
+  if (model == listing.end() || find(folder_of(*model) + "config.json") == listing.end() ||
+      !(model->path.ends_with(".safetensors") || is_shard_index(*model))) {
     return std::nullopt;
-  const std::string folder = model->path.substr(0, model->path.rfind('/') + 1);
-  if (find(folder + "config.json") == listing.end()) return std::nullopt;
-
-  Choice choice{*model};
-  for (const File& file : listing) {
-    const bool shard = file.path.starts_with(folder) &&
-                       matches(file.path.substr(folder.size()), "model*-of-*.safetensors");
-    if (shard && model->path.ends_with(".json")) choice.weights.push_back(file);
-    if (is_settings_of(model->path, file.path)) choice.settings.push_back(file);
   }
-  return choice;
+  return with_settings(*model, listing);
 }
 
 Result<Choice> choose(const Listing& listing, std::string_view repository,
                       const std::optional<std::string>& model_file) {
-  Choice choice;
-  WEIR_LET(choice.model, choose_model(listing, repository, model_file));
-  for (const File& file : listing) {
-    if (is_settings_of(choice.model.path, file.path)) choice.settings.push_back(file);
-  }
-  return choice;
+  WEIR_LET(const File model, choose_model(listing, repository, model_file));
+  return with_settings(model, listing);
 }
 
 }  // namespace weir::hub

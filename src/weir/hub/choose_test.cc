@@ -12,10 +12,14 @@ using ::testing::HasSubstr;
 using testing::must;
 using Paths = std::vector<std::string>;
 
-Result<Choice> choose_among(const Paths& paths, const std::optional<std::string>& wanted = {}) {
+Listing listing_of(const Paths& paths) {
   Listing listing;
   for (const std::string& path : paths) listing.push_back({path});
-  return choose(listing, "owner/name", wanted);
+  return listing;
+}
+
+Result<Choice> choose_among(const Paths& paths, const std::optional<std::string>& wanted = {}) {
+  return choose(listing_of(paths), "owner/name", wanted);
 }
 
 std::string model_among(const Paths& paths, const std::optional<std::string>& wanted = {}) {
@@ -58,9 +62,27 @@ TEST(Choose, TakesSettingsFromTheRootAndTheModelsFolder) {
       choose_among({"onnx/model.onnx", "onnx/tokenizer.json", "openvino/config.json",
                     "1_Pooling/config.json", "2_Dense/model.safetensors", "2_Dense/old/config.json",
                     "sentence_bert_config.json", "data_config.json", "vocab.txt"}));
-  EXPECT_THAT(paths_of(choice.files()),
-              ElementsAre("onnx/tokenizer.json", "1_Pooling/config.json",
-                          "sentence_bert_config.json", "onnx/model.onnx"));
+  EXPECT_THAT(
+      paths_of(choice.files()),
+      ElementsAre("onnx/tokenizer.json", "1_Pooling/config.json", "2_Dense/model.safetensors",
+                  "sentence_bert_config.json", "onnx/model.onnx"));
+}
+
+TEST(Choose, TakesAVocabularyOnlyWhereThereIsNoTokenizer) {
+  const Listing listing = listing_of(
+      {"config.json", "vocab.txt", "model.safetensors", "onnx/model.onnx", "onnx/tokenizer.json"});
+  EXPECT_THAT(paths_of(choose_checkpoint(listing, {}).value_or(Choice()).files()),
+              ElementsAre("config.json", "vocab.txt", "model.safetensors"));
+  EXPECT_THAT(paths_of(must(choose(listing, "owner/name", {})).files()),
+              ElementsAre("config.json", "onnx/tokenizer.json", "onnx/model.onnx"));
+}
+
+TEST(Choose, TakesTheFirstModulesSettingsButNotItsWeights) {
+  const Choice choice =
+      must(choose_among({"model.onnx", "0_Transformer/model.safetensors",
+                         "0_Transformer/sentence_bert_config.json", "2_Dense/model.safetensors"}));
+  EXPECT_THAT(paths_of(choice.settings),
+              ElementsAre("0_Transformer/sentence_bert_config.json", "2_Dense/model.safetensors"));
 }
 
 }  // namespace

@@ -6,13 +6,24 @@
 #include <fstream>
 #include <optional>
 
+#include "weir/base/file.h"
+#include "weir/base/json.h"
 #include "weir/base/text.h"
 
 namespace weir::hub {
 namespace {
 
 // The messages of onnx.proto that can lead to a tensor's external_data, which is a list of entries.
-enum class Message : std::uint8_t { model, function, graph, node, attribute, sparse, tensor, entry };
+enum class Message : std::uint8_t {
+  model,
+  function,
+  graph,
+  node,
+  attribute,
+  sparse,
+  tensor,
+  entry
+};
 
 struct Nesting {
   Message outer;
@@ -23,12 +34,23 @@ struct Nesting {
 constexpr auto kNestings = [] {
   using enum Message;
   return std::to_array<Nesting>({
-      {model, 7, graph},       {model, 25, function},   {function, 7, node},
-      {function, 11, attribute}, {graph, 1, node},      {graph, 5, tensor},
-      {graph, 15, sparse},     {node, 5, attribute},    {attribute, 5, tensor},
-      {attribute, 6, graph},   {attribute, 10, tensor}, {attribute, 11, graph},
-      {attribute, 22, sparse}, {attribute, 23, sparse}, {sparse, 1, tensor},
-      {sparse, 2, tensor},     {tensor, 13, entry},
+      {model, 7, graph},
+      {model, 25, function},
+      {function, 7, node},
+      {function, 11, attribute},
+      {graph, 1, node},
+      {graph, 5, tensor},
+      {graph, 15, sparse},
+      {node, 5, attribute},
+      {attribute, 5, tensor},
+      {attribute, 6, graph},
+      {attribute, 10, tensor},
+      {attribute, 11, graph},
+      {attribute, 22, sparse},
+      {attribute, 23, sparse},
+      {sparse, 1, tensor},
+      {sparse, 2, tensor},
+      {tensor, 13, entry},
   });
 }();
 
@@ -112,6 +134,21 @@ class LocationReader {
   std::uint64_t at_ = 0;
 };
 
+Listing shards(const std::filesystem::path& folder, const std::filesystem::path& index,
+               const Listing& listing) {
+  constexpr int kMaxDepth = 8;
+  const Json root =
+      parse_json(read_text(index, kMaxListingBytes).value_or(""), kMaxDepth).value_or(Json());
+  if (!root.contains("weight_map")) return {};
+  std::set<std::string> named;
+  for (const Json& shard : root["weight_map"]) {
+    if (shard.is_string()) named.insert(folder / shard.get<std::string>());
+  }
+  Listing found = listing;
+  std::erase_if(found, [&](const File& file) { return !named.contains(file.path); });
+  return found;
+}
+
 }  // namespace
 
 std::set<std::string> external_locations(std::istream& model) {
@@ -124,6 +161,7 @@ std::set<std::string> external_locations(std::istream& model) {
 Result<Listing> external_weights(const File& model, const std::filesystem::path& content,
                                  const Listing& listing) {
   const std::filesystem::path path = model.path;
+  if (is_shard_index(model)) return shards(path.parent_path(), content, listing);
   if (lower(path.extension().string()) != ".onnx") return {};
   std::ifstream file(content, std::ios::binary);
   if (!file) return fail(Code::internal, "can't read {}", content.string());

@@ -32,12 +32,17 @@ class Fetcher {
     if (snapshot) return snapshot;
 
     Error& error = snapshot.error();
-    if (error.code == Code::unavailable) {
-      if (auto cached = known ? as_cached(*known) : std::nullopt) {
-        log::warning("{}: using the cached files, which may be out of date or incomplete: {}",
-                     reference_.repository, error.message);
+    // A cache that has the ONNX file may be read-only, or of a private model and without its token.
+    const bool listed = stay && error.code != Code::cancelled && cache_.listing(*known);
+    if (known && (listed || error.code == Code::unavailable)) {
+      if (auto cached = as_cached(*known)) {
+        log::warning("{}: using the cached files of {}, which may be out of date or incomplete: {}",
+                     reference_.repository, quote(cached->model_file.filename().string()),
+                     error.message);
         return *std::move(cached);
       }
+    }
+    if (error.code == Code::unavailable) {
       error = error.within("the model is not wholly in the cache");
     } else if (error.code == Code::not_found && stay && *known != reference_.revision) {
       error.message +=
@@ -61,8 +66,8 @@ class Fetcher {
   Result<Snapshot> complete(const std::string& commit) {
     const std::optional<Listing> stored = cache_.listing(commit);
     WEIR_LET(const Listing listing, stored ? *stored : client_.list(commit));
-    const auto checkpoint = checkpoint_in(listing);
-    const auto onnx = choose(listing, reference_.repository, options_.model_file);
+    auto checkpoint = checkpoint_in(listing);
+    auto onnx = choose(listing, reference_.repository, options_.model_file);
     if (!checkpoint) WEIR_TRY(onnx);
     if (!stored) {
       // First, so that a half-filled snapshot is known for one. A full one may be read-only.
@@ -70,29 +75,30 @@ class Fetcher {
       if (!kept && !as_cached(commit)) WEIR_TRY(kept);
     }
     if (checkpoint) {
-      const auto verdict = try_checkpoint(commit, *checkpoint, onnx.has_value());
-      if (verdict && *verdict) return snapshot_of(commit, *checkpoint);
-      const Error why = verdict ? verdict->error() : verdict.error();
-      if (!verdict && (why.code == Code::cancelled || !onnx || !holds(commit, *onnx))) {
-        return std::unexpected(why);
+      WEIR_TRY(add_all(commit, checkpoint->settings));
+      const Snapshot snapshot = snapshot_of(commit, *checkpoint);
+      const bool needs_text = onnx && onnx->has_tokenizer();
+      // Weights that their config rules out are not downloaded.
+      Status verdict =
+          options_.judge_checkpoint(snapshot.model_file.string() + ".absent", needs_text);
+      if (verdict) {
+        WEIR_TRY(add_model(commit, listing, *checkpoint));
+        verdict = options_.judge_checkpoint(snapshot.model_file, needs_text);
       }
-      if (!onnx && options_.model_file) return std::unexpected(why);
+      if (verdict) return snapshot;
+      const Error& why = verdict.error();
+      if (options_.model_file) return std::unexpected(why);
       if (!onnx) return fail(why.code, "{}; and {}", why.message, onnx.error().message);
       log::info("{}: serving {} and not the safetensors: {}", reference_.repository,
                 quote(onnx->model.path), why.message);
     }
-    return complete_onnx(commit, listing, *onnx);
-  }
-
-  Result<Snapshot> complete_onnx(const std::string& commit, const Listing& listing, Choice choice) {
-    WEIR_TRY(obtain(commit, choice.model));
-    WEIR_TRY(add_weights(commit, listing, choice));
-    WEIR_TRY(add_all(commit, choice.files()));
+    WEIR_TRY(add_all(commit, onnx->settings));
+    WEIR_TRY(add_model(commit, listing, *onnx));
     // ONNX Runtime follows links, and refuses weights that turn out to lie away from the model.
-    if (!choice.weights.empty()) {
-      for (const File& file : choice.files()) WEIR_TRY(cache_.unshare(file));
+    if (!onnx->weights.empty()) {
+      for (const File& file : onnx->files()) WEIR_TRY(cache_.unshare(file));
     }
-    return snapshot_of(commit, choice);
+    return snapshot_of(commit, *onnx);
   }
 
   [[nodiscard]] std::optional<Choice> checkpoint_in(const Listing& listing) const {
@@ -100,19 +106,10 @@ class Fetcher {
     return choose_checkpoint(listing, options_.model_file);
   }
 
-  // Fails if a download does, and otherwise gives the judge's word. Weights that their config has
-  // ruled out are not downloaded.
-  Result<Status> try_checkpoint(const std::string& commit, const Choice& choice, bool has_onnx) {
-    const auto judge = [&] {
-      return options_.judge_checkpoint(snapshot_of(commit, choice).model_file, has_onnx);
-    };
-    WEIR_TRY(add_all(commit, choice.settings));
-    if (!cache_.holds(commit, choice.model)) {
-      if (Status verdict = judge(); !verdict)
-        return Result<Status>(std::in_place, std::move(verdict));
-    }
-    WEIR_TRY(add_all(commit, choice.files()));
-    return Result<Status>(std::in_place, judge());
+  Status add_model(const std::string& commit, const Listing& listing, Choice& choice) {
+    WEIR_TRY(obtain(commit, choice.model));
+    WEIR_TRY(find_weights(commit, listing, choice));
+    return add_all(commit, choice.files());
   }
 
   Status add_all(const std::string& commit, const Listing& files) {
@@ -129,34 +126,38 @@ class Fetcher {
     if (cache_.holds(commit, file) || size_of(blob) == file.size) return {};
     return OpenFile::lock(cache_.lock(file), options_.stop)
         .and_then([&](const OpenFile&) {
-          return size_of(blob) == file.size ? Status() : download(client_, commit, file, blob, options_);
+          return size_of(blob) == file.size ? Status()
+                                            : download(client_, commit, file, blob, options_);
         })
-        .transform_error([&](const Error& error) { return error.within("can't download " + quote(file.path)); });
+        .transform_error(
+            [&](const Error& error) { return error.within("can't download " + quote(file.path)); });
   }
 
-  Status add_weights(const std::string& commit, const Listing& listing, Choice& choice) const {
+  Status find_weights(const std::string& commit, const Listing& listing, Choice& choice) const {
     const File& model = choice.model;
-    const auto content = cache_.holds(commit, model) ? cache_.snapshot(commit) / model.path : cache_.blob(model);
-    WEIR_LET(const Listing weights, external_weights(model, content, listing));
-    choice.weights.append_range(weights);
+    const auto content =
+        cache_.holds(commit, model) ? cache_.snapshot(commit) / model.path : cache_.blob(model);
+    WEIR_LET(choice.weights, external_weights(model, content, listing));
     return {};
   }
 
   // Without the hub. Where another client left no listing, what is there has to stand for one.
   [[nodiscard]] std::optional<Snapshot> as_cached(const std::string& commit) const {
     const Listing listing = cache_.listing(commit).value_or(cache_.scan(commit));
+    const auto whole = [&](Choice& choice) {
+      return find_weights(commit, listing, choice) &&
+             std::ranges::all_of(choice.files(),
+                                 [&](const File& file) { return cache_.holds(commit, file); });
+    };
     auto onnx = choose(listing, reference_.repository, options_.model_file);
-    const bool has_onnx = onnx && add_weights(commit, listing, *onnx) && holds(commit, *onnx);
-    if (const auto checkpoint = checkpoint_in(listing); checkpoint && holds(commit, *checkpoint)) {
+    if (onnx) std::erase_if(onnx->settings, export_can_do_without);
+    const bool has_onnx = onnx && whole(*onnx);
+    if (auto checkpoint = checkpoint_in(listing); checkpoint && whole(*checkpoint)) {
       Snapshot snapshot = snapshot_of(commit, *checkpoint);
-      if (!has_onnx || options_.judge_checkpoint(snapshot.model_file, true)) return snapshot;
+      const bool needs_text = has_onnx && onnx->has_tokenizer();
+      if (options_.judge_checkpoint(snapshot.model_file, needs_text)) return snapshot;
     }
     return has_onnx ? std::optional(snapshot_of(commit, *onnx)) : std::nullopt;
-  }
-
-  [[nodiscard]] bool holds(const std::string& commit, const Choice& choice) const {
-    return std::ranges::all_of(choice.files(),
-                               [&](const File& file) { return cache_.holds(commit, file); });
   }
 
   [[nodiscard]] Snapshot snapshot_of(const std::string& commit, const Choice& choice) const {

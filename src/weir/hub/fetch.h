@@ -22,9 +22,11 @@ struct Progress {
   std::int64_t total;
 };
 
-// Says why a checkpoint should not be served, if it should not. It is asked once the settings are
-// in the folder of `weights`, and again once they are.
-using CheckpointJudge = std::function<Status(const std::filesystem::path& weights, bool has_onnx)>;
+// Says why a checkpoint should not be served, if it should not. It is asked first with `weights`
+// absent from a folder that has the settings, and then with them there. `needs_text` says that the
+// repository has an ONNX file that would take text.
+using CheckpointJudge =
+    std::function<Status(const std::filesystem::path& weights, bool needs_text)>;
 
 struct FetchOptions {
   std::optional<std::string> model_file;  // Which of several, as a path in the repository.

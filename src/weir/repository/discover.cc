@@ -63,9 +63,17 @@ std::optional<Source> model_in(const fs::path& folder) {
   return source;
 }
 
+// In such a folder, a checkpoint is a module such as 2_Dense, or a state of the model's training.
+bool is_one_models(const fs::path& folder) {
+  return model_in(folder) || find_file({&folder, 1}, "modules.json") ||
+         !Listing(folder / "onnx").models.empty();
+}
+
 Result<std::vector<Source>> chosen_model(const fs::path& folder, const std::string& model_file) {
   const auto chosen_in = [&](const fs::path& place) {
-    const auto file = find_file(std::array{place, place / "onnx"}, model_file);
+    const auto file = find_file(std::array{place, place / "onnx"}, model_file).or_else([&] {
+      return find_file({&place, 1}, model_file + ".index.json");  // Of its shards.
+    });
     return file && backend_for(*file) ? file : std::nullopt;
   };
   const auto own = chosen_in(folder);
@@ -73,7 +81,8 @@ Result<std::vector<Source>> chosen_model(const fs::path& folder, const std::stri
       own ? source_of({name_of(folder)}, *own, folder) : newest_version(folder, chosen_in);
   if (source) {
     source->config_file = config_in(folder);
-    source->chosen_file = model_file;
+    const bool sharded = source->file.filename() == model_file + ".index.json";
+    source->chosen_file = sharded ? model_file + ".index.json" : model_file;
     return std::vector{*std::move(source)};
   }
   return fail(Code::not_found, "there is no model file {} in {}", quote(model_file),
@@ -139,9 +148,7 @@ Result<std::vector<Source>> discover(const fs::path& path,
     const bool part_of_a_model = name == "onnx" || parse_number<std::int64_t>(name);
     if (part_of_a_model && !config_in(folder)) continue;
     auto source = model_in(folder);
-    // In a model's own folder, a checkpoint is a module such as 2_Dense, or a state of its
-    // training.
-    if (source && (source->backend != kEncoderBackend || !main_file(path))) {
+    if (source && (source->backend != kEncoderBackend || !is_one_models(path))) {
       sources.push_back(*std::move(source));
     }
   }

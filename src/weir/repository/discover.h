@@ -29,8 +29,9 @@ Source source_of(ModelId id, const std::filesystem::path& file, const std::files
 // The models at `path`, in order of name. It may be:
 //   a model file, served under its stem;
 //   a model's folder, served under the folder's name: its one model file, model.onnx,
-//     onnx/model.onnx, or the same inside its highest numbered version folder; or a folder with a
-//     config.pbtxt, or a version that only Triton can run, which loading will say;
+//     onnx/model.onnx, failing those its safetensors, or the same inside its highest numbered
+//     version folder; or a folder with a config.pbtxt, or a version that only Triton can run, which
+//     loading will say;
 //   a folder of such files and folders.
 // With `model_file`, a folder is one model's, and that file in it, its onnx/ or its versions is
 // served.

@@ -93,8 +93,23 @@ TEST_F(Discover, ServesTheChosenFileOfTheHighestVersionThatHasIt) {
   EXPECT_EQ(found_at("m", "int8.onnx"), "m/2=m/2/int8.onnx");
 }
 
-TEST_F(Discover, SaysHowToExportAModelThatIsNotOnnx) {
-  create({"bert/model.safetensors", "bert/config.json"});
+TEST_F(Discover, ServesACheckpointUnlessThereIsAnExport) {
+  create({"a/model.safetensors", "a/config.json", "b/model.safetensors.index.json", "b/config.json",
+          "b/onnx/model.onnx"});
+  EXPECT_EQ(found_at("a"), "a/1=a/model.safetensors");
+  EXPECT_EQ(found_at("b"), "b/1=b/onnx/model.onnx");
+  EXPECT_EQ(found_at("b", "model.safetensors"), "b/1=b/model.safetensors.index.json");
+}
+
+TEST_F(Discover, TakesNoModuleForAModel) {
+  create({"a/1/model.onnx", "a/2_Dense/model.safetensors", "a/2_Dense/config.json", "b/config.json",
+          "b/modules.json", "b/2_Dense/model.safetensors", "b/2_Dense/config.json"});
+  EXPECT_EQ(found_at("a"), "a/1=a/1/model.onnx");
+  EXPECT_THAT(found_at("b"), HasSubstr("it has no model.safetensors"));
+}
+
+TEST_F(Discover, SaysHowToExportAModelOfAnotherFormat) {
+  create({"bert/pytorch_model.bin", "bert/config.json"});
   EXPECT_THAT(found_at("bert"), HasSubstr("optimum-cli export onnx"));
 }
 

@@ -6,12 +6,14 @@
 
 #include "weir/backend/plugin.h"
 #include "weir/base/file.h"
+#include "weir/base/text.h"
 #include "weir/model/precision_samples.h"
 #include "weir/repository/listing.h"
 #include "weir/repository/settings_file.h"
 #include "weir/servable/ensemble.h"
 #include "weir/servable/served_model.h"
 #include "weir/servable/warm_up.h"
+#include "weir/text/tokenizer_files.h"
 #include "weir/triton/to_settings.h"
 
 namespace weir {
@@ -68,6 +70,19 @@ Result<std::optional<PrecisionSamples>> samples_for(const Source& source,
   });
 }
 
+// Fails where an export of the checkpoint may do something with text that the engine can't.
+Status check_text_on_engine(const std::filesystem::path& folder) {
+  WEIR_LET(const Recipe recipe, read_recipe({.folders = {folder}}));
+  WEIR_TRY(read_tokenizer(recipe));
+  if (recipe.pooled_output) {
+    return invalid("the encoder engine has no output {}", quote(*recipe.pooled_output));
+  }
+  if (recipe.classifies && !recipe.pooling.empty()) {
+    return invalid("its modules pool hidden states, but config.json names a classifier");
+  }
+  return recipe.runnable;
+}
+
 }  // namespace
 
 Loader::Loader(Settings defaults, const std::filesystem::path& home)
@@ -85,9 +100,8 @@ Result<Settings> Loader::settings_for(const Source& source, const triton::Config
   for (const auto& [input, feed] : settings.feeds) settings.hints.only_shapes.erase(input);
   settings.text.folders = source.folders;
   settings.files = {source.file};
-  // Its weights, such as model.onnx_data or model.bin.
-  for (const auto& file : Listing(source.file.parent_path()).files) {
-    if (file != source.file && file.stem() == source.file.stem()) settings.files.push_back(file);
+  for (const char* weights : {".onnx_data", ".onnx.data", ".bin", ".pdiparams"}) {
+    settings.files.push_back(std::filesystem::path(source.file).replace_extension(weights));
   }
   if (source.settings_file) settings.files.push_back(*source.settings_file);
   if (source.config_file) settings.files.push_back(*source.config_file);
@@ -140,16 +154,13 @@ Result<Handle> Loader::load_model(const Source& source, const triton::Config* co
   return served;
 }
 
-Status Loader::judge_checkpoint(const std::filesystem::path& weights, bool has_onnx) const {
+Status Loader::judge_checkpoint(const std::filesystem::path& weights, bool needs_text) const {
   if (defaults_.parallelism(1).devices.front() != Device()) {
     return fail(Code::unsupported, "the encoder engine runs only on a CPU");
   }
   WEIR_LET(const Plugin plugin, open_plugin(std::string(kEncoderBackend)));
   WEIR_TRY(plugin.inspect(weights));
-  if (!has_onnx) return {};
-  // An export may hold the modules that Weir can't run itself.
-  const auto recipe = read_recipe({.folders = {weights.parent_path()}});
-  return recipe ? recipe->runnable : Status();
+  return needs_text ? check_text_on_engine(weights.parent_path()) : Status();
 }
 
 Result<Handle> Loader::load_ensemble(const Source& source, const triton::Config& config,

@@ -25,7 +25,8 @@ class Loader {
                             const std::stop_token& stop);
 
   // A hub::CheckpointJudge.
-  [[nodiscard]] Status judge_checkpoint(const std::filesystem::path& weights, bool has_onnx) const;
+  [[nodiscard]] Status judge_checkpoint(const std::filesystem::path& weights,
+                                        bool needs_text) const;
 
   // As make_ensemble().
   Result<Handle> load_ensemble(const Source& source, const triton::Config& config,
