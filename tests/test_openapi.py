@@ -16,7 +16,7 @@ import openapi_spec_validator
 import pytest
 import yaml
 
-from tests import graphs, repositories, text_models
+from tests import encoder_models, graphs, repositories, text_models
 from tests.browser import Weir
 from tests.server import Reply, wait_until
 
@@ -121,14 +121,17 @@ class Client:
 
 
 def make_models(folder):
-    """Those that the examples name, a classifier, and one that a table feeds."""
+    """Those that the examples name, a classifier, one that a table feeds, and one in int8."""
     repository = folder / "repository"
     repositories.add_model(repository, "ranker", graph=LOG)
     repositories.add_model(repository, "spare", graph=repositories.ADD)
     encoder = text_models.encoder(folder / "encoder")
     scorer = text_models.classifier(folder / "scorer", ["relevant"])
     fed = graphs.save(folder, "fed", repositories.ADD, {"inputs": {"a": {"table": "tastes"}}})
-    return repository, encoder, scorer, fed
+    tagger = encoder_models.config_of("distilbert", "ForTokenClassification")
+    narrow = encoder_models.save(folder / "narrow", tagger)
+    (narrow / "weir.yaml").write_text("precision: int8")
+    return repository, encoder, scorer, fed, narrow
 
 
 def capture_twice(client):
@@ -258,6 +261,18 @@ def test_the_other_forms_of_replies(client):
     client.call("predict", {"inputs": "the cat"})
     client.call("getTextInfo", model="scorer")
     assert client.call("getStatus", model="fed").json["lookups"]
+
+
+def test_the_status_of_a_model_in_int8(client):
+    tensor = {"datatype": "INT64", "shape": [1, 3], "data": [1, 1, 1]}
+    inputs = [{"name": name, **tensor} for name in ("input_ids", "attention_mask")]
+
+    def audited():
+        client.call("infer", {"inputs": inputs}, model="narrow")
+        return client.call("getStatus", model="narrow").json["audit"].get("precision")
+
+    assert wait_until(audited)["texts"] > 0
+    assert client.call("getStatus", model="narrow").json["precision"]["name"] == "int8"
     client.call("createTable", {"kind": "dense", "dim": 2, "rule": "adam"}, name="dense")
     client.call("pullRows", {}, name="dense")
     client.call("createTable", {"dim": 2, "rule": "ctr", "min": -1, "max": 1}, name="clicks")
