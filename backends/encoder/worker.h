@@ -20,18 +20,26 @@ class Worker {
   void cancel(std::uint64_t run_id) { cancelled_ = run_id; }
 
  private:
+  // Some whole texts, and the memory for their pass.
+  struct Group {
+    Workspace workspace;
+    Tokens tokens;
+    std::vector<float*> targets;  // Where each row of the pass's result goes, if anywhere.
+  };
+
+  [[nodiscard]] Group group_for(std::size_t tokens, std::size_t block) const;
   void serve(const Batch& batch);
+  void serve_rows(const Batch& batch, std::size_t first, std::size_t end, std::size_t tokens);
   void replay(const Batch& batch, const WeirTap& tap);
-  void add(const Text& text, bool with_masked);
-  void run_pass(const Workspace& workspace, const Observer* observer);
+  void add(const Text& text, bool with_masked, Group& group);
+  void run_pass(Group& group, const Observer* observer);
 
   Model& model_;
   const Step& last_step_;
   std::size_t usual_tokens_;
   Team team_;
-  Workspace workspace_;
-  Tokens tokens_;
-  std::vector<float*> targets_;  // Where each row of the pass's result goes, if anywhere.
+  Group whole_;                  // For a pass that all the threads share.
+  std::vector<Group> groups_;    // For passes side by side.
   float* unassigned_ = nullptr;  // The part of the output that no text has been given yet.
   std::uint64_t run_id_ = 0;
   std::atomic<std::uint64_t> cancelled_ = 0;

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
+#include <utility>
 
 namespace weir::encoder {
 namespace {
@@ -23,12 +25,28 @@ bool spin_until(const Ready& ready) {
   return false;
 }
 
+// While a thread runs a task, its number in its team.
+thread_local std::optional<std::size_t> t_busy_thread;
+
 }  // namespace
 
-Team::Team(std::size_t size) {
+template <typename Done>
+void Team::wait_until(const Done& done) {
+  for (std::uint32_t seen = events_; !done(); seen = events_) {
+    if (!spin_until([&] { return events_ != seen; })) events_.wait(seen);
+  }
+}
+
+Team::Team(std::size_t size) : inner_(std::max<std::size_t>(size, 1)) {
   try {
     for (std::size_t thread = 1; thread < size; ++thread) {
-      helpers_.emplace_back([this, thread] { help(thread); });
+      helpers_.emplace_back([this, thread] {
+        pthread_setname_np(pthread_self(), "weir-encoder");
+        wait_until([&] {
+          take_any_tasks(thread);
+          return dismissed_.load();
+        });
+      });
     }
   } catch (...) {
     dismiss();
@@ -39,8 +57,13 @@ Team::Team(std::size_t size) {
 Team::~Team() { dismiss(); }
 
 void Team::dismiss() {
-  untaken_ = -1;
-  untaken_.notify_all();
+  dismissed_ = true;
+  announce();
+}
+
+void Team::announce() {
+  ++events_;
+  events_.notify_all();
 }
 
 std::size_t Team::parts_for(std::size_t count) const {
@@ -49,36 +72,39 @@ std::size_t Team::parts_for(std::size_t count) const {
 }
 
 void Team::run(std::size_t tasks, const void* context, Call call) {
-  if (helpers_.empty() || tasks <= 1) {
-    for (std::size_t task = 0; task < tasks; ++task) call(context, task, 0);
+  const std::optional<std::size_t> busy = size() == 1 ? std::nullopt : t_busy_thread;
+  const std::size_t thread = busy.value_or(0);
+  if (size() == 1 || tasks <= 1) {
+    for (std::size_t task = 0; task < tasks; ++task) call(context, task, thread);
     return;
   }
-  context_ = context;
-  call_ = call;
-  tasks_ = tasks;
-  finished_ = 0;
-  untaken_ = static_cast<std::int32_t>(tasks);
-  untaken_.notify_all();
-  take_tasks(0);
-  if (spin_until([&] { return finished_ == tasks; })) return;
-  for (std::size_t seen = finished_; seen != tasks; seen = finished_) finished_.wait(seen);
+  Job& job = busy ? inner_[thread] : outer_;
+  job.context = context;
+  job.call = call;
+  job.tasks = tasks;
+  job.unfinished = tasks;
+  job.untaken = tasks;
+  announce();
+  take_tasks(job, thread);
+  wait_until([&] {
+    if (!busy) take_any_tasks(thread);
+    return job.unfinished == 0;
+  });
 }
 
-void Team::take_tasks(std::size_t thread) {
-  for (std::int32_t left = untaken_; left > 0;) {
-    if (!untaken_.compare_exchange_weak(left, left - 1)) continue;
-    const std::size_t tasks = tasks_;
-    call_(context_, tasks - static_cast<std::size_t>(left), thread);
-    if (++finished_ == tasks && thread != 0) finished_.notify_one();
-    left = untaken_;
-  }
+void Team::take_any_tasks(std::size_t thread) {
+  take_tasks(outer_, thread);
+  for (std::size_t i = 1; i < size(); ++i) take_tasks(inner_[(thread + i) % size()], thread);
 }
 
-void Team::help(std::size_t thread) {
-  pthread_setname_np(pthread_self(), "weir-encoder");
-  while (untaken_ >= 0) {
-    take_tasks(thread);
-    if (!spin_until([&] { return untaken_ != 0; })) untaken_.wait(0);
+void Team::take_tasks(Job& job, std::size_t thread) {
+  for (std::size_t left = job.untaken; left > 0;) {
+    if (!job.untaken.compare_exchange_weak(left, left - 1)) continue;
+    const auto before = std::exchange(t_busy_thread, thread);
+    job.call(job.context, job.tasks - left, thread);
+    t_busy_thread = before;
+    if (--job.unfinished == 0) announce();
+    left = job.untaken;
   }
 }
 

@@ -17,9 +17,11 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team();
 
-  [[nodiscard]] std::size_t size() const { return helpers_.size() + 1; }
+  [[nodiscard]] std::size_t size() const { return inner_.size(); }
 
   // Calls `work(task, thread)` for each task, and returns when all are done. It must not throw.
+  // A task may call this in its turn, one level deep. A thread that has finished its own tasks then
+  // helps with those of the others.
   template <typename Work>
   void for_each(std::size_t tasks, const Work& work) {
     run(tasks, &work, [](const void* context, std::size_t task, std::size_t thread) {
@@ -42,18 +44,29 @@ class Team {
  private:
   using Call = void (*)(const void* context, std::size_t task, std::size_t thread);
 
+  // The tasks of one call.
+  struct alignas(64) Job {
+    // Another thread reads these only while it holds a task.
+    const void* context = nullptr;
+    Call call = nullptr;
+    std::size_t tasks = 0;
+    std::atomic<std::size_t> untaken = 0;
+    std::atomic<std::size_t> unfinished = 0;
+  };
+
   void run(std::size_t tasks, const void* context, Call call);
-  void take_tasks(std::size_t thread);
-  void help(std::size_t thread);
+  void take_tasks(Job& job, std::size_t thread);
+  void take_any_tasks(std::size_t thread);
+  template <typename Done>
+  void wait_until(const Done& done);
+  void announce();
   void dismiss();
 
-  // A helper reads these only while it holds a task.
-  const void* context_ = nullptr;
-  Call call_ = nullptr;
-  std::size_t tasks_ = 0;
-
-  alignas(64) std::atomic<std::int32_t> untaken_ = 0;  // Negative once the helpers are to end.
-  alignas(64) std::atomic<std::size_t> finished_ = 0;
+  Job outer_;
+  std::vector<Job> inner_;  // By the thread that made the call.
+  // Counts all that a thread may be waiting for: a job begun, a job finished, or the end.
+  alignas(64) std::atomic<std::uint32_t> events_ = 0;
+  std::atomic<bool> dismissed_ = false;
   std::vector<std::jthread> helpers_;
 };
 
