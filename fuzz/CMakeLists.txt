@@ -1,8 +1,8 @@
-set(targets dump log request settings snapshot tensor)
+set(targets checkpoint dump log request settings snapshot tensor)
 list(TRANSFORM targets APPEND .cc OUTPUT_VARIABLE sources)
 add_library(weir_fuzz STATIC EXCLUDE_FROM_ALL ${sources} scratch.cc)
-target_link_libraries(weir_fuzz PUBLIC weir_http weir_launch weir_proto weir_storage
-                      GTest::gmock ZLIB::ZLIB)
+target_link_libraries(weir_fuzz PUBLIC weir_encoder_engine weir_http weir_launch weir_proto
+                      weir_storage GTest::gmock ZLIB::ZLIB)
 
 if(WEIR_SANITIZE MATCHES fuzzer)
   add_custom_target(fuzzers)

@@ -9,12 +9,13 @@
 // parser the rest is for, so that the corpus can be read and written by hand.
 namespace weir::fuzz {
 
-void request(std::string_view input);   // A whole HTTP request, and its body by its route.
-void tensor(std::string_view input);    // A binary tensor with offsets, batched and joined again.
-void dump(std::string_view input);      // A file of a dump, or any tensor file.
-void log(std::string_view input);       // The log of the tables' database.
-void snapshot(std::string_view input);  // A table's snapshot, whose checksum is made right.
-void settings(std::string_view input);  // Any file of settings, or a reply of the hub's.
+void request(std::string_view input);     // A whole HTTP request, and its body by its route.
+void tensor(std::string_view input);      // A binary tensor with offsets, batched and joined again.
+void dump(std::string_view input);        // A file of a dump, or any tensor file.
+void log(std::string_view input);         // The log of the tables' database.
+void snapshot(std::string_view input);    // A table's snapshot, whose checksum is made right.
+void settings(std::string_view input);    // Any file of settings, or a reply of the hub's.
+void checkpoint(std::string_view input);  // A file that the encoder engine reads.
 
 inline std::pair<std::string_view, std::string_view> split_at(std::string_view input,
                                                               std::string_view separator) {
