@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import weir
 
+import weir
 from tests import encoder_models as models
 from tests.encoder_models import CASES, config_of, inputs_of, save
 from tests.graphs import integers
@@ -101,7 +101,7 @@ def test_a_length_that_it_has_no_positions_for(server, length):
 
 def test_inputs_of_different_shapes(server):
     reply = server.infer("bert", rows("the cat") | {"attention_mask": integers([[1, 1, 1]])})
-    assert (reply.status, "attention_mask" in reply.error) == (400, True)
+    assert (reply.status, "has size 2, but a matching axis has 3" in reply.error) == (400, True)
 
 
 def test_no_rows_and_a_row_that_is_all_masked(server):
@@ -207,7 +207,7 @@ def test_the_twin_gives_the_served_bits(tmp_path, case, precision):
 
 def test_the_console_gets_a_graph_of_the_modules(server):
     graph = server.get("/weir/models/bert/graph").json
-    names = [node["name"] for node in graph["nodes"]]
+    names = [node["name"] for node in graph["operators"]]
     assert names[0] == "embeddings.word_embeddings"
     assert names[-1] == f"encoder.layer.{models.LAYERS - 1}.output.LayerNorm"
     assert "encoder.layer.0.attention.self.query" in names

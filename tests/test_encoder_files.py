@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
-import weir
 from safetensors.numpy import save_file
 
+import weir
 from tests import encoder_models as models
 from tests import graphs
 from tests.encoder_models import config_of, inputs_of, save, weights_of

@@ -37,7 +37,7 @@ def embeddings(subject: Subject, weirs: Mapping[str, Served], ask: Ask) -> Itera
 
 
 def _searches() -> list[tuple[str, list[str]]]:
-    """The opening words of each story, to find among three more of its sentences and five others."""
+    """The opening words of each story, to find among three of its sentences and five others."""
     stories = [story for story in corpus.stories() if len(story) >= 4]
     random = np.random.default_rng(0)
     return [

@@ -47,7 +47,8 @@ def _embedder(subject: Subject, weir: Path, rounds: int) -> Iterator[Verdict]:
 def _memory(subject: Subject, weir: Served) -> Verdict:
     """After all of its load."""
     precision = weir.status()["precision"]
-    weights, resident = precision["weight_bytes"] / 1e6, resident_mb(weir.endpoint.pid)
+    weights = precision["weight_bytes"] / 1e6
+    resident = resident_mb(Path(f"/proc/{weir.endpoint.pid}/status").read_text())
     goal = f"{precision['name']}: resident within its weights plus 100 MB"
     measured = f"{resident:.0f} MB, of which weights {weights:.0f}"
     return Verdict(subject.title, goal, measured, resident <= weights + 100)

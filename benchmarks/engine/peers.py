@@ -14,7 +14,7 @@ from benchmarks.engine.subjects import Subject
 from benchmarks.errors import BenchmarkError
 
 ROOT = Path(__file__).resolve().parents[2]
-_NO_TELEMETRY = {"OPENVINO_TELEMETRY_OPTOUT": "1", "NNCF_CI": "1"}
+_NO_TELEMETRY = {"OPENVINO_TELEMETRY_OPTOUT": "1", "NNCF_CI": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
 Ask = Callable[..., Any]  # Takes the name of a method of peer_process.Peers, and its keywords.
 

@@ -65,7 +65,9 @@ def sentences(
         contenders |= theirs
     rounds = Rounds.run(subject, contenders, count)
     notes = {peer: f"batches of {size}" for peer, size in sizes.items()}
-    notes |= {f"Weir {name}": each for name, each in arithmetic.items()}
+    for name, each in arithmetic.items():
+        share = rounds.ratio(f"Weir {name}", f"Limit {name}")
+        notes[f"Weir {name}"] = f"{each}, {share:.0%} of the limit"
     print(report.rates(f"{subject.title}, sentences", rounds.rates, notes), flush=True)
 
     yield rounds.judge("Weir fp32", [_ORT], 1.3)
@@ -74,8 +76,8 @@ def sentences(
         yield rounds.judge("Weir half", [_ORT], 2)
     yield rounds.judge("Weir half", ["Weir fp32"], 1)
     yield rounds.judge("Weir int8", PEERS[3:], 1.3)
-    for name in PRECISIONS:
-        yield rounds.judge(f"Weir {name}", [f"Limit {name}"], _SHARES.get(name, 0))
+    for name, share in _SHARES.items():
+        yield rounds.judge(f"Weir {name}", [f"Limit {name}"], share)
 
 
 def long_texts(subject: Subject, weir: Served, ask: Ask, count: int) -> Verdict:
