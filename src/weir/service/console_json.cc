@@ -104,7 +104,8 @@ std::string model_list_json(const Service& service) {
 Result<std::string> graph_json(const Service& service, const ModelName& model) {
   WEIR_LET(const auto served, service.model(model));
   // Other backends describe a translation, whose nodes are not those of their captures.
-  if (!served->facts().platform.starts_with("onnxruntime")) {
+  const std::string platform = served->facts().platform;
+  if (!platform.starts_with("onnxruntime") && platform != "weir_encoder") {
     return fail(Code::unsupported, "the backend does not show its graphs");
   }
   WEIR_LET(const Graph graph, served->graph());
