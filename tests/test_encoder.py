@@ -193,7 +193,13 @@ def test_the_probe_finds_a_nan_by_the_checkpoints_names(tmp_path, precision):
 
 @pytest.mark.parametrize("precision", ["fp32", "half", "int8"])
 @pytest.mark.parametrize(
-    "case", ["mpnetModel", "modernbert with biases", "robertaForTokenClassification"]
+    "case",
+    [
+        "mpnetModel",
+        "modernbert with biases",
+        "robertaForTokenClassification",
+        "bertForSequenceClassification",
+    ],
 )
 def test_the_twin_gives_the_served_bits(tmp_path, case, precision):
     config = config_of(*CASES[case])

@@ -130,8 +130,9 @@ class Calibrator {
     double sum = 0;
     for (const Tokens::Span& text : tokens_.texts) {
       const auto count = static_cast<double>(text.end - text.begin);
-      for (std::size_t token = text.begin; token < text.end; ++token)
+      for (std::size_t token = text.begin; token < text.end; ++token) {
         sum += of_token(token) / count;
+      }
       if (pool_ == Pool::first) sum += of_token(text.first);
       if (pool_ == Pool::last) sum += of_token(text.end - 1);
     }

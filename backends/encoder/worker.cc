@@ -124,19 +124,24 @@ void Worker::run_pass(Group& group, const Observer* observer) {
   if (group.tokens.size() == 0 || cancelled_ == run_id_) return;
   const Network& network = *model_.network;
   Pass pass(network.frame, group.tokens, group.workspace, team_, observer);
+  const auto& spec = model_.architecture().head;
+  const bool first_only = spec && spec->pool == Pool::first && observer == nullptr;
+  const auto last_attention = std::ranges::find_last_if(
+      network.sublayers, [](const Sublayer& each) { return !each.activation; });
   pass.embed();
   for (const Sublayer& sublayer : network.sublayers) {
     if (cancelled_ == run_id_) return;
-    pass.apply(sublayer);
+    first_only && &sublayer == last_attention.data() ? pass.apply_to_first_tokens(sublayer)
+                                                     : pass.apply(sublayer);
   }
-  const auto& spec = model_.architecture().head;
   if (spec && network.frame.head) {
     pass.finish();
     pass.for_each_block(pass.pool(spec->pool), [&](std::size_t first, std::size_t count) {
       const Rows logits = pass.classify(*network.frame.head, first, count);
       for (std::size_t row = 0; row < count; ++row) {
-        if (float* const out = group.targets[first + row])
+        if (float* const out = group.targets[first + row]) {
           std::copy_n(logits[row], last_step_.width, out);
+        }
       }
     });
   } else {

@@ -21,12 +21,13 @@ TEST_P(Kernel, NormalizesARowOfAnyWidth) {
     const auto bias = noise(width);
     const double mean = std::accumulate(row.begin(), row.end(), 0.0) / static_cast<double>(width);
     double variance = 1e-5;
-    for (const float value : row)
+    for (const float value : row) {
       variance += std::pow(value - mean, 2) / static_cast<double>(width);
-    std::vector<float> expected;
+    }
+    std::vector<float> expected(width);
     for (std::size_t i = 0; i < width; ++i) {
-      expected.push_back(
-          static_cast<float>(((row[i] - mean) / std::sqrt(variance) * scale[i]) + bias[i]));
+      expected[i] =
+          static_cast<float>(((row[i] - mean) / std::sqrt(variance) * scale[i]) + bias[i]);
     }
     kernels_.normalize(row.data(), width, {scale.data(), bias.data(), 1e-5F}, row.data());
     EXPECT_THAT(row, Pointwise(FloatNear(3e-6F), expected)) << width;
@@ -97,8 +98,9 @@ TEST_P(Kernel, AttendsAsThePlainFormulaDoes) {
   for (int trial = 0; trial < 24; ++trial) {
     const std::size_t depth = between(1, 20);
     std::vector<std::int32_t> places(between(1, 110));
-    for (std::int32_t at = 0; std::int32_t& place : places)
+    for (std::int32_t at = 0; std::int32_t& place : places) {
       place = at += static_cast<int>(between(1, 3));
+    }
     const std::size_t count = between(1, std::min(places.size(), kernels_.panel));
     const std::size_t first = between(0, places.size() - count);
     std::vector<float> values = noise(places.size() * 3 * depth, 1.5F);
@@ -113,8 +115,8 @@ TEST_P(Kernel, AttendsAsThePlainFormulaDoes) {
                                .window = trial % 3 == 0 ? static_cast<int>(between(0, 60)) : -1,
                                .bias = trial % 2 == 0 ? &bias[kBiasReach] : nullptr,
                                .scratch = scratch.data<float>()};
-    std::vector<std::vector<float>> expected;
-    for (std::size_t i = 0; i < count; ++i) expected.push_back(plain_attention(block, i));
+    std::vector<std::vector<float>> expected(count);
+    for (std::size_t i = 0; i < count; ++i) expected[i] = plain_attention(block, i);
     kernels_.attend(block);
     for (std::size_t i = 0; i < count; ++i) {
       ASSERT_THAT(std::span(block.queries[i], depth), Pointwise(FloatNear(1e-5F), expected[i]))

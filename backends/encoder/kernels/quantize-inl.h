@@ -55,8 +55,9 @@ inline void smooth(const float* row, const float* factors, std::size_t width, fl
               out + at);
   }
   if (at == width) return;
-  for (std::size_t i = at; i < at + kDepthMultiple; ++i)
+  for (std::size_t i = at; i < at + kDepthMultiple; ++i) {
     out[i] = i < width ? row[i] * factors[i] : 0;
+  }
   mix_block([&](std::size_t i) WEIR_STEP { return hn::LoadU(d, out + at + i); }, out + at);
 }
 

@@ -30,8 +30,9 @@ class Multiplication : public testing::OnEachInstructionSet {
     std::vector<float> scratch(depth);
     const OperandRows operand{bytes.data(), 2 * depth, scales.data()};
     const Rows in{rows.data(), inputs};
-    for (std::size_t row = 0; row < count; ++row)
+    for (std::size_t row = 0; row < count; ++row) {
       linear.prepare(in[row], scratch.data(), operand, row);
+    }
     std::vector<float> results(count * round_up(outputs, kWidestPanel), 5);
     const Rows out{results.data(), round_up(outputs, kWidestPanel)};
     linear.multiply(in, operand, count, out, true, team_);

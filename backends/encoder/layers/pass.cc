@@ -1,6 +1,7 @@
 #include "pass.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace weir::encoder {
 
@@ -13,7 +14,8 @@ Pass::Pass(const Frame& frame, const Tokens& tokens, const Workspace& workspace,
       workspace_(workspace),
       team_(team),
       observer_(observer),
-      states_(workspace.states()) {}
+      states_(workspace.states()),
+      rows_(tokens.size()) {}
 
 void Pass::embed() {
   const auto add = [&](const std::optional<Table>& table, std::int32_t row, float* scratch,
@@ -47,23 +49,33 @@ void Pass::embed() {
 }
 
 void Pass::apply(const Sublayer& sublayer) {
-  const auto* attention = std::get_if<AttentionSpec>(&sublayer.spec->mix);
-  if (attention == nullptr) {
-    const Rows expanded = workspace_.expanded(sublayer.spec->in.width());
-    for_each_block(tokens_.size(), [&](std::size_t first, std::size_t count) {
-      expand(sublayer, first, count, expanded);
-      contract(sublayer, expanded, first, count);
-    });
+  if (!sublayer.activation) {
+    attend(sublayer);
+    project_out(sublayer);
     return;
   }
-  const Rows projections = workspace_.projections();
-  for_each_block(tokens_.size(), [&](std::size_t first, std::size_t count) {
-    expand(sublayer, first, count, projections.from(first));
+  const Rows expanded = workspace_.expanded(sublayer.spec->in.width());
+  for_each_block(rows_, [&](std::size_t first, std::size_t count) {
+    expand(sublayer, first, count, expanded);
+    contract(sublayer, expanded, first, count);
   });
-  attend(*attention);
-  show(attention->name, projections);
-  for_each_block(tokens_.size(), [&](std::size_t first, std::size_t count) {
-    contract(sublayer, projections.from(first), first, count);
+}
+
+void Pass::apply_to_first_tokens(const Sublayer& attention) {
+  attend(attention);
+  rows_ = 0;
+  for (const Tokens::Span& text : tokens_.texts) {
+    for (const Rows rows : {states_, workspace_.projections()}) {
+      std::memmove(rows[rows_], rows[text.first], architecture_.width * sizeof(float));
+    }
+    ++rows_;
+  }
+  project_out(attention);
+}
+
+void Pass::project_out(const Sublayer& attention) {
+  for_each_block(rows_, [&](std::size_t first, std::size_t count) {
+    contract(attention, workspace_.projections().from(first), first, count);
   });
 }
 
@@ -92,8 +104,9 @@ void Pass::contract(const Sublayer& sublayer, Rows mixed, std::size_t first, std
   if (sublayer.activation || linear.format() != Format::fp32) {
     for_each_row(count, [&](std::size_t row, float* scratch) {
       float* const result = stored || !sublayer.activation ? mixed[row] : scratch;
-      if (sublayer.activation)
+      if (sublayer.activation) {
         sublayer.activation->apply(kernels_, mixed[row], linear.inputs(), result);
+      }
       linear.prepare(result, scratch, operand, row);
     });
   }
@@ -111,7 +124,11 @@ void Pass::contract(const Sublayer& sublayer, Rows mixed, std::size_t first, std
   show(sublayer.spec->residual, states_);
 }
 
-void Pass::attend(const AttentionSpec& attention) {
+void Pass::attend(const Sublayer& sublayer) {
+  const auto& attention = std::get<AttentionSpec>(sublayer.spec->mix);
+  for_each_block(rows_, [&](std::size_t first, std::size_t count) {
+    expand(sublayer, first, count, workspace_.projections().from(first));
+  });
   if (attention.rotary_base) {
     const std::size_t depth = architecture_.width / attention.heads;
     const float* const angles = frame_.angles.at(*attention.rotary_base).data();
@@ -142,6 +159,7 @@ void Pass::attend(const AttentionSpec& attention) {
       start = next;
     }
   });
+  show(attention.name, workspace_.projections());
 }
 
 void Pass::attend_to(const AttentionSpec& attention, const Tokens::Span& text, std::size_t head,
@@ -169,7 +187,7 @@ void Pass::finish() {
 }
 
 std::size_t Pass::pool(Pool how) {
-  if (how == Pool::each_token) return tokens_.size();
+  if (how == Pool::each_token || rows_ < tokens_.size()) return rows_;
   const std::size_t width = architecture_.width;
   float* const pooled = workspace_.scratch(0);
   for (std::size_t row = 0; const Tokens::Span& text : tokens_.texts) {
@@ -177,8 +195,9 @@ std::size_t Pass::pool(Pool how) {
     const std::size_t one = how == Pool::first ? text.first : text.begin + kept - 1;
     std::copy_n(states_[one], width, pooled);
     if (how == Pool::mean) {
-      for (std::size_t i = text.begin; i < one; ++i)
+      for (std::size_t i = text.begin; i < one; ++i) {
         kernels_.add(pooled, states_[i], width, pooled);
+      }
       for (float& sum : std::span(pooled, width)) sum /= static_cast<float>(kept);
     }
     std::copy_n(pooled, width, states_[row++]);  // No later text has a token in that row.

@@ -14,7 +14,7 @@ namespace weir::encoder {
 // or after pooling for each text, and lasts only for the call.
 using Observer = std::function<void(const std::string& step, Rows rows)>;
 
-inline const std::string kPoolingStep = "pooling";
+inline constexpr const char* kPoolingStep = "pooling";
 
 // One pass of some tokens through a model, a step at a time, so that the caller may load each
 // sublayer only when it is needed. Nothing here allocates.
@@ -27,10 +27,14 @@ class Pass {
   void embed();
   void apply(const Sublayer& sublayer);
 
+  // Where the result is read from each text's first token, this may stand for apply() of the last
+  // attention. It pools as it goes, so what follows works on one row for each text.
+  void apply_to_first_tokens(const Sublayer& attention);
+
   // Applies the final norm. Each token's result goes to `target(token)`, unless that is null.
   template <typename Target>
   void finish(const Target& target) {
-    for_each_row(tokens_.size(), [&](std::size_t token, float*) {
+    for_each_row(rows_, [&](std::size_t token, float*) {
       if (float* const out = target(token)) frame_.final_norm.apply(kernels_, states_[token], out);
     });
   }
@@ -57,7 +61,8 @@ class Pass {
  private:
   void expand(const Sublayer& sublayer, std::size_t first, std::size_t count, Rows out);
   void contract(const Sublayer& sublayer, Rows mixed, std::size_t first, std::size_t count);
-  void attend(const AttentionSpec& attention);
+  void attend(const Sublayer& sublayer);
+  void project_out(const Sublayer& attention);
   void attend_to(const AttentionSpec& attention, const Tokens::Span& text, std::size_t head,
                  std::size_t first, float* scratch) const;
   void show(const std::string& step, Rows rows) const;
@@ -79,6 +84,7 @@ class Pass {
   Team& team_;
   const Observer* observer_;
   Rows states_;
+  std::size_t rows_;  // Of the states, in use.
 };
 
 }  // namespace weir::encoder

@@ -91,8 +91,9 @@ Frame::Frame(const Architecture& described, const Loading& loading)
       words(described.embeddings.words, described.width, loading.checkpoint),
       final_norm(described.final_norm, loading.checkpoint) {
   const EmbeddingSpec& tables = described.embeddings;
-  if (tables.token_types)
+  if (tables.token_types) {
     token_types.emplace(*tables.token_types, described.width, loading.checkpoint);
+  }
   if (tables.positions) positions.emplace(*tables.positions, described.width, loading.checkpoint);
   if (described.relative_bias) {
     relative_bias = bias_by_distance(*described.relative_bias, loading.checkpoint);
