@@ -58,7 +58,10 @@ class StepLister {
     if (spec.token_types) {
       table(*spec.token_types, model_.takes_token_types ? "token_type_ids" : "input_ids");
     }
-    if (spec.positions) table(*spec.positions, "input_ids");
+    if (spec.positions) {
+      table(*spec.positions, "input_ids");
+      steps_.back().shared = !spec.padding_id;
+    }
     return spec.sum.empty() ? rows.front() : add(spec.sum, "Add", rows, model_.width);
   }
 
@@ -127,6 +130,9 @@ class StepLister {
 }  // namespace
 
 backend::Spec Step::output_spec() const {
+  if (shared) {
+    return spec_of(output, WEIR_FP32, shape_of(1, WEIR_UNKNOWN, width), {"", "sequence_length"});
+  }
   return per_token ? spec_of(output, WEIR_FP32, shape_of(WEIR_UNKNOWN, WEIR_UNKNOWN, width),
                              {"batch_size", "sequence_length"})
                    : spec_of(output, WEIR_FP32, shape_of(WEIR_UNKNOWN, width), {"batch_size"});

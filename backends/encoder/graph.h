@@ -20,7 +20,8 @@ struct Step {
   std::vector<std::pair<std::string, Shape>> weights;
   std::string output;
   std::size_t width;
-  bool per_token;  // Otherwise it has a row for each text.
+  bool per_token;       // Otherwise it has a row for each text.
+  bool shared = false;  // It is the same for every text, so it is shown once, as PyTorch has it.
 
   [[nodiscard]] backend::Spec output_spec() const;
 };

@@ -23,12 +23,13 @@ void Reporter::see(const std::string& name, Rows rows) {
 
 Reporter::Value Reporter::padded(const Step& step, Rows rows) const {
   const std::size_t length = step.per_token ? batch_.padded_length() : 1;
-  Value value{{std::ssize(tokens_.texts), static_cast<std::int64_t>(length),
+  const std::size_t texts = step.shared ? 1 : batch_.size();
+  Value value{{static_cast<std::int64_t>(texts), static_cast<std::int64_t>(length),
                static_cast<std::int64_t>(step.width)},
-              std::vector<float>(batch_.size() * length * step.width)};
+              std::vector<float>(texts * length * step.width)};
   if (!step.per_token) value.shape.erase(value.shape.begin() + 1);
   for (std::size_t row = 0; const Tokens::Span& text : tokens_.texts) {
-    const Rows out{&value.elements[row * length * step.width], step.width};
+    const Rows out{&value.elements[row % texts * length * step.width], step.width};
     if (!step.per_token) std::copy_n(rows[row], step.width, out[0]);
     for (std::size_t token = text.begin; step.per_token && token < text.end; ++token) {
       std::copy_n(rows[token], step.width, out[static_cast<std::size_t>(tokens_.places[token])]);
