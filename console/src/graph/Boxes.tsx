@@ -17,7 +17,7 @@ const shorten = (text: string, most: number) =>
 
 /** An operator's own name comes after its scopes. */
 const keepEnd = (text: string, most: number) =>
-  text.length > most && text.includes("/") ? `…${text.slice(1 - most)}` : shorten(text, most);
+  text.length > most && /[./]/.test(text) ? `…${text.slice(1 - most)}` : shorten(text, most);
 
 function curve(points: Point[]): string {
   const bends = points.slice(1, -1).map(({ x, y }, i) => {
