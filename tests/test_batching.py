@@ -229,11 +229,40 @@ def test_ragged_samples_get_a_mask_and_ragged_outputs(serve, tmp_path):
 
 
 def test_no_sample_is_padded_further_than_the_check_tried(serve, tmp_path):
-    graph = graphs.SUM_OF_LAST_128.replace("-128", "-100000")
-    server = serve(save(tmp_path, "m", graph, {"split": False}))
+    server = serve(save(tmp_path, "m", graphs.SUM, {"split": False}))
     assert server.status("m")["batching"] == "padded"
     reply = server.infer("m", {"x": np.ones(200_030, np.float32)}, {"x": "0,100010,200030"})
-    assert reply["y"].tolist() == [100_000, 100_000]
+    assert reply["y"].tolist() == [100_010, 100_020]
+    assert server.status("m")["padded_executions"] == 0
+
+
+def test_values_as_low_as_a_masks_score_run_unpadded(serve, tmp_path):
+    graph = """(float[batch, length] x, bool[batch, length] mask) => (float[batch] y)
+        <int64[1] one = {1}, float low = {-1e4}> {
+        kept = Where (mask, x, low)
+        y = ReduceMax <keepdims = 0> (kept, one)
+    }"""
+    server = serve(save(tmp_path, "m", graph, {"split": False}))
+    for first, padded in [(-30_000, 0), (-30, 1)]:
+        reply = server.infer("m", {"x": floats([first, 1, 2])}, {"x": "0,1,3"})
+        assert reply["y"].tolist() == [first, 2]
+        assert server.status("m")["padded_executions"] == padded
+
+
+def test_masked_positions_beyond_an_attention_window_take_in_no_padding(serve, tmp_path):
+    window = """shape = Shape (ids) length = Gather (shape, step) at = Range (start, length, step)
+        down = Unsqueeze (at, middle) gap = Sub (down, at) distance = Abs (gap)
+        near = Less (distance, reach) real = Cast <to = 9> (mask) live = Unsqueeze (real, middle)
+        seen = And (near, live) masked = Where (seen, scores, lowest)"""
+    graph = graphs.ATTENTION.replace("masked = Add (scores, bias)", window)
+    constants = {"start": integers(0), "step": integers(1), "reach": integers(6)}
+    path = save(tmp_path, "m", graph, {"split": False}, table=noise(20, 8), **constants)
+    server = serve(path)
+    assert server.status("m")["batching"] == "padded"
+    ids, mask = np.arange(21) % 20, integers([1] + [0] * 9 + [1] * 11)
+    reply = server.infer("m", {"ids": ids, "mask": mask}, {"ids": "0,10,21", "mask": "0,10,21"})
+    alone = solo(path)({"ids": ids[None, :10], "mask": mask[None, :10]})["y"]
+    np.testing.assert_allclose(reply["y"][:10], alone[0], atol=1e-5)
 
 
 def test_a_mask_is_made_only_once_its_sense_is_known(serve, tmp_path):

@@ -27,7 +27,8 @@ def rare(mixing):
 def masked(pooling):
     """The constants are for `pooling`, which makes y of x and of `kept`, the mask as floats."""
     return f"""(float[batch, length] x, int64[batch, length] mask) => (float[batch, 1] y)
-        <int64[1] along = {{1}}, float lowest = {{-1e9}}, float far = {{1000}}> {{
+        <int64[1] along = {{1}}, float lowest = {{-1e9}}, float far = {{1000}},
+         float minus = {{-500}}> {{
         kept = Cast <to = 1> (mask)
         {pooling}
     }}"""
@@ -83,6 +84,55 @@ VERDICTS = {
         masked("raised = Add (x, far) z = Mul (raised, kept) y = ReduceMax (z, along)"),
         "same-shape",
         "y",
+    ),
+    "a maximum that a constant lowers, padding and all": (
+        masked(
+            "hit = Equal (x, far) active = Relu (x) odd = Where (hit, minus, active)"
+            " z = Add (odd, lowest) y = ReduceMax (z, along)"
+        ),
+        "same-shape",
+        "y",
+    ),
+    "the last real position": (
+        masked(
+            "n = ReduceSum (mask, along) at = Sub (n, along) y = GatherElements <axis = 1> (x, at)"
+        ),
+        "padded",
+        None,
+    ),
+    "a position that is rarely counted from the end": (
+        masked(
+            "hit = Equal (x, far) hits = Cast <to = 7> (hit) both = Mul (hits, mask)"
+            " n = ReduceSum (both, along) at = Neg (n) y = GatherElements <axis = 1> (x, at)"
+        ),
+        "same-shape",
+        "y",
+    ),
+    "the size of the batch, told by a shape": (
+        """(float[batch, 1] x) => (float[batch, 1] y) <int64[2] marks = {0, 20}> {
+            rows = Size (x)
+            passed = Greater (rows, marks)
+            kept = Compress (marks, passed)
+            count = Size (kept)
+            bonus = Cast <to = 1> (count)
+            y = Add (x, bonus)
+        }""",
+        "solo",
+        "rows",
+    ),
+    "whether any sample has a rare value, told by a shape": (
+        rare("""chosen = Reshape (hit, flat) found = Compress (x, chosen) count = Size (found)
+            some = GreaterOrEqual (count, once) hits = Cast <to = 1> (some)"""),
+        "solo",
+        "count",
+    ),
+    "packed sums of floats": (
+        graphs.PACKED_SUM.replace("int32", "float").replace(
+            "running = CumSum (values,",
+            "s = Sign (values) t = IsNaN (s) u = Cast <to = 1> (t) running = CumSum (u,",
+        ),
+        "solo",
+        "running",
     ),
     "sum": (graphs.SUM, "padded", None),
     "max": (reduction("ReduceMax"), "same-shape", "y"),

@@ -30,10 +30,8 @@ WeirBackend entries(const WeirHost* host, const char* platform) {
               },
           .destroy_worker = [](Worker* worker) { delete worker; },
           .run = [](Worker* worker, const WeirRun* run) { worker->run(*run); },
-          .describe =
-              [](const Model* model, const WeirGraphSink* sink, WeirMessage why) {
-                return guarded(why, [&] { model->describe(*sink); });
-              },
+          .describe = [](const Model* model, const WeirGraphSink* sink,
+                         WeirMessage why) { return guarded(why, [&] { model->describe(*sink); }); },
           .load_twin =
               [](const Model* model, const WeirTap* tap, Model** twin, WeirMessage why) {
                 return guarded(why, [&] { *twin = new Model(*g_host, *model, *tap); });

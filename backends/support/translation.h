@@ -15,7 +15,9 @@ using Integers = std::vector<std::int64_t>;
 // Thrown for an operator whose form has no translation. It is then described as unknown.
 struct Untranslated {};
 
-inline Attribute ints(std::string name, Integers values) { return {std::move(name), {std::move(values)}}; }
+inline Attribute ints(std::string name, Integers values) {
+  return {std::move(name), {std::move(values)}};
+}
 
 // Looks `name` up in a list such as "add:Add sub:Sub Relu", where one word stands for itself.
 inline std::optional<std::string> renamed(std::string_view name, std::string_view list) {
@@ -60,10 +62,14 @@ class Translation {
     writer.constant(name, dtype, std::move(shape), numbers);
     return name;
   }
-  std::string list(const Integers& values) { return constant(WEIR_INT64, {std::ssize(values)}, {values}); }
+  std::string list(const Integers& values) {
+    return constant(WEIR_INT64, {std::ssize(values)}, {values});
+  }
   std::string integer(std::int64_t value) { return constant(WEIR_INT64, {}, {{value}}); }
   std::string real(double value) { return constant(WEIR_FP32, {}, {{}, {value}}); }
-  std::string cast(const std::string& value, WeirDType to) { return op("Cast", {value}, {ints("to", {to})}); }
+  std::string cast(const std::string& value, WeirDType to) {
+    return op("Cast", {value}, {ints("to", {to})});
+  }
 
  private:
   static constexpr std::int64_t kOpset = 23;

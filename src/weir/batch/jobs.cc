@@ -1,22 +1,35 @@
 #include "weir/batch/jobs.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "weir/batch/admit.h"
 
 namespace weir {
 namespace {
 
+// Well clear of the 10,000 by which the mildest masks lower a score.
+constexpr double kLargestBesideAMask = 1000;
+
 // Whether one sample's part of a padded input is like those that the batch check tried. A mask
 // with holes, or a sample that is nothing but padding, is not.
 template <typename T>
-bool ordinary(const InputLayout& layout, std::span<const T> sample, std::int64_t length) {
+bool ordinary(const Contract& contract, const InputLayout& layout, std::span<const T> sample,
+              std::int64_t length) {
   const auto real = [&](T value) { return static_cast<double>(value) != layout.padding; };
   if (layout.meaning == Meaning::length) {
     return std::ranges::all_of(sample, [&](T value) {
-      return static_cast<double>(value) >= 1 &&
+      return static_cast<double>(value) >= static_cast<double>(contract.pads_masked ? 1 : length) &&
              static_cast<double>(value) <= static_cast<double>(length);
     });
+  }
+  if (layout.meaning == Meaning::values) {
+    const auto huge = [&](T value) {
+      return real(value) && std::abs(static_cast<double>(value)) > kLargestBesideAMask;
+    };
+    if (contract.masks_by_score && std::ranges::any_of(sample, huge)) return false;
+  } else if (!contract.pads_masked && !std::ranges::all_of(sample, real)) {
+    return false;
   }
   if (layout.meaning == Meaning::mask) {
     const auto soft = [&](T value) {
@@ -37,13 +50,16 @@ bool safe_to_pad(const Contract& contract, Portion block, const Lengths& lengths
   const bool masked = std::ranges::contains(contract.inputs, Meaning::mask, &InputLayout::meaning);
   for (std::size_t input = 0; input < contract.inputs.size(); ++input) {
     const InputLayout& layout = contract.inputs[input];
-    const bool telling = layout.meaning == Meaning::length ||
-                         ((layout.meaning != Meaning::indices || !masked) && !layout.lengths.empty());
+    const bool telling =
+        layout.meaning == Meaning::length ||
+        ((layout.meaning != Meaning::indices || !masked) && !layout.lengths.empty());
     if (!telling || layout.kind != Kind::dense || layout.spec.dtype == DType::bytes) continue;
     const std::int64_t length = lengths[layout.lengths.empty() ? 0 : layout.lengths[0].length];
     for (std::int64_t i = block.begin; i < block.end; ++i) {
       const Tensor sample = block_input(contract, {block.request, i, i + 1}, input);
-      const auto judge = [&]<typename T> { return ordinary(layout, sample.elements<T>(), length); };
+      const auto judge = [&]<typename T> {
+        return ordinary(contract, layout, sample.elements<T>(), length);
+      };
       if (!visit_numeric(sample.dtype(), judge)) return false;
     }
   }

@@ -25,8 +25,8 @@ constexpr std::string_view kGiveTheAxis =
 constexpr std::string_view kGiveYourWord =
     "If its samples are independent, set max_batch in weir.yaml, or max_batch_size in config.pbtxt";
 
-// Where the graph leaves padding to trials: a maximum hides a fault in all but those where the
-// faulty position wins.
+// Where the graph leaves a declared padding to trials: a maximum hides a fault in all but those
+// where the faulty position wins.
 constexpr int kRoundsOnTrust = 8;
 constexpr int kRoundsWithoutGraph = 3;
 
@@ -140,7 +140,8 @@ class Checker {
     Verdict verdict{mode, "set in weir.yaml"};
     std::optional<Mixer> mixer = read_graph(contract);
     for (std::size_t length = 0; length < kMaxLengths && graph_ && !mixer; ++length) {
-      if (contract.paddable[length]) mixer = follow_padding(*graph_, contract, *hints_, length).mixer;
+      if (contract.paddable[length])
+        mixer = follow_padding(*graph_, contract, *hints_, length).mixer;
     }
     if (mode != Mode::solo && stray) {
       // Sharing such an output would hand every request what was computed from the others.
@@ -213,8 +214,9 @@ class Checker {
       return solo(Progress::understood, explain(merging, "batching"));
     }
     if (!vouched()) {
-      return solo(Progress::batches, std::format("no graph shows that its samples stay apart ({}). {}",
-                                                 graph_.error().message, kGiveYourWord));
+      return solo(Progress::batches,
+                  std::format("no graph shows that its samples stay apart ({}). {}",
+                              graph_.error().message, kGiveYourWord));
     }
     if (hints_->mode == Mode::same_shape) {
       return {Progress::batches, {{Mode::same_shape, "set in weir.yaml, and trials agree"}}};
@@ -246,35 +248,54 @@ class Checker {
     return {
         Mode::padded,
         std::format("merged, split and padded requests got the answers they get alone, at lengths "
-                    "up to {}{}",
+                    "up to {}{}{}",
                     comma_list(limits, [](std::int64_t limit) { return std::to_string(limit); }),
+                    contract.pads_masked ? "" : "; a sample with padding of its own gets no more",
                     refusal ? "; some axes are left unpadded: " + refusal->reason : "")};
   }
 
-  std::optional<Verdict> object_to_padding(const Contract& contract, Trials& trials,
-                                           std::size_t length) {
-    const GraphFinding read = graph_ ? follow_padding(*graph_, contract, *hints_, length) : GraphFinding();
-    if (read.mixer) {
-      return blame(Mode::same_shape, *read.mixer,
-                   std::format("padding could change an answer. {}", kGiveAPadding));
-    }
-
+  static Finding try_padding(const Contract& contract, Trials& trials, std::size_t length,
+                             int rounds) {
     const LengthSet alone = LengthSet().set(length);
     Finding finding;
-    const int usual_rounds = graph_ ? 1 : kRoundsWithoutGraph;
-    const int rounds = read.on_trust ? kRoundsOnTrust : usual_rounds;
     for (int round = 0; round < rounds && finding.agrees(); ++round) {
       finding = trials.padding(alone);
     }
     if (finding.agrees() && contract.paddable.any()) {
       finding = trials.padding(contract.paddable | alone);
     }
-    if (finding.agrees()) finding = trials.padding_far(length);
-    if (finding.agrees()) return std::nullopt;
+    return finding.agrees() ? trials.padding_far(length) : finding;
+  }
+
+  std::optional<Verdict> object_to_padding(Contract& contract, Trials& trials, std::size_t length) {
+    const GraphFinding read =
+        graph_ ? follow_padding(*graph_, contract, *hints_, length) : GraphFinding();
+    if (read.mixer) {
+      return blame(Mode::same_shape, *read.mixer,
+                   std::format("padding could change an answer. {}", kGiveAPadding));
+    }
+
+    const int usual_rounds = graph_ ? 1 : kRoundsWithoutGraph;
+    const int rounds = read.on_trust ? kRoundsOnTrust : usual_rounds;
+    Finding finding = try_padding(contract, trials, length, rounds);
+    // Only the positions that a request itself masks may have changed, as DeBERTa's do.
+    const bool masked =
+        std::ranges::contains(contract.inputs, Meaning::mask, &InputLayout::meaning);
+    if (finding.outcome == Finding::Outcome::differs && masked && contract.pads_masked) {
+      contract.pads_masked = false;
+      finding = try_padding(contract, trials, length, rounds);
+      contract.pads_masked = !finding.agrees();
+    }
+    if (finding.agrees()) {
+      contract.masks_by_score = contract.masks_by_score || read.by_score || !graph_;
+      contract.pads_masked = contract.pads_masked && trials.padding_masked(length).agrees();
+      return std::nullopt;
+    }
     if (finding.outcome == Finding::Outcome::unsure) {
       return Verdict{Mode::same_shape, explain(finding, "padding")};
     }
-    return Verdict{Mode::same_shape, std::format("{}. {}", explain(finding, "padding"), kGiveAPadding)};
+    return Verdict{Mode::same_shape,
+                   std::format("{}. {}", explain(finding, "padding"), kGiveAPadding)};
   }
 
   [[nodiscard]] std::string explain(const Finding& finding, std::string_view change) const {

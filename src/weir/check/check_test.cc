@@ -94,8 +94,8 @@ TEST(Check, TakesTheUsersWordWithoutRunningTheModel) {
     throw std::logic_error("it ran");
   };
   FakeWorker worker(unrunnable);
-  const CheckResult result =
-      must(check_batching(FakeEngine(rows_signature(), unrunnable), worker, {.mode = Mode::padded}));
+  const CheckResult result = must(
+      check_batching(FakeEngine(rows_signature(), unrunnable), worker, {.mode = Mode::padded}));
   EXPECT_EQ(result.verdict.mode, Mode::padded);
   EXPECT_TRUE(result.contract.paddable[0]);
 }

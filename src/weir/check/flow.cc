@@ -111,6 +111,24 @@ ValueSet reach(const Graph& graph, ValueSet sources, Through through) {
   return sources;
 }
 
+std::optional<std::int64_t> find_vocabulary(const Graph& graph, const std::string& input) {
+  ValueSet whole = {input};
+  std::optional<std::int64_t> least;
+  for (const Node& node : graph.nodes) {
+    if (node.parent) continue;
+    if (trace::among(node.op_type, "Cast Flatten Identity Reshape Squeeze Transpose Unsqueeze") &&
+        feeds(whole, node, {node.op_type, 0})) {
+      whole.insert(node.outputs.begin(), node.outputs.end());
+    }
+    for (const Lookup& lookup : kLookups) {
+      const auto rows =
+          feeds(whole, node, lookup.indices) ? rows_of_table(graph, node, lookup) : std::nullopt;
+      if (rows) least = std::min(*rows, least.value_or(*rows));
+    }
+  }
+  return least;
+}
+
 InputUse guess_use(const TensorSpec& input) {
   if (!is_integer(input.dtype)) return {};
   // Any integer might be a size. The tables are the smallest that such names usually index.
@@ -150,7 +168,8 @@ InputUse find_use(const Graph& graph, const TensorSpec& spec) {
       }
     }
     const auto copied = [&](const std::string& name) { return copies.contains(name); };
-    unknown = unknown || (trace::rule_for(node) == nullptr && std::ranges::any_of(node.inputs, copied));
+    unknown =
+        unknown || (trace::rule_for(node) == nullptr && std::ranges::any_of(node.inputs, copied));
     const auto fed = [&](OperandOf operand) { return feeds(derived, node, operand); };
     use.steers = use.steers || std::ranges::any_of(kSteering, fed);
     const auto divisor = graph.input_facts(node, 1).dtype;

@@ -30,7 +30,10 @@ struct InputUse {
 
 InputUse find_use(const Graph& graph, const TensorSpec& spec);
 
-// The same with no graph to read, from the input's name and type.
+// The rows of the smallest table that every value of `input` indexes in every run, if there is one.
+std::optional<std::int64_t> find_vocabulary(const Graph& graph, const std::string& input);
+
+// find_use() with no graph to read, from the input's name and type.
 InputUse guess_use(const TensorSpec& input);
 
 // Whether `node` does, or a request can make it.

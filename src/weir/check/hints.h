@@ -34,7 +34,8 @@ struct OutputHints : TensorHints {
 
 struct Hints {
   std::optional<Mode> mode;
-  bool batches = false;  // The model's own settings give a batch size, so its samples are independent.
+  bool batches =
+      false;  // The model's own settings give a batch size, so its samples are independent.
   std::map<std::string, InputHints> inputs;
   std::map<std::string, OutputHints> outputs;
   // By input: the only shapes that requests will have. Those that the model can't take are ignored.

@@ -18,7 +18,8 @@ class Idiom {
     const std::string& op = node_->op_type;
     if (op == "Tokenizer" && node_->domain == kMicrosoft) return tokens();
     if (!node_->domain.empty()) return std::nullopt;
-    if (op == "Identity" || (op == "Flatten" && at(0, Stage::tokens) && node_->attribute("axis", 1) == 1)) {
+    if (op == "Identity" ||
+        (op == "Flatten" && at(0, Stage::tokens) && node_->attribute("axis", 1) == 1)) {
       return input(0).partial;
     }
     const std::int64_t type = op == "Cast" ? node_->attribute("to", 0) : 0;
@@ -39,7 +40,8 @@ class Idiom {
     if (!node_->domain.empty()) return std::nullopt;
     const auto upper = at(0, Stage::upper);
     const auto lower = at(1, Stage::lower);
-    if (node_->op_type == "Sub" && upper && lower && upper->source == lower->source) return upper->dims;
+    if (node_->op_type == "Sub" && upper && lower && upper->source == lower->source)
+      return upper->dims;
     const auto words = at(0, Stage::tokens);
     const auto pool = node_->texts.find("pool_strings");
     if (node_->op_type != "TfIdfVectorizer" || !words || pool == node_->texts.end() ||
@@ -69,8 +71,11 @@ class Idiom {
     return Partial{Stage::tokens, *texts.dims, std::string(node_->text("pad_value", ""))};
   }
 
+  // Of integers only: a total of floats rounds a sample's sum by the samples before it.
   [[nodiscard]] std::optional<Partial> running_total() const {
     const Traced& rows = input(0);
+    const auto dtype = pass_->graph->input_facts(*node_, 0).dtype;
+    if (!dtype || !is_integer(*dtype)) return std::nullopt;
     if (rows.fault || !rows.dims || rows.dims->empty() || !rows.dims->front().whole() ||
         rows.dims->front().size == pass_->counts.at(0) || input(1).uniform != 0.0 ||
         node_->attribute("reverse", 0) != 0) {

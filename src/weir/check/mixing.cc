@@ -17,7 +17,7 @@ using trace::Pass;
 using trace::Size;
 using trace::Traced;
 
-Size rows_cut_by(std::size_t offsets) { return Size::count(std::format("rows {}", offsets)); }
+Size rows_cut_by(std::size_t offsets) { return Size::rows(std::format("rows {}", offsets)); }
 
 // A pass whose inputs have their shapes. `samples` is the size of the batch axis.
 Pass start_pass(const Graph& graph, const Contract& contract, const Size& samples,
@@ -31,8 +31,9 @@ Pass start_pass(const Graph& graph, const Contract& contract, const Size& sample
   for (const InputLayout& input : contract.inputs) {
     Dims dims;
     for (const Axis& axis : input.spec.axes) {
-      dims.push_back({axis.variable() ? Size::extent(std::format("{} {}", input.spec.name, dims.size()))
-                                      : Size(axis.size)});
+      dims.push_back({axis.variable()
+                          ? Size::extent(std::format("{} {}", input.spec.name, dims.size()))
+                          : Size(axis.size)});
     }
     if (input.kind == Kind::dense) dims[input.batch_axis].size = samples;
     for (const auto [axis, length] : input.lengths) dims[axis].size = pass.lengths[length];
@@ -77,6 +78,7 @@ GraphFinding follow(const Pass& start, const Contract& contract,
   GraphFinding finding;
   const auto fault = trace::walk(start, [&](Pass& pass) -> std::optional<Fault> {
     finding.on_trust = finding.on_trust || pass.on_trust;
+    finding.by_score = finding.by_score || pass.by_score;
     for (const auto [length, rows] : pass.positions) {
       std::int64_t& most = finding.positions.try_emplace(length, rows).first->second;
       most = std::min(most, rows);
@@ -91,10 +93,12 @@ GraphFinding follow(const Pass& start, const Contract& contract,
     return std::nullopt;
   });
   if (!fault) return finding;
-  finding.mixer = {std::format("{} the {} axis", fault->action, start.padding ? "padded" : "batch")};
+  finding.mixer = {
+      std::format("{} the {} axis", fault->action, start.padding ? "padded" : "batch")};
   if (const Node* node = fault->node) {
-    finding.mixer = {std::format("{} node {} {}", node->op_type, quote(node->label()), finding.mixer->what),
-                     node->label()};
+    finding.mixer = {
+        std::format("{} node {} {}", node->op_type, quote(node->label()), finding.mixer->what),
+        node->label()};
   }
   return finding;
 }
@@ -102,7 +106,8 @@ GraphFinding follow(const Pass& start, const Contract& contract,
 }  // namespace
 
 GraphFinding follow_batch(const Graph& graph, const Contract& contract) {
-  const Size samples = contract.fixed_samples ? Size(*contract.fixed_samples) : Size::count("batch");
+  const Size samples =
+      contract.fixed_samples ? Size(*contract.fixed_samples) : Size::count("batch");
   Pass start = start_pass(graph, contract, samples, std::nullopt);
   const Dim batch{samples, Lane{samples}};
   for (const InputLayout& input : contract.inputs) {
@@ -126,19 +131,22 @@ GraphFinding follow_batch(const Graph& graph, const Contract& contract) {
 
 GraphFinding follow_padding(const Graph& graph, const Contract& contract, const Hints& hints,
                             std::size_t length) {
-  const Size samples = contract.fixed_samples ? Size(*contract.fixed_samples) : Size::extent("batch");
+  const Size samples =
+      contract.fixed_samples ? Size(*contract.fixed_samples) : Size::extent("batch");
   Pass start = start_pass(graph, contract, samples, length);
   const Size count = start.lengths[length];
   for (const InputLayout& input : contract.inputs) {
     Traced& value = start.values[input.spec.name];
-    value.is_length = value.guided = input.meaning == Meaning::length && length == 0;
+    if (input.meaning == Meaning::length && length == 0) value.role = trace::Role::length;
     for (const LengthAxis& axis : input.lengths) {
       if (axis.length != length) continue;
       Dim& dim = input_axis(start, input, axis.axis) = {count, Lane{count}};
       if (input.spec.dtype != DType::bytes) dim.filler = input.padding;
-      value.guided = input.meaning == Meaning::mask;
       value.declared = hints.input(input.spec.name).padding.has_value();
-      if (value.guided) value.least = std::min(input.padding, input.unmasked());
+      if (input.meaning != Meaning::mask) continue;
+      value.switching = true;
+      value.least = std::min(input.padding, input.unmasked());
+      if (input.padding == 0 && input.spec.axes.size() == 2) value.role = trace::Role::mask;
     }
   }
   return follow(start, contract, [&](const OutputLayout& output, const Traced& value) {

@@ -21,8 +21,9 @@ struct Mixer {
 
 struct GraphFinding {
   std::optional<Mixer> mixer;
-  // Some operator was passed only because a mask, the lengths or a declared padding feeds it.
+  // Some operator was passed only because a declared padding feeds it.
   bool on_trust = false;
+  bool by_score = false;  // See Contract::masks_by_score.
   // By length: the rows of the model's table of positions. The finding holds up to these.
   std::map<std::size_t, std::int64_t> positions;
 };

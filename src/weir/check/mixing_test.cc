@@ -20,7 +20,8 @@ Node node(const std::string& op_type, std::vector<std::string> inputs, const std
 std::string mixer_in(std::vector<Node> nodes, std::map<std::string, Integers> lists = {}) {
   Graph graph{.nodes = std::move(nodes)};
   for (auto& [name, list] : lists) {
-    graph.values[name] = {.axes = std::vector<Axis>{{std::ssize(list)}}, .constant = true, .content = list};
+    graph.values[name] = {
+        .axes = std::vector<Axis>{{std::ssize(list)}}, .constant = true, .content = list};
   }
   Contract contract = unbatched({{spec("x", {"", "", "4"})}, {{graph.nodes.back().outputs[0]}}});
   contract.inputs[0].kind = contract.outputs[0].kind = Kind::dense;
@@ -81,6 +82,16 @@ TEST(Flow, FindsTheSmallestTableThatAnInputIndexes) {
   graph.values["big"].axes = spec("big", {"100", "8"}).axes;
   graph.values["small"].axes = spec("small", {"10", "8"}).axes;
   EXPECT_EQ(find_use(graph, {"ids"}).table_rows, 10);
+}
+
+TEST(Flow, FindsAVocabularyOnlyWhereEveryIdIndexesTheTable) {
+  Graph graph{.nodes = {node("Cast", {"ids"}, "c"), node("Gather", {"big", "c"}, "a"),
+                        node("Slice", {"ids"}, "some"), node("Gather", {"small", "some"}, "b")}};
+  graph.values["big"].axes = spec("big", {"100", "8"}).axes;
+  graph.values["small"].axes = spec("small", {"10", "8"}).axes;
+  EXPECT_EQ(find_vocabulary(graph, "ids"), 100);
+  graph.nodes[1].parent = 0;
+  EXPECT_EQ(find_vocabulary(graph, "ids"), std::nullopt);
 }
 
 TEST(Flow, TellsValuesThatSetSizesFromShapesThatDo) {

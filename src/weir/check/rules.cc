@@ -15,8 +15,9 @@ bool among(std::string_view op_type, std::string_view list) {
 Rule rule_for(const Node& node) {
   static const auto rules = [] {
     std::map<std::pair<std::string_view, std::string_view>, Rule> all;
-    for (const auto family : {elementwise_rules(), layout_rules(), indexing_rules(),
-                              reduction_rules(), product_rules(), window_rules(), sample_rules(), extra_rules()}) {
+    for (const auto family :
+         {elementwise_rules(), layout_rules(), indexing_rules(), reduction_rules(), product_rules(),
+          window_rules(), sample_rules(), extra_rules()}) {
       for (const auto& [op_types, rule, domain] : family) {
         for (const auto name : std::views::split(op_types, ' ')) {
           all[{domain, std::string_view(name)}] = rule;

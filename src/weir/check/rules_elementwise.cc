@@ -35,7 +35,7 @@ Known fold_two(const std::string& op, double a, double b) {
   if (op == "Sub") return a - b;
   if (op == "Mul") return a * b;
   // A fraction may be a quotient of integers, and rounded.
-  if (op == "Div" && (a <= kMaskedOut || a / b == std::trunc(a / b))) return a / b;
+  if (op == "Div" && (a <= kMaskedOut || b == 0 || a / b == std::trunc(a / b))) return a / b;
   if (op == "Pow") return std::pow(a, b);
   if (op == "Max") return std::max(a, b);
   if (op == "Min") return std::min(a, b);
@@ -61,7 +61,8 @@ Known fold(const std::string& op, const std::vector<Known>& x) {
   return x.size() == 2 && a && b ? fold_two(op, *a, *b) : std::nullopt;
 }
 
-// The same for padding, where a mask overrides the other operand. Trials show if that is not finite.
+// The same for padding, where a mask overrides the other operand. Trials show if that is not
+// finite.
 Known fold_padding(const std::string& op, const std::vector<Known>& x) {
   if (const Known result = fold(op, x); result || x.size() != 2) return result;
   const auto masks = [](Known value) { return value && *value <= kMaskedOut; };
@@ -87,7 +88,7 @@ Known compare_with_length(const std::string& op, const Operands& x, std::size_t 
     const Traced& positions = *x[side];
     const Dim along = aligned(positions, rank, axis);
     const auto rising = [](const Dim& dim) { return dim.step != 0; };
-    if (!x[1 - side]->is_length || positions.origin != Size(0) || !along.whole() ||
+    if (x[1 - side]->role != Role::length || positions.origin != Size(0) || !along.whole() ||
         along.step != 1 || std::ranges::count_if(positions.shape(), rising) != 1) {
       continue;
     }
@@ -163,7 +164,8 @@ void fold_ramps(const std::string& op, const Operands& x, Traced& result, Dims& 
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     const Size left = aligned(*x[0], dims.size(), axis).step;
     const Size right = aligned(*x[1], dims.size(), axis).step;
-    dims[axis].step = op == "Mul" ? (left * *b) + (right * *a) : left + (right * (op == "Add" ? 1 : -1));
+    dims[axis].step =
+        op == "Mul" ? (left * *b) + (right * *a) : left + (right * (op == "Add" ? 1 : -1));
   }
 }
 
@@ -174,6 +176,34 @@ double lower_bound(const std::string& op, const Operands& x) {
   if (op == "Add") return a + b;
   if (op == "Mul" && a >= 0 && b >= 0) return a * b;
   return op == "Log" && a > 0 ? std::log(a) : -kInfinity;
+}
+
+// The last real position is one less than the length, and may be clamped.
+Role role_of(const std::string& op, const Operands& x) {
+  if (x.size() != 2) return Role::none;
+  const Known other = x[1]->uniform;
+  const bool less_one = (op == "Sub" && other == 1.0) || (op == "Add" && other == -1.0);
+  if (x[0]->role == Role::length && less_one) return Role::position;
+  const bool clamped = x[0]->role == Role::position && among(op, "Clip Max") && other == 0.0;
+  return clamped ? Role::position : Role::none;
+}
+
+bool extreme(Known filler) { return filler && std::abs(*filler) >= -kMaskedOut; }
+
+// What the padding along `axis` of the result holds. An extreme value says that the padding is far
+// from the real values, so it must come from a mask: adding a constant would move both.
+Known filler_of(const std::string& op, const Operands& x, std::size_t rank, std::size_t axis) {
+  if (const Known compared = compare_with_length(op, x, rank, axis)) return compared;
+  std::vector<Known> fillers;
+  bool masks = false;
+  for (const Traced* operand : x) {
+    const Dim own = aligned(*operand, rank, axis);
+    fillers.push_back(own.lane ? own.filler : operand->uniform);
+    masks = masks || (own.lane && !own.even && own.filler &&
+                      (operand->switching || operand->boolean || extreme(own.filler)));
+  }
+  const Known filler = fold_padding(op, fillers);
+  return masks || !extreme(filler) ? filler : std::nullopt;
 }
 
 // Other runtimes use their bitwise operators on booleans too.
@@ -197,18 +227,15 @@ void elementwise(Step& step) {
   // Before opset 7, this moved the second operand to other axes.
   require(!step.node.attributes.contains("axis"));
   for (std::size_t axis = 0; axis < dims.size() && step.pass.padding; ++axis) {
-    if (!dims[axis].lane) continue;
-    std::vector<Known> fillers = uniforms;
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      if (const Dim own = aligned(*x[i], dims.size(), axis); own.lane) fillers[i] = own.filler;
-    }
-    dims[axis].filler = compare_with_length(op, x, dims.size(), axis).or_else([&] {
-      return fold_padding(op, fillers);
-    });
+    if (dims[axis].lane) dims[axis].filler = filler_of(op, x, dims.size(), axis);
   }
-  Traced result{.uniform = fold(op, uniforms), .least = lower_bound(op, x)};
+  Traced result{.uniform = fold(op, uniforms), .least = lower_bound(op, x), .role = role_of(op, x)};
+  result.switching = std::ranges::all_of(x, [](const Traced* operand) {
+    return operand->switching || operand->boolean || operand->uniform;
+  });
   result.floating = std::ranges::any_of(x, &Traced::floating);
-  result.boolean = among(op, kComparisons) || among(op, kLogical) || (op == "Where" && x.back()->boolean);
+  result.boolean =
+      among(op, kComparisons) || among(op, kLogical) || (op == "Where" && x.back()->boolean);
   if (result.boolean) result.least = 0;
   fold_ramps(op, x, result, dims);
   result.dims = std::move(dims);
@@ -234,8 +261,13 @@ void convert(Step& step, std::int64_t type) {
   };
   if (type == 0 || type == 8 || type > 16) return of_first(step);
   if (!exact) {
-    value = {.dims = value.dims, .uniform = value.uniform, .least = boolean ? 0 : -kInfinity};
+    value = {.dims = value.dims,
+             .uniform = value.uniform,
+             .least = boolean ? 0 : -kInfinity,
+             .role = value.role == Role::mask ? Role::mask : Role::none,
+             .switching = value.switching};
   }
+  value.switching = value.switching || value.boolean;
   if (!floating) value.reals.clear();
   value.uniform = converted(value.uniform);
   value.least = floating ? value.least : std::trunc(value.least);
@@ -276,8 +308,11 @@ void clip(Step& step) {
   const Known high = bound(2, kInfinity);
   if (!low || !high || !step.node.reals.empty()) return;
   Traced result{.dims = x.shape(), .least = std::min(std::max(x.least, *low), *high)};
+  if (x.role == Role::position && *low <= 0 && *high >= 0) result.role = x.role;
   for (Dim& dim : *result.dims) {
     if (dim.filler) dim.filler = std::min(std::max(*dim.filler, *low), *high);
+    // A bound this far out may hold the real values too.
+    if (*high <= kMaskedOut || *low >= -kMaskedOut) dim.filler.reset();
   }
   step.give(std::move(result));
 }
@@ -298,7 +333,9 @@ void quantize(Step& step) {
 
 void quantize_dynamically(Step&) { throw Refusal{"takes one quantization scale across"}; }
 
-void quantized_pair(Step& step) { step.give(broadcast(step.data(0).shape(), step.data(3).shape())); }
+void quantized_pair(Step& step) {
+  step.give(broadcast(step.data(0).shape(), step.data(3).shape()));
+}
 
 void normalize_batch(Step& step) {
   const Dims& dims = step.data(0).shape();

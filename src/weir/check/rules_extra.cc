@@ -33,7 +33,8 @@ void respliced_shape(Step& step) {
   const std::size_t end = axis_in(dims.size(), axes.at(1)) + 1;
   require(first < end);
   Sizes sizes = sizes_of(dims.first(first));
-  sizes.append_range(step.has(1) ? step.sizes(1) : Sizes{product(dims.subspan(first, end - first))});
+  sizes.append_range(step.has(1) ? step.sizes(1)
+                                 : Sizes{product(dims.subspan(first, end - first))});
   sizes.append_range(sizes_of(dims.subspan(end)));
   step.give({.dims = Dims{{std::ssize(sizes)}}, .content = sizes});
 }

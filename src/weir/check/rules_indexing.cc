@@ -39,7 +39,8 @@ bool cut_to_length(Step& step, const Dim& table, const Cut& cut) {
   const auto rows = (table.size - cut.start).number();
   const Sizes& lengths = step.pass.lengths;
   const auto length = std::ranges::find(lengths, cut.end - cut.start);
-  if (!rows || cut.stride != 1 || !(cut.start.number() >= 0) || length == lengths.end()) return false;
+  if (!rows || cut.stride != 1 || !(cut.start.number() >= 0) || length == lengths.end())
+    return false;
   const auto which = static_cast<std::size_t>(length - lengths.begin());
   std::int64_t& most = step.pass.positions.try_emplace(which, *rows).first->second;
   most = std::min(most, *rows);
@@ -137,14 +138,15 @@ std::optional<std::size_t> own_positions(const Traced& indices, const Dim& dim) 
 void index(Step& step, const Dim& dim, const Traced& indices, Dims& picked) {
   require(!indices.boolean, kPicks);  // PyTorch takes those as a choice of rows.
   if (const auto axis = own_positions(indices, dim); axis && dim.lane) {
-    picked.at(*axis) = {.size = dim.lane->count, .lane = Lane{dim.lane->count}, .filler = dim.filler};
+    picked.at(*axis) = {
+        .size = dim.lane->count, .lane = Lane{dim.lane->count}, .filler = dim.filler};
     return;
   }
   step.inherit(indices);
   if (!dim.lane || (dim.even && indices.uniform == 0.0)) return;
-  // The first position is always real. One that a mask or the lengths choose is left to trials.
-  require(step.pass.padding && dim.whole() && (indices.uniform == 0.0 || indices.guided), kPicks);
-  step.pass.on_trust = step.pass.on_trust || indices.guided;
+  // The first position is always real. A negative index would count from the end of the padding.
+  const bool real = indices.uniform == 0.0 || indices.role == Role::position;
+  require(step.pass.padding && dim.whole() && real, kPicks);
 }
 
 void gather(Step& step) {
@@ -158,7 +160,8 @@ void gather(Step& step) {
   dims.insert_range(at, picked);
   Traced result = from.moved(std::move(dims));
   const auto numeric = [](const Size& each) { return each.number().has_value(); };
-  if (from.rank() == 1 && from.content && indices.content && std::ranges::all_of(*indices.content, numeric)) {
+  if (from.rank() == 1 && from.content && indices.content &&
+      std::ranges::all_of(*indices.content, numeric)) {
     result.content.emplace();
     for (const Size& each : *indices.content) {
       const std::size_t source = axis_in(from.content->size(), each.number().value_or(0));
@@ -185,9 +188,10 @@ void gather_nd(Step& step) {
   dims.pop_back();
   for (std::size_t i = 0; i < shared; ++i) dims.at(i) = in_step(from.shape().at(i), dims.at(i));
   for (std::size_t i = 0; i < depth; ++i) {
-    const Traced unknown{.dims = indices.dims, .fault = indices.fault, .boolean = indices.boolean, .guided = indices.guided};
+    const Traced unknown{.dims = indices.dims, .fault = indices.fault, .boolean = indices.boolean};
     const Traced& whole = depth == 1 ? indices : unknown;
-    index(step, from.shape()[shared + i], indices.columns.empty() ? whole : indices.columns.at(i), dims);
+    index(step, from.shape()[shared + i], indices.columns.empty() ? whole : indices.columns.at(i),
+          dims);
   }
   dims.append_range(std::span(from.shape()).subspan(shared + depth));
   step.give(from.moved(std::move(dims)));
@@ -223,12 +227,14 @@ void compress(Step& step) {
   const bool flat = !step.node.attributes.contains("axis");
   Dims dims = bare(flat ? reshaped(from, {product(from.shape())}).shape() : from.shape());
   Dim& dim = dims[flat ? 0 : step.axis(0)];
+  // Or the fault could leave through the result's shape.
+  require(!step.data(1).fault, kPicks);
   const Dim& chooser = step.data(1).shape().at(0);
   if (dim.lane || chooser.lane) {
-    require(!step.pass.padding && dim.lane && dim.lane == chooser.lane && dim.size == chooser.size &&
-                dim.size == dim.lane->count * dim.lane->inner,
+    require(!step.pass.padding && dim.lane && dim.lane == chooser.lane &&
+                dim.size == chooser.size && dim.size == dim.lane->count * dim.lane->inner,
             kPicks);
-    const Size kept = Size::count(step.node.inputs[1]);
+    const Size kept = Size::rows(step.node.inputs[1]);
     dim = {kept, Lane{kept}};
   } else {
     dim = {Size::extent(step.node.outputs.at(0))};
@@ -268,7 +274,7 @@ void reverse_sequence(Step& step) {
   Dim& samples = dims[axis_in(dims.size(), step.node.attribute("batch_axis", 1))];
   samples = in_step(lengths.shape().at(0), samples);
   const Dim& time = dims[axis_in(dims.size(), step.node.attribute("time_axis", 0))];
-  step.cross(time, time.whole() && lengths.is_length);
+  step.cross(time, time.whole() && lengths.role == Role::length);
   step.give(std::move(dims));
 }
 

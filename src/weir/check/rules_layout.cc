@@ -14,14 +14,18 @@ void shape(Step& step) {
   const std::int64_t rank = std::ssize(dims);
   const auto bound = [&](std::string_view key, std::int64_t otherwise) {
     const std::int64_t given = step.node.attribute(key, otherwise);
-    return static_cast<std::size_t>(std::clamp<std::int64_t>(given < 0 ? given + rank : given, 0, rank));
+    return static_cast<std::size_t>(
+        std::clamp<std::int64_t>(given < 0 ? given + rank : given, 0, rank));
   };
   Sizes sizes;
-  for (std::size_t i = bound("start", 0); i < bound("end", rank); ++i) sizes.push_back(dims[i].size);
+  for (std::size_t i = bound("start", 0); i < bound("end", rank); ++i)
+    sizes.push_back(dims[i].size);
   step.give({.dims = Dims{{std::ssize(sizes)}}, .content = sizes});
 }
 
-void size(Step& step) { step.give({.dims = Dims(), .content = Sizes{product(step.look(0).shape())}}); }
+void size(Step& step) {
+  step.give({.dims = Dims(), .content = Sizes{product(step.look(0).shape())}});
+}
 
 void constant_of_shape(Step& step) {
   const auto real = step.node.reals.find("value");
@@ -48,6 +52,7 @@ void range(Step& step) {
   dim.even = false;
   dim.step = delta;
   Traced ramp{.dims = Dims{dim}, .origin = start, .floating = step.look(0).floating};
+  if (rising && start.at_least(0)) ramp.least = 0;
   if (const auto count = dim.size.number(); count && *count <= kMaxContent) {
     ramp.content.emplace();
     for (std::int64_t i = 0; i < *count; ++i) ramp.content->push_back(start + (delta * i));
@@ -113,7 +118,8 @@ void reshape(Step& step) {
   const Traced& from = step.data(0);
   Sizes sizes = step.sizes(1);
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] == 0 && step.node.attribute("allowzero", 0) == 0) sizes[i] = from.shape().at(i).size;
+    if (sizes[i] == 0 && step.node.attribute("allowzero", 0) == 0)
+      sizes[i] = from.shape().at(i).size;
     if (sizes[i] != -1 && !sizes[i].at_least(0)) sizes[i] = Size::result_of("size", {sizes[i]});
   }
   if (const auto open = std::ranges::find(sizes, Size(-1)); open != sizes.end()) {
@@ -125,7 +131,8 @@ void reshape(Step& step) {
 
 void flatten(Step& step) {
   const std::span<const Dim> dims = step.data(0).shape();
-  const std::size_t axis = step.node.attribute("axis", 1) == std::ssize(dims) ? dims.size() : step.axis(1);
+  const std::size_t axis =
+      step.node.attribute("axis", 1) == std::ssize(dims) ? dims.size() : step.axis(1);
   step.give(reshaped(step.data(0), {product(dims.first(axis)), product(dims.subspan(axis))}));
 }
 
@@ -142,9 +149,11 @@ void squeeze(Step& step) {
   const Integers axes = step.list("axes", 1).value_or(Integers());
   Dims kept;
   for (std::size_t i = 0; i < dims.size(); ++i) {
-    const bool named = std::ranges::any_of(axes, [&](auto at) { return axis_in(dims.size(), at) == i; });
+    const bool named =
+        std::ranges::any_of(axes, [&](auto at) { return axis_in(dims.size(), at) == i; });
     require(!dims[i].lane || (!named && !axes.empty()), "drops, when its size is 1,");
     require(!axes.empty() || dims[i].size.number());
+    require(!named || dims[i].size.number().value_or(1) == 1);  // OpenVINO would keep the axis.
     if (axes.empty() ? dims[i].size != 1 : !named) kept.push_back(dims[i]);
   }
   regroup(step, std::move(kept));
@@ -207,12 +216,13 @@ void concat(Step& step) {
   if (step.node.inputs.size() == 1) return step.give(first);
   const std::size_t axis = step.axis(1);
   Dims dims = first.shape();
-  Traced result{.floating = first.floating, .boolean = first.boolean};
+  Traced result{.floating = first.floating, .boolean = first.boolean, .switching = first.switching};
   require(!dims[axis].lane, "joins tensors along");
   for (std::size_t i = 1; i < step.node.inputs.size(); ++i) {
     const Dims& next = step.data(i).shape();
     require(next.size() == dims.size() && !next[axis].lane, "joins tensors along");
     result.floating = result.floating || step.data(i).floating;
+    result.switching = result.switching && step.data(i).switching;
     for (std::size_t at = 0; at < dims.size(); ++at) {
       const auto filler = dims[at].filler == next[at].filler ? dims[at].filler : std::nullopt;
       dims[at] = at == axis ? Dim{dims[at].size + next[at].size} : meet(dims[at], next[at]);
@@ -243,7 +253,8 @@ void split(Step& step) {
     // OpenVINO writes -1 for the rest.
     if (!dims[axis].size.at_least(0)) dims[axis] = step.unrelated(axis, i);
     Traced part = from.moved(dims);
-    if (const auto at = start.number()) part.content = view_of(from, dims, strides, *at * strides[axis]);
+    if (const auto at = start.number())
+      part.content = view_of(from, dims, strides, *at * strides[axis]);
     start = start + dims[axis].size;
     step.give(std::move(part), i);
   }

@@ -43,7 +43,9 @@ Dims matrix_product(Step& step, Dims a, Dims b) {
   return dims;
 }
 
-void multiply(Step& step) { step.give(matrix_product(step, step.data(0).shape(), step.data(1).shape())); }
+void multiply(Step& step) {
+  step.give(matrix_product(step, step.data(0).shape(), step.data(1).shape()));
+}
 
 // A zero point gives 0 another meaning. One for each row would tell the rows apart.
 void multiply_quantized(Step& step) {
@@ -63,7 +65,8 @@ Dims turned(Step& step, std::size_t input, std::string_view key) {
 
 void gemm(Step& step) {
   require(step.node.attribute("transBatchA", 0) + step.node.attribute("transBatchB", 0) == 0);
-  const Dims dims = matrix_product(step, turned(step, 0, "transA"), turned(step, 1, "transB"));
+  Dims dims = matrix_product(step, turned(step, 0, "transA"), turned(step, 1, "transB"));
+  if (step.node.texts.contains("activation")) dims = bare(dims);
   step.give(step.has(2) ? broadcast(dims, step.data(2).shape()) : dims);
 }
 
@@ -117,14 +120,15 @@ void einsum(Step& step) {
     if (!std::ranges::contains(kept, label)) contract(step, dims);
   }
   Dims result;
-  for (const int label : kept) result.push_back(std::ranges::fold_left(axes.at(label), Dim{1}, meet));
+  for (const int label : kept)
+    result.push_back(std::ranges::fold_left(axes.at(label), Dim{1}, meet));
   step.give(std::move(result));
 }
 
-bool masks_out(const Traced& mask) {
+bool masks_out(Step& step, const Traced& mask) {
   if (mask.rank() == 0) return false;
   const Dim& keys = mask.shape().back();
-  return keys.lane && keys.filler && (mask.boolean ? *keys.filler == 0 : *keys.filler <= kMaskedOut);
+  return mask.boolean ? keys.lane && !keys.even && keys.filler == 0.0 : step.hidden(keys);
 }
 
 // [batch, heads, length, width], from that or from [batch, length, heads * width].
@@ -145,14 +149,16 @@ void attend(Step& step, const std::array<std::size_t, 3>& inputs, Masking maskin
   const Dims queries = with_heads(step.data(inputs[0]));
   const Dims keys = with_heads(step.data(inputs[1]));
   const Dims values = with_heads(step.data(inputs[2]));
-  Dims scores = {meet(queries[0], meet(keys[0], values[0])), {1}, queries[2], meet(keys[2], values[2])};
+  Dims scores = {
+      meet(queries[0], meet(keys[0], values[0])), {1}, queries[2], meet(keys[2], values[2])};
   if (step.has(masking.bias)) {
     scores = broadcast(scores, step.data(masking.bias).shape());
-    masking.hidden = masking.hidden || masks_out(step.data(masking.bias));
+    masking.hidden = masking.hidden || masks_out(step, step.data(masking.bias));
   }
   require(scores.size() == 4 && !scores[1].lane, kWorksAcross);
   require(step.pass.padding || !scores[2].lane, kWorksAcross);
-  step.cross(scores[3], scores[3].whole() && (masking.hidden || (masking.causal && scores[2].whole())));
+  step.cross(scores[3],
+             scores[3].whole() && (masking.hidden || (masking.causal && scores[2].whole())));
   Dims dims = {scores[0], queries[1], scores[2], values[3]};
   if (step.data(inputs[0]).rank() == 3) {
     dims.erase(dims.begin() + 1);
@@ -178,7 +184,8 @@ void fused_attention(Step& step) {
     require(dims.size() == 1 || dims.size() == 2);
     require(dims[0].lane == step.data(0).shape().at(0).lane, kWorksAcross);
     require(dims.size() == 1 || step.pass.padding || !dims[1].lane, kWorksAcross);
-    hidden = dims.size() == 1 ? given.is_length : dims[1].whole() && dims[1].filler == 0.0;
+    hidden =
+        dims.size() == 1 ? given.role == Role::length : dims[1].whole() && dims[1].filler == 0.0;
     require(dims.size() == 1 || !dims[1].lane || hidden, kWorksAcross);
   }
   attend(step, {0, projects ? 0UZ : 1UZ, projects ? 0UZ : 2UZ},
@@ -193,7 +200,10 @@ void embed(Step& step) {
   }
   require(dims.size() == 2 && (step.pass.padding || !dims[1].lane), kWorksAcross);
   if (step.has(7) && (!dims[1].lane || step.data(7).shape().at(1).filler == 0.0)) {
-    step.give({.dims = Dims{dims[0]}, .is_length = dims[1].whole()}, 1);
+    step.give(
+        {.dims = Dims{dims[0]},
+         .role = dims[1].whole() && step.data(7).role == Role::mask ? Role::length : Role::none},
+        1);
   }
   dims.push_back({step.data(2).shape().at(1).size});
   step.give(dims);

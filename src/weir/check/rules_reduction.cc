@@ -9,18 +9,23 @@
 namespace weir::trace {
 namespace {
 
-// Whether the padding along `dim` leaves the result of `op` as it is.
-bool neutral_to(std::string_view op, const Traced& operand, const Dim& dim) {
+// Whether the padding along `dim` leaves the node's result as it is.
+bool neutral_to(Step& step, const Traced& operand, const Dim& dim) {
+  const std::string& op = step.node.op_type;
   if (!dim.filler) return false;
   const double filler = *dim.filler;
   if (among(op, "ReduceSum ReduceSumSquare ReduceL1 ReduceL2 ReduceLogSum GlobalLpPool")) {
     return filler == 0;
   }
-  if (among(op, "ReduceMax GlobalMaxPool")) return filler <= std::max(operand.least, kMaskedOut);
-  if (op == "ReduceMin") return filler >= (operand.boolean ? 1 : -kMaskedOut);
+  if (among(op, "ReduceMax GlobalMaxPool")) return filler <= operand.least || step.hidden(dim);
+  if (op == "ReduceMin") return operand.boolean ? filler == 1 : step.hidden(dim, -1);
   if (op == "ReduceProd") return filler == 1;
-  if (op == "ArgMin") return dim.whole() && filler >= -kMaskedOut;
-  return among(op, "ArgMax ReduceLogSumExp") && dim.whole() && filler <= kMaskedOut;
+  if (!dim.whole()) return false;
+  if (op == "ArgMin") return step.hidden(dim, -1);
+  // In a tie the first position wins, and that is a real one.
+  const bool first = step.node.attribute("select_last_index", 0) == 0;
+  if (op == "ArgMax" && first && filler <= operand.least) return true;
+  return among(op, "ArgMax ReduceLogSumExp") && step.hidden(dim);
 }
 
 Integers axes_from(std::size_t first, std::size_t rank) {
@@ -33,6 +38,7 @@ void reduce_over(Step& step, const Integers& axes, bool keep) {
   const Traced& from = step.data(0);
   const std::string& op = step.node.op_type;
   Dims dims;
+  Role role = Role::none;
   for (std::size_t i = 0; i < from.rank(); ++i) {
     const Dim& dim = from.shape()[i];
     if (std::ranges::none_of(axes, [&](auto axis) { return axis_in(from.rank(), axis) == i; })) {
@@ -41,10 +47,15 @@ void reduce_over(Step& step, const Integers& axes, bool keep) {
     }
     // No padding is neutral to a mean, which counts it.
     require(!dim.lane || !among(op, "ReduceMean GlobalAveragePool"), "reduces over");
-    step.cross(dim, neutral_to(op, from, dim), "reduces over");
+    step.cross(dim, neutral_to(step, from, dim), "reduces over");
+    if (dim.whole() && axes.size() == 1) {
+      if (op == "ReduceSum" && from.role == Role::mask) role = Role::length;
+      if (op.starts_with("Arg")) role = Role::position;
+    }
     if (keep) dims.push_back({1});
   }
-  Traced result{.dims = dims, .boolean = from.boolean && among(op, "ReduceMax ReduceMin")};
+  Traced result{
+      .dims = dims, .boolean = from.boolean && among(op, "ReduceMax ReduceMin"), .role = role};
   if (op == "ReduceProd" && from.content && product(dims) == 1) {
     result.content = Sizes{std::ranges::fold_left(*from.content, Size(1), std::multiplies())};
     result.floating = from.floating;
@@ -75,7 +86,7 @@ void softmax(Step& step) {
   const std::size_t axis = step.axis(flattens ? 1 : -1);
   Dims dims = bare(before);
   for (std::size_t i = axis; i < (flattens ? dims.size() : axis + 1); ++i) {
-    const bool masked = before[i].filler && *before[i].filler <= kMaskedOut;
+    const bool masked = step.hidden(before[i]);
     step.cross(before[i], masked);
     if (masked) dims[i].filler = step.node.op_type == "LogSoftmax" ? -kInfinity : 0;
   }
@@ -105,14 +116,17 @@ void add_and_normalize(Step& step) {
 
 void keep_shape_across(Step& step, const Integers& axes) {
   const Dims dims = bare(step.data(0).shape());
-  for (const std::int64_t axis : axes) require(!dims[axis_in(dims.size(), axis)].lane, kWorksAcross);
+  for (const std::int64_t axis : axes)
+    require(!dims[axis_in(dims.size(), axis)].lane, kWorksAcross);
   step.give(dims);
 }
 
 void normalize_along(Step& step) { keep_shape_across(step, {step.node.attribute("axis", -1)}); }
 void normalize_channels(Step& step) { keep_shape_across(step, {1}); }
 void normalize_sample(Step& step) { keep_shape_across(step, axes_from(1, step.data(0).rank())); }
-void standardize(Step& step) { keep_shape_across(step, step.list("axes", 1).value_or(Integers{0, 2, 3})); }
+void standardize(Step& step) {
+  keep_shape_across(step, step.list("axes", 1).value_or(Integers{0, 2, 3}));
+}
 
 // Padding comes last, so it reaches no real position unless the sum runs backwards.
 void accumulate(Step& step) {

@@ -64,13 +64,19 @@ void resize(Step& step) {
   const Integers axes = step.list("axes").value_or(every);
   const std::size_t scaled_by = step.node.op_type == "Upsample" || step.node.opset < 11 ? 1 : 2;
   const Sizes sizes = step.has(3) ? step.sizes(3) : Sizes();
-  const std::vector<double> scales = sizes.empty() ? step.data(scaled_by).reals : std::vector<double>();
+  const std::vector<double> scales =
+      sizes.empty() ? step.data(scaled_by).reals : std::vector<double>();
   require(!sizes.empty() || step.data(scaled_by).steady());
   const bool plain = step.node.text("keep_aspect_ratio_policy", "stretch") == "stretch" &&
                      !step.node.text("coordinate_transformation_mode", "").starts_with("tf_");
+  // Interpolation weighs the next position by 0 even along an axis that it keeps, so a NaN spreads.
+  if (step.node.text("mode", "nearest") != "nearest") {
+    require_clear(std::span(dims).subspan(dims.size() < 4 ? 0 : 1));
+  }
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::size_t axis = axis_in(dims.size(), axes[i]);
-    const bool kept = sizes.empty() ? i < scales.size() && scales[i] == 1 : sizes.at(i) == dims[axis].size;
+    const bool kept =
+        sizes.empty() ? i < scales.size() && scales[i] == 1 : sizes.at(i) == dims[axis].size;
     if (plain && kept) continue;
     require(!dims[axis].lane && (sizes.empty() || !sizes[i].moves()), kWorksAcross);
     dims[axis] = plain && !sizes.empty() ? step.spread(sizes[i]).bare() : step.unrelated(axis);
@@ -95,7 +101,7 @@ void recur(Step& step) {
   }
   require(!from[2].lane, kWorksAcross);
   const std::string_view direction = step.node.text("direction", "forward");
-  const bool stops = step.has(4) && step.data(4).is_length;
+  const bool stops = step.has(4) && step.data(4).role == Role::length;
   Dim time = from[layout].bare();
   require(!time.lane || (step.pass.padding && time.whole() && (stops || direction == "forward")),
           kWorksAcross);

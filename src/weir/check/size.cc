@@ -35,6 +35,7 @@ Size Size::symbol(std::uint64_t hash, std::uint64_t traits) {
 }
 
 Size Size::count(std::string_view name) { return symbol(hash_of(name), kMoves | kPositive); }
+Size Size::rows(std::string_view name) { return symbol(hash_of(name), kMoves); }
 Size Size::extent(std::string_view name) { return symbol(hash_of(name), 0); }
 Size Size::integer(std::string_view name) { return symbol(hash_of(name), kSigned); }
 
@@ -71,7 +72,8 @@ bool Size::at_least(const Size& other) const {
 std::uint64_t Size::hash() const {
   std::uint64_t hash = 1;
   for (const auto& [symbols, factor] : terms_) {
-    hash = std::ranges::fold_left(symbols, stirred(hash, static_cast<std::uint64_t>(factor)), stirred);
+    hash =
+        std::ranges::fold_left(symbols, stirred(hash, static_cast<std::uint64_t>(factor)), stirred);
   }
   return hash;
 }
@@ -124,7 +126,8 @@ Size operator*(const Size& a, const Size& b) {
       Size::Term term{};
       std::ranges::merge(left.symbols, right.symbols, std::back_inserter(term.symbols));
       if (term.symbols.size() > kMaxDegree || product.terms_.size() > kMaxTerms) {
-        return Size::symbol(stirred(a.hash(), b.hash()), kSigned | (a.moves() || b.moves() ? kMoves : 0));
+        return Size::symbol(stirred(a.hash(), b.hash()),
+                            kSigned | (a.moves() || b.moves() ? kMoves : 0));
       }
       __builtin_mul_overflow(left.factor, right.factor, &term.factor);
       product.add(std::move(term));

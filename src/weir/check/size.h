@@ -16,6 +16,7 @@ class Size {
 
   // Symbols. One name gives one symbol.
   static Size count(std::string_view name);    // At least 1, and changed by batching or padding.
+  static Size rows(std::string_view name);     // The same, but perhaps 0.
   static Size extent(std::string_view name);   // At least 0.
   static Size integer(std::string_view name);  // Of either sign.
 
@@ -23,7 +24,7 @@ class Size {
   static Size result_of(std::string_view operation, std::initializer_list<Size> operands);
 
   [[nodiscard]] std::optional<std::int64_t> number() const;
-  [[nodiscard]] bool moves() const;  // Whether it depends on a count.
+  [[nodiscard]] bool moves() const;                      // Whether it depends on a count.
   [[nodiscard]] bool at_least(const Size& other) const;  // In every run.
   [[nodiscard]] std::uint64_t hash() const;
 

@@ -72,7 +72,8 @@ const Traced& Pass::value(const std::string& name) {
   return values[name] =
              graph->facts(name).constant
                  ? read_constant(*graph, name)
-                 : Traced{.fault = Fault{nullptr, "a value that the graph does not define may cross"}};
+                 : Traced{.fault =
+                              Fault{nullptr, "a value that the graph does not define may cross"}};
 }
 
 Step::Step(Pass& in, const Node& at)
@@ -101,7 +102,6 @@ const Traced& Step::look(std::size_t input) {
 
 void Step::inherit(const Traced& operand) {
   if (!inherited_) inherited_ = operand.fault;
-  guided_ = guided_ || operand.guided;
   declared_ = declared_ || operand.declared;
 }
 
@@ -158,12 +158,17 @@ void Step::cross(const Dim& dim, bool neutral, std::string_view action) {
   pass.on_trust = pass.on_trust || !neutral;
 }
 
+bool Step::hidden(const Dim& dim, double sign) {
+  const bool out = dim.lane && dim.masked_out(sign);
+  pass.by_score = pass.by_score || out;
+  return out;
+}
+
 void Step::give(Traced value, std::size_t output) {
   if (output < outputs_.size()) outputs_[output] = std::move(value);
 }
 
 Traced Step::finished(Traced value) const {
-  value.guided = guided_;
   value.declared = declared_;
   value.fault = inherited_;
   if (!value.dims) return value;
@@ -192,14 +197,13 @@ Traced Step::refused(std::size_t output, std::string_view action) const {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     if (!has(i) || inputs_[i]->steady()) continue;
     const bool excused = uses_[i] == Use::look && inputs_[i]->dims;
-    const bool blamed = inputs_[i]->fault && (inputs_[i]->fault->node != nullptr || action != kNotKnown);
+    const bool blamed =
+        inputs_[i]->fault && (inputs_[i]->fault->node != nullptr || action != kNotKnown);
     if (blamed && !excused) return {.fault = inputs_[i]->fault};
     fault = {&node, std::string(action)};
   }
   if (fault) return {.fault = fault};
-  return {.dims = stated_dims(*pass.graph, node.outputs[output]),
-          .guided = guided_,
-          .declared = declared_};
+  return {.dims = stated_dims(*pass.graph, node.outputs[output]), .declared = declared_};
 }
 
 void Step::apply(void (*rule)(Step&)) {

@@ -19,7 +19,8 @@ struct Pass {
   Sizes lengths;         // The sizes of the inputs' variable axes, in the order of Lengths.
   std::unordered_map<std::string, Traced> values;
   std::map<std::size_t, std::int64_t> positions;  // By length: the most that a table has rows for.
-  bool on_trust = false;  // An operator was passed because a mask or a declared padding feeds it.
+  bool on_trust = false;  // An operator was passed only because a declared padding feeds it.
+  bool by_score = false;  // One was passed because a mask puts its padding far from real values.
 
   // A constant is read at its first use. A name that nothing defines has a fault.
   const Traced& value(const std::string& name);
@@ -60,6 +61,9 @@ class Step {
   // Requires that `dim` is not the followed axis, or else that its padding is `neutral`.
   void cross(const Dim& dim, bool neutral, std::string_view action = kWorksAcross);
 
+  // Whether a mask has put the padding of `dim` out of reach. See Dim::masked_out.
+  bool hidden(const Dim& dim, double sign = 1);
+
   void inherit(const Traced& operand);
   void give(Traced value, std::size_t output = 0);
   void give(Dims dims, std::size_t output = 0) { give(Traced{std::move(dims)}, output); }
@@ -77,7 +81,6 @@ class Step {
   std::vector<Use> uses_;
   std::vector<std::optional<Traced>> outputs_;
   std::optional<Fault> inherited_;
-  bool guided_ = false;
   bool declared_ = false;
 };
 

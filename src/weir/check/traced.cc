@@ -31,7 +31,8 @@ std::optional<std::pair<std::size_t, Lane>> find_lane(std::span<const Dim> from,
 std::optional<std::size_t> find_twin(std::span<const Dim> from, std::size_t axis,
                                      std::span<const Dim> to) {
   for (std::size_t i = 0; i < to.size(); ++i) {
-    if (to[i].size == from[axis].size && product(to.first(i)) == product(from.first(axis))) return i;
+    if (to[i].size == from[axis].size && product(to.first(i)) == product(from.first(axis)))
+      return i;
   }
   return std::nullopt;
 }
@@ -48,7 +49,8 @@ Traced Traced::moved(Dims to) const {
           .least = least,
           .floating = floating,
           .boolean = boolean,
-          .is_length = is_length};
+          .role = role,
+          .switching = switching};
 }
 
 const Dims& Traced::shape() const {
@@ -89,8 +91,7 @@ Dim meet(const Dim& a, const Dim& b) {
     if (a.size == b.size || a.size.number()) return {a.size, {}, even};
     return {b.size.number() ? b.size : Size::result_of("broadcast", {a.size, b.size}), {}, even};
   }
-  require(a.size == b.size && (a.lane == b.lane || a.even || b.even),
-          "lines up another axis with");
+  require(a.size == b.size && (a.lane == b.lane || a.even || b.even), "lines up another axis with");
   if (a.lane && !a.even) return a.bare();
   if (b.lane && !b.even) return b.bare();
   require(even, "lines up another axis with");

@@ -41,6 +41,10 @@ struct Dim {
   Size step;                     // In a ramp, how much the values rise along it.
 
   [[nodiscard]] bool whole() const { return lane && lane->count == size; }  // Nothing is folded in.
+  // Whether its padding is far below the real values, or with `sign` -1 far above them.
+  [[nodiscard]] bool masked_out(double sign = 1) const {
+    return !even && filler && *filler * sign <= kMaskedOut;
+  }
   [[nodiscard]] Dim bare() const { return {size, lane}; }  // Without what it says of the values.
 };
 
@@ -61,6 +65,14 @@ struct Partial {
   std::string source;  // The value that was sliced, or the token that pads.
 };
 
+// What a tensor's values say of a sample's own length, before any padding.
+enum class Role : std::uint8_t {
+  none,
+  mask,      // Along the followed axis they are 0 or 1, and not all 0.
+  length,    // They are from 1 to that length.
+  position,  // They are from 0 to one less.
+};
+
 // With no fault, a sample's part of it is what that sample would get alone.
 struct Traced {
   std::optional<Dims> dims;
@@ -74,8 +86,8 @@ struct Traced {
   double least = -kInfinity;
   bool floating = false;  // Its content divides without rounding.
   bool boolean = false;
-  bool is_length = false;  // Its values are at most the samples' real lengths.
-  bool guided = false;     // It comes from a mask or a list of lengths.
+  Role role = Role::none;
+  bool switching = false;  // It is made of masks, booleans and constants alone.
   bool declared = false;   // It comes from an input whose padding the user chose.
 
   // Whether it has nothing to do with the followed axis.

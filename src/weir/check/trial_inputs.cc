@@ -21,7 +21,8 @@ double season(double value, Flavor flavor, DType dtype) {
   const double huge = dtype == DType::fp16 ? 6e4 : 1e30;
   // clang-format off
   switch (flavor) {
-    case Flavor::ordinary:      return value;
+    case Flavor::ordinary:
+    case Flavor::masked:        return value;
     case Flavor::positive:      return std::abs(value) + 1;
     case Flavor::negative:      return -std::abs(value) - 1;
     case Flavor::tiny:          return value * 1e-3;
@@ -36,8 +37,8 @@ double season(double value, Flavor flavor, DType dtype) {
 }
 
 // The real positions of a sample: all of the first one's, and fewer of each later one's.
-std::int64_t real_length(std::int64_t length, std::int64_t sample) {
-  return std::max<std::int64_t>(length - (sample % 3), 1);
+std::int64_t real_length(std::int64_t length, std::int64_t sample, Flavor flavor) {
+  return flavor == Flavor::masked ? 1 : std::max<std::int64_t>(length - (sample % 3), 1);
 }
 
 std::int64_t coordinate(std::int64_t index, ShapeView shape, std::size_t axis) {
@@ -163,15 +164,19 @@ Tensor TrialInputs::fill(std::size_t input, Shape shape, Flavor flavor, const Le
   }
   std::vector<double> values(static_cast<std::size_t>(count));
   for (std::int64_t i = 0; double& value : values) {
-    const std::int64_t sample = positional ? coordinate(i, shape, layout.batch_axis) : 0;
+    const bool uneven = positional && contract_->pads_masked;
+    const std::int64_t sample = uneven ? coordinate(i, shape, layout.batch_axis) : 0;
     if (!positional) {
-      value = draw(input, flavor);
+      // A model with no mask finds its padding by the ids.
+      const bool past = flavor == Flavor::masked && layout.meaning == Meaning::indices &&
+                        !layout.lengths.empty() && coordinate(i, shape, layout.lengths[0].axis) > 0;
+      value = past ? layout.padding : draw(input, flavor);
     } else if (layout.meaning == Meaning::length) {
-      value = static_cast<double>(real_length(lengths[0], sample));
+      value = static_cast<double>(real_length(lengths[0], sample, flavor));
     } else {
       const std::size_t axis =
           layout.lengths.empty() ? shape.size() - 1 : layout.lengths.back().axis;
-      const bool real = coordinate(i, shape, axis) < real_length(shape[axis], sample);
+      const bool real = coordinate(i, shape, axis) < real_length(shape[axis], sample, flavor);
       value = real ? layout.unmasked() : layout.padding;
     }
     ++i;
@@ -212,7 +217,8 @@ Tensor TrialInputs::words(std::size_t input, Shape shape) {
 }
 
 // For each element of `shape`, one of the user's sample, which is repeated from a random row on.
-std::vector<std::size_t> TrialInputs::tile(std::size_t input, const Shape& given, const Shape& shape) {
+std::vector<std::size_t> TrialInputs::tile(std::size_t input, const Shape& given,
+                                           const Shape& shape) {
   const std::size_t batch_axis = contract_->inputs[input].batch_axis;
   const auto first_row = static_cast<std::int64_t>(random_() % 1024);
   std::vector<std::size_t> sources;
@@ -233,7 +239,8 @@ std::vector<double> TrialInputs::from_sample(std::size_t input, const Shape& sha
   const Tensor sample = samples_[input].value_or(Tensor());
   const std::vector<double> given = to_doubles(sample);
   std::vector<double> values;
-  for (const std::size_t source : tile(input, sample.shape(), shape)) values.push_back(given[source]);
+  for (const std::size_t source : tile(input, sample.shape(), shape))
+    values.push_back(given[source]);
   const bool shuffled =
       flavor == Flavor::positive ||
       (flavor != Flavor::ordinary && (!is_floating(layout.spec.dtype) || uses_[input].steers));

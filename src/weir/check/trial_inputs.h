@@ -15,6 +15,7 @@ namespace weir {
 // The kind of numbers in a trial request.
 enum class Flavor : std::uint8_t {
   ordinary,  // Both signs, around 1.
+  masked,    // The same, with one real position and then padding.
   positive,
   negative,
   tiny,

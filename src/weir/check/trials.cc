@@ -241,4 +241,23 @@ Finding Trials::padding_far(std::size_t length) {
   return {};
 }
 
+Finding Trials::padding_masked(std::size_t length) {
+  const auto marks = [](const InputLayout& input) { return input.meaning != Meaning::values; };
+  if (std::ranges::none_of(contract_->inputs, marks)) return {};
+  const std::int64_t limit = contract_->padding_limits.value_or(ladder_.middle)[length];
+  Lengths lengths = ladder_.middle;
+  lengths[length] = limit - (limit / 8) - 1;
+  const auto probe = subject(1, lengths, Flavor::masked);
+  if (!probe) return {Finding::Outcome::unsure};
+  const Portion whole = all_of(probe->request);
+  Geometry geometry = geometry_of(*contract_, {&whole, 1});
+  geometry.lengths[length] = limit;
+  geometry.sample_elements = contract_->footprint().elements(geometry.lengths);
+  const auto padded = execute(*contract_, *worker_, {&whole, 1}, geometry, stop_);
+  if (!padded) return {Finding::Outcome::unsure};
+  const auto difference = Agreement{.tolerance = hints_->tolerance}.find_difference(
+      *contract_, probe->request, padded->answers.front(), probe->alone);
+  return difference ? Finding{Finding::Outcome::differs, *difference} : Finding();
+}
+
 }  // namespace weir

@@ -48,6 +48,10 @@ class Trials {
   // contract's limit for it to the furthest that the model takes and the check can afford.
   Finding padding_far(std::size_t length);
 
+  // And when a sample that is mostly padding already is padded to that limit? Attention within a
+  // window then finds no real position, and takes in all the others.
+  Finding padding_masked(std::size_t length);
+
   [[nodiscard]] const std::vector<Measurement>& measurements() const { return measurements_; }
 
  private:

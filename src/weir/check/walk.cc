@@ -17,7 +17,9 @@ constexpr int kMaxTurns = 3;
 using Choices = std::vector<std::pair<std::uint64_t, bool>>;
 
 // Only its shape, which is all that a loop is sure to keep of it.
-Traced outline(const Traced& value) { return {.dims = value.dims.transform(bare), .fault = value.fault}; }
+Traced outline(const Traced& value) {
+  return {.dims = value.dims.transform(bare), .fault = value.fault};
+}
 
 class Walker {
  public:
@@ -56,8 +58,10 @@ class Walker {
 
   void run_holder(const Node& node, const Bodies& bodies) try {
     require(node.domain.empty() && among(node.op_type, "If Loop Scan"));
-    const Values results = node.op_type == "If" ? branch(node, bodies) : repeat(node, bodies.at("body"));
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) pass_->values[node.outputs[i]] = results.at(i);
+    const Values results =
+        node.op_type == "If" ? branch(node, bodies) : repeat(node, bodies.at("body"));
+    for (std::size_t i = 0; i < node.outputs.size(); ++i)
+      pass_->values[node.outputs[i]] = results.at(i);
   } catch (const Refusal& refusal) {
     spoil(node, {&node, std::string(refusal.action)});
   } catch (const Fault& fault) {
@@ -69,7 +73,8 @@ class Walker {
   Values call(std::size_t body, const Values& arguments) {
     const Body& called = pass_->graph->bodies[body];
     require(arguments.size() == called.inputs.size());
-    for (std::size_t i = 0; i < arguments.size(); ++i) pass_->values[called.inputs[i]] = arguments[i];
+    for (std::size_t i = 0; i < arguments.size(); ++i)
+      pass_->values[called.inputs[i]] = arguments[i];
     run(body);
     Values results;
     for (const std::string& output : called.outputs) results.push_back(pass_->value(output));
@@ -83,7 +88,8 @@ class Walker {
     bool taken = truth != 0;
     if (!truth.number()) {
       const auto made = std::ranges::find(*choices_, truth.hash(), &Choices::value_type::first);
-      taken = made != choices_->end() ? made->second : choices_->emplace_back(truth.hash(), true).second;
+      taken = made != choices_->end() ? made->second
+                                      : choices_->emplace_back(truth.hash(), true).second;
     }
     return call(bodies.at(taken ? "then_branch" : "else_branch"), {});
   }
@@ -96,7 +102,8 @@ class Walker {
       const Traced& whole = pass_->value(node.inputs[i]);
       if (whole.fault) throw Fault(*whole.fault);
       Dims dims = bare(whole.shape());
-      const std::size_t axis = axis_in(dims.size(), axes == node.attributes.end() ? 0 : axes->second.at(i - first));
+      const std::size_t axis =
+          axis_in(dims.size(), axes == node.attributes.end() ? 0 : axes->second.at(i - first));
       require(!dims[axis].lane, "loops over");
       dims.erase(dims.begin() + static_cast<std::ptrdiff_t>(axis));
       parts.push_back({std::move(dims)});
@@ -107,7 +114,8 @@ class Walker {
   // Loosens `state` to cover `next` as well, and says whether it already did.
   static bool covers(Traced& state, const Traced& next, const std::string& name) {
     if (next.fault) throw Fault(*next.fault);
-    if (state.steady() && next.steady() && (!state.dims || !next.dims || state.rank() != next.rank())) {
+    if (state.steady() && next.steady() &&
+        (!state.dims || !next.dims || state.rank() != next.rank())) {
       return !std::exchange(state.dims, std::nullopt);
     }
     Dims dims = state.shape();
@@ -131,7 +139,8 @@ class Walker {
     const bool scans = node.op_type == "Scan";
     require(!scans || node.opset >= 9);
     const std::size_t first = scans ? 0 : 2;
-    const std::size_t end = node.inputs.size() - static_cast<std::size_t>(node.attribute("num_scan_inputs", 0));
+    const std::size_t end =
+        node.inputs.size() - static_cast<std::size_t>(node.attribute("num_scan_inputs", 0));
     require(first <= end && end <= node.inputs.size());
     Values arguments(first, Traced{Dims()});
     for (std::size_t i = 0; i < end; ++i) {
@@ -150,7 +159,8 @@ class Walker {
       }
       bool settled = true;
       for (std::size_t i = first; i < end; ++i) {
-        settled = covers(arguments[i], results.at(i - first), node.outputs.at(i - first)) && settled;
+        settled =
+            covers(arguments[i], results.at(i - first), node.outputs.at(i - first)) && settled;
         results[i - first] = arguments[i];
       }
       if (settled) return stacked(node, std::move(results), end - first);
@@ -165,8 +175,10 @@ class Walker {
       results[i] = outline(results[i]);
       std::optional<Dims>& dims = results[i].dims;
       if (!dims) continue;
-      const std::size_t axis = axis_in(dims->size() + 1, axes == node.attributes.end() ? 0 : axes->second.at(i - first));
-      dims->insert(dims->begin() + static_cast<std::ptrdiff_t>(axis), Dim{Size::extent(node.label())});
+      const std::size_t axis =
+          axis_in(dims->size() + 1, axes == node.attributes.end() ? 0 : axes->second.at(i - first));
+      dims->insert(dims->begin() + static_cast<std::ptrdiff_t>(axis),
+                   Dim{Size::extent(node.label())});
     }
     return results;
   }
@@ -179,7 +191,8 @@ class Walker {
 
 }  // namespace
 
-std::optional<Fault> walk(const Pass& start, const std::function<std::optional<Fault>(Pass&)>& judge) {
+std::optional<Fault> walk(const Pass& start,
+                          const std::function<std::optional<Fault>(Pass&)>& judge) {
   Choices choices;
   bool finished = false;
   for (int way = 0; way < kMaxWays; ++way) {

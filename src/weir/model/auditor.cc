@@ -44,7 +44,8 @@ Auditor::Auditor(std::string model, const Contract& contract, Verdict verdict,
 }
 
 void Auditor::demote(const Verdict& verdict) {
-  log::warning("model {}: demoted to {}: {}", quote(model_), to_string(verdict.mode), verdict.reason);
+  log::warning("model {}: demoted to {}: {}", quote(model_), to_string(verdict.mode),
+               verdict.reason);
   findings_.verdict = verdict;
   mode_ = verdict.mode;
   dispatcher_->restrict_to(verdict.mode);
@@ -72,7 +73,8 @@ void Auditor::examine(const ServedBatch& served) {
     }
     // Outside the lock, since it reads all of the model's files.
     if (const Status kept = mode_ < before ? record_.write(findings().verdict) : Status(); !kept) {
-      log::warning("model {}: a restart will forget its demotion: {}", quote(model_), kept.error().message);
+      log::warning("model {}: a restart will forget its demotion: {}", quote(model_),
+                   kept.error().message);
     }
   }
 }

@@ -8,6 +8,7 @@
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
+#include "weir/params/new_file.h"
 
 namespace weir {
 namespace {
@@ -39,14 +40,15 @@ std::optional<Verdict> DemotionRecord::read() const {
   if (files_.empty() || !std::filesystem::exists(folder_, absent)) return std::nullopt;
   const std::filesystem::path file = path();
   if (!std::filesystem::exists(file, absent)) return std::nullopt;
-  auto record = nlohmann::json::parse(read_text(file, kMaxDemotionBytes).value_or(""), nullptr, false);
+  auto record =
+      nlohmann::json::parse(read_text(file, kMaxDemotionBytes).value_or(""), nullptr, false);
   const bool whole = record.is_object() && record["version"] == kDemotionVersion &&
                      record["batching"].is_string() && record["reason"].is_string();
   const auto mode = whole ? parse_mode(record["batching"].get<std::string>()) : std::nullopt;
-  return Verdict{mode.value_or(Mode::solo),
-                 std::format("{} (kept in {})",
-                             mode ? record["reason"].get<std::string>() : "a demotion that can't be read",
-                             file.string())};
+  return Verdict{mode.value_or(Mode::solo), std::format("{} (kept in {})",
+                                                        mode ? record["reason"].get<std::string>()
+                                                             : "a demotion that can't be read",
+                                                        file.string())};
 }
 
 Status DemotionRecord::write(const Verdict& verdict) const {
@@ -54,15 +56,12 @@ Status DemotionRecord::write(const Verdict& verdict) const {
   const nlohmann::json record = {{"version", kDemotionVersion},
                                  {"batching", to_string(verdict.mode)},
                                  {"reason", verdict.reason}};
-  std::error_code failed;  // Shows when the file is opened.
-  std::filesystem::create_directories(folder_, failed);
-  // A write that is cut short needs no care: it reads as `solo`.
-  const std::filesystem::path file = path();
-  std::ofstream out(file);
-  out << record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
-  out.close();
-  if (out) return {};
-  return fail(Code::internal, "{} can't be written", file.string());
+  const std::string text =
+      record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  WEIR_TRY(params::make_private_folder(folder_));
+  WEIR_LET(auto file, params::NewFile::start(path(), params::IfPresent::replace));
+  WEIR_TRY(file.write(std::as_bytes(std::span(text))));
+  return file.publish();
 }
 
 }  // namespace weir

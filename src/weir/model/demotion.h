@@ -11,7 +11,7 @@ namespace weir {
 
 // Where a model's demotion is kept: DATA_DIR/demotions/NAME/CHECKSUM.json. The checksum is of the
 // content of the model's files, so a copy of them stays demoted, and a mended model does not. A
-// model with no files has no record.
+// file that is absent counts as empty. A model with no files has no record.
 class DemotionRecord {
  public:
   DemotionRecord(const std::filesystem::path& data_dir, const std::string& model,

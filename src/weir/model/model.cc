@@ -11,6 +11,7 @@
 #include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/batch/jobs.h"
+#include "weir/check/flow.h"
 #include "weir/check/packed.h"
 #include "weir/model/feeder.h"
 #include "weir/model/riders.h"
@@ -42,6 +43,14 @@ Result<Runtime> set_up(Model::EngineLoader load_engine, const Parallelism& paral
   thread.detach();
   return fail(Code::timed_out, "it was not set up within {:g} s (load_timeout_s)",
               to_seconds(timeout));
+}
+
+// On a GPU, ONNX Runtime answers an id out of range with zeros, and PyTorch loses the device.
+void bound_ids(const Engine& engine, Contract& contract) {
+  const Result<Graph> graph = engine.describe();
+  for (InputLayout& input : contract.inputs) {
+    if (graph && !input.vocabulary) input.vocabulary = find_vocabulary(*graph, input.spec.name);
+  }
 }
 
 Queue make_queue(const Policy& policy, const CheckResult& checked) {
@@ -90,11 +99,14 @@ Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
   WEIR_LET(Runtime runtime, set_up(std::move(load_engine), parallelism, settings.load_timeout));
   const Signature& signature = runtime.engine->signature();
   const Hints hints = with_defaults(settings.hints, signature);
-  WEIR_LET(const CheckResult checked,
+  WEIR_LET(CheckResult checked,
            signature.packed_tokens
                ? take_packed_at_its_word(signature, hints)
                : check_batching(*runtime.engine, *runtime.workers.back(), hints, stop));
   if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
+  if (settings.devices && settings.devices->at(0).type == Device::Type::cuda) {
+    bound_ids(*runtime.engine, checked.contract);
+  }
   auto text = TextModel::load(settings.text, checked.contract);
   if (!text && text.error().code != Code::not_found && settings.text.given()) {
     return std::unexpected(text.error());

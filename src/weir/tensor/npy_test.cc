@@ -47,7 +47,8 @@ TEST(Npy, ReadsStringsAsUtf8) {
     for (const Bytes& word : tensor.elements<Bytes>()) all += std::string(word.view()) + "|";
     return all;
   };
-  EXPECT_EQ(words(npy("<U2", "False", "(2,)", "\xE9\0\0\0\xAC\x20\0\0\x0A\xF3\x01\0\0\0\0\0"s)), "é€|🌊|");
+  EXPECT_EQ(words(npy("<U2", "False", "(2,)", "\xE9\0\0\0\xAC\x20\0\0\x0A\xF3\x01\0\0\0\0\0"s)),
+            "é€|🌊|");
   EXPECT_EQ(words(npy(">U1", "False", "(1,)", "\0\0\0w"s)), "w|");
   EXPECT_EQ(words(npy("|S3", "False", "(2,)", "x\0y\0\0\0"s)), "x\0y||"s);
   EXPECT_THAT(error_of(parse_npy(npy("<U1", "False", "()", "\0\0\x11\0"s))), HasSubstr("U+110000"));
