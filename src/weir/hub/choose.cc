@@ -129,8 +129,9 @@ std::optional<Choice> choose_checkpoint(const Listing& listing,
   };
   auto model = find(model_file.value_or("model.safetensors"));
   // That name stands for the shards too.
-  if (model == listing.end())
+  if (model == listing.end()) {
     model = find(model_file.value_or("model.safetensors") + ".index.json");
+  }
   if (model == listing.end() || find(folder_of(*model) + "config.json") == listing.end() ||
       !(model->path.ends_with(".safetensors") || is_shard_index(*model))) {
     return std::nullopt;

@@ -18,8 +18,9 @@ std::string next_query(std::string_view link) {
 }
 
 std::string_view token_advice(const Environment& environment) {
-  if (environment.token_withheld)
+  if (environment.token_withheld) {
     return "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, so that a token is sent";
+  }
   return environment.token.empty()
              ? "set HF_TOKEN to a token that may read it"
              : "check that HF_TOKEN, or the stored token, is valid and may read it";

@@ -76,7 +76,7 @@ class Fetcher {
     }
     if (checkpoint) {
       WEIR_TRY(add_all(commit, checkpoint->settings));
-      const Snapshot snapshot = snapshot_of(commit, *checkpoint);
+      Snapshot snapshot = snapshot_of(commit, *checkpoint);
       const bool needs_text = onnx && onnx->has_tokenizer();
       // Weights that their config rules out are not downloaded.
       Status verdict =

@@ -106,9 +106,7 @@ Result<std::string> read_class(Folders folders, const ConfigFile& config, const 
 }
 
 // A token is its text, or an object that has more to say of it.
-const Json& text_of(const Json& token) {
-  return token.contains("content") ? token["content"] : token;
-}
+Json text_of(const Json& token) { return token.contains("content") ? token["content"] : token; }
 
 // By name, such as "bos_token".
 Json named_tokens(const ConfigFile& config) {
@@ -124,7 +122,7 @@ Json named_tokens(const ConfigFile& config) {
 
 Json named_texts(const ConfigFile& config) {
   Json tokens = named_tokens(config);
-  for (Json& token : tokens) token = Json(text_of(token));
+  for (Json& token : tokens) token = text_of(token);
   return tokens;
 }
 
@@ -133,8 +131,9 @@ Json special_tokens(const ConfigFile& config) {
   Json tokens = Json::array();
   for (const char* key : {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token",
                           "cls_token", "mask_token"}) {
-    if (config.has(key) && text_of(config.root[key]).is_string())
+    if (config.has(key) && text_of(config.root[key]).is_string()) {
       tokens.push_back(config.root[key]);
+    }
   }
   for (const Json& list : {named_tokens(config), config.part("additional_special_tokens").root,
                            config.part("extra_special_tokens").root}) {
