@@ -107,10 +107,21 @@ def test_another_sites_page_or_a_proxys_client_cannot_administer(serve, model, t
         {"Forwarded": "for=203.0.113.7"},
         {"X-Real-IP": "203.0.113.7"},
         {"Via": "1.1 proxy"},
+        {"X-Forwarded-Proto": "https"},
     ]:
         assert statuses(server, FOR_ADMINS, headers) == {403}, headers
     own = {"Origin": f"http://127.0.0.1:{server.port}"}
     assert not statuses(server, FOR_ADMINS, own) & REFUSALS
+
+
+def test_a_proxys_client_cannot_administer_over_grpc(serve, model):
+    server = serve(model, "--grpc-port", 0)
+    proxied = {"x-forwarded-for": "203.0.113.7"}
+    with triton_grpc.InferenceServerClient(f"127.0.0.1:{server.grpc_port}") as rpc:
+        assert rpc.is_model_ready("m", headers=proxied)
+        with pytest.raises(InferenceServerException, match=r"PERMISSION_DENIED.*--admin-key"):
+            rpc.get_model_repository_index(headers=proxied)
+        assert [entry.name for entry in rpc.get_model_repository_index().models] == ["m"]
 
 
 @pytest.mark.parametrize(

@@ -150,6 +150,7 @@ def test_speaks_the_same_routes(cluster):
     assert call("POST", "/v2/repository/index").status == 403
     assert call("POST", "/v2/repository/models/sum/unload").status == 501
     assert call("GET", "/weir/tables").status == 501
+    assert call("GET", "/weir//tables").status == 501
 
 
 def test_adds_a_replica_while_the_queue_is_deep(cluster):

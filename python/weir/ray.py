@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import urllib.parse
 from collections.abc import Mapping
@@ -35,9 +36,11 @@ class _Replica:
     async def __call__(self, request: Request) -> Response:
         prefix = request.scope.get("root_path", "")
         target = request.scope["raw_path"].decode("latin-1").removeprefix(prefix)
-        if target.startswith("/weir/tables") and not self._shares_tables:
+        # As the server reads it.
+        path = re.sub("/+", "/", urllib.parse.unquote(target))
+        if path.startswith("/weir/tables") and not self._shares_tables:
             return JSONResponse({"error": "replicas share tables only if given `valkey`"}, 501)
-        if urllib.parse.unquote(target).startswith("/v2/repository/models/"):
+        if path.startswith("/v2/repository/models/"):
             # It would reach one replica, and the rest would go on answering with the old model.
             return JSONResponse({"error": "change the models on Ray by deploying again"}, 501)
         if query := request.scope["query_string"]:

@@ -7,6 +7,7 @@
 #include "weir/base/text.h"
 #include "weir/grpc/caller.h"
 #include "weir/grpc/status.h"
+#include "weir/service/proxy_headers.h"
 
 namespace weir::rpc {
 namespace {
@@ -29,6 +30,11 @@ std::string_view metadata(const grpc::GenericCallbackServerContext& context, con
   return {found->second.data(), found->second.size()};
 }
 
+Access as_if_reachable(Access access) {
+  access.loopback = false;
+  return access;
+}
+
 grpc::Status stopping() { return {grpc::UNAVAILABLE, "the server is stopping"}; }
 
 }  // namespace
@@ -36,6 +42,7 @@ grpc::Status stopping() { return {grpc::UNAVAILABLE, "the server is stopping"}; 
 Router::Router(Methods methods, Access access, const ServerOptions& options)
     : methods_(std::move(methods)),
       access_(std::move(access)),
+      proxied_access_(as_if_reachable(access_)),
       max_message_bytes_(options.max_message_bytes),
       capacity_(std::make_shared<Capacity>(options.max_bytes_in_flight)) {}
 
@@ -68,12 +75,15 @@ grpc::ServerGenericBidiReactor* Router::CreateReactor(grpc::GenericCallbackServe
   }
   const std::string_view key =
       presented_key(metadata(*context, "authorization"), metadata(*context, "x-api-key"));
-  if (const Status allowed = access_.allow(method->role, key); !allowed) {
+  const bool proxied = std::ranges::any_of(
+      kProxyHeaders, [&](const char* header) { return !metadata(*context, header).empty(); });
+  const Access& access = proxied ? proxied_access_ : access_;
+  if (const Status allowed = access.allow(method->role, key); !allowed) {
     return new Refusal({"grpc", method->name, request_id}, allowed.error());
   }
   const auto conversation = Conversation::open(
       method->flow, max_message_bytes_,
-      Caller{&*method, &access_, capacity_, std::string(key), std::string(request_id)});
+      Caller{&*method, &access, capacity_, std::string(key), std::string(request_id)});
   if (method->flow != Flow::unary) remember(conversation);
   return conversation.get();
 }

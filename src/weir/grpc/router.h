@@ -33,6 +33,7 @@ class Router final : public grpc::CallbackGenericService {
 
   const Methods methods_;
   const Access access_;
+  const Access proxied_access_;  // A proxy opens even a server on loopback to other machines.
   const std::size_t max_message_bytes_;
   const std::shared_ptr<Capacity> capacity_;
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "weir/base/text.h"
+#include "weir/service/proxy_headers.h"
 
 namespace weir::http {
 
@@ -42,9 +43,9 @@ class RequestParser::Parser final : public beast::http::basic_parser<true> {
     if (field == Field::content_type) request.content_type = value;
     if (field == Field::host) request.host = value;
     if (field == Field::origin) request.origin = value;
-    request.forwarded = request.forwarded || field == Field::forwarded || field == Field::via ||
-                        equal_ignoring_case(name, "X-Forwarded-For") ||
-                        equal_ignoring_case(name, "X-Real-IP");
+    for (const std::string_view header : kProxyHeaders) {
+      if (equal_ignoring_case(name, header)) request.forwarded = true;
+    }
     if (field == Field::expect) {
       expects_continue = !http_1_0 && equal_ignoring_case(value, "100-continue");
     }
