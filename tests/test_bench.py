@@ -84,6 +84,15 @@ def test_values_reach_the_recipe_as_typed_and_are_never_run(tmp_path, read):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_run_keeps_no_secret_of_its_settings(tmp_path):
+    secrets = {"HF_TOKEN": "sesame", "db_password": "sesame", "data": "https://me:sesame@host/x"}
+    write_recipe(tmp_path, "[[ $HF_TOKEN == s*e ]]", max_tokens=8, **secrets)
+    run = Run(bench(tmp_path))
+    assert run.json["settings"]["yaml.max_tokens"] == "8"
+    assert {run.json["settings"][f"yaml.{key}"] for key in secrets} == {"(hidden)"}
+    assert not [f for f in run.folder.rglob("*") if f.is_file() and b"sesame" in f.read_bytes()]
+
+
 def test_asking_for_a_missing_section_ends_the_recipe(tmp_path):
     write_recipe(tmp_path, "eval $($3/get_params_for_yaml.sh $2 other_config); true")
     assert "no section 'other_config'" in Run(bench(tmp_path), status=1).log("run")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "weir/base/text.h"
 #include "weir/launch/family.h"
 #include "weir/launch/logs.h"
 #include "weir/launch/plan.h"
@@ -18,6 +19,17 @@ using results::Outcome;
 
 std::string title_of(const Job& job) { return job.recipe.model + ' ' + job.recipe.framework; }
 
+// Results are passed around, so they leave out what is named as a secret, or is a URL with a login.
+bool is_secret(const Setting& setting) {
+  const std::string_view value = setting.value;
+  const std::size_t scheme = value.find("://");
+  const bool login = scheme != std::string_view::npos &&
+                     value.substr(0, value.find('/', scheme + 3)).contains('@');
+  return login || lower(setting.key).ends_with("token") ||
+         mentions(setting.key, {"secret", "password", "passwd", "credential", "apikey", "api_key",
+                                "admin_key", "access_key", "private_key"});
+}
+
 results::Run describe(const Job& job, const Site& site) {
   auto run = begin_run(results::Kind::training, title_of(job) + ' ' + job.hardware);
   run.settings = {{"model", job.recipe.model},
@@ -26,7 +38,8 @@ results::Run describe(const Job& job, const Site& site) {
                   {"ranks", std::to_string(job.ranks)},
                   {"place", job.image ? site.engine : "host"}};
   for (const Setting& setting : job.section.settings) {
-    run.settings.push_back({"yaml." + setting.key, setting.value});
+    run.settings.push_back(
+        {"yaml." + setting.key, is_secret(setting) ? "(hidden)" : setting.value});
   }
   return run;
 }
@@ -112,6 +125,8 @@ Result<Finished> run_job(const Job& job, const Options& options) {
   if (plan.cleanup && run.outcome != Outcome::passed) {
     remove_containers(family, *plan.cleanup, finished);
   }
+  std::error_code ignored;
+  std::filesystem::remove_all(site.folder / "tools", ignored);  // They hold every setting.
 
   logs.finish(run);
   add_scaling_point(job, run);
