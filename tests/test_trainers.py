@@ -191,6 +191,19 @@ def test_async_loses_only_the_push_that_overflows(tables, merged):
         assert table.pull([1, 2]).tolist() == [[np.float32(3e38)], [101]]
 
 
+def test_async_keeps_the_push_that_reports_an_earlier_refusal(tables):
+    table = tables.create("t", dim=1)
+    table.push([1], [3e38])
+    pushes = 0
+    with weir.AsyncTrainer(count=1) as trainer:
+        trainer.push(table, [1], [3e38])
+        with pytest.raises(weir.InvalidError, match="overflow the row of key 1"):
+            while True:
+                pushes += 1
+                trainer.push(table, [2], [1])
+    assert table.pull([2]) == pushes
+
+
 def test_copies_share_the_table_and_the_trainer(tables):
     parts = [tables.create("t", dim=1), weir.AsyncTrainer()]
     assert deepcopy(parts) == parts

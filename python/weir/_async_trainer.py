@@ -57,23 +57,23 @@ class AsyncTrainer(Trainer):
             self._check()
 
     def _take(self, table: Table, keys: Keys, rows: Floats) -> None:
-        self._check()
+        self._resume()
         while (queue := self._queues.get(table.name)) and len(queue.pushes) >= self._count:
             self._lock.wait()
-            self._check()
+            self._resume()
         queue = self._queues.setdefault(table.name, _Queue(time.monotonic() + self._wait))
         queue.pushes.append((keys, rows))
         if len(queue.pushes) >= self._count:
             queue.due = 0
         self._lock.notify_all()
-        self._check()
+        self._check()  # Only now, so that an earlier push's refusal doesn't cost this one.
 
     def _check(self) -> None:
         """Raises a failure once, or else sees that whatever is left is being sent."""
+        self._resume()
         if refusal := self._refusal:
             self._refusal = None
             raise refusal
-        self._resume()
 
     def _resume(self) -> None:
         if failure := self._failure:
@@ -106,8 +106,14 @@ class AsyncTrainer(Trainer):
                 self._outbox.send()
             except REFUSALS as error:
                 # Valkey may have applied some rows of a push that it refuses, and then says so.
-                if self._merged and isinstance(error, InvalidError) and "partly applied" not in str(error):
-                    self._outbox.extend(table._prepare(keys, rows) for table, keys, rows in self._merged)
+                if (
+                    self._merged
+                    and isinstance(error, InvalidError)
+                    and "partly applied" not in str(error)
+                ):
+                    self._outbox.extend(
+                        table._prepare(keys, rows) for table, keys, rows in self._merged
+                    )
                 else:
                     _log.warning("a push was refused: %s", error)
                     with self._lock:
