@@ -153,8 +153,9 @@ def test_a_push_is_acknowledged_only_once_a_replica_has_it(tmp_path):
         standby.process.send_signal(signal.SIGSTOP)
         table.on(hasty).push([7], client="c", sequence=1)
         # The retry finds its rows in place, which is not enough.
-        with ThreadPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(3) as pool:
             pushes = [pool.submit(table.try_push, [7], client=c, sequence=1) for c in "cd"]
+            pushes.append(pool.submit(table.put))
         for reply in (push.result() for push in pushes):
             assert (reply.status, "no replica of Valkey" in reply.error) == (503, True)
         standby.process.send_signal(signal.SIGCONT)
@@ -165,6 +166,17 @@ def test_a_push_is_acknowledged_only_once_a_replica_has_it(tmp_path):
         standby("REPLICAOF", "NO", "ONE")
         with replica(standby.url) as successor:
             assert table.on(successor).rows([7]) == ones([7], 3)
+
+
+def test_a_retry_that_overflows_says_that_it_was_partly_applied(table, nodes):
+    push = {"keys": KEYS, "values": [[3e38, 0]] * len(KEYS), "client": "c", "sequence": 1}
+    with nodes[1].set("maxmemory", 1):
+        assert table.post("push", **push).status == 507
+    missed = keys_on(nodes[1], nodes, table)
+    table.answer("push", keys=missed, values=[[3e38, 0]] * len(missed))
+    refused = table.post("push", **push)
+    assert refused.status == 400
+    assert f"partly applied, to {len(KEYS) - len(missed)} of {len(KEYS)} rows" in refused.error
 
 
 def test_a_password_is_used_and_never_shown(tmp_path):

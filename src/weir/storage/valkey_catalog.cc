@@ -12,6 +12,14 @@ namespace {
 
 constexpr const char* kCatalogKey = "weir:tables";
 
+// Gives the name's record, if it has one. Writing it again makes the call wait for a replica, which
+// may not have confirmed the attempt that made it.
+constexpr std::string_view kConfirmLua = R"lua(
+local record = redis.call('HGET', KEYS[1], ARGV[1])
+if record then redis.pcall('HSET', KEYS[1], ARGV[1], record) end
+return record
+)lua";
+
 // Gives the name's record, which is the one offered unless it already had one.
 constexpr std::string_view kRegisterLua = R"lua(
 redis.call('HSETNX', KEYS[1], ARGV[1], ARGV[2])
@@ -55,8 +63,9 @@ Result<std::vector<std::string>> Catalog::names() const {
 // The buckets come first, so that no replica ever finds a table that is half made.
 Result<Record> Catalog::create(const std::string& name, const params::Spec& spec) const {
   static const Script register_table(kRegisterLua);
-  WEIR_LET(auto existing, find(name));
-  if (existing) return *std::move(existing);
+  static const Script confirm_table(kConfirmLua);
+  WEIR_LET(const Reply existing, cluster_->run_one({confirm_table, kCatalogKey, {name}}));
+  if (existing.kind != Reply::Kind::nil) return decode_record(existing.text);
   sweep();
 
   const Record offered{new_table_id(), spec};

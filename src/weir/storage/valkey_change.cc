@@ -32,11 +32,12 @@ class Change {
   }
 
   Result<params::Outcome> make() {
-    WEIR_LET(auto drafts, draft(share_out(keys_, buckets_.record().spec)));
+    auto drafts = draft(share_out(keys_, buckets_.record().spec));
+    if (!drafts) return report(drafts.error());
     std::vector<Draft> wave;
     std::size_t rows = 0;
-    for (Draft& next : drafts) {
-      const bool last = &next == &drafts.back();
+    for (Draft& next : *drafts) {
+      const bool last = &next == &drafts->back();
       rows += next.share.places.size();
       wave.push_back(std::move(next));
       if (rows < kWaveRows && !last) continue;
@@ -58,10 +59,17 @@ class Change {
     WEIR_LET(auto values, buckets_.read(std::move(readings)));
 
     std::vector<Draft> drafts;
+    Status edited;
+    // It goes on past a failure, to count all the rows that an earlier attempt wrote.
     for (std::size_t i = 0; i < shares.size(); ++i) {
-      WEIR_LET(auto triples, edit_share(shares[i], std::move(values[i])));
-      drafts.push_back({std::move(shares[i]), std::move(triples)});
+      auto triples = edit_share(shares[i], std::move(values[i]));
+      if (triples) {
+        drafts.push_back({std::move(shares[i]), *std::move(triples)});
+      } else if (edited) {
+        edited = std::unexpected(std::move(triples.error()));
+      }
     }
+    WEIR_TRY(edited);
     return drafts;
   }
 

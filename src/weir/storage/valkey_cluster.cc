@@ -45,11 +45,13 @@ Error refusal(const Node& node, std::string_view reply) {
 
 // Takes the reply to INFO, and then waits until a replica has what the connection wrote. Gives the
 // reason if none does, and fails if the connection does.
-Result<std::optional<Error>> await_replica(const Node& node, Connection& connection, bool wrote) {
+Result<std::optional<Error>> await_replica(Node& node, Connection& connection, bool wrote) {
   WEIR_LET(Reply reply, connection.receive());
   if (!wrote) return std::nullopt;
   if (reply.kind != Reply::Kind::error) {
-    if (!node.has_heir() && !reply.text.contains("state=online")) return std::nullopt;
+    // The map may be older than the replica, which must still count once its link has broken.
+    if (reply.text.contains("state=online")) node.set_has_heir(true);
+    if (!node.has_heir()) return std::nullopt;
     connection.queue(Words{"WAIT", "1", std::to_string(kReplicaTimeout.count())});
     WEIR_TRY(connection.flush());
     WEIR_LET(reply, connection.receive());
@@ -59,14 +61,18 @@ Result<std::optional<Error>> await_replica(const Node& node, Connection& connect
                                 ? printable(reply.text)
                                 : std::format("none answered within {}", kReplicaTimeout);
   return Error{Code::unavailable,
-               std::format("no replica of Valkey at {} has confirmed the change: {}", node.address().text(), cause)};
+               std::format("no replica of Valkey at {} has confirmed the change: {}",
+                           node.address().text(), cause)};
 }
 
 // Takes one call's commands from node to node until each has an outcome.
 class Courier {
  public:
   Courier(Router& router, std::vector<Command> commands, bool replicated)
-      : router_(router), commands_(std::move(commands)), outcomes_(commands_.size()), replicated_(replicated) {}
+      : router_(router),
+        commands_(std::move(commands)),
+        outcomes_(commands_.size()),
+        replicated_(replicated) {}
 
   std::vector<Outcome> deliver() && {
     for (std::size_t i = 0; i < commands_.size(); ++i) {

@@ -32,7 +32,8 @@ class Node {
 
   [[nodiscard]] bool is_down() const;
 
-  // Whether the cluster's map gives it a replica, which could take over even if it is cut off now.
+  // Whether it has a replica, by the cluster's map or by its own word since that was read. Such a
+  // replica could take over even if it is cut off now.
   [[nodiscard]] bool has_heir() const { return has_heir_; }
   void set_has_heir(bool has) { has_heir_ = has; }
 

@@ -59,7 +59,9 @@ for i = 2, #ARGV, 3 do
   end
 end
 if added ~= 0 then redis.call('HINCRBY', bucket, 'rows', added) end
-if turn and (turn == ticket or (turn < ticket and #ARGV > 1)) then redis.call('HDEL', bucket, 'turn', 'expiry') end
+if turn and (turn == ticket or (turn < ticket and #ARGV > 1)) then
+  redis.call('HDEL', bucket, 'turn', 'expiry')
+end
 return 'swapped'
 )lua";
 
