@@ -1,12 +1,13 @@
 """Parameter tables against Valkey, over loopback, with each server on the same one core."""
 
 import json
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _REQUESTS = 4000  # Uniformly they touch 240 MB of rows, so no cache holds them.
 _ZIPF_EXPONENT = 0.99
 _ROUNDS = 3
 _SECONDS = 2
+_WEIR_PUSH_SECONDS = 6  # Long enough for RocksDB to compact.
 
 Pair = tuple[Weir, Valkey]
 
@@ -45,19 +47,30 @@ def measure(weir: Path) -> Iterator[Verdict]:
             ratio, measured = _race(stores, drawn, lambda store, some: store.pull(some, _DIM))
             yield Verdict(f"Pulls, {name}", "4x Valkey's MGET", measured, ratio >= 4)
         for name, drawn in draws.items():
-            # Pipelined SETs are synced as they arrive, and one MSET once, so both are tried.
-            for rival, encode in {"pipelined SET": _as_push, "MSET": _as_load}.items():
-                ratio, measured = _race(stores, drawn, encode)
-                goal = f"Valkey's {rival}, with appendfsync always"
-                yield Verdict(f"Pushes, {name}", goal, measured, ratio >= 1)
+            yield from _pushes(stores, name, drawn)
 
 
-def _as_push(store: Weir | Valkey, keys: Keys) -> Message:
-    return store.push(keys, _rows(keys))
-
-
-def _as_load(store: Weir | Valkey, keys: Keys) -> Message:
-    return store.load(keys, _rows(keys))
+def _pushes(stores: Pair, name: str, drawn: Keys) -> Iterator[Verdict]:
+    """Valkey syncs pipelined SETs as they arrive, and an MSET once, so both are tried."""
+    weir, valkey = stores
+    ways = {
+        "Weir": (weir, weir.push),
+        "pipelined SET": (valkey, valkey.push),
+        "MSET": (valkey, valkey.load),
+    }
+    messages = {way: [send(some, _rows(some)) for some in drawn] for way, (_, send) in ways.items()}
+    rates: dict[str, list[float]] = {way: [] for way in ways}
+    for _ in range(_ROUNDS):
+        for way, (store, _) in ways.items():
+            seconds = _WEIR_PUSH_SECONDS if store is weir else _SECONDS
+            rate = store.rate(messages[way], seconds)
+            # Compaction that a round leaves behind is part of its cost.
+            rates[way].append(rate * seconds / (seconds + _wait_until_idle(stores)))
+    ours = mean(rates.pop("Weir"))
+    for way, theirs in rates.items():
+        ratio, measured = _compared(ours, mean(theirs))
+        goal = f"Valkey's {way}, with appendfsync always"
+        yield Verdict(f"Pushes, {name}", goal, measured, ratio >= 1)
 
 
 def _merge(program: Path) -> Verdict:
@@ -100,21 +113,27 @@ def _race(
         for store in stores:
             rates[store].append(store.rate(messages[store], _SECONDS))
             _wait_until_idle(stores)
-    ours, theirs = (median(rates[store]) * _KEYS_A_REQUEST / 1e6 for store in stores)
+    return _compared(*(median(rates[store]) for store in stores))
+
+
+def _compared(*request_rates: float) -> tuple[float, str]:
+    ours, theirs = (rate * _KEYS_A_REQUEST / 1e6 for rate in request_rates)
     return ours / theirs, f"{ours / theirs:.2f}x: {ours:.2f}M keys/s against {theirs:.2f}M"
 
 
-def _wait_until_idle(stores: Pair) -> None:
-    """So that one's compaction doesn't slow the other."""
+def _wait_until_idle(stores: Pair) -> float:
+    """So that one's compaction doesn't slow the other. Gives the CPU seconds that they took."""
 
     def ticks() -> int:
         stats = [Path(f"/proc/{store.pid}/stat").read_text().split() for store in stores]
         return sum(int(stat[13]) + int(stat[14]) for stat in stats)
 
-    before, now = -sys.maxsize, ticks()
+    start = ticks()
+    before, now = -sys.maxsize, start
     while now - before > 2:
         time.sleep(0.3)
         before, now = now, ticks()
+    return (now - start) / os.sysconf("SC_CLK_TCK")
 
 
 def _resident_bytes(store: Store) -> int:

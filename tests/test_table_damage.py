@@ -1,5 +1,6 @@
 """The embedded store after a power cut or on a bad disk, and `weir table repair`."""
 
+import json
 import struct
 
 import numpy as np
@@ -29,8 +30,9 @@ def push_and_end(folder, pushes, signal="kill"):
 
 
 def garble(path, value):
-    """Changes a bit of the one place where the file has this float."""
-    content, wanted = bytearray(path.read_bytes()), struct.pack("<f", value)
+    """Changes a bit of the one place where the file has this float, or these bytes."""
+    content = bytearray(path.read_bytes())
+    wanted = value if isinstance(value, bytes) else struct.pack("<f", value)
     assert content.count(wanted) == 1
     content[content.index(wanted)] ^= 1
     path.write_bytes(content)
@@ -122,16 +124,19 @@ def test_a_damaged_block_costs_only_its_rows(folder, sorted_file):
     assert folder.export("b") == {0: [np.float32(-5.678) + 1]}
 
 
+@pytest.mark.heavy
 def test_a_damaged_table_can_be_dropped_and_made_again(folder, sorted_file):
     garble(sorted_file, -5.678)
-    for _ in range(8):  # Each start leaves a file, until RocksDB tries to compact them.
-        with Server("--data-dir", folder.path) as server:
-            assert_only_refuses(server, "b", sound="a")
+    for i in range(36):  # Each leaves a file, until RocksDB tries to compact them.
+        folder.do("create", f"t{i}", '{"dim": 1}')
     with Server("--data-dir", folder.path) as server:
+        for i in range(36):
+            assert server.request("DELETE", f"/weir/tables/t{i}").status == 200
+        assert_only_refuses(server, "b", sound="a")
         assert server.request("DELETE", "/weir/tables/b").status == 200
         ServedTable(server, "b", dim=2).do("push", keys=[3], values=[[1, 2]])
     assert folder.export("b") == {3: [1, 2]}
-    assert folder.export("a")[0] == [8.25]
+    assert folder.export("a")[0] == [1.25]
 
 
 @pytest.mark.parametrize("lost", ["CURRENT", "MANIFEST-*"])
@@ -144,3 +149,54 @@ def test_repair_rebuilds_the_list_of_files(folder, sorted_file, lost):
     assert "weir table repair" in folder.refusal("list")
     assert [table["rows"] for table in folder.do("repair")["repaired"]] == [len(MANY), 1]
     assert folder.export("a") == dict(enumerate(MANY.tolist()))
+
+
+@pytest.mark.parametrize("more", [0, 10])
+def test_a_manifest_that_is_cut_short_costs_no_sorted_file(folder, sorted_file, more):
+    """RocksDB would take it for an unfinished write, and delete the file that the rest names."""
+    push_and_end(folder, [("b", 1)])
+    push_and_end(folder, [("b", 1)])
+    [path] = folder.path.glob("tables/MANIFEST-*")
+    content, starts = path.read_bytes(), [0]
+    while starts[-1] < len(content):
+        starts.append(starts[-1] + 7 + struct.unpack_from("<H", content, starts[-1] + 4)[0])
+    path.write_bytes(content[: starts[-3] + more])  # The last record but one names the new file.
+    assert "manifest has been cut short" in folder.refusal("list")
+    folder.do("repair")
+    assert folder.export("a") == dict(enumerate(MANY.tolist()))
+    assert folder.export("b") == {0: [np.float32(-5.678) + 1 + 1]}
+
+
+def test_a_manifest_that_is_torn_loses_nothing(folder, sorted_file):
+    [path] = folder.path.glob("tables/MANIFEST-*")
+    path.write_bytes(path.read_bytes() + struct.pack("<IHB", 0, 100, 1) + b"cut off")
+    assert folder.export("a") == dict(enumerate(MANY.tolist()))
+
+
+def test_a_deleted_log_does_not_pass_for_an_empty_one(folder, sorted_file):
+    push_and_end(folder, [("b", 1)]).unlink()
+    assert ".log file" in folder.refusal("list")
+    assert [table["rows"] for table in folder.do("repair")["repaired"]] == [len(MANY), 1]
+
+
+def test_a_damaged_spec_stops_no_table(folder):
+    for name, dim in {"a": 1, "b": 12345}.items():
+        folder.do("create", name, json.dumps({"dim": dim}))
+    folder.do("list")
+    [path] = [file for file in folder.path.glob("tables/*.sst") if b"12345" in file.read_bytes()]
+    garble(path, b"12345")
+    with Server("--data-dir", folder.path) as server:
+        ServedTable(server, "a").do("push", keys=[0], values=[[1]])
+        ServedTable(server, "b").do("push", keys=[0], values=np.full((1, 12345), 2))
+        assert "weir table repair" in server.request("PUT", "/weir/tables/c", '{"dim": 1}').error
+    folder.do("repair")
+    assert (folder.export("a"), folder.export("b")) == ({0: [1]}, {0: [2] * 12345})
+    folder.do("create", "c", '{"dim": 1}')
+
+
+def test_the_loss_of_the_file_with_the_specs_spares_later_rows(folder, sorted_file):
+    push_and_end(folder, [("b", 1)])
+    sorted_file.write_bytes(b"")
+    assert "weir table repair" in folder.refusal("list")
+    assert folder.do("repair")["repaired"] == [{"name": "a", "rows": 0}, {"name": "b", "rows": 1}]
+    assert folder.export("b") == {0: [np.float32(-5.678) + 1]}

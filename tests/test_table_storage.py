@@ -4,8 +4,11 @@ import contextlib
 import http.client
 import random
 import resource
+import shutil
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,6 +69,38 @@ def test_a_kill_loses_no_acknowledged_push(tmp_path, kills):
     assert acknowledged.sum() > CLIENTS * (kills + 1)
 
 
+@contextlib.contextmanager
+def failing_syncs(server):
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    calls = "fsync,fdatasync"
+    command = ["strace", "-f", "-o", "/dev/null", "-e", f"inject={calls}:error=EIO"]
+    command += ["-e", f"trace={calls}", "-p", str(server.process.pid)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as tracer:
+        try:
+            if "attached" not in tracer.stderr.readline():
+                pytest.skip("may not trace a process")
+            yield
+        finally:
+            tracer.terminate()
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "total"),
+    [([], 500, 5), (["--table-sync"], 500, 5), (["--no-table-sync"], 200, 7)],
+)
+def test_a_push_is_acknowledged_only_once_it_is_synced(tmp_path, flags, status, total):
+    with Server("--data-dir", tmp_path, *flags) as server:
+        table = ServedTable(server, "t", dim=1)
+        table.do("push", keys=[0], values=[[1]])
+        with failing_syncs(server):
+            assert table.post("push", keys=[0, 1], values=[[2], [2]]).status == status
+            assert server.request("DELETE", table.path).status != 200
+        table.do("push", keys=[0], values=[[4]])
+        assert table.pull(keys=[0]) == total
+    assert Folder(tmp_path).export("t") == {0: [total]} | ({1: [2]} if status == 200 else {})
+
+
 def test_a_full_disk_refuses_the_push_and_recovers(tmp_path):
     big = {"keys": range(2000), "values": np.ones((2000, 16), int), "client": "a", "sequence": 1}
     with Server("--data-dir", tmp_path) as server:
@@ -107,6 +142,43 @@ def test_a_table_is_dropped_on_a_full_disk(tmp_path):
     assert [table["name"] for table in folder.do("list")["tables"]] == ["other"]
     assert folder.do("create", "t", '{"dim": 2}')["rows"] == 0
     assert (folder.export("t"), folder.export("other")) == ({}, {1: [1]})
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of 8 MB, in a mount namespace that lasts for the test."""
+    if not shutil.which("unshare"):
+        pytest.skip("needs unshare")
+    script = 'mount -t tmpfs -o size=8m none "$0" && echo mounted && cat'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("may not make a user namespace")
+        yield Path(f"/proc/{holder.pid}/root{tmp_path}")
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_dropping_the_table_that_filled_the_disk_makes_room(small_disk, restart):
+    rows = np.ones((100, 1000), int)
+    with contextlib.ExitStack() as running:
+        server = running.enter_context(Server("--data-dir", small_disk))
+        ServedTable(server, "other", dim=1).do("push", keys=[1], values=[[1]])
+        table, first = ServedTable(server, "t", dim=1000), 0
+        while (
+            reply := table.post("push", keys=range(first, first + 100), values=rows)
+        ).status == 200:
+            first += 100
+        assert reply.status == 507 and first > 1000
+        if restart:
+            running.close()
+            server = running.enter_context(Server("--data-dir", small_disk))
+            assert server.get(table.path).json["rows"] == first
+        assert server.request("DELETE", table.path).status == 200
+        table = ServedTable(server, "t", dim=1000)
+        for first in range(0, 1000, 100):
+            table.do("push", keys=range(first, first + 100), values=rows)
+    folder = Folder(small_disk)
+    assert [table["rows"] for table in folder.do("list")["tables"]] == [1, 1000]
 
 
 def test_the_memory_limit_refuses_only_new_rows(serve, tmp_path):

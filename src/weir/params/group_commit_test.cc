@@ -40,7 +40,8 @@ class WaitingPushes : public ::testing::Test {
     std::vector<std::jthread> threads;
     for (std::size_t i = 0; i < pushes.size(); ++i) {
       threads.emplace_back([&, i] {
-        const auto outcome = table_.push(Keys{pushes[i].key}, Floats{pushes[i].value}, pushes[i].id);
+        const auto outcome =
+            table_.push(Keys{pushes[i].key}, Floats{pushes[i].value}, pushes[i].id);
         const char* success = outcome == params::Outcome::applied ? "applied" : "duplicate";
         endings[i] = outcome ? success : outcome.error().message;
       });

@@ -1,10 +1,11 @@
 #include "weir/params/memory_rows.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <shared_mutex>
-#include <unordered_map>
 
 namespace weir::params {
 namespace {
@@ -72,6 +73,7 @@ struct MemoryRows::Staged {
   // Done only when another change follows, so one that comes alone costs nothing more.
   void index() {
     for (; indexed < changes.size(); ++indexed) {
+      latest.reserve(latest.size() + changes[indexed].size());
       changes[indexed].for_each([&](Key key, std::span<const float> row) { latest[key] = row; });
     }
   }
@@ -80,7 +82,7 @@ struct MemoryRows::Staged {
   std::vector<Changes> changes;
   std::vector<PushId> ids;
   std::vector<std::size_t> added;  // Rows, for each map.
-  std::unordered_map<Key, std::span<const float>> latest;
+  absl::flat_hash_map<Key, std::span<const float>> latest;
   std::size_t indexed = 0;
 };
 
@@ -181,6 +183,12 @@ Status MemoryRows::make_room(const std::vector<std::size_t>& added,
 
 void MemoryRows::commit(const Changes& changes) {
   receipts_.apply(changes.receipts);
+  // The rows have left the cache during the write, and come back far sooner together.
+  if (constexpr std::size_t kMostCached = 4096; changes.size() <= kMostCached) {
+    std::vector<Key> keys;
+    changes.for_each([&](Key key, std::span<const float>) { keys.push_back(key); });
+    std::ignore = with_rows(keys, [](std::size_t, std::span<const float>) { return Status(); });
+  }
   const std::scoped_lock lock(reading_);
   changes.for_each([&](Key key, std::span<const float> row) {
     for (RowMap& map : maps_) {

@@ -42,12 +42,14 @@ void remove_abandoned(const std::filesystem::path& folder) {
 
 }  // namespace
 
-void sync_folder_of(const std::filesystem::path& path) {
+Status sync_folder_of(const std::filesystem::path& path) {
   const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
   const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
+  const int cause = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
+  if (descriptor >= 0) close(descriptor);
+  // Nobody can sync a folder that may only be written, or one on some file systems.
+  if (cause == 0 || cause == EACCES || cause == EINVAL) return {};
+  return unwritable(folder, cause);
 }
 
 Status make_private_folder(const std::filesystem::path& folder) {
@@ -56,7 +58,7 @@ Status make_private_folder(const std::filesystem::path& folder) {
     made /= part;
     if (std::error_code error; std::filesystem::is_directory(made, error)) continue;
     if (mkdir(made.c_str(), S_IRWXU) != 0 && errno != EEXIST) return unwritable(made, errno);
-    sync_folder_of(made);
+    WEIR_TRY(sync_folder_of(made));
   }
   return {};
 }
@@ -101,8 +103,7 @@ Status NewFile::publish() {
     }
   }
   stream_.reset();
-  sync_folder_of(path_);
-  return {};
+  return sync_folder_of(path_);
 }
 
 }  // namespace weir::params

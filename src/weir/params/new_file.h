@@ -13,7 +13,7 @@
 namespace weir::params {
 
 // So that a name's coming or going survives power loss.
-void sync_folder_of(const std::filesystem::path& path);
+Status sync_folder_of(const std::filesystem::path& path);
 
 // Makes a folder and any above it, for their owner alone.
 Status make_private_folder(const std::filesystem::path& folder);

@@ -1,4 +1,5 @@
-// What a power cut or a bad disk leaves of the embedded store. More is in tests/test_table_damage.py.
+// What a power cut or a bad disk leaves of the embedded store. More is in
+// tests/test_table_damage.py.
 
 #include <algorithm>
 

@@ -50,6 +50,7 @@ bool holds_rows(const std::filesystem::path& folder) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): std::format's strings were checked at compile time.
 Database::~Database() {
   // With a record after it, damage to the last change can't pass for a write that was cut off.
   rocksdb::WriteBatch nothing;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "weir/params/new_file.h"
 #include "weir/storage/disk_layout.h"
 
 namespace weir::storage {
@@ -22,6 +23,23 @@ std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder)
     if (std::error_code gone; at->is_regular_file(gone)) files.push_back(at->path());
   }
   return files;
+}
+
+bool is_options_file(const std::filesystem::path& file) {
+  return file.filename().string().starts_with("OPTIONS-");
+}
+
+Status replace_file(const std::filesystem::path& path, std::string_view bytes) {
+  WEIR_LET(auto file, params::NewFile::start(path, params::IfPresent::replace));
+  WEIR_TRY(file.write(std::as_bytes(std::span(bytes))));
+  return file.publish();
+}
+
+Status remove_file(const std::filesystem::path& path) {
+  std::error_code error;
+  if (std::filesystem::remove(path, error)) return params::sync_folder_of(path);
+  if (!error) return {};
+  return fail(Code::internal, "can't remove {}: {}", path.string(), error.message());
 }
 
 TableNames dropped_tables(const std::filesystem::path& folder) {

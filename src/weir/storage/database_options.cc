@@ -3,12 +3,12 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/env.h>
 #include <rocksdb/flush_block_policy.h>
-#include <rocksdb/memtablerep.h>
 #include <rocksdb/table.h>
 
 #include <cstdarg>
 
 #include "weir/storage/disk_layout.h"
+#include "weir/storage/write_buffer.h"
 
 namespace weir::storage {
 namespace {
@@ -62,10 +62,15 @@ rocksdb::Options database_options() {
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kAbsoluteConsistency;  // See recover_logs.
 
   // Nothing is looked up, so rows are sorted only when they are flushed, and nothing is cached.
-  options.memtable_factory = std::make_shared<rocksdb::VectorRepFactory>();
+  options.memtable_factory = write_buffer_factory();
   options.allow_concurrent_memtable_write = false;
   options.write_buffer_size = kWriteBufferBytes;
   options.compression = rocksdb::kNoCompression;
+  // Random keys make each compaction rewrite a whole level, so let many flushes share one.
+  options.level0_file_num_compaction_trigger = 32;
+  options.level0_slowdown_writes_trigger = 64;
+  options.level0_stop_writes_trigger = 96;
+  options.max_bytes_for_level_base = 1024 * kMiB;
   rocksdb::BlockBasedTableOptions blocks;
   blocks.block_cache = rocksdb::NewLRUCache(kMiB);
   blocks.flush_block_policy_factory = std::make_shared<OneTableABlockFactory>();

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "weir/base/log.h"
 #include "weir/formats/contents.h"
 #include "weir/params/accessor.h"
 #include "weir/params/group_commit.h"
@@ -13,6 +14,7 @@
 #include "weir/storage/database_files.h"
 #include "weir/storage/disk_layout.h"
 #include "weir/storage/folder_lock.h"
+#include "weir/storage/spec_copies.h"
 
 namespace weir::storage {
 namespace {
@@ -93,10 +95,8 @@ class DiskJournal final : public params::Journal {
     std::map<std::string, Result<params::Spec>> specs;
     TableNames damaged;
     const std::scoped_lock lock(mutex_);
-    WEIR_TRY(database_->scan(kSpecPrefix, [&](std::string_view name, std::string_view json) {
-      specs.emplace(name, params::parse_spec(json));
-      return Status();
-    }));
+    WEIR_LET(const SpecTexts texts, read_specs());
+    for (const auto& [name, json] : texts) specs.emplace(name, params::parse_spec(json));
     WEIR_TRY(database_->scan(kDamagedPrefix, [&](std::string_view name, std::string_view) {
       damaged.emplace(name);
       return Status();
@@ -129,19 +129,27 @@ class DiskJournal final : public params::Journal {
   }
 
   Status create(const std::string& table, const params::Spec& spec) override {
+    const std::string json = to_json(spec);
     rocksdb::WriteBatch batch;
     batch.Put(kVersionKey, kDiskVersion);
-    batch.Put(kSpecPrefix + table, to_json(spec));
+    batch.Put(kSpecPrefix + table, json);
     const std::scoped_lock lock(mutex_);
+    WEIR_TRY(specs_read_);  // Or the name may be that of a table whose rows are still there.
     if (dropped_tables(folder_).contains(table)) WEIR_TRY(finish_drop(table));
-    return database_->write(batch, {table});
+    // The mark of an earlier drop must not come back after a power cut.
+    WEIR_TRY(params::sync_folder_of(drop_mark(table)));
+    WEIR_TRY(database_->write(batch, {table}));
+    std::ignore = copy_spec(folder_, table, json);  // Or at the next start.
+    return {};
   }
 
   // An empty file records the drop, since a full disk has room for that.
   Status drop(const std::string& table) override {
     const std::scoped_lock lock(mutex_);
-    WEIR_LET(auto mark, params::NewFile::start(drop_mark(table), params::IfPresent::replace));
-    WEIR_TRY(mark.publish());
+    if (const Status marked = replace_file(drop_mark(table), ""); !marked) {
+      std::ignore = remove_file(drop_mark(table));  // It may be there all the same.
+      return marked;
+    }
     std::ignore = finish_drop(table);  // Or at the next start, or when the name is used again.
     return {};
   }
@@ -175,14 +183,26 @@ class DiskJournal final : public params::Journal {
 
   Status finish_drop(const std::string& table) {
     WEIR_TRY(database_->erase(table));
-    std::error_code error;
-    std::filesystem::remove(drop_mark(table), error);
-    if (error) {
-      return fail(Code::internal, "can't remove {}: {}", drop_mark(table).string(),
-                  error.message());
+    WEIR_TRY(remove_spec_copy(folder_, table));
+    return remove_file(drop_mark(table));
+  }
+
+  // From the database, or from their copies if it is damaged there.
+  Result<SpecTexts> read_specs() {
+    SpecTexts texts;
+    specs_read_ = database_->scan(kSpecPrefix, [&](std::string_view name, std::string_view json) {
+      texts.emplace(name, json);
+      return Status();
+    });
+    if (specs_read_) {
+      for (const auto& [name, json] : texts) std::ignore = copy_spec(folder_, name, json);
+      return texts;
     }
-    params::sync_folder_of(drop_mark(table));
-    return {};
+    SpecTexts copies = spec_copies(folder_);
+    if (copies.empty()) return std::unexpected(specs_read_.error());
+    log::error("{}; until then no table can be made", specs_read_.error().message);
+    texts.merge(copies);
+    return texts;
   }
 
   const std::filesystem::path folder_;
@@ -191,6 +211,7 @@ class DiskJournal final : public params::Journal {
   std::mutex mutex_;
   std::optional<FolderLock> folder_lock_;
   std::unique_ptr<Database> database_;
+  Status specs_read_;
 };
 
 }  // namespace

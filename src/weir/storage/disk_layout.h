@@ -11,6 +11,7 @@
 //   damaged/NAME    empty; there if changes to the table were lost, until it is repaired
 // Values are little-endian. Beside RocksDB's files in the folder are:
 //   dropped-NAME    empty; the table has been dropped, though its keys may still be there
+//   specs/NAME      a copy of the spec
 //   damaged-logs/   copies of logs, as they were before the damage was cut out of them
 //   reserve         room that is given up to drop a table on a full disk
 namespace weir::storage {

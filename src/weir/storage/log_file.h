@@ -20,8 +20,8 @@ struct LogRecord {
 };
 
 struct LogContents {
-  std::vector<LogRecord> records;  // All that are whole, wherever they lie.
-  std::size_t end = 0;             // Of the last of them.
+  std::vector<LogRecord> records;   // All that are whole, wherever they lie.
+  std::size_t end = 0;              // Of the last of them.
   bool begun_after_damage = false;  // Past `end`, the start of a record follows unreadable bytes.
 
   [[nodiscard]] bool damaged_before_end() const;

@@ -1,6 +1,8 @@
 #include "weir/storage/log_recovery.h"
 
 #include <rocksdb/db.h>
+#include <rocksdb/sst_file_reader.h>
+#include <rocksdb/wal_filter.h>
 #include <rocksdb/write_batch.h>
 
 #include <algorithm>
@@ -11,7 +13,6 @@
 #include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/formats/contents.h"
-#include "weir/params/new_file.h"
 #include "weir/storage/database_files.h"
 #include "weir/storage/database_options.h"
 #include "weir/storage/disk_layout.h"
@@ -67,6 +68,50 @@ std::uint64_t first_unflushed(const std::filesystem::path& folder) {
   return flushed + 1;
 }
 
+// The latest change that the manifest knows of, if it can be read.
+std::optional<std::uint64_t> last_in_manifest(const std::filesystem::path& folder) {
+  struct NoLogs final : rocksdb::WalFilter {
+    [[nodiscard]] const char* Name() const override { return "NoLogs"; }
+    WalProcessingOption LogRecord(const rocksdb::WriteBatch&, rocksdb::WriteBatch*,
+                                  bool*) const override {
+      return WalProcessingOption::kStopReplay;
+    }
+  } no_logs;
+  rocksdb::Options options = database_options();
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
+  options.wal_filter = &no_logs;
+  std::unique_ptr<rocksdb::DB> db;
+  if (!rocksdb::DB::OpenForReadOnly(options, folder, &db).ok()) return std::nullopt;
+  return db->GetLatestSequenceNumber();
+}
+
+// RocksDB may stop reading a manifest at its damage, and delete the files that the rest names.
+Status check_manifest(const std::filesystem::path& folder, const std::vector<Log>& logs) {
+  std::uint64_t last_sorted = 0;
+  for (const std::filesystem::path& path : files_in(folder)) {
+    if (path.filename().string().starts_with("MANIFEST-")) {
+      WEIR_LET(const Contents manifest, map_file(path));
+      if (!read_log(manifest.bytes).damaged_before_end()) continue;
+      return damaged_database(folder, path.filename().string() + " fails its checksums");
+    }
+    if (path.extension() != ".sst") continue;
+    if (rocksdb::SstFileReader reader(database_options()); reader.Open(path).ok()) {
+      const auto properties = reader.GetTableProperties();
+      if (!properties->HasKeyLargestSeqno()) continue;
+      last_sorted = std::max(last_sorted, properties->key_largest_seqno);
+    }
+  }
+  // A log is kept until the manifest names the sorted file that was made from it.
+  const bool logged = std::ranges::any_of(logs, [&](const Log& log) {
+    const auto& records = log.contents.records;
+    return !records.empty() && sequences_of(records.front()).first <= last_sorted;
+  });
+  if (logged || last_sorted == 0 || last_in_manifest(folder).value_or(last_sorted) >= last_sorted) {
+    return {};
+  }
+  return damaged_database(folder, "its manifest has been cut short");
+}
+
 // The batch that marks the tables whose changes are missing from the logs, if any are.
 std::optional<std::string> damage_marks(const std::filesystem::path& folder,
                                         const std::vector<Log>& logs) {
@@ -98,12 +143,6 @@ std::optional<std::string> damage_marks(const std::filesystem::path& folder,
   return bytes;
 }
 
-Status replace_file(const std::filesystem::path& path, std::string_view bytes) {
-  WEIR_LET(auto file, params::NewFile::start(path, params::IfPresent::replace));
-  WEIR_TRY(file.write(std::as_bytes(std::span(bytes))));
-  return file.publish();
-}
-
 Status keep_whole_records(const Log& log, const std::optional<std::string>& one_more) {
   if (one_more || log.contents.damaged_before_end()) {
     std::string bytes;
@@ -123,22 +162,22 @@ Status keep_whole_records(const Log& log, const std::optional<std::string>& one_
 }  // namespace
 
 Status recover_logs(const std::filesystem::path& folder) {
+  const std::vector<std::filesystem::path> files = files_in(folder);
   std::map<std::uint64_t, std::filesystem::path> numbered;
-  for (const std::filesystem::path& path : files_in(folder)) {
+  for (const std::filesystem::path& path : files) {
     const auto number = parse_number<std::uint64_t>(path.stem().string());
     if (number && path.extension() == ".log") numbered[*number] = path;
-    if (!path.filename().string().starts_with("MANIFEST-")) continue;
-    // RocksDB might stop reading at the damage, and delete the files that the rest names.
-    WEIR_LET(const Contents manifest, map_file(path));
-    if (read_log(manifest.bytes).damaged_before_end()) {
-      return damaged_database(folder, path.filename().string() + " fails its checksums");
-    }
+  }
+  // A database that has been open always has one. RocksDB would start another in silence.
+  if (numbered.empty() && std::ranges::any_of(files, is_options_file)) {
+    return damaged_database(folder, "its .log file, which has the latest changes, is missing");
   }
   std::vector<Log> logs;
   for (const auto& [number, path] : numbered) {
     WEIR_LET(const Contents file, map_file(path));
     logs.push_back({path, file, read_log(file.bytes)});
   }
+  WEIR_TRY(check_manifest(folder, logs));
   std::optional<std::string> marks = damage_marks(folder, logs);
   if (marks) {
     for (const Log& log : logs) {

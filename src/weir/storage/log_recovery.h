@@ -10,7 +10,7 @@ namespace weir::storage {
 //
 // A record is written only once the one before it is on the disk. So if the last is unreadable it
 // was never acknowledged, and is cut off. If any other is, the tables that it changed are marked as
-// damaged, and a copy of the logs is kept. Fails if the manifest is damaged.
+// damaged, and a copy of the logs is kept. Fails if the manifest is damaged, or there is no log.
 Status recover_logs(const std::filesystem::path& folder);
 
 }  // namespace weir::storage

@@ -12,6 +12,7 @@
 #include "weir/storage/disk_layout.h"
 #include "weir/storage/folder_lock.h"
 #include "weir/storage/salvage.h"
+#include "weir/storage/spec_copies.h"
 
 namespace weir::storage {
 namespace {
@@ -24,11 +25,15 @@ class Rebuilder {
  public:
   Rebuilder(Salvage& from, const fs::path& to) : from_(from), to_(to, true) {}
 
-  Status copy_all(const TableNames& dropped, const std::optional<std::string>& only) {
-    std::map<std::string, std::string> specs;
+  Status copy_all(const fs::path& original, const std::optional<std::string>& only) {
+    const TableNames dropped = dropped_tables(original);
+    SpecTexts specs;
     std::map<std::string, std::string> marks;
     WEIR_LET(const bool all_specs, from_.read(kSpecPrefix, collect(specs)));
     WEIR_LET(const bool all_marks, from_.read(kDamagedPrefix, collect(marks)));
+    if (!all_specs) {
+      for (const auto& [name, json] : spec_copies(original)) specs[name] = json;
+    }
     const bool all_suspect = marks.erase(kEveryTable) > 0 || !all_specs || !all_marks;
     if (only && !specs.contains(*only) && !marks.contains(*only)) {
       return fail(Code::not_found, "there is no table {}", quote(*only));
@@ -96,12 +101,13 @@ Result<fs::path> swap_in(const fs::path& rebuilt, const fs::path& folder) {
     aside = std::format("{}.damaged-{}", folder.string(), i);
   }
   fs::rename(rebuilt, aside, error);
-  if (!error && renameat2(AT_FDCWD, aside.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0) {
+  if (!error &&
+      renameat2(AT_FDCWD, aside.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0) {
     return fail(Code::internal, "the repaired tables are in {}, but can't be swapped with {}: {}",
                 aside.string(), folder.string(), std::generic_category().message(errno));
   }
   if (error) return fail(Code::internal, "can't make {}: {}", aside.string(), error.message());
-  params::sync_folder_of(folder);
+  WEIR_TRY(params::sync_folder_of(folder));
   return aside;
 }
 
@@ -112,7 +118,7 @@ Result<Repair> rebuild(const fs::path& folder, const fs::path& scratch,
   WEIR_TRY(params::make_private_folder(scratch / "rebuilt"));
   {
     Rebuilder rebuilder(*salvage, scratch / "rebuilt");
-    WEIR_TRY(rebuilder.copy_all(dropped_tables(folder), only));
+    WEIR_TRY(rebuilder.copy_all(folder, only));
     repair.tables = std::move(rebuilder.damaged);
   }
   if (repair.tables.empty() && salvage->files_are_sound()) return repair;

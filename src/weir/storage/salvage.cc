@@ -2,6 +2,8 @@
 
 #include <rocksdb/sst_file_reader.h>
 
+#include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "weir/params/new_file.h"
@@ -55,7 +57,10 @@ Status Salvage::copy_to(const std::filesystem::path& copy,
 Status Salvage::open_sound_files() {
   if (sound_files_) return {};
   const std::filesystem::path copy = scratch_ / "sound-files";
-  WEIR_TRY(copy_to(copy, damaged_));
+  std::set<std::filesystem::path> left_out = damaged_;
+  // Beside those, a database that has no log would be taken to have lost it.
+  std::ranges::copy_if(files_in(folder_), std::inserter(left_out, left_out.end()), is_options_file);
+  WEIR_TRY(copy_to(copy, left_out));
   // This makes a new manifest, of the files that are there.
   if (const rocksdb::Status made = rocksdb::RepairDB(copy, database_options()); !made.ok()) {
     return fail(Code::internal, "can't repair {}: {}", folder_.string(), made.ToString());
