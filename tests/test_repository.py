@@ -356,7 +356,9 @@ def test_a_folder_with_a_leading_zero_is_no_version(serve, tmp_path, config):
 
 def test_the_named_versions_that_are_there_serve(serve, tmp_path):
     for version in (1, 3):
-        add_scale(tmp_path, version, SCALE_CONFIG + "version_policy { specific { versions: [1, 2] } }")
+        add_scale(
+            tmp_path, version, SCALE_CONFIG + "version_policy { specific { versions: [1, 2] } }"
+        )
     server = serve(tmp_path)
     assert server.infer("scale", {"x": floats([[1] * 4])})["y"].tolist() == [[1] * 4]
     assert "version_policy names version 2, which is not there" in server.log

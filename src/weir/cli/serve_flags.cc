@@ -170,7 +170,8 @@ void add_data_options(CLI::App& command, ServeOptions& options) {
       ->type_name("FILE")
       ->envname("ATB_DUMP_CONFIG");
   command.add_flag_function(
-      "--no-table-sync,!--table-sync", [&storage](std::int64_t given) { storage.sync = given <= 0; },
+      "--no-table-sync,!--table-sync",
+      [&storage](std::int64_t given) { storage.sync = given <= 0; },
       "Acknowledge a push before it is on the disk, or on a replica of Valkey's");
   command.add_option("--table-memory", storage.max_bytes, "The most memory for all tables")
       ->type_name("SIZE")

@@ -50,7 +50,8 @@ std::string table_listing(const Json& reply, const std::string& /*place*/) {
                                   table.value("rows", 0UL), table.value("resident_bytes", 0UL)));
   }
   for (const Json& name : damaged) {
-    text += std::format("\n{:{}}  is damaged; see `weir table repair`", printable(name.get<std::string>()), width);
+    text += std::format("\n{:{}}  is damaged; see `weir table repair`",
+                        printable(name.get<std::string>()), width);
   }
   return text;
 }
@@ -171,8 +172,8 @@ std::optional<std::string> ambient_valkey() {
 
 Result<Exit> run_table_action(const TableFlags& flags, const TableAction& action) {
   if (const std::string& verb = action.flags->get_name(); verb != "list" && verb != "repair") {
- WEIR_TRY(params::check_name("table", flags.name));
-}
+    WEIR_TRY(params::check_name("table", flags.name));
+  }
   WEIR_LET(const auto site, flags.url.empty() ? local_table_site(flags.storage)
                                               : remote_table_site(flags.url, flags.admin_key));
   WEIR_LET(const Json reply, action.run(*site));

@@ -23,7 +23,8 @@ Result<std::string> place_of(const storage::StorageOptions& options) {
 
 class LocalTableSite final : public TableSite {
  public:
-  LocalTableSite(std::shared_ptr<params::Tables> tables, std::string place, storage::StorageOptions options)
+  LocalTableSite(std::shared_ptr<params::Tables> tables, std::string place,
+                 storage::StorageOptions options)
       : tables_(std::move(tables)), place_(std::move(place)), options_(std::move(options)) {}
 
   [[nodiscard]] std::string place() const override { return place_; }
@@ -99,7 +100,8 @@ class LocalTableSite final : public TableSite {
     for (const auto& [table, rows] : done.tables) {
       tables.push_back({{"name", table}, {"rows", rows ? Json(*rows) : Json()}});
     }
-    return Json{{"repaired", tables}, {"original", done.original ? Json(done.original->string()) : Json()}};
+    return Json{{"repaired", tables},
+                {"original", done.original ? Json(done.original->string()) : Json()}};
   }
 
  private:

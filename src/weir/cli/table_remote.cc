@@ -59,7 +59,7 @@ class RemoteTableSite final : public TableSite {
         "into another folder, and export that");
   }
 
- Result<Json> repair(const std::optional<std::string>&) override {
+  Result<Json> repair(const std::optional<std::string>&) override {
     return invalid("repair works on a data folder; stop the server, and give its --data-dir");
   }
 

@@ -87,8 +87,9 @@ Result<std::map<std::int64_t, fs::path>> version_files(const fs::path& home,
   }
   if (!files.empty()) return files;
   if (const auto file = configured_file(home, config)) return std::map{std::pair(1L, *file)};
-  return fail(Code::not_found, "no numbered folder in {} holds {}; one with a leading zero does not count", home.string(),
-              quote(config.model_file.value_or("model.onnx").string()));
+  return fail(Code::not_found,
+              "no numbered folder in {} holds {}; one with a leading zero does not count",
+              home.string(), quote(config.model_file.value_or("model.onnx").string()));
 }
 
 Result<Survey> survey_configured(const Source& source, const fs::path& config_file) {

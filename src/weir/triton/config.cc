@@ -140,7 +140,8 @@ Result<std::filesystem::path> read_path(const std::string& path, const Place& fi
 
 std::optional<std::string_view> plugin_for(std::string_view backend) {
   if (backend == "onnxruntime" || backend == "onnxruntime_onnx") return "onnxruntime";
-  if (backend == "pytorch" || backend == "pytorch_libtorch" || backend == "pytorch_aoti" || backend == "torch_aoti") {
+  if (backend == "pytorch" || backend == "pytorch_libtorch" || backend == "pytorch_aoti" ||
+      backend == "torch_aoti") {
     return "torch";
   }
   if (backend == "openvino" || backend == "paddle") return "openvino";
