@@ -6,6 +6,7 @@
 #include "weir/cli/bench_load_flags.h"
 #include "weir/cli/model_flags.h"
 #include "weir/loadgen/sweep.h"
+#include "weir/repository/loader.h"
 #include "weir/repository/settings_file.h"
 
 namespace weir::cli {
@@ -32,7 +33,10 @@ Result<loadgen::Sweep> sweep_of(const SweepFlags& flags) {
     return invalid(
         "a sweep looks for the highest rate, so it takes no --rate and one --concurrency");
   }
-  WEIR_LET(const auto models, locate(flags.model, flags.locate));
+  const Loader loader({}, home());
+  LocateOptions options = flags.locate;
+  options.judge_checkpoint = std::bind_front(&Loader::judge_checkpoint, &loader);
+  WEIR_LET(const auto models, locate(flags.model, options));
   if (models.size() != 1) {
     return invalid("a sweep is of one model, and {} holds {}", quote(flags.model), models.size());
   }
