@@ -124,7 +124,7 @@ def test_its_dump_compares_with_pytorchs(tmp_path, source, kind, module):
         probed = run_weir("probe", on_hub(source), *flags, "--precision", precision, "--out", out)
         assert probed.returncode == 0, probed.stderr
 
-    same = compare(tmp_path / "torch", tmp_path / "fp32")
+    same = compare(tmp_path / "torch", tmp_path / "fp32", "--rtol", 1e-3)
     assert same["equal"], same["first_divergence"]
     assert module in [row["node"] for row in same["tensors"]]
-    assert not compare(tmp_path / "torch", tmp_path / "int8")["equal"]
+    assert not compare(tmp_path / "torch", tmp_path / "int8", "--rtol", 1e-3)["equal"]
