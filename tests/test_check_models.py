@@ -14,9 +14,8 @@ from tests.server import check, run_weir
 pytestmark = pytest.mark.heavy
 
 FORMS = ["dynamo.onnx", "traced.onnx", "script.pt", "openvino.xml"]
-PADDED = ["bert", "xlm-roberta", "mpnet", "distilbert", "modernbert"]
-# Trials find that DeBERTa's states at a request's own masked positions take in the padding.
-UNPADDED = ["deberta-v2", "vit", "resnet"]
+PADDED = ["bert", "xlm-roberta", "mpnet", "distilbert", "deberta-v2", "modernbert"]
+UNPADDED = ["vit", "resnet"]
 ESTIMATORS = ["forest", "boosting", "pipeline", "svm", "perceptron", "bayes", "kmeans"]
 
 
@@ -33,6 +32,8 @@ def test_a_network_is_batched_as_freely_as_it_can_be(exports, name, form):
     found = check(exports / f"{name}-{form}")
     assert found["batching"] == ("padded" if name in PADDED else "same-shape"), found["reason"]
     assert found["node"] is None
+    # DeBERTa's states at a request's own masked positions would take in further padding.
+    assert ("padding of its own" in found["reason"]) == (name == "deberta-v2")
 
 
 @pytest.mark.parametrize("name", [*ESTIMATORS, "neighbours", "tfidf"])

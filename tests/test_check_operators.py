@@ -1,11 +1,11 @@
 """The check's rule for each ONNX operator, against brute force.
 
-Each of ONNX's operator cases is made into models in which one axis varies. Whatever the graph reader
+Each of ONNX's operator cases is made into models in which one axis varies. What the graph reader
 then says of that axis is compared with ONNX Runtime, run on parts of the inputs and on the whole.
 Setting `batching` leaves out Weir's trials, so that they can't hide a wrong rule.
 """
 
-import json
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -14,25 +14,37 @@ import pytest
 import yaml
 from onnx import TensorProto, helper, numpy_helper
 
+from tests import operator_cases, reference
+from tests.backends import with_backends  # noqa: F401
 from tests.graphs import open_session
-from tests.server import run_weir
+from tests.test_check_programs import passed_by_the_graph
 from tests.test_onnx_node_cases import CASES, read_inputs
 
 pytestmark = pytest.mark.heavy
 
 TYPES = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.STRING, TensorProto.BOOL}
 TYPES |= {TensorProto.INT8, TensorProto.UINT8, TensorProto.INT32, TensorProto.INT64}
-CASES_AN_OPERATOR = 12
 
 # No rule vouches for these: they mix by nature, take no tensors of samples, or are left unknown.
 NEVER_BATCHED = set(
-    """AffineGrid Bernoulli CenterCropPad Col2Im ConstantOfShape DynamicQuantizeLinear EyeLike
-    MaxUnpool NegativeLogLikelihoodLoss NonMaxSuppression NonZero RoiAlign ScatterND Shape Size
+    """AffineGrid CausalConvWithState CenterCropPad Col2Im ConstantOfShape DynamicQuantizeLinear
+    DynamicQuantizeLSTM DynamicQuantizeMatMul EyeLike LinearAttention MaxUnpool
+    NegativeLogLikelihoodLoss NonMaxSuppression NonZero OptionalGetElement ScatterND Shape Size
     SoftmaxCrossEntropyLoss StringSplit TensorScatter Unique""".split()  # noqa: SIM905
 )
 
+# These take no tensor of samples, or are the translations' own. Whole graphs test them.
+WITHOUT_A_CASE = {"Range", "ZipMap", "Elementwise", "Invert", "Raise", "Resample"}
+WITHOUT_A_CASE |= {"ResplicedShape", "SqueezeIfOne", "SwapAxes"}
 
-def chosen_cases():
+
+def operators_with_rules():
+    sources = (reference.ROOT / "src/weir/check").glob("rules_*.cc")
+    tables = "".join(source.read_text().partition("kRules")[2] for source in sources)
+    return set(" ".join(re.findall('"(.*?)"', tables)).split())
+
+
+def chosen_cases(most):
     """A spread of each operator's cases, and of those that spell it out in simpler operators."""
     by_operator = defaultdict(list)
     for case in CASES:
@@ -42,9 +54,11 @@ def chosen_cases():
             nodes = model.graph.node
             by_operator[nodes[0].op_type if len(nodes) == 1 else ""].append((case, model))
     for operator, cases in by_operator.items():
-        limit = CASES_AN_OPERATOR * (1 if operator else 8)
+        limit = most * (1 if operator else 8)
         for case, model in cases[:: -(-len(cases) // limit)]:
             yield operator, case.name, model, read_inputs(case, model.graph)
+    for i, (operator, model, inputs) in enumerate(operator_cases.all_cases()):
+        yield operator, f"{operator}{i}", model, inputs
 
 
 def choices_of_axes(inputs):
@@ -150,10 +164,13 @@ def padding_changes_nothing(session, inputs, axes, found):
 
 
 @pytest.mark.parametrize("mode", ["same-shape", "padded"])
-def test_no_rule_vouches_for_an_operator_that_mixes(tmp_path, capsys, mode):
+@pytest.mark.parametrize(("form", "most"), [("onnx", 12), ("openvino", 1)])
+def test_no_rule_vouches_for_an_operator_that_mixes(tmp_path, capsys, mode, form, most):
     padded, models = mode == "padded", {}
-    for operator, case, model, inputs in chosen_cases():
-        if not inputs or (padded and model.opset_import[0].version < 13):
+    for operator, case, model, inputs in chosen_cases(most):
+        # A padded list of sizes would ask for more memory than there is.
+        unfit = operator == "ConstantOfShape" or model.opset_import[0].version < 13
+        if not inputs or (padded and unfit):
             continue
         for i, axes in enumerate(choices_of_axes(inputs)):
             path = tmp_path / f"{case}-{i}.onnx"
@@ -171,22 +188,31 @@ def test_no_rule_vouches_for_an_operator_that_mixes(tmp_path, capsys, mode):
             path.with_suffix(".weir.yaml").write_text(yaml.safe_dump(settings))
             models[path.stem] = (operator, session, inputs, axes)
 
-    result = run_weir("check", tmp_path, "--json")
-    assert result.returncode == 0, result.stderr
+    if form == "openvino":
+        reference.call("convert_to_openvino", folder=tmp_path)
     brute_force = padding_changes_nothing if padded else rows_stay_apart
     wrong, confirmed = [], defaultdict(int)
-    for found in json.loads(result.stdout):
+    for found in passed_by_the_graph(tmp_path):
         operator, session, inputs, axes = models[found["name"]]
-        if found["reason"] == "set in weir.yaml":
-            agreed = brute_force(session, inputs, axes, found)
-            confirmed[operator] += agreed is True
-            wrong += [(found["name"], axes)] * (agreed is False)
+        agreed = brute_force(session, inputs, axes, found)
+        confirmed[operator] += agreed is True
+        wrong += [(found["name"], axes)] * (agreed is False)
     operators = {operator for operator, *_ in models.values()}
     with capsys.disabled():
         print(f"\n{len(models)} models of {len(operators)} operators:", end=" ")
         print(f"{sum(confirmed.values())} found safe, and confirmed")
     assert not wrong
-    if padded:
-        assert all(confirmed[name] for name in ("Add", "Conv", "CumSum", "MatMul", "ReduceSum"))
-    else:
-        assert {name for name in operators if not confirmed[name]} == NEVER_BATCHED
+    assert all(confirmed[name] for name in ("Add", "Conv", "CumSum", "MatMul", "ReduceSum"))
+    if (mode, form) == ("same-shape", "onnx"):
+        assert not {name for name in operators if not confirmed[name]} ^ NEVER_BATCHED
+        assert operators_with_rules() - operators == WITHOUT_A_CASE
+
+
+def test_no_translation_of_torchscript_hides_mixing(tmp_path, capsys):
+    truths = reference.call("script_operators", folder=tmp_path)
+    passed = [truths[each["name"]] for each in passed_by_the_graph(tmp_path)]
+    safe = sum(keeps for *_, keeps in truths.values())
+    with capsys.disabled():
+        print(f"\n{len(truths)} scripts: {safe} are safe, and {len(passed)} found to be")
+    assert not [(expression, mode) for expression, mode, keeps in passed if not keeps]
+    assert len(passed) > safe * 0.8

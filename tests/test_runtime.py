@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from onnxruntime.transformers.float16 import convert_float_to_float16
 
+from examples import minilm
 from tests import graphs
 from tests.graphs import floats
-from tests.server import Server, run_weir
+from tests.server import Server, run_weir, triton_inputs
 
 
 def test_a_pad_never_reads_an_earlier_request(serve, tmp_path):
@@ -57,6 +59,17 @@ def test_a_version_past_the_limit_names_the_limit(tmp_path, ir_version, opset, l
     assert result.returncode == 2
     assert re.search(limit, result.stderr), result.stderr
     assert "onnxruntime_src" not in result.stderr
+
+
+@pytest.mark.heavy
+def test_minilm_converted_to_fp16_loads(serve, tmp_path):
+    path = tmp_path / "m.onnx"
+    onnx.save(convert_float_to_float16(onnx.load(minilm.fetch("onnx/model.onnx"))), path)
+    ids = np.array([[101, 7592, 2088, 102]])
+    request = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+    served = serve(path).triton().infer("m", triton_inputs(request))
+    expected = graphs.solo(path)(request)["last_hidden_state"]
+    np.testing.assert_allclose(served.as_numpy("last_hidden_state"), expected, atol=1e-2)
 
 
 def sockets_of(server):

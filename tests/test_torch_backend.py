@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import zipfile
 
 import numpy as np
 import pytest
@@ -137,10 +138,23 @@ def test_says_what_is_missing(declared, name, settings, reason):
 )
 def test_a_package_is_held_to_what_it_was_compiled_for(declared, x, reason):
     assert check(declared("linear.pt2", inputs={"x": ROWS}))["batching"] == "solo"
-    assert check(declared("linear.pt2", inputs={"x": ROWS}, max_batch=8))["batching"] == "same-shape"
+    assert (
+        check(declared("linear.pt2", inputs={"x": ROWS}, max_batch=8))["batching"] == "same-shape"
+    )
     result = run_weir("check", declared("linear.pt2", inputs={"x": x}, outputs={"y": ROWS}))
     assert result.returncode == 2
     assert reason in result.stderr
+
+
+def test_a_package_without_its_sources_is_refused(declared, files):
+    model = declared("linear.pt2", inputs={"x": ROWS})
+    with zipfile.ZipFile(files / model.name) as whole, zipfile.ZipFile(model, "w") as stripped:
+        for member in whole.infolist():
+            if not member.filename.endswith(".cpp"):
+                stripped.writestr(member.filename, whole.read(member))
+    result = run_weir("check", model)
+    assert result.returncode == 2
+    assert "stripped of its wrapper.cpp" in result.stderr
 
 
 def test_declared_outputs_stand_in_for_a_trial(serve, declared):

@@ -47,10 +47,12 @@ std::vector<std::int64_t> integers_of(const onnx::TensorProto& tensor) {
   const WeirDType dtype = tensor.data_type();
   if (dtype == WEIR_INT64) append_raw<std::int64_t>(tensor.raw_data(), values);
   if (dtype == WEIR_INT32) append_raw<std::int32_t>(tensor.raw_data(), values);
-  if (dtype == WEIR_BOOL || dtype == WEIR_UINT8)
+  if (dtype == WEIR_BOOL || dtype == WEIR_UINT8) {
     append_raw<std::uint8_t>(tensor.raw_data(), values);
-  if (dtype == WEIR_FP16 || dtype == WEIR_BF16)
+  }
+  if (dtype == WEIR_FP16 || dtype == WEIR_BF16) {
     append_raw<std::uint16_t>(tensor.raw_data(), values);
+  }
   return values;
 }
 

@@ -29,8 +29,9 @@ constexpr std::string_view kElementwise =
 
 // These take the same inputs as ONNX's, and need none of their attributes but `axis`.
 constexpr std::string_view kAlike =
-    "Concat ConvertLike:CastLike GatherElements LogSoftmax Range ShapeOf:Shape Softmax Squeeze Tile "
-    "Transpose Unsqueeze MVN:MeanVarianceNormalization NormalizeL2:MeanVarianceNormalization "
+    "Concat ConvertLike:CastLike GatherElements Identity LogSoftmax Range ShapeOf:Shape Softmax "
+    "Squeeze Tile Transpose Unsqueeze MVN:MeanVarianceNormalization "
+    "NormalizeL2:MeanVarianceNormalization "
     "AdaptiveAvgPool:weir.Resample DepthToSpace SpaceToDepth GridSample GroupNormalization "
     "ConvolutionBackpropData:ConvTranspose GroupConvolutionBackpropData:ConvTranspose";
 
@@ -75,7 +76,11 @@ class Attributes final : public ov::AttributeVisitor {
 class Translator {
  public:
   Translator(backend::Translation& out, ov::Node& node, Names inputs, Names outputs)
-      : out_(&out), node_(&node), type_(node.get_type_name()), in_(std::move(inputs)), outputs_(std::move(outputs)) {
+      : out_(&out),
+        node_(&node),
+        type_(node.get_type_name()),
+        in_(std::move(inputs)),
+        outputs_(std::move(outputs)) {
     node.visit_attributes(given_);
   }
 
@@ -87,36 +92,53 @@ class Translator {
   }
 
  private:
-  bool give(const std::string& op_type, const Names& inputs, std::vector<backend::Attribute> attributes = {}) {
+  bool give(const std::string& op_type, const Names& inputs,
+            std::vector<backend::Attribute> attributes = {}) {
     out_->node(op_type, inputs, outputs_, std::move(attributes));
     return true;
   }
 
-  backend::Attribute copied(const std::string& as, const std::string& name) { return ints(as, given_.lists[name]); }
+  backend::Attribute copied(const std::string& as, const std::string& name) {
+    return ints(as, given_.lists[name]);
+  }
 
   [[nodiscard]] Integers constant(std::size_t input) const {
-    const auto value = ov::as_type_ptr<ov::op::v0::Constant>(node_->get_input_node_shared_ptr(input));
+    const auto value =
+        ov::as_type_ptr<ov::op::v0::Constant>(node_->get_input_node_shared_ptr(input));
     if (!value) throw Untranslated();
     return value->cast_vector<std::int64_t>();
   }
 
-  [[nodiscard]] bool is_version(std::string_view opset) const { return node_->get_type_info().version_id == opset; }
+  [[nodiscard]] bool is_version(std::string_view opset) const {
+    return node_->get_type_info().version_id == opset;
+  }
 
   bool simple() {
     if (const auto op = renamed(type_, kElementwise)) return give(*op, in_);
     if (type_ == "MVN" && !is_version("opset6")) return false;
+    if (given_.set("allow_axis_skip")) return false;  // A Squeeze whose rank shows only in a run.
     if (const auto op = renamed(type_, kAlike)) return give(*op, in_, {copied("axis", "axis")});
     if (const auto op = renamed(type_, kReductions)) {
       return give(*op, in_, {copied("keepdims", "keep_dims"), ints("noop_with_empty_axes", {1})});
     }
     if (type_ == "NotEqual") return give("Not", {out_->op("Equal", in_)});
-    if (type_ == "Convert") return give("Cast", in_, {ints("to", {to_dtype(node_->get_output_element_type(0))})});
-    if (type_ == "Clamp") return give("Clip", {in_[0], out_->real(given_.reals["min"]), out_->real(given_.reals["max"])});
-    if (type_ == "Reshape") return give(type_, in_, {ints("allowzero", {given_.set("special_zero") ? 0 : 1})});
+    if (type_ == "Convert") {
+      return give("Cast", in_, {ints("to", {to_dtype(node_->get_output_element_type(0))})});
+    }
+    if (type_ == "Clamp") {
+      return give("Clip",
+                  {in_[0], out_->real(given_.reals["min"]), out_->real(given_.reals["max"])});
+    }
+    if (type_ == "Reshape") {
+      return give(type_, in_, {ints("allowzero", {given_.set("special_zero") ? 0 : 1})});
+    }
     if (type_ == "Broadcast" && in_.size() == 2) return give("Expand", in_);
-    if (type_ == "CumSum" && in_.size() == 2) return give(type_, in_, {copied("reverse", "reverse")});
+    if (type_ == "CumSum" && in_.size() == 2) {
+      return give(type_, in_, {copied("reverse", "reverse")});
+    }
     if (type_ == "MatMul") {
-      return give("com.microsoft.FusedMatMul", in_, {copied("transA", "transpose_a"), copied("transB", "transpose_b")});
+      return give("com.microsoft.FusedMatMul", in_,
+                  {copied("transA", "transpose_a"), copied("transB", "transpose_b")});
     }
     if (type_ == "ScaledDotProductAttention" && in_.size() < 6) {
       in_.resize(4);
@@ -124,17 +146,28 @@ class Translator {
     }
     // A list of slopes goes by channel.
     const bool by_channel = type_ == "PRelu" && node_->get_input_partial_shape(1).rank() == 1;
-    if (by_channel || (type_ == "BatchNormInference" && is_version("opset5"))) return give("BatchNormalization", in_);
+    if (by_channel || (type_ == "BatchNormInference" && is_version("opset5"))) {
+      return give("BatchNormalization", in_);
+    }
     return type_ == "PRelu" && give(type_, in_);
   }
 
   bool cutting() {
-    if (type_ == "Gather" && !given_.set("batch_dims")) return give(type_, {in_[0], in_[1]}, {ints("axis", constant(2))});
-    if (type_ == "GatherND" && is_version("opset8")) return give(type_, in_, {copied("batch_dims", "batch_dims")});
+    if (type_ == "Gather" && !given_.set("batch_dims")) {
+      return give(type_, {in_[0], in_[1]}, {ints("axis", constant(2))});
+    }
+    if (type_ == "GatherND" && is_version("opset8")) {
+      return give(type_, in_, {copied("batch_dims", "batch_dims")});
+    }
     if (type_ == "Split") return give(type_, {in_[0]}, {ints("axis", constant(1))});
-    if (type_ == "VariadicSplit") return give("Split", {in_[0], in_[2]}, {ints("axis", constant(1))});
+    if (type_ == "VariadicSplit") {
+      return give("Split", {in_[0], in_[2]}, {ints("axis", constant(1))});
+    }
     if (type_ == "TopK") return give(type_, in_, {copied("axis", "axis")});
-    if (type_ == "Pad") return give(type_, {in_[0], out_->op("Concat", {in_[1], in_[2]}, {ints("axis", {0})}), in_.size() > 3 ? in_[3] : ""});
+    if (type_ == "Pad") {
+      return give(type_, {in_[0], out_->op("Concat", {in_[1], in_[2]}, {ints("axis", {0})}),
+                          in_.size() > 3 ? in_[3] : ""});
+    }
     if (type_ == "StridedSlice") return strided_slice();
     if (type_ != "Slice") return false;
     in_.resize(5);
@@ -154,13 +187,16 @@ class Translator {
       if (given_.set("new_axis_mask", i)) {
         value = out_->op("Unsqueeze", {value, out_->list({axis++})});
       } else if (given_.set("shrink_axis_mask", i)) {
-        value = out_->op("Gather", {value, out_->op("Gather", {in_[1], out_->integer(entry)})}, {ints("axis", {axis})});
+        value = out_->op("Gather", {value, out_->op("Gather", {in_[1], out_->integer(entry)})},
+                         {ints("axis", {axis})});
       } else {
         const auto bound = [&](const std::string& mask, std::size_t input, std::int64_t open) {
-          return given_.set(mask, i) ? out_->list({open}) : out_->op("Gather", {in_[input], out_->list({entry})});
+          return given_.set(mask, i) ? out_->list({open})
+                                     : out_->op("Gather", {in_[input], out_->list({entry})});
         };
         const bool forwards = strides[i] > 0;
-        value = out_->op("Slice", {value, bound("begin_mask", 1, forwards ? 0 : -1), bound("end_mask", 2, forwards ? INT64_MAX : INT64_MIN),
+        value = out_->op("Slice", {value, bound("begin_mask", 1, forwards ? 0 : -1),
+                                   bound("end_mask", 2, forwards ? INT64_MAX : INT64_MIN),
                                    out_->list({axis++}), out_->list({strides[i]})});
       }
     }
@@ -169,16 +205,20 @@ class Translator {
 
   bool sliding() {
     if (type_ == "Interpolate" && !is_version("opset1")) return interpolate();
-    const auto op = renamed(type_, "Convolution:Conv GroupConvolution:Conv MaxPool AvgPool:AveragePool");
+    const auto op =
+        renamed(type_, "Convolution:Conv GroupConvolution:Conv MaxPool AvgPool:AveragePool");
     if (!op) return false;
     if (type_ == "GroupConvolution") {
-      in_[1] = out_->op("Reshape", {in_[1], out_->op("weir.ResplicedShape", {in_[1]}, {ints("axes", {0, 1})})});
+      in_[1] = out_->op(
+          "Reshape", {in_[1], out_->op("weir.ResplicedShape", {in_[1]}, {ints("axes", {0, 1})})});
     }
     Integers pads = given_.lists["pads_begin"];
     pads.insert(pads.end(), given_.lists["pads_end"].begin(), given_.lists["pads_end"].end());
     const std::string& padding = given_.texts["auto_pad"];
     return give(*op, in_,
-                {copied("strides", "strides"), copied("dilations", "dilations"), copied("kernel_shape", "kernel"),
+                {copied("strides", "strides"),
+                 copied("dilations", "dilations"),
+                 copied("kernel_shape", "kernel"),
                  ints("pads", padding == "valid" ? Integers() : pads),
                  ints("ceil_mode", {given_.texts["rounding_type"].starts_with("ceil") ? 1 : 0}),
                  {"auto_pad", {}, {padding.starts_with("same") ? "SAME_UPPER" : "NOTSET"}}});
@@ -187,13 +227,16 @@ class Translator {
   bool interpolate() {
     const std::size_t axes = is_version("opset4") ? 3 : 2;
     const auto nonzero = [](std::int64_t pad) { return pad != 0; };
-    if (std::ranges::any_of(given_.lists["pads_begin"], nonzero) || std::ranges::any_of(given_.lists["pads_end"], nonzero)) {
+    if (std::ranges::any_of(given_.lists["pads_begin"], nonzero) ||
+        std::ranges::any_of(given_.lists["pads_end"], nonzero)) {
       return false;
     }
     const bool sized = given_.texts["shape_calculation_mode"] == "sizes";
-    return give("Resize", sized ? Names{in_[0], "", "", in_[1]} : Names{in_[0], "", in_[axes - 1]},
-                {ints("axes", in_.size() > axes ? constant(axes) : Integers()),
-                 {"coordinate_transformation_mode", {}, {given_.texts["coordinate_transformation_mode"]}}});
+    return give(
+        "Resize", sized ? Names{in_[0], "", "", in_[1]} : Names{in_[0], "", in_[axes - 1]},
+        {ints("axes", in_.size() > axes ? constant(axes) : Integers()),
+         {"mode", {}, {given_.texts["mode"]}},
+         {"coordinate_transformation_mode", {}, {given_.texts["coordinate_transformation_mode"]}}});
   }
 
   backend::Translation* out_;
@@ -234,7 +277,9 @@ void describe_graph(const Model& model, const WeirGraphSink& sink) {
     }
     Names inputs;
     Names outputs;
-    for (const ov::Output<ov::Node>& input : node->input_values()) inputs.push_back(names.at(input));
+    for (const ov::Output<ov::Node>& input : node->input_values()) {
+      inputs.push_back(names.at(input));
+    }
     for (const ov::Output<ov::Node>& output : node->outputs()) {
       outputs.push_back(names[output] = out.fresh());
       out.writer.value(spec_of(output, outputs.back()));
@@ -243,7 +288,8 @@ void describe_graph(const Model& model, const WeirGraphSink& sink) {
     Translator(out, *node, std::move(inputs), std::move(outputs)).run();
   }
   for (std::size_t i = 0; i < model.outputs.names.size(); ++i) {
-    out.node("Identity", {names.at(model.graph->get_results()[i]->input_value(0))}, {model.outputs.names[i]});
+    out.node("Identity", {names.at(model.graph->get_results()[i]->input_value(0))},
+             {model.outputs.names[i]});
   }
 }
 

@@ -1,11 +1,13 @@
 #include "model.h"
 
+#include <algorithm>
+#include <openvino/op/if.hpp>
 #include <openvino/runtime/core.hpp>
 #include <span>
 #include <string>
 
 #include "describe.h"
-#include "index_guards.h"
+#include "guards.h"
 #include "read.h"
 #include "types.h"
 
@@ -37,7 +39,10 @@ std::string name_of(const ov::Output<ov::Node>& port, const std::string& otherwi
 
 void add_ports(const ov::OutputVector& tensors, const std::string& side, backend::Ports& ports) {
   for (const ov::Output<ov::Node>& tensor : tensors) {
-    backend::Spec spec = spec_of(tensor, name_of(tensor, tensors.size() == 1 ? side : side + "_" + std::to_string(ports.specs.size())));
+    backend::Spec spec =
+        spec_of(tensor, name_of(tensor, tensors.size() == 1
+                                            ? side
+                                            : side + "_" + std::to_string(ports.specs.size())));
     if (spec.dtype == WEIR_DTYPE_UNKNOWN) {
       fail(WEIR_UNSUPPORTED, side, " '", spec.name, "' is ", tensor.get_element_type(),
            ", which this backend does not carry");
@@ -69,7 +74,7 @@ Model::Model(const WeirHost&, const WeirLoadOptions& options) {
   }
   read_signature();
   const std::shared_ptr<ov::Model> served = graph->clone();
-  guarded = guard_indices(*served);
+  guarded = add_guards(*served);
   compiled = compile(served, options.workers, options.threads);
 }
 
@@ -89,6 +94,31 @@ void Model::read_signature() {
   signature = backend::signature_of(inputs, outputs, backend::kCpu);
 }
 
+// After a Reshape has failed, OpenVINO may pass the same shapes by reusing its last good ones.
+void Worker::check_shapes(const std::vector<ov::Shape>& shapes) {
+  constexpr std::size_t kMostRemembered = 4096;
+  if (!model_->has_failed || fitting_.contains(shapes)) return;
+  // The shapes need not fit a branch that is not taken.
+  const auto branches = [](const auto& node) { return ov::is_type<ov::op::v8::If>(node); };
+  if (std::ranges::any_of(model_->graph->get_ops(), branches)) return;
+  const std::shared_ptr<ov::Model> copy = model_->graph->clone();
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    copy->get_parameters()[i]->set_partial_shape(shapes[i]);
+  }
+  copy->validate_nodes_and_infer_types();
+  if (fitting_.size() == kMostRemembered) fitting_.clear();
+  fitting_.insert(shapes);
+}
+
+// On one thread, InferRequest::infer() drops errors, and leaves the last request's outputs.
+void Worker::infer() try {
+  request_.start_async();
+  request_.wait();
+} catch (const std::exception&) {
+  model_->has_failed = true;
+  throw;
+}
+
 // Both ways are copies: the runtime reuses its outputs, and may work in place on its inputs.
 void Worker::run(const WeirRun& run) {
   const auto copy_of = [](const ov::Tensor& tensor) {
@@ -97,19 +127,22 @@ void Worker::run(const WeirRun& run) {
     return copy;
   };
   backend::complete(run, [&](backend::TensorList& outputs) {
+    std::vector<ov::Shape> shapes;
     for (std::size_t i = 0; i < model_->signature.input_count; ++i) {
       const WeirTensor& input = *run.inputs[i];
-      const ov::Shape shape(input.shape, input.shape + input.rank);
-      const ov::Tensor copy = copy_of({model_->compiled.input(i).get_element_type(), shape, input.data});
+      const ov::Shape& shape = shapes.emplace_back(input.shape, input.shape + input.rank);
+      const ov::Tensor copy =
+          copy_of({model_->compiled.input(i).get_element_type(), shape, input.data});
       refuse_wide<std::int64_t>(copy, model_->inputs.names[i]);
       refuse_wide<std::uint64_t>(copy, model_->inputs.names[i]);
       request_.set_input_tensor(i, copy);
     }
-    request_.infer();
+    check_shapes(shapes);
+    infer();
     for (std::size_t i = 0; i < model_->guarded.size(); ++i) {
       const ov::Tensor flags = request_.get_output_tensor(model_->signature.output_count);
       if (flags.data<const std::int64_t>()[i] == 0) continue;
-      fail(WEIR_INVALID, "an index is out of range at node '", model_->guarded[i], "'");
+      fail(WEIR_INVALID, model_->guarded[i]);
     }
     if (model_->taps) model_->taps->report(request_);
     for (std::size_t i = 0; i < model_->signature.output_count; ++i) {

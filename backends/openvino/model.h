@@ -2,9 +2,11 @@
 
 #include <weir/backend.h>
 
+#include <atomic>
 #include <memory>
 #include <openvino/runtime/compiled_model.hpp>
 #include <optional>
+#include <set>
 
 #include "../support/spec.h"
 #include "taps.h"
@@ -22,12 +24,13 @@ struct Model {
   void describe(const WeirGraphSink& sink) const;
 
   std::shared_ptr<ov::Model> graph;
-  std::vector<std::string> guarded;  // See guard_indices().
+  std::vector<std::string> guarded;  // See add_guards().
   std::optional<Taps> taps;
   ov::CompiledModel compiled;
   backend::Ports inputs;
   backend::Ports outputs;
   WeirSignature signature{};
+  std::atomic<bool> has_failed = false;
 
  private:
   void read_signature();
@@ -41,8 +44,12 @@ class Worker {
   void run(const WeirRun& run);
 
  private:
-  const Model* model_;
+  void check_shapes(const std::vector<ov::Shape>& shapes);
+  void infer();
+
+  Model* model_;
   ov::InferRequest request_;
+  std::set<std::vector<ov::Shape>> fitting_;
 };
 
 }  // namespace weir::openvino

@@ -55,7 +55,8 @@ class ScriptReader {
 
   Held::Ref define(const jit::Value* value, std::string name) {
     const bool tensor = value->type()->cast<c10::TensorType>() != nullptr;
-    return values[value] = std::make_shared<Held>(Held{.name = std::move(name), .block = value->node()->owningBlock(), .tensor = tensor});
+    return values[value] = std::make_shared<Held>(Held{
+               .name = std::move(name), .block = value->node()->owningBlock(), .tensor = tensor});
   }
 
   void read_block(const jit::Block& block) {
@@ -79,14 +80,17 @@ class ScriptReader {
     if (node.outputs().size() != 1) return false;
     const jit::Value* result = node.output();
     if (op == "Constant" || op == "Uninitialized") {
-      values[result] = hold(op == "Constant" ? jit::toIValue(result).value_or(c10::IValue()) : c10::IValue());
+      values[result] =
+          hold(op == "Constant" ? jit::toIValue(result).value_or(c10::IValue()) : c10::IValue());
     } else if (const auto owner = op == "GetAttr" ? operands[0]->constant : std::nullopt) {
       values[result] = hold(owner->toObjectRef().getAttr(node.s(c10::attr::name)));
     } else if (op == "ListConstruct" || op == "TupleConstruct") {
       define(result, "")->items = operands;
       const auto tuple = result->type()->cast<c10::TupleType>();
       if (!tuple || !tuple->schema()) return true;
-      for (const auto& field : tuple->schema()->arguments()) values[result]->keys.push_back(field.name());
+      for (const auto& field : tuple->schema()->arguments()) {
+        values[result]->keys.push_back(field.name());
+      }
     } else if (op == "DictConstruct") {
       const Held::Ref dictionary = define(result, "");
       Refs& items = dictionary->items.emplace();
@@ -95,7 +99,8 @@ class ScriptReader {
         dictionary->keys.push_back(key && key->isString() ? key->toStringRef() : "");
         items.push_back(operands[i + 1]);
       }
-    } else if ((op == "__is__" || op == "__isnot__") && is_none(*operands[1]) && (operands[0]->constant || operands[0]->tensor)) {
+    } else if ((op == "__is__" || op == "__isnot__") && is_none(*operands[1]) &&
+               (operands[0]->constant || operands[0]->tensor)) {
       values[result] = hold(is_none(*operands[0]) == (op == "__is__"));
     } else {
       return false;
@@ -114,12 +119,15 @@ class ScriptReader {
       for (std::size_t i = 0; i < items->size(); ++i) values[node.output(i)] = (*items)[i];
       return true;
     }
-    const auto key = op == "__getitem__" || op == "TupleIndex" ? operands[1]->constant : std::nullopt;
+    const auto key =
+        op == "__getitem__" || op == "TupleIndex" ? operands[1]->constant : std::nullopt;
     if (!key) return false;
     const Names& keys = operands[0]->keys;
     std::int64_t at = -1;
     if (key->isString()) at = std::ranges::find(keys, key->toStringRef()) - keys.begin();
-    if (key->isInt() && !node.input(0)->type()->cast<c10::DictType>()) at = key->toInt() + (key->toInt() < 0 ? std::ssize(*items) : 0);
+    if (key->isInt() && !node.input(0)->type()->cast<c10::DictType>()) {
+      at = key->toInt() + (key->toInt() < 0 ? std::ssize(*items) : 0);
+    }
     if (at < 0 || at >= std::ssize(*items)) return false;
     values[node.output()] = (*items)[static_cast<std::size_t>(at)];
     return true;
@@ -130,10 +138,13 @@ class ScriptReader {
     const auto cut = pieces_.find(list.get());
     if (cut == pieces_.end() && node.input(0)->type()->str() != "int[]") return false;
     if (cut != pieces_.end() && list->name != cut->second.list) return false;
-    const auto [op, whole, sizes, axis, _] = cut != pieces_.end() ? cut->second : Pieces{"unbind", list->name};
+    const auto [op, whole, sizes, axis, _] =
+        cut != pieces_.end() ? cut->second : Pieces{"unbind", list->name};
     Names names;
     for (const jit::Value* result : node.outputs()) {
-      names.push_back(op == "unbind" ? out.op("Gather", {whole, out.integer(std::ssize(names))}, {backend::ints("axis", {axis})}) : out.fresh());
+      names.push_back(op == "unbind" ? out.op("Gather", {whole, out.integer(std::ssize(names))},
+                                              {backend::ints("axis", {axis})})
+                                     : out.fresh());
       share_memory(define(result, names.back()), {list});
     }
     if (op != "unbind") out.node("Split", {whole, sizes}, names, {backend::ints("axis", {axis})});
@@ -144,14 +155,16 @@ class ScriptReader {
     const auto axis = operands.empty() ? std::nullopt : operands.back()->constant;
     const bool listed = (op == "split" || op == "split_with_sizes") && operands[1]->items;
     if ((op != "unbind" && op != "chunk" && !listed) || !axis || !axis->isInt()) return;
-    pieces_[&list] = {op, name_of(*operands[0], out), listed ? name_of(*operands[1], out) : "", axis->toInt(), list.name};
+    pieces_[&list] = {op, name_of(*operands[0], out), listed ? name_of(*operands[1], out) : "",
+                      axis->toInt(), list.name};
   }
 
   void read_operator(const jit::Node& node, const std::string& op, const Refs& operands) {
     const c10::FunctionSchema* schema = node.maybeSchema();
     const bool in_place = op.ends_with('_') && !op.ends_with("__");
     const Names results = translate(node, in_place ? op.substr(0, op.size() - 1) : op, operands);
-    for (std::size_t i = 0; schema != nullptr && i < std::min(operands.size(), schema->arguments().size()); ++i) {
+    for (std::size_t i = 0;
+         schema != nullptr && i < std::min(operands.size(), schema->arguments().size()); ++i) {
       const auto* alias = schema->arguments()[i].alias_info();
       if (alias == nullptr || !alias->isWrite()) continue;
       overwrite(operands[i], node);
@@ -161,11 +174,15 @@ class ScriptReader {
       return;
     }
     // Dropout and type_as may return their operand, though their schemas don't say so.
-    const bool views = schema == nullptr || op.ends_with("dropout") || op == "type_as" || op == "unchecked_cast" ||
-                       std::ranges::any_of(schema->returns(), [](auto& each) { return each.alias_info() != nullptr; });
+    const bool views = schema == nullptr || op.ends_with("dropout") || op == "type_as" ||
+                       op == "unchecked_cast" ||
+                       std::ranges::any_of(schema->returns(),
+                                           [](auto& each) { return each.alias_info() != nullptr; });
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Held::Ref result = define(node.output(i), results[i]);
-      if (views) share_memory(result, schema != nullptr && !operands.empty() ? Refs{operands[0]} : operands);
+      if (views) {
+        share_memory(result, schema != nullptr && !operands.empty() ? Refs{operands[0]} : operands);
+      }
       note_pieces(op, operands, *result);
     }
   }
@@ -173,7 +190,9 @@ class ScriptReader {
   Names translate(const jit::Node& node, const std::string& op, const Refs& operands) {
     const bool own = node.kind().is_aten() || node.kind().is_prim();
     try {
-      if (own && node.outputs().size() == 1 && !operands.empty()) return {translate_aten(op, node, operands, out)};
+      if (own && node.outputs().size() == 1 && !operands.empty()) {
+        return {translate_aten(op, node, operands, out)};
+      }
     } catch (const backend::Untranslated&) {  // NOLINT(bugprone-empty-catch): it is unknown, then.
     }
     Names inputs;
@@ -189,12 +208,15 @@ class ScriptReader {
   // From here on, nothing is known of it, nor of what shares its memory.
   void overwrite(const Held::Ref& target, const jit::Node& by) {
     if (!target->aliases) share_memory(target, {});
-    const std::string unknown = out.op(std::string("aten.") + by.kind().toUnqualString(), {out.fresh()});
+    const std::string unknown =
+        out.op(std::string("aten.") + by.kind().toUnqualString(), {out.fresh()});
     for (const auto& each : *target->aliases) {
       const Held::Ref alias = each.lock();
       if (!alias) continue;
       if (alias->state) fail(WEIR_UNSUPPORTED, "it changes its own state");
-      if (alias->block != by.owningBlock()) fail(WEIR_UNSUPPORTED, "a branch or a loop changes an outer value in place");
+      if (alias->block != by.owningBlock()) {
+        fail(WEIR_UNSUPPORTED, "a branch or a loop changes an outer value in place");
+      }
       alias->name = unknown;
       alias->items.reset();
     }
@@ -202,13 +224,16 @@ class ScriptReader {
 
   void read_control(const jit::Node& node, const Refs& operands) {
     const bool loops = node.kind() == c10::prim::Loop;
-    if (!loops && node.kind() != c10::prim::If) fail(WEIR_UNSUPPORTED, "it holds a ", node.kind().toQualString());
+    if (!loops && node.kind() != c10::prim::If) {
+      fail(WEIR_UNSUPPORTED, "it holds a ", node.kind().toQualString());
+    }
     const auto settled = loops ? std::nullopt : operands[0]->constant;
     Names inputs;
     Names results(node.outputs().size());
     for (const Held::Ref& operand : operands) inputs.push_back(name_of(*operand, out));
     for (std::string& result : results) result = out.fresh();
-    const std::int64_t outer = std::exchange(out.parent, out.node(loops ? "Loop" : "If", inputs, results));
+    const std::int64_t outer =
+        std::exchange(out.parent, out.node(loops ? "Loop" : "If", inputs, results));
     Refs sources = operands;
     for (const jit::Block* block : node.blocks()) {
       const char* const branch = block == node.blocks()[0] ? "then_branch" : "else_branch";
@@ -217,7 +242,9 @@ class ScriptReader {
       for (const jit::Value* result : block->outputs()) sources.push_back(values.at(result));
     }
     out.parent = outer;
-    for (std::size_t i = 0; i < results.size(); ++i) share_memory(define(node.output(i), results[i]), sources);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      share_memory(define(node.output(i), results[i]), sources);
+    }
   }
 
   void read_body(const jit::Block& block, const std::string& role, const Refs& operands) {
@@ -270,7 +297,8 @@ void describe_script(const jit::Module& module, const std::vector<Argument>& arg
   ScriptReader reader(inline_calls(*graph), sink);
   reader.values[graph->inputs()[0]] = hold(module._ivalue());
   const auto input = [&](const std::string& name) {
-    return std::make_shared<Held>(Held{.name = reader.out.op("Identity", {name}), .block = graph->block(), .tensor = true});
+    return std::make_shared<Held>(
+        Held{.name = reader.out.op("Identity", {name}), .block = graph->block(), .tensor = true});
   };
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const auto& [inputs, dictionary, otherwise] = arguments[i];

@@ -93,7 +93,8 @@ Names with_default_names(Names names) {
   return names;
 }
 
-Specs infer_outputs(Executor& executor, const Specs& inputs, const Specs& declared, const Names& paths) {
+Specs infer_outputs(Executor& executor, const Specs& inputs, const Specs& declared,
+                    const Names& paths) {
   std::string failure;
   std::optional<Specs> seen = observe(executor, inputs, failure);
   if (!seen) {

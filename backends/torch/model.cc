@@ -83,7 +83,8 @@ Model::Model(const WeirHost&, const WeirLoadOptions& options)
 
   const c10::InferenceMode no_gradients;
   const auto outputs = read_specs(declared.outputs, declared.output_count);
-  for (backend::Spec& output : infer_outputs(*make_executor(), inputs, outputs, program_->result_paths())) {
+  for (backend::Spec& output :
+       infer_outputs(*make_executor(), inputs, outputs, program_->result_paths())) {
     output_names_.push_back(output.name);
     outputs_.add(std::move(output));
   }
@@ -125,7 +126,8 @@ void Model::run(Executor& executor, const WeirTensor* const* inputs,
     borrowed.push_back(borrow(*input));
   }
   const Outputs made = executor.run(borrowed);
-  const auto places = places_of(output_names_, with_default_names(made.names), "output", program_->result_paths());
+  const auto places =
+      places_of(output_names_, with_default_names(made.names), "output", program_->result_paths());
   for (std::size_t i = 0; i < places.size(); ++i) {
     const at::Tensor& output = made.tensors[places[i]];
     if (to_dtype(output.scalar_type()) != outputs_.specs[i]->dtype) {

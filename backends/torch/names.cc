@@ -93,7 +93,8 @@ Names names_of(const Specs& specs) {
   return names;
 }
 
-void warn_of_guesses(const Names& given, const Names& own, const std::vector<std::size_t>& places, const Names& paths) {
+void warn_of_guesses(const Names& given, const Names& own, const std::vector<std::size_t>& places,
+                     const Names& paths) {
   Names guessed;
   Names taken;
   for (std::size_t i = 0; i < given.size(); ++i) {
@@ -116,7 +117,8 @@ void ask_for_input(const Names& own, std::size_t place) {
                 ": {datatype: FP32, shape: [-1, 8]}}; number ", place + 1, " is missing");
 }
 
-std::vector<std::size_t> places_of(const Names& given, const Names& own, const char* side, const Names& paths) {
+std::vector<std::size_t> places_of(const Names& given, const Names& own, const char* side,
+                                   const Names& paths) {
   std::vector<bool> taken(own.size());
   std::vector<std::size_t> places(given.size());
   for (const bool claiming : {true, false}) {
@@ -126,7 +128,8 @@ std::vector<std::size_t> places_of(const Names& given, const Names& own, const c
       places[i] = claimed.value_or(std::find(taken.begin(), taken.end(), false) - taken.begin());
       if (places[i] >= own.size() || taken[places[i]]) {
         backend::fail(WEIR_INVALID, "there is no place for the declared ", side, " '", given[i],
-                      "': the model's ", side, "s are ", listed(own), paths.empty() ? "" : ", or by path " + listed(paths));
+                      "': the model's ", side, "s are ", listed(own),
+                      paths.empty() ? "" : ", or by path " + listed(paths));
       }
       taken[places[i]] = true;
     }
@@ -144,7 +147,8 @@ Names leaves_of(const std::string& tree) {
 Names input_paths(const std::string& tree) {
   Names paths;
   for (const Leaf& leaf : walk(tree)) {
-    paths.push_back((leaf.path.starts_with("[0]") ? "ARGS" : "KWARGS") + leaf.path.substr(leaf.path.find(']') + 1));
+    paths.push_back((leaf.path.starts_with("[0]") ? "ARGS" : "KWARGS") +
+                    leaf.path.substr(leaf.path.find(']') + 1));
   }
   return paths;
 }

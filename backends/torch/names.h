@@ -21,7 +21,8 @@ std::vector<std::size_t> places_of(const Names& given, const Names& own, const c
                                    const Names& paths = {});
 
 // Logs where inputs went by their order alone, if that could have swapped two.
-void warn_of_guesses(const Names& given, const Names& own, const std::vector<std::size_t>& places, const Names& paths = {});
+void warn_of_guesses(const Names& given, const Names& own, const std::vector<std::size_t>& places,
+                     const Names& paths = {});
 
 // Throws, with how to declare the input at `place`.
 [[noreturn]] void ask_for_input(const Names& own, std::size_t place);

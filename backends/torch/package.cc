@@ -23,7 +23,6 @@ void check_device(const std::string& path, at::Device device) {
        made_for, ", or compile it again");
 }
 
-// Empty if the package was stripped of its sources.
 std::string wrapper_source(const std::string& path) {
   caffe2::serialize::PyTorchStreamReader archive(path);
   for (const std::string& record : archive.getAllRecords()) {
@@ -33,7 +32,9 @@ std::string wrapper_source(const std::string& path) {
     const auto [bytes, size] = archive.getRecord(record);
     return {static_cast<const char*>(bytes.get()), size};
   }
-  return "";
+  // Its kernels check nothing, and would read past the end of an input of another type or size.
+  fail(WEIR_UNSUPPORTED, "the package was stripped of its wrapper.cpp, which says what inputs it ",
+       "takes; serve it as aoti_compile_and_package wrote it");
 }
 
 class Package final : public Program {

@@ -17,7 +17,7 @@ namespace weir::libtorch {
 struct Held {
   using Ref = std::shared_ptr<Held>;
 
-  std::string name;                    // Of the tensor, number or list of numbers.
+  std::string name;  // Of the tensor, number or list of numbers.
   std::optional<c10::IValue> constant;
   std::optional<std::vector<Ref>> items;  // Of a list, a tuple or a dictionary.
   Names keys;                             // Of a dictionary or a named tuple.

@@ -16,7 +16,9 @@ def main(folder):
         except RuntimeError:
             continue
         else:
-            openvino.save_model(model, path.with_suffix(".xml"), compress_to_fp16=False)
+            # An input that is also an output loses its name.
+            if not any(a.names & b.names for a in model.inputs for b in model.outputs):
+                openvino.save_model(model, path.with_suffix(".xml"), compress_to_fp16=False)
         finally:
             path.unlink()
 

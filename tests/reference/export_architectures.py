@@ -68,9 +68,14 @@ def export(module, example, axes, file):
 
 def export_networks(folder):
     ids = torch.randint(2, 99, (3, 9))
-    text = {"input_ids": ids, "attention_mask": (torch.arange(9) < torch.tensor([[9], [5], [7]])) * 1}
+    text = {
+        "input_ids": ids,
+        "attention_mask": (torch.arange(9) < torch.tensor([[9], [5], [7]])) * 1,
+    }
     for name, sizes in ENCODERS.items():
-        network = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(name, **sizes))
+        network = transformers.AutoModel.from_config(
+            transformers.AutoConfig.for_model(name, **sizes)
+        )
         export(Text(network).eval(), text, {0: "batch", 1: "length"}, folder / name)
     for name, sizes in VISION.items():
         config = transformers.AutoConfig.for_model(name, **sizes)
@@ -82,8 +87,19 @@ def export_networks(folder):
 def export_estimators(folder):
     from skl2onnx import to_onnx
     from skl2onnx.common.data_types import StringTensorType
-    from sklearn import cluster, compose, decomposition, ensemble, impute, linear_model
-    from sklearn import naive_bayes, neighbors, neural_network, preprocessing, svm
+    from sklearn import (
+        cluster,
+        compose,
+        decomposition,
+        ensemble,
+        impute,
+        linear_model,
+        naive_bayes,
+        neighbors,
+        neural_network,
+        preprocessing,
+        svm,
+    )
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline
 

@@ -140,8 +140,9 @@ class Checker {
     Verdict verdict{mode, "set in weir.yaml"};
     std::optional<Mixer> mixer = read_graph(contract);
     for (std::size_t length = 0; length < kMaxLengths && graph_ && !mixer; ++length) {
-      if (contract.paddable[length])
+      if (contract.paddable[length]) {
         mixer = follow_padding(*graph_, contract, *hints_, length).mixer;
+      }
     }
     if (mode != Mode::solo && stray) {
       // Sharing such an output would hand every request what was computed from the others.

@@ -40,8 +40,9 @@ class Idiom {
     if (!node_->domain.empty()) return std::nullopt;
     const auto upper = at(0, Stage::upper);
     const auto lower = at(1, Stage::lower);
-    if (node_->op_type == "Sub" && upper && lower && upper->source == lower->source)
+    if (node_->op_type == "Sub" && upper && lower && upper->source == lower->source) {
       return upper->dims;
+    }
     const auto words = at(0, Stage::tokens);
     const auto pool = node_->texts.find("pool_strings");
     if (node_->op_type != "TfIdfVectorizer" || !words || pool == node_->texts.end() ||

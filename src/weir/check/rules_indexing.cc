@@ -39,8 +39,9 @@ bool cut_to_length(Step& step, const Dim& table, const Cut& cut) {
   const auto rows = (table.size - cut.start).number();
   const Sizes& lengths = step.pass.lengths;
   const auto length = std::ranges::find(lengths, cut.end - cut.start);
-  if (!rows || cut.stride != 1 || !(cut.start.number() >= 0) || length == lengths.end())
+  if (!rows || cut.stride != 1 || !(cut.start.number() >= 0) || length == lengths.end()) {
     return false;
+  }
   const auto which = static_cast<std::size_t>(length - lengths.begin());
   std::int64_t& most = step.pass.positions.try_emplace(which, *rows).first->second;
   most = std::min(most, *rows);

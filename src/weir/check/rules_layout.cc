@@ -18,8 +18,9 @@ void shape(Step& step) {
         std::clamp<std::int64_t>(given < 0 ? given + rank : given, 0, rank));
   };
   Sizes sizes;
-  for (std::size_t i = bound("start", 0); i < bound("end", rank); ++i)
+  for (std::size_t i = bound("start", 0); i < bound("end", rank); ++i) {
     sizes.push_back(dims[i].size);
+  }
   step.give({.dims = Dims{{std::ssize(sizes)}}, .content = sizes});
 }
 
@@ -118,8 +119,9 @@ void reshape(Step& step) {
   const Traced& from = step.data(0);
   Sizes sizes = step.sizes(1);
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] == 0 && step.node.attribute("allowzero", 0) == 0)
+    if (sizes[i] == 0 && step.node.attribute("allowzero", 0) == 0) {
       sizes[i] = from.shape().at(i).size;
+    }
     if (sizes[i] != -1 && !sizes[i].at_least(0)) sizes[i] = Size::result_of("size", {sizes[i]});
   }
   if (const auto open = std::ranges::find(sizes, Size(-1)); open != sizes.end()) {
@@ -193,6 +195,7 @@ void transpose(Step& step) {
 // Lists of sizes are joined, and stacked indices remembered.
 void concat_elements(Step& step, std::size_t axis, Traced& result) {
   std::vector<Traced> parts;
+  parts.reserve(step.node.inputs.size());
   for (std::size_t i = 0; i < step.node.inputs.size(); ++i) parts.push_back(step.data(i));
   const auto listed = [](const Traced& part) { return part.content.has_value(); };
   const auto listable = [&](const Traced& part) { return part.content || part.steady(); };
@@ -253,8 +256,9 @@ void split(Step& step) {
     // OpenVINO writes -1 for the rest.
     if (!dims[axis].size.at_least(0)) dims[axis] = step.unrelated(axis, i);
     Traced part = from.moved(dims);
-    if (const auto at = start.number())
+    if (const auto at = start.number()) {
       part.content = view_of(from, dims, strides, *at * strides[axis]);
+    }
     start = start + dims[axis].size;
     step.give(std::move(part), i);
   }

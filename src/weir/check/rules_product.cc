@@ -120,8 +120,9 @@ void einsum(Step& step) {
     if (!std::ranges::contains(kept, label)) contract(step, dims);
   }
   Dims result;
-  for (const int label : kept)
+  for (const int label : kept) {
     result.push_back(std::ranges::fold_left(axes.at(label), Dim{1}, meet));
+  }
   step.give(std::move(result));
 }
 

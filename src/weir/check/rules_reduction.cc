@@ -116,8 +116,9 @@ void add_and_normalize(Step& step) {
 
 void keep_shape_across(Step& step, const Integers& axes) {
   const Dims dims = bare(step.data(0).shape());
-  for (const std::int64_t axis : axes)
+  for (const std::int64_t axis : axes) {
     require(!dims[axis_in(dims.size(), axis)].lane, kWorksAcross);
+  }
   step.give(dims);
 }
 

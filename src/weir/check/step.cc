@@ -197,9 +197,8 @@ Traced Step::refused(std::size_t output, std::string_view action) const {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     if (!has(i) || inputs_[i]->steady()) continue;
     const bool excused = uses_[i] == Use::look && inputs_[i]->dims;
-    const bool blamed =
-        inputs_[i]->fault && (inputs_[i]->fault->node != nullptr || action != kNotKnown);
-    if (blamed && !excused) return {.fault = inputs_[i]->fault};
+    const std::optional<Fault>& own = inputs_[i]->fault;
+    if (own && !excused && (own->node != nullptr || action != kNotKnown)) return {.fault = own};
     fault = {&node, std::string(action)};
   }
   if (fault) return {.fault = fault};

@@ -31,8 +31,9 @@ std::optional<std::pair<std::size_t, Lane>> find_lane(std::span<const Dim> from,
 std::optional<std::size_t> find_twin(std::span<const Dim> from, std::size_t axis,
                                      std::span<const Dim> to) {
   for (std::size_t i = 0; i < to.size(); ++i) {
-    if (to[i].size == from[axis].size && product(to.first(i)) == product(from.first(axis)))
+    if (to[i].size == from[axis].size && product(to.first(i)) == product(from.first(axis))) {
       return i;
+    }
   }
   return std::nullopt;
 }

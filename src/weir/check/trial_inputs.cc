@@ -239,8 +239,9 @@ std::vector<double> TrialInputs::from_sample(std::size_t input, const Shape& sha
   const Tensor sample = samples_[input].value_or(Tensor());
   const std::vector<double> given = to_doubles(sample);
   std::vector<double> values;
-  for (const std::size_t source : tile(input, sample.shape(), shape))
+  for (const std::size_t source : tile(input, sample.shape(), shape)) {
     values.push_back(given[source]);
+  }
   const bool shuffled =
       flavor == Flavor::positive ||
       (flavor != Flavor::ordinary && (!is_floating(layout.spec.dtype) || uses_[input].steers));

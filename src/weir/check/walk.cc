@@ -27,7 +27,7 @@ class Walker {
     const std::vector<Node>& nodes = pass.graph->nodes;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       if (nodes[i].body || !nodes[i].parent) members_[nodes[i].body].push_back(i);
-      if (nodes[i].parent) holders_[*nodes[i].parent];
+      if (const auto parent = nodes[i].parent) holders_[*parent];
     }
     for (std::size_t i = 0; i < pass.graph->bodies.size(); ++i) {
       holders_[pass.graph->bodies[i].holder][pass.graph->bodies[i].name] = i;
@@ -60,8 +60,9 @@ class Walker {
     require(node.domain.empty() && among(node.op_type, "If Loop Scan"));
     const Values results =
         node.op_type == "If" ? branch(node, bodies) : repeat(node, bodies.at("body"));
-    for (std::size_t i = 0; i < node.outputs.size(); ++i)
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       pass_->values[node.outputs[i]] = results.at(i);
+    }
   } catch (const Refusal& refusal) {
     spoil(node, {&node, std::string(refusal.action)});
   } catch (const Fault& fault) {
@@ -73,8 +74,9 @@ class Walker {
   Values call(std::size_t body, const Values& arguments) {
     const Body& called = pass_->graph->bodies[body];
     require(arguments.size() == called.inputs.size());
-    for (std::size_t i = 0; i < arguments.size(); ++i)
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
       pass_->values[called.inputs[i]] = arguments[i];
+    }
     run(body);
     Values results;
     for (const std::string& output : called.outputs) results.push_back(pass_->value(output));

@@ -86,8 +86,9 @@ Result<std::string> to_utf8(std::string_view utf32) {
     const unsigned more =
         (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
     text += static_cast<char>((more == 0 ? 0 : 0xFF80U >> more) | (code >> (6 * more)));
-    for (unsigned i = more; i-- > 0;)
+    for (unsigned i = more; i-- > 0;) {
       text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
+    }
   }
   return text;
 }
