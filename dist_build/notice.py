@@ -8,9 +8,9 @@ from dist_build.toolchain import NATIVE
 
 _PREAMBLE = """\
 Weir bundles, or was compiled with parts of, the software below. The folder of each name holds its
-licence notices. ONNX Runtime is Microsoft's build, and the other shared libraries are conda-forge's,
-whose recipes, which name the sources, are at https://github.com/conda-forge. All have had their
-file names, symbol names and built-in paths changed.
+licence notices. ONNX Runtime is Microsoft's build, and the other shared libraries are
+conda-forge's, whose recipes, which name the sources, are at https://github.com/conda-forge. All
+have had their file names, symbol names and built-in paths changed.
 """
 
 
