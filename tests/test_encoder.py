@@ -72,6 +72,10 @@ def test_a_text_is_the_mean_of_its_states(server):
     states = server.infer("bert", rows("[CLS] the cat sat [SEP]"))["last_hidden_state"][0]
     (vector,) = server.answer("/embed", model="bert", inputs="the cat sat", normalize=False)
     np.testing.assert_allclose(vector, states.mean(axis=0), atol=1e-6)
+    # sentence-transformers doesn't normalize a checkpoint that has none of its files.
+    assert server.answer("/embed", model="bert", inputs="the cat sat", normalize="model") == [
+        vector
+    ]
 
 
 @pytest.mark.parametrize(
@@ -152,6 +156,26 @@ def test_check_measures_a_precision_on_the_users_texts(serve, tmp_path, saved):
     assert f"mean {found['mean_cosine']:.6f}" in shown
     assert "speed-up over fp32" in shown
     assert all(each["layer"] in shown for each in found["raised"])
+
+
+def test_check_names_the_line_on_which_a_model_gives_nan(tmp_path):
+    weights = models.weights_of(BERT)
+    weights["embeddings.word_embeddings.weight"][ids("cat")] = np.nan
+    texts = tmp_path / "texts.txt"
+    texts.write_bytes(b"the\r\n\r\nthe cat\r\n")
+    folder = save(tmp_path / "m", BERT, weights)
+    result = run_weir("check", folder, "--precision", "half", "--texts", texts)
+    assert result.returncode == 2
+    assert "texts.txt, line 3: the model gives NaN" in result.stderr
+
+
+def test_check_says_how_it_takes_text(tmp_path):
+    folder = save(tmp_path / "m", BERT)
+    shown = run_weir("check", folder).stdout
+    assert "takes text at /v1/embeddings and /embed" in shown
+    assert "assumed: mean pooling" in shown
+    (folder / "config_sentence_transformers.json").write_text('{"novelty": 1}')
+    assert "takes no text" in run_weir("check", folder).stdout
 
 
 def test_the_audit_compares_live_texts_with_fp32(serve, tmp_path):

@@ -6,6 +6,7 @@
 #include "weir/cli/model_flags.h"
 #include "weir/service/report_json.h"
 #include "weir/service/service.h"
+#include "weir/text/text_log.h"
 
 namespace weir::cli {
 namespace {
@@ -42,6 +43,12 @@ void print_text(const ModelReport& model) {
   }
   for (const Layout& output : model.facts.contract.outputs) {
     print_tensor("output", output, model, packs ? "packed" : "trimmed");
+  }
+  const auto& text = model.facts.text;
+  if (!text && text.error().code == Code::not_found) return;  // It has no tokenizer.
+  std::println("  {}", printable(describe_text(text)));
+  if (text && !(*text)->assumed().empty()) {
+    std::println("    assumed: {}", printable(comma_list((*text)->assumed(), std::identity())));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "weir/cli/check_precision.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <print>
 #include <ranges>
@@ -12,23 +13,38 @@
 namespace weir::cli {
 namespace {
 
+struct Lines {
+  std::vector<Text> texts;
+  std::vector<std::size_t> numbers;  // Of each text's line. Empty for Weir's own texts.
+  std::string file;
+
+  [[nodiscard]] std::string place(std::size_t index) const {
+    return numbers.empty() ? "a text of Weir's own"
+                           : std::format("{}, line {}", file, numbers[index]);
+  }
+};
+
 // A line is one text, or for a classifier a pair with a tab between.
-Result<std::vector<Text>> read_lines(const std::filesystem::path& file, bool pairs) {
+Result<Lines> read_lines(const std::filesystem::path& file, bool pairs) {
   constexpr std::size_t kMaxBytes = 16 << 20;
   WEIR_LET(std::string content, read_text(file, kMaxBytes));
-  std::ranges::replace(content, '\r', '\n');
-  std::vector<Text> texts;
+  if (!content.contains('\n')) std::ranges::replace(content, '\r', '\n');
+  Lines lines{.file = file.string()};
+  std::size_t number = 0;
   for (const auto each : std::views::split(content, '\n')) {
+    ++number;
     const std::string line(trim(std::string_view(each)));
+    if (line.empty()) continue;
+    lines.numbers.push_back(number);
     const std::size_t tab = pairs ? line.find('\t') : std::string::npos;
     if (tab != std::string::npos) {
-      texts.emplace_back(TextPair{line.substr(0, tab), line.substr(tab + 1)});
-    } else if (!line.empty()) {
-      texts.emplace_back(line);
+      lines.texts.emplace_back(TextPair{line.substr(0, tab), line.substr(tab + 1)});
+    } else {
+      lines.texts.emplace_back(line);
     }
   }
-  if (texts.empty()) return invalid("{} holds no text", file.string());
-  return texts;
+  if (lines.texts.empty()) return invalid("{} holds no text", lines.file);
+  return lines;
 }
 
 }  // namespace
@@ -41,12 +57,20 @@ Result<std::optional<PrecisionCheck>> check_precision(
     return std::nullopt;
   }
   WEIR_LET(const auto text, facts.text);
-  WEIR_LET(const auto lines,
-           texts ? read_lines(*texts, text->recipe().classifies) : unseen_texts(*text));
-  const auto tokens = tokenize_all(*text, lines);
-  if (!tokens) return std::unexpected(tokens.error().within(texts.value_or("").string()));
-  WEIR_LET(const Fp32Comparison found, model.compare_with_fp32(*tokens));
+  WEIR_LET(const Lines lines, texts ? read_lines(*texts, text->recipe().classifies)
+                                    : Lines{.texts = unseen_texts(*text)});
+  TokenizedTexts tokens;
+  for (std::size_t i = 0; i < lines.texts.size(); ++i) {
+    const Status added = add_tokens(*text, lines.texts[i], tokens);
+    if (!added) return std::unexpected(added.error().within(lines.place(i)));
+  }
+  WEIR_LET(const Fp32Comparison found, model.compare_with_fp32(tokens));
   const std::vector<double>& cosines = found.cosines;
+  const auto odd = std::ranges::find_if(cosines, [](double cosine) { return std::isnan(cosine); });
+  if (odd != cosines.end()) {
+    return invalid("{}: the model gives NaN or an infinity; `weir probe` finds where it begins",
+                   lines.place(static_cast<std::size_t>(odd - cosines.begin())));
+  }
   return PrecisionCheck{.loaded = *facts.precision,
                         .texts = cosines.size(),
                         .mean_cosine = std::reduce(cosines.begin(), cosines.end()) /

@@ -80,8 +80,9 @@ Result<File> choose_model(const Listing& listing, std::string_view repository,
   }
   if (models.empty()) {
     return fail(Code::not_found,
-                "the model has no ONNX file, and no safetensors that Weir can run. Export one with "
-                "`pip install 'optimum-onnx[onnxruntime]'` and "
+                "the model has no ONNX file, and no safetensors that Weir can run. If it has "
+                "a pytorch_model.bin, transformers' `save_pretrained` writes those. Or export it "
+                "with `pip install 'optimum-onnx[onnxruntime]'` and "
                 "`optimum-cli export onnx --model {0} FOLDER` (for a reranker, add "
                 "`--task text-classification`), add the pooling and length that the export leaves "
                 "out with `hf download {0} --include '*.json' --local-dir FOLDER`, then run "

@@ -1,6 +1,7 @@
 #include "weir/model/precision_samples.h"
 
 #include <array>
+#include <span>
 #include <string_view>
 
 namespace weir {
@@ -73,22 +74,18 @@ PrecisionSamples::States pooled_by(std::span<const Pooling> poolings) {
 
 }  // namespace
 
-Result<TokenizedTexts> tokenize_all(const TextModel& model, std::span<const Text> texts) {
-  TokenizedTexts all;
-  for (const Text& text : texts) {
-    const auto sequence = model.sequence_of(text);
-    if (!sequence)
-      return std::unexpected(sequence.error().within(std::format("text {}", all.size())));
-    all.ids.append_range(sequence->ids);
-    all.type_ids.append_range(sequence->type_ids);
-    all.end_text();
-  }
-  return all;
+Status add_tokens(const TextModel& model, const Text& text, TokenizedTexts& texts) {
+  WEIR_LET(const Sequence sequence, model.sequence_of(text));
+  texts.ids.append_range(sequence.ids);
+  texts.type_ids.append_range(sequence.type_ids);
+  texts.end_text();
+  return {};
 }
 
 Result<PrecisionSamples> precision_samples(const TextSettings& settings) {
   WEIR_LET(const auto model, TextModel::load(settings, Contract()));
-  WEIR_LET(TokenizedTexts texts, tokenize_all(*model, texts_for(*model, kSamples)));
+  TokenizedTexts texts;
+  for (const Text& text : texts_for(*model, kSamples)) WEIR_TRY(add_tokens(*model, text, texts));
   return PrecisionSamples{std::move(texts), pooled_by(model->recipe().pooling)};
 }
 

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "weir/backend/precision.h"
 #include "weir/text/text_model.h"
 
 namespace weir {
 
-// As they would be served, but always cut to length. Errors name the text at fault.
-Result<TokenizedTexts> tokenize_all(const TextModel& model, std::span<const Text> texts);
+// Adds `text` to `texts` as it would be served, but always cut to length.
+Status add_tokens(const TextModel& model, const Text& text, TokenizedTexts& texts);
 
 // Weir's own texts, as the model that `settings` describe takes them.
 Result<PrecisionSamples> precision_samples(const TextSettings& settings);

@@ -107,8 +107,8 @@ std::unexpected<Error> no_model_in(const fs::path& folder) {
         "config.json beside it";
   } else if (find_file({&folder, 1}, "config.json")) {
     advice =
-        "; it has no model.safetensors, so export one with `pip install "
-        "'optimum-onnx[onnxruntime]'` and `optimum-cli export "
+        "; it has no model.safetensors, which transformers' `save_pretrained` writes. Or export "
+        "it with `pip install 'optimum-onnx[onnxruntime]'` and `optimum-cli export "
         "onnx --task TASK --model THIS_FOLDER NEW_FOLDER`, where TASK is feature-extraction or "
         "text-classification, and copy the JSON files across";
   }

@@ -99,6 +99,7 @@ Result<Settings> Loader::settings_for(const Source& source, const triton::Config
   // What a config declares of an input that is fed from a table is the shape of its keys.
   for (const auto& [input, feed] : settings.feeds) settings.hints.only_shapes.erase(input);
   settings.text.folders = source.folders;
+  settings.text.exported = source.backend != kEncoderBackend;
   settings.files = {source.file};
   for (const char* weights : {".onnx_data", ".onnx.data", ".bin", ".pdiparams"}) {
     settings.files.push_back(std::filesystem::path(source.file).replace_extension(weights));

@@ -134,6 +134,8 @@ std::string Recipe::label(std::size_t index) const {
 
 Result<Recipe> read_recipe(const TextSettings& settings) {
   Recipe recipe{.folders = settings.folders, .truncate = settings.truncate};
+  // sentence-transformers adds no Normalize to a bare checkpoint, but an export may have lost one.
+  recipe.normalize = settings.exported;
   WEIR_TRY(read_model_config(settings, recipe));
   WEIR_LET(const ModuleList modules, read_module_list(settings.folders, recipe));
   if (const auto adapter = find_file(recipe.folders, "adapter_config.json")) {

@@ -30,6 +30,7 @@ using Prompts = std::map<std::string, std::string>;  // By name, what goes in fr
 // How a model takes text. What is unset follows the model's own files.
 struct TextSettings {
   std::vector<std::filesystem::path> folders;  // Where those files may be, nearest first.
+  bool exported = true;                        // If not, no file can have been left out.
   std::optional<Pooling> pooling;
   std::optional<bool> normalize;
   std::optional<std::int64_t> max_length;

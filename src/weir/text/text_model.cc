@@ -36,7 +36,7 @@ std::vector<std::string> assumptions(const Recipe& recipe, const Wiring& wiring,
   if (!recipe.described && recipe.chat) all.emplace_back("the tokenizer's chat template");
   if (!recipe.described && !wiring.scores) {
     if (recipe.prompts.empty()) all.emplace_back("no prompt");
-    if (!recipe.normalize_set) all.emplace_back("normalizing");
+    if (recipe.normalize && !recipe.normalize_set) all.emplace_back("normalizing");
   }
   return all;
 }
