@@ -116,8 +116,8 @@ def test_reads_the_ml_dtypes_that_npy_identifies(tmp_path, name):
     [
         (ml_dtypes.float8_e4m3fn, "does not say what type"),
         ("V2", "does not say what type"),
-        (object, "not a type of number"),
-        ("U3", "not a type of number"),
+        (object, "is pickled"),
+        ("U3", "'<U3' is not supported"),
         ("f4,i4", "records"),
     ],
 )

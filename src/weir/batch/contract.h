@@ -66,6 +66,7 @@ struct InputLayout : Layout {
   Meaning meaning = Meaning::values;
   double padding = 0;
   std::optional<std::int64_t> vocabulary;  // If set, each value must be at least 0 and below it.
+  bool stand_in = false;                   // Its values come only when its batch runs.
 
   // What a mask holds at a real position.
   [[nodiscard]] double unmasked() const { return padding == 0 ? 1 : 0; }

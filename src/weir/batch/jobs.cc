@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "weir/batch/admit.h"
 
@@ -46,24 +47,9 @@ bool safe_to_pad(const Contract& contract, Portion block, const Lengths& lengths
   for (std::size_t i = 0; i < kMaxLengths; ++i) {
     if (contract.paddable[i] && (lengths[i] == 0 || lengths[i] > limits[i])) return false;
   }
-  // With no mask, a model can tell its padding only by the ids.
-  const bool masked = std::ranges::contains(contract.inputs, Meaning::mask, &InputLayout::meaning);
-  for (std::size_t input = 0; input < contract.inputs.size(); ++input) {
-    const InputLayout& layout = contract.inputs[input];
-    const bool telling =
-        layout.meaning == Meaning::length ||
-        ((layout.meaning != Meaning::indices || !masked) && !layout.lengths.empty());
-    if (!telling || layout.kind != Kind::dense || layout.spec.dtype == DType::bytes) continue;
-    const std::int64_t length = lengths[layout.lengths.empty() ? 0 : layout.lengths[0].length];
-    for (std::int64_t i = block.begin; i < block.end; ++i) {
-      const Tensor sample = block_input(contract, {block.request, i, i + 1}, input);
-      const auto judge = [&]<typename T> {
-        return ordinary(contract, layout, sample.elements<T>(), length);
-      };
-      if (!visit_numeric(sample.dtype(), judge)) return false;
-    }
-  }
-  return true;
+  return std::ranges::all_of(std::views::iota(0UZ, contract.inputs.size()), [&](std::size_t input) {
+    return contract.inputs[input].stand_in || values_allow_padding(contract, block, input);
+  });
 }
 
 // Whether `next` can be added to the end of `job`.
@@ -80,6 +66,25 @@ bool extends(const Job& job, const Job& next, const Contract& contract, const Po
 }
 
 }  // namespace
+
+bool values_allow_padding(const Contract& contract, Portion portion, std::size_t input) {
+  const InputLayout& layout = contract.inputs[input];
+  // With no mask, a model can tell its padding only by the ids.
+  const bool masked = std::ranges::contains(contract.inputs, Meaning::mask, &InputLayout::meaning);
+  const bool telling = layout.meaning == Meaning::length ||
+                       ((layout.meaning != Meaning::indices || !masked) && !layout.lengths.empty());
+  if (!telling || layout.kind != Kind::dense || layout.spec.dtype == DType::bytes) return true;
+  const std::size_t axis = layout.lengths.empty() ? 0 : layout.lengths[0].length;
+  for (std::int64_t i = portion.begin; i < portion.end; ++i) {
+    const Portion one{portion.request, i, i + 1};
+    const Tensor sample = block_input(contract, one, input);
+    const auto judge = [&]<typename T> {
+      return ordinary(contract, layout, sample.elements<T>(), lengths_of(contract, one)[axis]);
+    };
+    if (!visit_numeric(sample.dtype(), judge)) return false;
+  }
+  return true;
+}
 
 Result<std::vector<Job>> make_jobs(const Contract& contract, const Policy& policy,
                                    const Samples& request) {

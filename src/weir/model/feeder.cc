@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "weir/base/text.h"
+#include "weir/batch/jobs.h"
 
 namespace weir {
 namespace {
@@ -89,7 +90,7 @@ Feeder::Feeder(const Contract& contract, std::span<const Feed> feeds,
                std::shared_ptr<params::Tables> tables)
     : contract_(&contract), queue_contract_(contract), feeds_(feeds), tables_(std::move(tables)) {
   for (const Feed& feed : feeds) {
-    queue_contract_.inputs[feed.input].meaning = Meaning::indices;
+    queue_contract_.inputs[feed.input].stand_in = true;
     if (!std::ranges::contains(lookups_, feed.table, &Lookups::table)) {
       lookups_.push_back({.table = feed.table});
     }
@@ -208,18 +209,11 @@ Status Feeder::fill_from(Lookups& source, std::span<Call* const> calls) {
   return {};
 }
 
-bool Feeder::blank(Portion filled) const {
-  if (filled.request->mode != Mode::padded) return false;
-  for (const Feed& feed : feeds_) {
-    const InputLayout& layout = contract_->inputs[feed.input];
-    if (layout.kind != Kind::dense || layout.lengths.empty()) continue;
-    const auto padding = [&](float value) { return static_cast<double>(value) == layout.padding; };
-    for (std::int64_t i = filled.begin; i < filled.end; ++i) {
-      const Tensor sample = block_input(*contract_, {filled.request, i, i + 1}, feed.input);
-      if (std::ranges::all_of(sample.elements<float>(), padding)) return true;
-    }
-  }
-  return false;
+bool Feeder::unfit_to_pad(Portion filled) const {
+  return filled.request->mode == Mode::padded &&
+         !std::ranges::all_of(feeds_, [&](const Feed& feed) {
+           return values_allow_padding(*contract_, filled, feed.input);
+         });
 }
 
 std::vector<Lookups> Feeder::lookups() const {

@@ -38,9 +38,8 @@ class Feeder {
   // Gives every rider its rows, with one lookup for each table. May block.
   Status fill(std::span<const Rider> riders);
 
-  // Whether some sample's rows are all like padding, as when each of its keys missed. The batch
-  // check does not vouch for padding such a sample.
-  [[nodiscard]] bool blank(Portion filled) const;
+  // Whether some sample's rows may not be padded, as when each of its keys missed.
+  [[nodiscard]] bool unfit_to_pad(Portion filled) const;
 
   [[nodiscard]] std::vector<Lookups> lookups() const;
 

@@ -259,7 +259,7 @@ void Model::feed_and_run(Worker& worker, const Dispatcher::Batch& batch) {
   for (const Rider& rider : batch.riders) {
     if (!filled && rider.call->order) {
       dispatcher_.reject(rider, filled.error());
-    } else if (feeder_->blank(rider.portion)) {
+    } else if (feeder_->unfit_to_pad(rider.portion)) {
       for_each_block(rider.portion, [&](Portion block) { alone.emplace_back(rider.call, block); });
     } else {
       together.push_back(rider);

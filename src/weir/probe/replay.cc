@@ -33,7 +33,8 @@ Result<Tensor> read_input(const fs::path& file) {
   if (lower(file.extension().string()) == ".npy") {
     WEIR_LET(const std::string bytes, read_file(file, kMaxNpyBytes));
     if (const auto content = parse_npy_content(bytes); content && holds_strings(content->descr)) {
-      return parse_npy(bytes).transform_error([&](auto error) { return error.within(file.string()); });
+      return parse_npy(bytes).transform_error(
+          [&](const Error& error) { return error.within(file.string()); });
     }
   }
   WEIR_LET(const auto arrays, read_tensor_file(file));
