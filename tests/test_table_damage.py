@@ -73,6 +73,16 @@ def test_after_a_clean_stop_the_last_push_is_no_torn_tail(folder):
     assert folder.do("list")["damaged"] == ["b"]
 
 
+@pytest.mark.parametrize("kept", [0, 0.5, 0.8])
+def test_after_a_clean_stop_a_log_that_is_cut_short_is_damage(folder, kept):
+    log = push_and_end(folder, [("a", 1), ("b", 1)] * 20, "terminate")
+    log.write_bytes(log.read_bytes()[: int(log.stat().st_size * kept)])
+    for _ in range(2):
+        assert folder.do("list")["damaged"] == ["a", "b"]
+    assert [each["name"] for each in folder.do("repair")["repaired"]] == ["a", "b"]
+    assert [each["name"] for each in folder.do("list")["tables"]] == ["a", "b"]
+
+
 def test_damage_to_the_first_record_of_a_log_names_its_table(folder):
     push_and_end(folder, [("a", 1), ("b", 1)])
     garble(push_and_end(folder, [("b", 0.5), ("a", 1)]), 1.5)

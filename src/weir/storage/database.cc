@@ -1,6 +1,7 @@
 #include "weir/storage/database.h"
 
 #include <rocksdb/convenience.h>
+#include <rocksdb/transaction_log.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -52,9 +53,12 @@ bool holds_rows(const std::filesystem::path& folder) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): std::format's strings were checked at compile time.
 Database::~Database() {
-  // With a record after it, damage to the last change can't pass for a write that was cut off.
+  std::unique_ptr<rocksdb::WalFile> log;
+  if (!written_ || failed_ || !db_->GetCurrentWalFile(&log).ok()) return;
+  // A record after the last change tells whose that was, should it be damaged.
   rocksdb::WriteBatch nothing;
-  if (written_ && !failed_) std::ignore = try_write(nothing, {}, true);
+  if (!try_write(nothing, {}, true)) return;
+  std::ignore = note_closed(folder_.string() + log->PathName(), log->SizeFileBytes());
 }
 
 Status Database::checked(const rocksdb::Status& status) const {

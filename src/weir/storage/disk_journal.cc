@@ -103,6 +103,8 @@ class DiskJournal final : public params::Journal {
     }));
     if (damaged.erase(kEveryTable) > 0) {
       for (const auto& [name, spec] : specs) damaged.insert(name);
+      // The specs of some may have been among what was lost.
+      for (const auto& [name, json] : spec_copies(folder_)) damaged.insert(name);
       WEIR_TRY(mark_each(*database_, damaged));
     }
     for (const std::string& name : damaged) {

@@ -12,6 +12,7 @@
 // Values are little-endian. Beside RocksDB's files in the folder are:
 //   dropped-NAME    empty; the table has been dropped, though its keys may still be there
 //   specs/NAME      a copy of the spec
+//   closed          the name of the log at the last clean stop, a space, and its size
 //   damaged-logs/   copies of logs, as they were before the damage was cut out of them
 //   reserve         room that is given up to drop a table on a full disk
 namespace weir::storage {

@@ -10,6 +10,7 @@
 #include <map>
 #include <optional>
 
+#include "weir/base/file.h"
 #include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/formats/contents.h"
@@ -21,6 +22,8 @@
 
 namespace weir::storage {
 namespace {
+
+constexpr const char* kClosedFile = "closed";
 
 struct Log {
   std::filesystem::path path;
@@ -112,6 +115,14 @@ Status check_manifest(const std::filesystem::path& folder, const std::vector<Log
   return damaged_database(folder, "its manifest has been cut short");
 }
 
+// Whether it has lost the end of what it held at a clean stop.
+bool is_cut_short(const Log& log) {
+  const std::string note = read_text(log.path.parent_path() / kClosedFile, 100).value_or("");
+  const std::string name = log.path.filename().string() + " ";
+  return note.starts_with(name) &&
+         log.contents.end < parse_number<std::uint64_t>(note.substr(name.size())).value_or(0);
+}
+
 // The batch that marks the tables whose changes are missing from the logs, if any are.
 std::optional<std::string> damage_marks(const std::filesystem::path& folder,
                                         const std::vector<Log>& logs) {
@@ -133,7 +144,7 @@ std::optional<std::string> damage_marks(const std::filesystem::path& folder,
     overtaken = overtaken || log.contents.begun_after_damage;
     unreadable = unreadable || has_tail;
   }
-  if (overtaken) damaged.insert(kEveryTable);
+  if (overtaken || std::ranges::any_of(logs, is_cut_short)) damaged.insert(kEveryTable);
   if (damaged.empty()) return std::nullopt;
   rocksdb::WriteBatch batch;
   for (const std::string& table : damaged) batch.Put(kDamagedPrefix + table, "");
@@ -189,6 +200,11 @@ Status recover_logs(const std::filesystem::path& folder) {
     WEIR_TRY(keep_whole_records(logs.back(), std::exchange(marks, std::nullopt)));
   }
   return {};
+}
+
+Status note_closed(const std::filesystem::path& log, std::uint64_t bytes) {
+  return replace_file(log.parent_path() / kClosedFile,
+                      std::format("{} {}", log.filename().string(), bytes));
 }
 
 }  // namespace weir::storage

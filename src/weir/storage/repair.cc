@@ -31,8 +31,8 @@ class Rebuilder {
     std::map<std::string, std::string> marks;
     WEIR_LET(const bool all_specs, from_.read(kSpecPrefix, collect(specs)));
     WEIR_LET(const bool all_marks, from_.read(kDamagedPrefix, collect(marks)));
-    if (!all_specs) {
-      for (const auto& [name, json] : spec_copies(original)) specs[name] = json;
+    for (const auto& [name, json] : spec_copies(original)) {
+      if (!all_specs || marks.contains(name) || marks.contains(kEveryTable)) specs[name] = json;
     }
     const bool all_suspect = marks.erase(kEveryTable) > 0 || !all_specs || !all_marks;
     if (only && !specs.contains(*only) && !marks.contains(*only)) {
