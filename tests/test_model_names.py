@@ -53,6 +53,7 @@ def test_no_other_model_stands_in(server, route, name, status, cause):
     reply = server.post(route, input="cat", inputs="cat", model=name)
     assert reply.status == status
     assert cause in reply.body.decode()
+    assert server.post(f"{route}?model={name}", input="cat", inputs="cat").status == status
 
 
 @pytest.mark.parametrize(

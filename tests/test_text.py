@@ -173,6 +173,7 @@ def test_rerank_scores_an_empty_text_and_keeps_the_top_n(server):
         ("/embed", {"inputs": ["cat"] * 2049}, "the limit is 2048"),
         ("/embed", {"inputs": "\ud83d"}, "not valid UTF-8"),
         ("/embed", b'{"inputs": "caf\xe9"}', "not valid UTF-8"),
+        ("/embed", {"inputs": "cat", "input_type": "query"}, '"input_type" is not supported'),
         ("/embed", {"inputs": "cat", "dimensions": 0}, "at least 1"),
         ("/embed", {"inputs": "cat", "dimensions": 7}, "have only 6"),
         ("/embed", {"inputs": "cat", "prompt_name": "x"}, "the prompts are: 'query'"),

@@ -1,6 +1,7 @@
 #include "weir/http/text_request.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "weir/base/text.h"
@@ -81,7 +82,27 @@ Result<bool> read_either(const Fields& body, std::string_view key, std::string_v
   return invalid("\"{}\" must be \"{}\" or \"{}\", got {}", key, usual, other, quote(word));
 }
 
+// TEI ignores fields that it doesn't know, and its clients rely on that. These change other
+// servers' answers, so their sender would take Weir's for something that it isn't.
+Status refuse_foreign_fields(const Fields& body) {
+  static constexpr auto kInstead = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"input_type", "prompt_name"},
+      {"instruction", "prompt_name"},
+      {"prompt", "prompt_name"},
+      {"task", "prompt_name"},
+      {"output_dimension", "dimensions"},
+      {"truncate_dim", "dimensions"},
+      {"normalized", "normalize"},
+      {"top_k", "top_n"},
+  });
+  for (const auto& [field, instead] : kInstead) {
+    if (body.find(field)) return invalid("\"{}\" is not supported; see \"{}\"", field, instead);
+  }
+  return {};
+}
+
 Result<TextCall> read_options(const Fields& body, Task task, Style style) {
+  WEIR_TRY(refuse_foreign_fields(body));
   TextCall call{.request = {.task = task}, .format = {style}};
   TextRequest& request = call.request;
   WEIR_LET(call.model, body.optional<std::string_view>("model"));

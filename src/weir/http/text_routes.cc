@@ -11,6 +11,7 @@ using Refusal = Response (*)(const Error&);
 template <Result<TextCall> (*decode)(const std::string&), Refusal refuse>
 Status start_text(Service& service, Visit& visit) {
   WEIR_LET(TextCall call, decode(visit.request.body));
+  if (!call.model) call.model = visit.query("model");
   if (call.request.probe) WEIR_TRY(visit.allow(Role::admin));
   auto done = [exchange = visit.exchange,
                format = std::move(call.format)](Result<TextReply> reply) mutable {
@@ -26,6 +27,7 @@ Status start_text(Service& service, Visit& visit) {
 
 Status start_tokenize(Service& service, Visit& visit) {
   WEIR_LET(TokenizeCall call, decode_tokenize(visit.request.body));
+  if (!call.model) call.model = visit.query("model");
   auto done = [exchange = visit.exchange](Result<TokenizeReply> reply) {
     exchange->respond(reply ? encode_tokens(*reply) : tei_error(reply.error()));
   };
