@@ -170,7 +170,9 @@ def test_no_rule_vouches_for_an_operator_that_mixes(tmp_path, capsys, mode, form
     for operator, case, model, inputs in chosen_cases(most):
         # A padded list of sizes would ask for more memory than there is.
         unfit = operator == "ConstantOfShape" or model.opset_import[0].version < 13
-        if not inputs or (padded and unfit):
+        # OpenVINO leaves this one's input unquantized, so its rows do stay apart.
+        unlike = (form, operator) == ("openvino", "DynamicQuantizeMatMul")
+        if not inputs or unlike or (padded and unfit):
             continue
         for i, axes in enumerate(choices_of_axes(inputs)):
             path = tmp_path / f"{case}-{i}.onnx"

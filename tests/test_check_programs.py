@@ -129,7 +129,9 @@ def passed_by_the_graph(folder):
 def test_no_graph_that_mixes_is_passed(tmp_path, mode, form, count):
     runs = {}
     for seed in range(count):
-        settings = {"batching": mode, "workers": 1, "threads": 1}
+        # OpenVINO drops the axes' names, and Weir may rightly find that another can be the batch.
+        first = {"x": {"batch_axis": 0}, "mask": {"batch_axis": 0}}
+        settings = {"batching": mode, "workers": 1, "threads": 1, "inputs": first}
         path = graphs.save(tmp_path, str(seed), program(seed), settings)
         try:
             run = graphs.solo(path)

@@ -71,7 +71,7 @@ def test_shapes_that_do_not_fit_never_get_an_earlier_answer(serve, tmp_path, nod
     graph = f"(float[?, ?] a, float[?, ?] b) => (float[?, ?] z) {{ {nodes} z = Neg (y) }}"
     save(tmp_path, "m", graph, {"batching": "solo", "workers": 1, "threads": 1})
     reference.call("convert_to_openvino", folder=tmp_path)
-    server = serve(tmp_path, environment=ENVIRONMENT)
+    server = serve(tmp_path / "m.xml", environment=ENVIRONMENT)
     for width, answered in [(3, True), (4, False), (4, False), (3, True)]:
         reply = server.infer("m", {"a": noise(2, 3), "b": noise(2, width)})
         assert (reply.status == 200) == answered, reply.json

@@ -94,7 +94,7 @@ def test_tritons_paths_find_their_places_in_a_package(serve, files, tmp_path):
 
     (tmp_path / "net/config.pbtxt").write_text(config.replace("[sum]", "[total]"))
     result = run_weir("check", tmp_path / "net")
-    assert "no place for the declared output 'RESULT[total]'" in result.stderr
+    assert "no place for the declared output 'RESULT[total]'" in result.stdout
 
 
 @pytest.mark.parametrize(
