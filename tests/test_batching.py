@@ -133,6 +133,46 @@ def test_a_split_string_is_not_padded_to_its_neighbours_length(serve, tmp_path):
     assert together(server, "m", *requests)[0]["y"].tolist() == [["weir"]]
 
 
+@pytest.mark.parametrize(("depth", "large"), [("1e4", 200), ("1e9", 1e5)])
+def test_scores_that_sink_below_a_mask_are_not_padded(serve, tmp_path, depth, large):
+    graph = f"""(float[batch, length] x, float[batch, length] mask) => (float[batch] y)
+        <float one = {{1}}, float depth = {{{depth}}}, int64[1] along = {{1}}> {{
+        square = Mul (x, x)
+        hidden = Sub (one, mask)
+        penalty = Mul (hidden, depth)
+        score = Neg (square)
+        masked = Sub (score, penalty)
+        weights = Softmax (masked)
+        terms = Mul (weights, x)
+        y = ReduceSum <keepdims = 0> (terms, along)
+    }}"""
+    settings = {"max_batch": 2, "max_delay_ms": 500, "batching": "padded"}
+    server = serve(save(tmp_path, "m", graph, settings))
+    requests = [{"x": floats([x]), "mask": floats([[1] * len(x)])} for x in ([large], [1, 1])]
+    assert [each["y"].tolist() for each in together(server, "m", *requests)] == [[large], [1]]
+
+
+def test_a_nan_under_a_maximum_is_treated_as_it_is_alone(serve, tmp_path):
+    graph = """(float[batch, 5, 8] x) => (float[batch, 8] y) <int64[1] along = {1}> {
+        y = ReduceMax <keepdims = 0> (x, along)
+    }"""
+    path = save(tmp_path, "m", graph, waiting_for(2))
+    x = noise(1, 5, 8)
+    x[:, np.arange(8) % 5, np.arange(8)] = np.nan
+    server = serve(path)
+    for reply in together(server, "m", {"x": x}, {"x": x}):
+        np.testing.assert_array_equal(reply["y"], solo(path)({"x": x})["y"])
+    assert server.batch_sizes("m") == {1: 2}
+
+
+def test_an_index_out_of_range_gets_400(serve, tmp_path):
+    graph = """(float[n, 2] x, int64[n, 1] at) => (float[n, 1] y) {
+        y = GatherElements <axis = 1> (x, at)
+    }"""
+    server = serve(save(tmp_path, "m", graph))
+    assert server.infer("m", {"x": noise(1, 2), "at": integers([[2]])}).status == 400
+
+
 def test_a_sequence_longer_than_the_models_positions_gets_400(serve, tmp_path):
     graph = """(float[batch, length] x) => (float[batch, length] y) <int64[1] start = {0}> {
         length = Shape <start = 1> (x)
@@ -243,7 +283,7 @@ def test_values_as_low_as_a_masks_score_run_unpadded(serve, tmp_path):
         y = ReduceMax <keepdims = 0> (kept, one)
     }"""
     server = serve(save(tmp_path, "m", graph, {"split": False}))
-    for first, padded in [(-30_000, 0), (-30, 1)]:
+    for first, padded in [(-30_000, 0), (-3, 1)]:
         reply = server.infer("m", {"x": floats([first, 1, 2])}, {"x": "0,1,3"})
         assert reply["y"].tolist() == [first, 2]
         assert server.status("m")["padded_executions"] == padded

@@ -50,6 +50,9 @@ Failure translate(const std::exception& thrown) {
   if (message.contains("Integer division by zero") || message.contains("Integer modulo by zero")) {
     return {WEIR_INVALID, "an integer was divided by zero"};
   }
+  if (message.contains("GatherElements op: Out of range value")) {
+    return {WEIR_INVALID, "an index for GatherElements is out of range"};
+  }
   if (message.contains("Unknown Category")) {
     return {WEIR_INVALID, "a value is not among the categories that the model was fitted on"};
   }

@@ -1,6 +1,7 @@
 #include "weir/batch/admit.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -56,6 +57,7 @@ class Admission {
     WEIR_TRY(count_samples());
     compare_lengths();
     WEIR_TRY(check_count());
+    if (contract_->nan_runs_alone && may_give_nan()) request_.mode = Mode::solo;
     if (request_.mode != Mode::solo) describe_for_queue();
     return std::move(request_);
   }
@@ -234,6 +236,22 @@ class Admission {
         }
       }
     });
+  }
+
+  // An infinity soon becomes one, unless it is a mask's or the padding.
+  [[nodiscard]] bool may_give_nan() const {
+    for (std::size_t input = 0; input < given_.size(); ++input) {
+      const Tensor& tensor = request_.inputs[input].tensor;
+      if (tensor.dtype() == DType::bytes || layout(input).meaning != Meaning::values) continue;
+      const auto holds_one = [&]<typename T> {
+        return std::ranges::any_of(tensor.elements<T>(), [&](T each) {
+          const auto value = static_cast<double>(each);
+          return !std::isfinite(value) && value != layout(input).padding;
+        });
+      };
+      if (visit_numeric(tensor.dtype(), holds_one)) return true;
+    }
+    return false;
   }
 
   void run_whole(std::string doubt) {

@@ -89,8 +89,10 @@ struct Contract {
   bool packs_tokens = false;
   std::optional<Lengths> padding_limits;  // Longer samples are not padded, nor others up to them.
   bool pads_masked = true;  // Whether a sample that has padding of its own may be given more.
-  // The model hides padding under a very low score, which a sample of huge values could match.
-  bool masks_by_score = false;
+  // Set if the model hides padding under a low score, which a sample's own might sink to if it had
+  // values larger than this.
+  std::optional<double> largest_padded;
+  bool nan_runs_alone = false;  // The runtime treats a NaN differently in a batch.
   // By length: the most positions that the model has. A request with more runs alone.
   std::map<std::size_t, std::int64_t> positions;
 

@@ -9,9 +9,6 @@
 namespace weir {
 namespace {
 
-// Well clear of the 10,000 by which the mildest masks lower a score.
-constexpr double kLargestBesideAMask = 1000;
-
 // Whether one sample's part of a padded input is like those that the batch check tried. A mask
 // with holes, or a sample that is nothing but padding, is not.
 template <typename T>
@@ -26,9 +23,9 @@ bool ordinary(const Contract& contract, const InputLayout& layout, std::span<con
   }
   if (layout.meaning == Meaning::values) {
     const auto huge = [&](T value) {
-      return real(value) && std::abs(static_cast<double>(value)) > kLargestBesideAMask;
+      return real(value) && std::abs(static_cast<double>(value)) > contract.largest_padded;
     };
-    if (contract.masks_by_score && std::ranges::any_of(sample, huge)) return false;
+    if (contract.largest_padded && std::ranges::any_of(sample, huge)) return false;
   } else if (!contract.pads_masked && !std::ranges::all_of(sample, real)) {
     return false;
   }

@@ -1,12 +1,14 @@
 #include "weir/check/check.h"
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 
 #include "weir/base/sleep.h"
 #include "weir/base/text.h"
 #include "weir/check/mixing.h"
 #include "weir/check/propose.h"
+#include "weir/check/traced.h"
 
 namespace weir {
 namespace {
@@ -58,6 +60,13 @@ class Alarm {
 
 Verdict blame(Mode mode, const Mixer& mixer, std::string_view effect) {
   return {mode, std::format("{}, so {}", mixer.what, effect), mixer.node};
+}
+
+// Attention's scores grow with the square of its inputs, and with their width.
+void keep_above_mask(Contract& contract, std::optional<double> depth) {
+  if (!depth) return;
+  const double largest = std::min(std::sqrt(*depth) / 10, 1000.0);
+  contract.largest_padded = std::min(contract.largest_padded.value_or(largest), largest);
 }
 
 class Checker {
@@ -140,9 +149,10 @@ class Checker {
     Verdict verdict{mode, "set in weir.yaml"};
     std::optional<Mixer> mixer = read_graph(contract);
     for (std::size_t length = 0; length < kMaxLengths && graph_ && !mixer; ++length) {
-      if (contract.paddable[length]) {
-        mixer = follow_padding(*graph_, contract, *hints_, length).mixer;
-      }
+      if (!contract.paddable[length]) continue;
+      const GraphFinding read = follow_padding(*graph_, contract, *hints_, length);
+      mixer = read.mixer;
+      keep_above_mask(contract, read.mask_depth);
     }
     if (mode != Mode::solo && stray) {
       // Sharing such an output would hand every request what was computed from the others.
@@ -288,7 +298,7 @@ class Checker {
       contract.pads_masked = !finding.agrees();
     }
     if (finding.agrees()) {
-      contract.masks_by_score = contract.masks_by_score || read.by_score || !graph_;
+      keep_above_mask(contract, graph_ ? read.mask_depth : -trace::kMaskedOut);
       contract.pads_masked = contract.pads_masked && trials.padding_masked(length).agrees();
       return std::nullopt;
     }
@@ -319,6 +329,7 @@ class Checker {
     if (!graph_) return std::nullopt;
     GraphFinding finding = follow_batch(*graph_, contract);
     contract.positions = std::move(finding.positions);
+    contract.nan_runs_alone = takes_extremes(*graph_);
     return contract.fixed_samples == 1 ? std::nullopt : finding.mixer;
   }
 

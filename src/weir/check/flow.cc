@@ -154,6 +154,12 @@ const Node* find_random_node(const Graph& graph) {
   return found == graph.nodes.end() ? nullptr : &*found;
 }
 
+bool takes_extremes(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const Node& node) {
+    return node.op_type == "ReduceMax" || node.op_type == "ReduceMin";
+  });
+}
+
 InputUse find_use(const Graph& graph, const TensorSpec& spec) {
   const std::string& input = spec.name;
   const ValueSet copies = reach(graph, {input}, Through::copies);

@@ -42,4 +42,8 @@ bool draws_random_numbers(const Graph& graph, const Node& node);
 // The first such node, or null.
 const Node* find_random_node(const Graph& graph);
 
+// Whether it has a ReduceMax or ReduceMin. In ONNX Runtime, whether those pass a NaN on depends on
+// the size of the batch.
+bool takes_extremes(const Graph& graph);
+
 }  // namespace weir

@@ -78,7 +78,9 @@ GraphFinding follow(const Pass& start, const Contract& contract,
   GraphFinding finding;
   const auto fault = trace::walk(start, [&](Pass& pass) -> std::optional<Fault> {
     finding.on_trust = finding.on_trust || pass.on_trust;
-    finding.by_score = finding.by_score || pass.by_score;
+    if (pass.by_score) {
+      finding.mask_depth = std::min(finding.mask_depth.value_or(trace::kInfinity), pass.mask_depth);
+    }
     for (const auto [length, rows] : pass.positions) {
       std::int64_t& most = finding.positions.try_emplace(length, rows).first->second;
       most = std::min(most, rows);

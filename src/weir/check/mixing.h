@@ -23,7 +23,8 @@ struct GraphFinding {
   std::optional<Mixer> mixer;
   // Some operator was passed only because a declared padding feeds it.
   bool on_trust = false;
-  bool by_score = false;  // See Contract::masks_by_score.
+  // Set if a mask hides padding by its score: how far from 0 the mildest puts it.
+  std::optional<double> mask_depth;
   // By length: the rows of the model's table of positions. The finding holds up to these.
   std::map<std::size_t, std::int64_t> positions;
 };

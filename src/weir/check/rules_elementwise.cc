@@ -192,7 +192,8 @@ bool extreme(Known filler) { return filler && std::abs(*filler) >= -kMaskedOut; 
 
 // What the padding along `axis` of the result holds. An extreme value says that the padding is far
 // from the real values, so it must come from a mask: adding a constant would move both.
-Known filler_of(const std::string& op, const Operands& x, std::size_t rank, std::size_t axis) {
+Known filler_of(Pass& pass, const std::string& op, const Operands& x, std::size_t rank,
+                std::size_t axis) {
   if (const Known compared = compare_with_length(op, x, rank, axis)) return compared;
   std::vector<Known> fillers;
   bool masks = false;
@@ -203,6 +204,12 @@ Known filler_of(const std::string& op, const Operands& x, std::size_t rank, std:
                       (operand->switching || operand->boolean || extreme(own.filler)));
   }
   const Known filler = fold_padding(op, fillers);
+  // A mask that is added counts as infinite from here on, so its real depth is noted.
+  for (const Known each : fillers) {
+    if (masks && std::isinf(filler.value_or(0)) && extreme(each)) {
+      pass.mask_depth = std::min(pass.mask_depth, std::abs(each.value_or(kInfinity)));
+    }
+  }
   return masks || !extreme(filler) ? filler : std::nullopt;
 }
 
@@ -227,7 +234,7 @@ void elementwise(Step& step) {
   // Before opset 7, this moved the second operand to other axes.
   require(!step.node.attributes.contains("axis"));
   for (std::size_t axis = 0; axis < dims.size() && step.pass.padding; ++axis) {
-    if (dims[axis].lane) dims[axis].filler = filler_of(op, x, dims.size(), axis);
+    if (dims[axis].lane) dims[axis].filler = filler_of(step.pass, op, x, dims.size(), axis);
   }
   Traced result{.uniform = fold(op, uniforms), .least = lower_bound(op, x), .role = role_of(op, x)};
   result.switching = std::ranges::all_of(x, [](const Traced* operand) {

@@ -161,6 +161,7 @@ void Step::cross(const Dim& dim, bool neutral, std::string_view action) {
 bool Step::hidden(const Dim& dim, double sign) {
   const bool out = dim.lane && dim.masked_out(sign);
   pass.by_score = pass.by_score || out;
+  if (out) pass.mask_depth = std::min(pass.mask_depth, std::abs(dim.filler.value_or(kInfinity)));
   return out;
 }
 

@@ -21,6 +21,7 @@ struct Pass {
   std::map<std::size_t, std::int64_t> positions;  // By length: the most that a table has rows for.
   bool on_trust = false;  // An operator was passed only because a declared padding feeds it.
   bool by_score = false;  // One was passed because a mask puts its padding far from real values.
+  double mask_depth = kInfinity;  // How far the mildest mask does.
 
   // A constant is read at its first use. A name that nothing defines has a fault.
   const Traced& value(const std::string& name);
