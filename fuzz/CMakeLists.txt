@@ -1,8 +1,11 @@
 set(targets checkpoint dump log request settings snapshot tensor)
 list(TRANSFORM targets APPEND .cc OUTPUT_VARIABLE sources)
-add_library(weir_fuzz STATIC EXCLUDE_FROM_ALL ${sources} scratch.cc)
+# The sanitizers' builds leave the stores out, but reading a log needs no RocksDB.
+set(storage ${PROJECT_SOURCE_DIR}/src/weir/storage)
+add_library(weir_fuzz STATIC EXCLUDE_FROM_ALL ${sources} scratch.cc ${storage}/log_file.cc
+            ${storage}/recent_changes.cc)
 target_link_libraries(weir_fuzz PUBLIC weir_encoder_engine weir_http weir_launch weir_proto
-                      weir_storage GTest::gmock ZLIB::ZLIB)
+                      absl::crc32c GTest::gmock ZLIB::ZLIB)
 
 if(WEIR_SANITIZE MATCHES fuzzer)
   add_custom_target(fuzzers)
