@@ -59,7 +59,10 @@ def assert_serves(server, source, inputs, expected):
     actual = server.infer(name_of(source), taken)[metadata["outputs"][0]["name"]]
     kept = inputs["attention_mask"] == 1 if actual.ndim == 3 else slice(None)
     errors = np.linalg.norm(actual[kept] - expected[kept], axis=1)
-    assert (errors / np.linalg.norm(expected[kept], axis=1)).max() < 2e-4
+    errors /= np.linalg.norm(expected[kept], axis=1)
+    assert np.median(errors) < 2e-5
+    # A few of ModernBERT's tokens magnify rounding a hundredfold, and by how much varies by CPU.
+    assert errors.max() < 1e-3
 
 
 @pytest.mark.parametrize(

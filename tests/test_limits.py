@@ -204,7 +204,7 @@ REQUESTS = {
                        64 * MB - KB, 640 * MB, "RESOURCE_EXHAUSTED"),
     "texts": (lambda s, n: post(s, "/embed", inputs=["cat"] * n), 2048, MB, "limit is 2048"),
     "bytes of a text": (lambda s, n: post(s, "/embed", inputs="cat".ljust(n), truncate=False),
-                        256 * 16, 60 * MB, "limit is 4096"),
+                        MB, 60 * MB, "1048576 that Weir reads"),
     "tokenize": (lambda s, n: post(s, "/tokenize", inputs="cat " * (n // 4)),
                  MB, 60 * MB, "limit is 1048576"),
     "probe settings": (lambda s, n: send(s, "/weir/models/sum/probe", "{}".ljust(n), "PUT"),
