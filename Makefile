@@ -34,7 +34,7 @@ unit-tests: build  ## Run the C++ and TypeScript tests alone
 test: unit-tests .env/python/ready  ## Run the C++ and end-to-end tests
 	$(PYTHON) -m pytest -m "not heavy"
 
-test-all: unit-tests dist $(BACKENDS) $(addprefix .env/,$(addsuffix /ready,lint python benchmark paddle paddlepaddle ray))  ## Also test real models, the other backends and the packages
+test-all: unit-tests sanitize dist $(BACKENDS) $(addprefix .env/,$(addsuffix /ready,lint python benchmark paddle paddlepaddle ray))  ## Also run the sanitizers, and test real models, the other backends and the packages
 	scripts/tidy $(foreach name,torch openvino,build/backends/$(name)/libweir_$(name).cc)
 	WEIR_TEST_REQUESTS=1200000 build/tests/repository_test --gtest_filter='Scheduler.*'
 	$(PYTHON) -m pytest
