@@ -204,7 +204,9 @@ def test_no_rule_vouches_for_an_operator_that_mixes(tmp_path, capsys, mode, form
         print(f"\n{len(models)} models of {len(operators)} operators:", end=" ")
         print(f"{sum(confirmed.values())} found safe, and confirmed")
     assert not wrong
-    assert all(confirmed[name] for name in ("Add", "Conv", "CumSum", "MatMul", "ReduceSum"))
+    # The first case of each of the last three sums along every axis, so none can be the batch.
+    expected = ["Add", "Conv", *["CumSum", "MatMul", "ReduceSum"] * (padded or most > 1)]
+    assert not [name for name in expected if not confirmed[name]]
     if (mode, form) == ("same-shape", "onnx"):
         assert not {name for name in operators if not confirmed[name]} ^ NEVER_BATCHED
         assert operators_with_rules() - operators == WITHOUT_A_CASE
