@@ -1,4 +1,4 @@
-"""Holds docs/openapi.yaml to the running server."""
+"""Holds docs/reference/openapi.yaml to the running server."""
 
 import contextlib
 import fcntl
@@ -21,7 +21,7 @@ from tests.browser import Weir
 from tests.server import Reply, wait_until
 
 ROOT = Path(__file__).parent.parent
-DESCRIPTION = ROOT / "docs/openapi.yaml"
+DESCRIPTION = ROOT / "docs/reference/openapi.yaml"
 # Through JSON, which copies what YAML's aliases share.
 DOCUMENT = json.loads(json.dumps(yaml.load(DESCRIPTION.read_text(), yaml.CSafeLoader)))
 OPERATIONS = {

@@ -322,7 +322,7 @@ def test_the_messages_of_a_config_are_tritons(tmp_path):
 
 
 def test_the_example_of_the_migration_page_runs(root, tmp_path):
-    page = (PROJECT / "docs/triton.md").read_text()
+    page = (PROJECT / "docs/guides/from-triton.md").read_text()
     (tmp_path / "models").symlink_to(root)
     command = [sys.executable, "-c", page.split("```python")[1].split("```")[0]]
     environment = {"PYTHONPATH": BUILD.resolve() / "python"}
