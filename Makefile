@@ -80,7 +80,7 @@ format: build/build.ninja .env/lint/ready .env/python/ready  ## Format the C++, 
 	$(NPM) run format
 	git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.cu' '*.h' | xargs .env/lint/bin/clang-format -i
 	$(PYTHON) -m ruff format
-	PATH="$(CURDIR)/$(NATIVE):$$PATH" cargo fmt --manifest-path src/weir/text/shim/Cargo.toml
+	PATH="$(CURDIR)/$(NATIVE):$$PATH" cargo fmt --manifest-path src/weir/base/shim/Cargo.toml
 
 benchmark: build .env/benchmark/ready .env/infinity/ready .env/reference/ready  ## Compare with other servers; takes ARGS="..."
 	.env/benchmark/bin/python -m benchmarks --weir build/bin/weir --bare build/bin/bare_runtime $(ARGS)

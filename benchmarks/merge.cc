@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "weir/base/clock.h"
-#include "weir/params/accessor.h"
+#include "weir/tables/accessor.h"
 
 namespace weir {
 namespace {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "weir/base/clock.h"
+#include "weir/base/instruction_sets.h"
 #include "weir/base/json.h"
-#include "weir/numeric/instruction_sets.h"
-#include "weir/numeric/summary.h"
+#include "weir/tensor/statistics/summary.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "statistics.cc"

@@ -14,7 +14,7 @@ _LICENCE_FILE = re.compile(r"((un)?licen[cs]e|copying|copyright|notice)(?!.*\.rs
 
 
 def dependencies() -> list[Crate]:
-    manifest = ROOT / "src/weir/text/shim/Cargo.toml"
+    manifest = ROOT / "src/weir/base/shim/Cargo.toml"
     target = f"--filter-platform={platform.machine()}-unknown-linux-gnu"
     report = output_of(
         tool("cargo"), "metadata", "--format-version=1", target, "--manifest-path", manifest

@@ -1,10 +1,10 @@
 #include "targets.h"
-#include "weir/compare/capture.h"
-#include "weir/compare/comparison.h"
-#include "weir/compare/execution.h"
-#include "weir/formats/npy.h"
-#include "weir/formats/tensor_file.h"
-#include "weir/numeric/summary.h"
+#include "weir/probe/compare/capture.h"
+#include "weir/probe/compare/comparison.h"
+#include "weir/probe/compare/execution.h"
+#include "weir/tensor/files/npy.h"
+#include "weir/tensor/files/tensor_file.h"
+#include "weir/tensor/statistics/summary.h"
 
 namespace weir::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 #include "targets.h"
-#include "weir/storage/log_file.h"
-#include "weir/storage/recent_changes.h"
+#include "weir/tables/storage/log_file.h"
+#include "weir/tables/storage/recent_changes.h"
 
 namespace weir::fuzz {
 

@@ -1,14 +1,14 @@
 #include <array>
 
 #include "targets.h"
-#include "weir/http/compression.h"
-#include "weir/http/infer_request.h"
-#include "weir/http/origin.h"
-#include "weir/http/paddle_json.h"
-#include "weir/http/request_parser.h"
-#include "weir/http/table_request.h"
-#include "weir/http/target.h"
-#include "weir/http/text_request.h"
+#include "weir/server/http/compression.h"
+#include "weir/server/http/infer_request.h"
+#include "weir/server/http/origin.h"
+#include "weir/server/http/paddle_json.h"
+#include "weir/server/http/request_parser.h"
+#include "weir/server/http/table_request.h"
+#include "weir/server/http/target.h"
+#include "weir/server/http/text_request.h"
 
 namespace weir::fuzz {
 namespace {

@@ -1,8 +1,8 @@
 #include <zlib.h>
 
 #include "targets.h"
-#include "weir/params/memory_store.h"
-#include "weir/params/tables.h"
+#include "weir/tables/memory_store.h"
+#include "weir/tables/tables.h"
 
 namespace weir::fuzz {
 

@@ -1,9 +1,9 @@
 #include <ranges>
 
 #include "targets.h"
-#include "weir/batch/execute.h"
-#include "weir/batch/jobs.h"
-#include "weir/batch/testing.h"
+#include "weir/batching/execute/execute.h"
+#include "weir/batching/execute/jobs.h"
+#include "weir/batching/execute/testing.h"
 
 namespace weir::fuzz {
 namespace {

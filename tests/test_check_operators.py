@@ -39,7 +39,7 @@ WITHOUT_A_CASE |= {"ResplicedShape", "SqueezeIfOne", "SwapAxes"}
 
 
 def operators_with_rules():
-    sources = (reference.ROOT / "src/weir/check").glob("rules_*.cc")
+    sources = (reference.ROOT / "src/weir/batching/check").glob("rules_*.cc")
     tables = "".join(source.read_text().partition("kRules")[2] for source in sources)
     return set(" ".join(re.findall('"(.*?)"', tables)).split())
 

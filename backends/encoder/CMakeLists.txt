@@ -14,7 +14,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc architectures/*.cc checkpoint/*.cc laye
 list(FILTER sources EXCLUDE REGEX "(_test|/plugin)\\.cc$")
 add_library(weir_encoder_engine STATIC ${sources})
 target_link_libraries(weir_encoder_engine PUBLIC
-  weir_abi weir_encoder_kernels weir_formats nlohmann_json::nlohmann_json)
+  weir_abi weir_encoder_kernels weir_files nlohmann_json::nlohmann_json)
 
 add_library(weir_encoder MODULE plugin.cc)
 target_link_libraries(weir_encoder PRIVATE weir_encoder_engine)

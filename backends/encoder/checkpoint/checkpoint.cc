@@ -13,7 +13,7 @@
 #include "weir/base/file.h"
 #include "weir/base/json.h"
 #include "weir/base/text.h"
-#include "weir/formats/safetensors.h"
+#include "weir/tensor/files/safetensors.h"
 
 namespace weir::encoder {
 namespace {

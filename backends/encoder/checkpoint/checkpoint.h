@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "weir/numeric/array.h"
+#include "weir/tensor/array.h"
 
 namespace weir::encoder {
 

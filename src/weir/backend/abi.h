@@ -7,9 +7,9 @@
 
 #include "weir/backend/device.h"
 #include "weir/backend/graph.h"
+#include "weir/backend/operator.h"
 #include "weir/backend/signature.h"
 #include "weir/base/error.h"
-#include "weir/dump/operator.h"
 #include "weir/tensor/tensor.h"
 
 // Conversions between the core's types and those of the plugin interface.

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "weir/backend/graph.h"
+#include "weir/backend/operator.h"
 #include "weir/backend/signature.h"
 #include "weir/base/error.h"
-#include "weir/dump/operator.h"
 #include "weir/tensor/tensor.h"
 
 namespace weir {

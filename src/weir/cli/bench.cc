@@ -6,13 +6,13 @@
 #include <print>
 
 #include "weir/base/text.h"
+#include "weir/bench/results/report.h"
+#include "weir/bench/results/run_file.h"
+#include "weir/bench/training/launch.h"
+#include "weir/bench/training/shell.h"
 #include "weir/cli/bench_load.h"
 #include "weir/cli/command.h"
 #include "weir/cli/results_commands.h"
-#include "weir/launch/launch.h"
-#include "weir/launch/shell.h"
-#include "weir/results/report.h"
-#include "weir/results/run_file.h"
 
 namespace weir::cli {
 namespace {

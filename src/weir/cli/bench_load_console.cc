@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "weir/base/text.h"
-#include "weir/results/report.h"
-#include "weir/results/run_file.h"
+#include "weir/bench/results/report.h"
+#include "weir/bench/results/run_file.h"
 
 namespace weir::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "weir/bench/load/session.h"
+#include "weir/bench/results/run.h"
 #include "weir/cli/command.h"
-#include "weir/loadgen/session.h"
-#include "weir/results/run.h"
 
 namespace weir::cli {
 

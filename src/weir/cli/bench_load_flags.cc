@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "weir/loadgen/lengths.h"
+#include "weir/bench/load/lengths.h"
 
 namespace weir::cli {
 namespace {

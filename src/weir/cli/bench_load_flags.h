@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "weir/base/text.h"
-#include "weir/loadgen/study.h"
-#include "weir/results/run_file.h"
+#include "weir/bench/load/study.h"
+#include "weir/bench/results/run_file.h"
 
 // The flags that `bench load` and `bench sweep` share.
 namespace weir::cli {

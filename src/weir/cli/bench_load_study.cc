@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <format>
 
+#include "weir/bench/load/lengths.h"
 #include "weir/cli/bench_load_flags.h"
-#include "weir/loadgen/lengths.h"
 
 namespace weir::cli {
 

@@ -4,9 +4,9 @@
 #include "weir/base/text.h"
 #include "weir/cli/check_precision.h"
 #include "weir/cli/model_flags.h"
-#include "weir/service/report_json.h"
-#include "weir/service/service.h"
-#include "weir/text/text_log.h"
+#include "weir/server/report_json.h"
+#include "weir/server/service.h"
+#include "weir/tasks/text/text_log.h"
 
 namespace weir::cli {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
-#include "weir/model/precision_samples.h"
+#include "weir/tasks/text/precision_samples.h"
 
 namespace weir::cli {
 namespace {

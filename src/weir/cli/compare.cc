@@ -4,7 +4,7 @@
 #include <print>
 
 #include "weir/cli/command.h"
-#include "weir/compare/report.h"
+#include "weir/probe/compare/report.h"
 
 namespace weir::cli {
 namespace {

@@ -7,10 +7,10 @@
 #include "weir/base/text.h"
 #include "weir/cli/command.h"
 #include "weir/cli/inspect_report.h"
-#include "weir/compare/request_view.h"
-#include "weir/formats/bin.h"
-#include "weir/formats/blocked.h"
-#include "weir/formats/npy.h"
+#include "weir/probe/compare/request_view.h"
+#include "weir/tensor/files/bin.h"
+#include "weir/tensor/files/blocked.h"
+#include "weir/tensor/files/npy.h"
 
 namespace weir::cli {
 namespace {

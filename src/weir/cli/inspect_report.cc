@@ -5,8 +5,8 @@
 
 #include "weir/base/cpu.h"
 #include "weir/base/text.h"
-#include "weir/numeric/distribution.h"
-#include "weir/numeric/summary.h"
+#include "weir/tensor/statistics/distribution.h"
+#include "weir/tensor/statistics/summary.h"
 
 namespace weir::cli {
 namespace {

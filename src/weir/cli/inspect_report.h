@@ -5,7 +5,7 @@
 #include <string>
 
 #include "weir/base/json.h"
-#include "weir/formats/tensor_file.h"
+#include "weir/tensor/files/tensor_file.h"
 
 namespace weir::cli {
 

@@ -8,7 +8,7 @@
 #include "weir/base/crash.h"
 #include "weir/base/text.h"
 #include "weir/cli/command.h"
-#include "weir/service/service.h"
+#include "weir/server/service.h"
 
 namespace weir::cli {
 namespace {

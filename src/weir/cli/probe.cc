@@ -8,7 +8,7 @@
 #include "weir/base/text.h"
 #include "weir/cli/model_flags.h"
 #include "weir/probe/replay.h"
-#include "weir/service/service.h"
+#include "weir/server/service.h"
 
 namespace weir::cli {
 namespace {

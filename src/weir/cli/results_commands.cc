@@ -6,8 +6,8 @@
 #include <print>
 
 #include "weir/base/text.h"
-#include "weir/results/report.h"
-#include "weir/results/run_file.h"
+#include "weir/bench/results/report.h"
+#include "weir/bench/results/run_file.h"
 
 namespace weir::cli {
 namespace {

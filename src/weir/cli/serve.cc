@@ -9,8 +9,8 @@
 #include "weir/base/text.h"
 #include "weir/cli/stop_signals.h"
 #include "weir/probe/settings_watch.h"
-#include "weir/service/service.h"
-#include "weir/text/text_log.h"
+#include "weir/server/service.h"
+#include "weir/tasks/text/text_log.h"
 
 namespace weir::cli {
 namespace {

@@ -10,8 +10,8 @@
 #include "weir/model/settings.h"
 #include "weir/repository/alias.h"
 #include "weir/repository/locate.h"
-#include "weir/serving/frontend.h"
-#include "weir/storage/open.h"
+#include "weir/server/frontend/frontend.h"
+#include "weir/tables/storage/open.h"
 
 namespace weir::cli {
 

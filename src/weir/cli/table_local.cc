@@ -1,6 +1,6 @@
 #include "weir/cli/table_site.h"
-#include "weir/storage/repair.h"
-#include "weir/storage/valkey_address.h"
+#include "weir/tables/storage/repair.h"
+#include "weir/tables/storage/valkey_address.h"
 
 namespace weir::cli {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "weir/base/error.h"
 #include "weir/base/json.h"
-#include "weir/params/exchange.h"
-#include "weir/params/snapshot.h"
-#include "weir/storage/open.h"
+#include "weir/tables/exchange.h"
+#include "weir/tables/snapshot.h"
+#include "weir/tables/storage/open.h"
 
 namespace weir::cli {
 

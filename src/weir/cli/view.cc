@@ -7,9 +7,9 @@
 #include "weir/cli/command.h"
 #include "weir/cli/model_flags.h"
 #include "weir/cli/stop_signals.h"
-#include "weir/http/console_routes.h"
-#include "weir/http/server.h"
-#include "weir/viewer/dumps.h"
+#include "weir/probe/viewer/dumps.h"
+#include "weir/server/http/console_routes.h"
+#include "weir/server/http/server.h"
 
 namespace weir::cli {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/model/riders.h"
+#include "weir/model/served_batch.h"
 
 namespace weir {
 namespace {

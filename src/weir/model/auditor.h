@@ -9,8 +9,8 @@
 #include <string>
 
 #include "weir/base/background_lane.h"
-#include "weir/check/audit.h"
-#include "weir/check/check.h"
+#include "weir/batching/check/audit.h"
+#include "weir/batching/check/check.h"
 #include "weir/model/demotion.h"
 #include "weir/model/dispatcher.h"
 #include "weir/model/settings.h"

@@ -8,7 +8,7 @@
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
-#include "weir/params/new_file.h"
+#include "weir/tables/new_file.h"
 
 namespace weir {
 namespace {

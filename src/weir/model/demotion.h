@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "weir/check/check.h"
+#include "weir/batching/check/check.h"
 
 namespace weir {
 

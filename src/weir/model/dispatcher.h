@@ -12,10 +12,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "weir/batch/execute.h"
+#include "weir/batching/execute/execute.h"
+#include "weir/batching/schedule/deadlines.h"
+#include "weir/batching/schedule/queue.h"
 #include "weir/model/statistics.h"
-#include "weir/schedule/deadlines.h"
-#include "weir/schedule/queue.h"
 
 namespace weir {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "weir/base/error.h"
-#include "weir/batch/contract.h"
+#include "weir/batching/execute/contract.h"
 
 // Inputs of a model that come from tables, by keys that the client sends in their place.
 namespace weir {

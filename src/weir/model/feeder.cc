@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "weir/base/text.h"
-#include "weir/batch/jobs.h"
+#include "weir/batching/execute/jobs.h"
 
 namespace weir {
 namespace {

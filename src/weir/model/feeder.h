@@ -5,11 +5,11 @@
 #include <span>
 #include <vector>
 
-#include "weir/batch/admit.h"
+#include "weir/batching/execute/admit.h"
 #include "weir/model/bags.h"
 #include "weir/model/dispatcher.h"
 #include "weir/model/feed.h"
-#include "weir/params/tables.h"
+#include "weir/tables/tables.h"
 
 namespace weir {
 

@@ -10,11 +10,11 @@
 #include "weir/base/cpu.h"
 #include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/batch/jobs.h"
-#include "weir/check/flow.h"
-#include "weir/check/packed.h"
+#include "weir/batching/check/flow.h"
+#include "weir/batching/check/packed.h"
+#include "weir/batching/execute/jobs.h"
 #include "weir/model/feeder.h"
-#include "weir/model/riders.h"
+#include "weir/model/served_batch.h"
 
 namespace weir {
 namespace {

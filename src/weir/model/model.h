@@ -15,7 +15,7 @@
 #include "weir/model/request.h"
 #include "weir/model/settings.h"
 #include "weir/model/timeline.h"
-#include "weir/text/text_model.h"
+#include "weir/tasks/text/text_processor.h"
 
 namespace weir {
 

@@ -8,7 +8,7 @@
 
 #include "weir/base/clock.h"
 #include "weir/base/error.h"
-#include "weir/batch/admit.h"
+#include "weir/batching/execute/admit.h"
 
 namespace weir {
 

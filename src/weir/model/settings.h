@@ -9,12 +9,12 @@
 
 #include "weir/backend/plugin.h"
 #include "weir/base/clock.h"
-#include "weir/check/hints.h"
+#include "weir/batching/check/hints.h"
+#include "weir/batching/schedule/job.h"
 #include "weir/model/feed.h"
-#include "weir/params/tables.h"
 #include "weir/probe/prober.h"
-#include "weir/schedule/job.h"
-#include "weir/text/settings.h"
+#include "weir/tables/tables.h"
+#include "weir/tasks/text/settings.h"
 
 namespace weir {
 

@@ -1,6 +1,6 @@
 #include "weir/model/settings.h"
 
-#include "weir/batch/testing.h"
+#include "weir/batching/execute/testing.h"
 
 namespace weir::testing {
 namespace {

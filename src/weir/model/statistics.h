@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "weir/base/clock.h"
-#include "weir/batch/execute.h"
+#include "weir/batching/execute/execute.h"
 
 namespace weir {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weir/dump/names.h"
+#include "weir/probe/dump/names.h"
 
 namespace weir {
 

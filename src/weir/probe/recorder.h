@@ -8,9 +8,9 @@
 #include <string>
 #include <utility>
 
-#include "weir/dump/outline.h"
-#include "weir/dump/writer.h"
 #include "weir/probe/capture.h"
+#include "weir/probe/dump/outline.h"
+#include "weir/probe/dump/writer.h"
 #include "weir/probe/settings.h"
 
 namespace weir {

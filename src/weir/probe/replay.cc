@@ -2,8 +2,8 @@
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
-#include "weir/compare/capture.h"
-#include "weir/formats/tensor_file.h"
+#include "weir/probe/compare/capture.h"
+#include "weir/tensor/files/tensor_file.h"
 #include "weir/tensor/npy.h"
 
 namespace weir {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "weir/batch/admit.h"
+#include "weir/batching/execute/admit.h"
 
 // Inputs for a model, from files.
 namespace weir {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "weir/backend/operator.h"
 #include "weir/base/error.h"
-#include "weir/dump/operator.h"
 
 namespace weir {
 

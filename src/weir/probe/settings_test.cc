@@ -2,7 +2,7 @@
 
 #include "weir/base/testing.h"
 #include "weir/base/text.h"
-#include "weir/dump/names.h"
+#include "weir/probe/dump/names.h"
 
 namespace weir::testing {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/batch/gather.h"
-#include "weir/check/agreement.h"
+#include "weir/batching/check/agreement.h"
+#include "weir/batching/execute/gather.h"
 
 namespace weir {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "weir/backend/engine.h"
-#include "weir/check/audit.h"
+#include "weir/batching/check/audit.h"
 #include "weir/probe/recorder.h"
 
 namespace weir {

@@ -17,8 +17,8 @@
 #include "weir/python/session.h"
 #include "weir/python/tensors.h"
 #include "weir/repository/settings_file.h"
-#include "weir/service/report_json.h"
-#include "weir/storage/open.h"
+#include "weir/server/report_json.h"
+#include "weir/tables/storage/open.h"
 
 namespace weir::python {
 namespace {

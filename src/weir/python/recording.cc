@@ -5,7 +5,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "weir/compare/execution.h"
+#include "weir/probe/compare/execution.h"
 #include "weir/probe/recorder.h"
 #include "weir/python/refusal.h"
 #include "weir/python/tensors.h"

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "weir/service/service.h"
-#include "weir/serving/frontend.h"
+#include "weir/server/frontend/frontend.h"
+#include "weir/server/service.h"
 
 namespace weir::python {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <tuple>
 
-#include "weir/batch/admit.h"
+#include "weir/batching/execute/admit.h"
 
 // Tensors cross as the protocol's binary form has them, so that Python converts arrays in one way
 // for a model in process and for a remote one.

@@ -1,4 +1,4 @@
 weir_layer(repository
-  PUBLIC weir_servable
+  PUBLIC weir_ensemble
   PRIVATE weir_hub yaml-cpp::yaml-cpp)
 target_compile_definitions(repository_test PRIVATE FORMATS_FOLDER="${PROJECT_SOURCE_DIR}/tests/formats")

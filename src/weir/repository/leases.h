@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "weir/base/thread_pool.h"
+#include "weir/base/wait_group.h"
 #include "weir/model/model.h"
-#include "weir/servable/gauge.h"
 
 namespace weir {
 

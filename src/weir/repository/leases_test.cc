@@ -5,7 +5,7 @@
 
 #include "weir/backend/testing.h"
 #include "weir/base/testing.h"
-#include "weir/servable/served_model.h"
+#include "weir/model/served_model.h"
 
 namespace weir::testing {
 namespace {

@@ -7,14 +7,14 @@
 #include "weir/backend/plugin.h"
 #include "weir/base/file.h"
 #include "weir/base/text.h"
-#include "weir/model/precision_samples.h"
+#include "weir/model/served_model.h"
 #include "weir/repository/listing.h"
 #include "weir/repository/settings_file.h"
-#include "weir/servable/ensemble.h"
-#include "weir/servable/served_model.h"
-#include "weir/servable/warm_up.h"
-#include "weir/text/tokenizer_files.h"
-#include "weir/triton/to_settings.h"
+#include "weir/repository/triton/to_settings.h"
+#include "weir/repository/warm_up.h"
+#include "weir/tasks/ensemble/ensemble.h"
+#include "weir/tasks/text/precision_samples.h"
+#include "weir/tasks/text/tokenizer_files.h"
 
 namespace weir {
 namespace {

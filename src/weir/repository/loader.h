@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "weir/base/background_lane.h"
+#include "weir/model/servable.h"
 #include "weir/repository/leases.h"
 #include "weir/repository/survey.h"
-#include "weir/servable/servable.h"
 
 namespace weir {
 

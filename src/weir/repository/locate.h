@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "weir/hub/fetch.h"
 #include "weir/repository/discover.h"
+#include "weir/repository/hub/fetch.h"
 
 namespace weir {
 

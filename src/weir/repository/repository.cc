@@ -7,7 +7,7 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/text/text_log.h"
+#include "weir/tasks/text/text_log.h"
 
 namespace weir {
 namespace {

@@ -10,9 +10,9 @@
 
 #include "weir/backend/testing.h"
 #include "weir/base/log.h"
+#include "weir/model/served_model.h"
 #include "weir/repository/leases.h"
-#include "weir/repository/shelf.h"
-#include "weir/servable/served_model.h"
+#include "weir/repository/registry.h"
 
 namespace weir::testing {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "weir/repository/discover.h"
-#include "weir/triton/config.h"
+#include "weir/repository/triton/config.h"
 
 namespace weir {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "weir/repository/loader.h"
-#include "weir/repository/shelf.h"
+#include "weir/repository/registry.h"
 
 namespace weir {
 

@@ -1,1 +1,0 @@
-weir_layer(batch PUBLIC weir_backend weir_schedule)

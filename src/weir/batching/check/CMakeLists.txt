@@ -1,0 +1,1 @@
+weir_layer(check PUBLIC weir_execute)

@@ -1,0 +1,27 @@
+#include "weir/batching/check/packed.h"
+
+namespace weir {
+
+Result<CheckResult> take_packed_at_its_word(const Signature& signature, const Hints& hints) {
+  WEIR_LET(const Signature narrowed, apply_hints(signature, hints));
+  Contract contract = unbatched(narrowed);
+  contract.packs_tokens = true;
+  contract.paddable.set(0);
+  const std::vector<LengthAxis> length = {{.axis = 1, .length = 0}};
+  for (InputLayout& input : contract.inputs) {
+    input.kind = Kind::dense;
+    input.lengths = length;
+    input.meaning = input.spec.name == "attention_mask" ? Meaning::mask : Meaning::indices;
+    input.vocabulary = hints.input(input.spec.name).vocabulary;
+  }
+  for (OutputLayout& output : contract.outputs) {
+    output.kind = Kind::dense;
+    output.sequence = output.spec.axes.size() > 2;
+    if (output.sequence) output.lengths = length;
+  }
+  Verdict verdict{Mode::padded, "tokens are packed, and each text gets the same bits in any batch"};
+  if (hints.mode) verdict = {*hints.mode, "set in weir.yaml"};
+  return CheckResult{std::move(verdict), std::move(contract)};
+}
+
+}  // namespace weir

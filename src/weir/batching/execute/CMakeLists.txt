@@ -1,0 +1,1 @@
+weir_layer(execute PUBLIC weir_backend weir_schedule)

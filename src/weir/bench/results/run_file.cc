@@ -1,0 +1,110 @@
+#include "weir/bench/results/run_file.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "weir/base/file.h"
+#include "weir/base/text.h"
+#include "weir/bench/results/report.h"
+
+namespace weir::results {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kResultFile = "result.json";
+constexpr std::size_t kMaxResultBytes = 16 << 20;
+constexpr int kMaxListDepth = 4;
+
+// Letters and digits, with one dash for each stretch of anything else.
+std::string slug(std::string_view text) {
+  constexpr std::size_t kLongest = 80;
+  std::string name;
+  for (const char c : lower(text.substr(0, kLongest))) {
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0) {
+      name += c;
+    } else if (!name.empty() && !name.ends_with('-')) {
+      name += '-';
+    }
+  }
+  if (name.ends_with('-')) name.pop_back();
+  return name;
+}
+
+void collect_runs(const fs::path& folder, int depth, std::vector<fs::path>& found) {
+  std::error_code error;
+  if (fs::is_regular_file(folder / kResultFile, error)) {
+    found.push_back(folder);
+    return;
+  }
+  if (depth == kMaxListDepth) return;
+  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+    std::error_code ignored;
+    if (fs::is_directory(at->symlink_status(ignored))) collect_runs(at->path(), depth + 1, found);
+  }
+}
+
+}  // namespace
+
+Result<fs::path> make_folder(const fs::path& parent, const Run& run) {
+  std::string start = run.started;
+  std::erase_if(start, [](char c) { return c == '-' || c == ':' || c == 'Z'; });
+  std::ranges::replace(start, 'T', ' ');
+  const std::string name = slug(start + ' ' + run.name);
+  std::error_code error;
+  fs::create_directories(parent, error);
+  for (int attempt = 1; !error; ++attempt) {
+    fs::path folder = parent / (attempt == 1 ? name : std::format("{}-{}", name, attempt));
+    if (fs::create_directory(folder, error)) return folder;
+  }
+  return invalid("can't make a folder for results in {}: {}", parent.string(), error.message());
+}
+
+Status write_whole(const fs::path& file, std::string_view content) {
+  const fs::path draft = std::format("{}.{}.partial", file.string(), getpid());
+  std::ofstream out(draft, std::ios::binary);
+  out << content;
+  out.close();
+  std::error_code error(out ? 0 : errno, std::generic_category());
+  if (out) fs::rename(draft, file, error);
+  if (out && !error) return {};
+  std::error_code ignored;
+  fs::remove(draft, ignored);
+  return invalid("can't write {}: {}", file.string(), error.message());
+}
+
+Status save(const Run& run, const fs::path& folder) {
+  WEIR_TRY(write_whole(folder / kResultFile, to_json(run)));
+  return save_page({run}, folder / "report.html");
+}
+
+Status save_page(const std::vector<Run>& runs, const fs::path& file) {
+  return write_whole(file, as_page(runs));
+}
+
+Result<Run> load(const fs::path& path) {
+  std::error_code error;
+  fs::path file = path;
+  if (fs::is_directory(path, error)) {
+    const std::vector<fs::path> runs = list(path);
+    if (runs.size() > 1) return invalid("{} holds {} runs; name one", path.string(), runs.size());
+    file = (runs.empty() ? path : runs.front()) / kResultFile;
+  }
+  WEIR_LET(const std::string text, read_text(file, kMaxResultBytes));
+  return from_json(text).transform_error(
+      [&](const Error& failure) { return failure.within(file.string()); });
+}
+
+std::vector<fs::path> list(const fs::path& folder) {
+  std::vector<fs::path> found;
+  collect_runs(folder, 0, found);
+  std::ranges::sort(found);
+  return found;
+}
+
+}  // namespace weir::results

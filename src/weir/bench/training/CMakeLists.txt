@@ -1,0 +1,3 @@
+weir_layer(training
+  PUBLIC weir_results
+  PRIVATE yaml-cpp::yaml-cpp)

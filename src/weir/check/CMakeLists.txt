@@ -1,1 +1,0 @@
-weir_layer(check PUBLIC weir_batch)

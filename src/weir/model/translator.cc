@@ -1,0 +1,195 @@
+#include "weir/model/translator.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "weir/base/text.h"
+#include "weir/model/derived_input.h"
+#include "weir/model/ports.h"
+
+namespace weir {
+namespace {
+
+using triton::Declared;
+
+// `tensor`, which fits `from`, in the shape `to`. Their variable axes pair off in order.
+Tensor reshape_by(const Tensor& tensor, ShapeView from, Shape to) {
+  std::size_t axis = 0;
+  for (std::int64_t& size : to) {
+    if (size != kVariable) continue;
+    while (from[axis] != kVariable) ++axis;
+    size = tensor.shape()[axis++];
+  }
+  return tensor.reshaped(std::move(to));
+}
+
+template <typename Layouts>
+const TensorSpec* spec_named(const Layouts& layouts, const std::string& name) {
+  const auto found = std::ranges::find(layouts, name, [](auto& each) { return each.spec.name; });
+  return found == layouts.end() ? nullptr : &found->spec;
+}
+
+template <typename Layouts>
+Status check_declared(Declared& tensor, const Layouts& layouts, std::string_view side) {
+  const TensorSpec* spec = spec_named(layouts, tensor.name);
+  if (spec == nullptr) {
+    return invalid("{0}: the model has no {1} {2}; its {1}s are: {3}", tensor.where, side,
+                   quote(tensor.name),
+                   comma_list(layouts, [](const Layout& each) { return quote(each.spec.name); }));
+  }
+  if (spec->dtype != tensor.dtype) {
+    return invalid("{}: {} {} is declared as {}, but the model has {}", tensor.where, side,
+                   quote(tensor.name), to_string(tensor.dtype), to_string(spec->dtype));
+  }
+  // Triton's dims can't be empty, so a scalar is declared as [1].
+  if (spec->ranked && spec->axes.empty() && tensor.model_shape() == Shape{1}) {
+    tensor.reshape = Shape();
+  }
+  if (!spec->ranked || tensor.shaped_like || compatible(spec->shape(), tensor.model_shape())) {
+    return {};
+  }
+  return invalid("{}: {} {} is declared with the shape {}, but the model has {}", tensor.where,
+                 side, quote(tensor.name), to_string(tensor.model_shape()),
+                 to_string(spec->shape()));
+}
+
+// Clients send keys in place of an input that is fed from a table, so those are what is declared.
+Status fit_to_feeds(Declared& input, const ModelFacts& facts) {
+  const TensorSpec* sent = spec_named(facts.inputs, input.name);
+  for (const Feed& feed : facts.feeds) {
+    if (sent != nullptr || facts.contract.inputs[feed.input].spec.name != input.name) continue;
+    return invalid("{}: input {} is fed from table {}, so declare its keys, {}, in its place",
+                   input.where, quote(input.name), quote(feed.table), quote(feed.keys));
+  }
+  if (sent == nullptr || !std::ranges::contains(facts.feeds, input.name, &Feed::keys)) return {};
+  // Triton's dims can't be empty, so one key a sample is declared as [1].
+  if (!input.reshape && !input.ragged && input.shape.size() == sent->axes.size() + 1 &&
+      input.shape.back() == 1) {
+    input.reshape = Shape(input.shape.begin(), input.shape.end() - 1);
+  }
+  return {};
+}
+
+}  // namespace
+
+Translator::Translator(triton::Config config, const ModelFacts& facts)
+    : config_(std::move(config)) {
+  for (const Layout& input : facts.inputs) kinds_[input.spec.name] = input.kind;
+}
+
+Result<Translator> Translator::make(triton::Config config, const ModelFacts& facts) {
+  Translator translator(std::move(config), facts);
+  WEIR_TRY(translator.check_against(facts));
+  return translator;
+}
+
+Status Translator::check_against(const ModelFacts& facts) {
+  for (Declared& input : config_.inputs) {
+    WEIR_TRY(fit_to_feeds(input, facts));
+    WEIR_TRY(check_declared(input, facts.inputs, "input"));
+  }
+  for (Declared& output : config_.outputs) {
+    WEIR_TRY(check_declared(output, facts.contract.outputs, "output"));
+  }
+  for (const triton::BatchInput& input : config_.batch_inputs) {
+    const bool matrix = input.kind == triton::BatchInput::Kind::shapes;
+    Declared made{input.name, input.dtype, Shape(matrix ? 2 : 1, kVariable)};
+    made.where = input.where;
+    WEIR_TRY(check_declared(made, facts.inputs, "input"));
+  }
+  if (config_.inputs.empty()) return {};
+  for (const auto& [name, kind] : kinds_) {
+    if (!std::ranges::contains(config_.inputs, name, &Declared::name) &&
+        !std::ranges::contains(config_.batch_inputs, name, &triton::BatchInput::name)) {
+      return invalid("{}: the model's input {} is not declared", config_.file.string(),
+                     quote(name));
+    }
+  }
+  return {};
+}
+
+Result<Translator::Scatter> Translator::to_model(const ModelView& view, Request& request) const {
+  for (const std::string& name : request.outputs) WEIR_TRY(find_port(view.outputs, "output", name));
+  const bool all_outputs = request.outputs.empty();
+  Scatter scatter;
+  for (const Declared& output : config_.outputs) {
+    if (all_outputs) request.outputs.push_back(output.name);
+    const auto source = std::ranges::find(request.inputs, output.shaped_like, &NamedValue::name);
+    if (source != request.inputs.end()) scatter[output.name] = source->value.tensor.shape();
+  }
+  if (!config_.inputs.empty()) {
+    for (NamedValue& input : request.inputs) WEIR_TRY(translate_input(view, input));
+    add_batch_inputs(request.inputs);
+  }
+
+  const triton::Scheduling& scheduling = config_.scheduling;
+  if (!request.priority) request.priority = scheduling.priority;
+  if (const auto longest = scheduling.timeout) {
+    request.timeout = std::min(request.timeout.value_or(*longest), *longest);
+  }
+  return scatter;
+}
+
+Status Translator::translate_input(const ModelView& view, NamedValue& input) const {
+  WEIR_LET(const Port* port, find_port(view.inputs, "input", input.name));
+  WEIR_TRY(check_input(*port, input.value));
+  const Declared& declared = config_.inputs[static_cast<std::size_t>(port - view.inputs.data())];
+  const bool measured =
+      std::ranges::contains(config_.batch_inputs, input.name, &triton::BatchInput::source);
+  if (!input.value.lod.empty() && (declared.reshape || declared.ragged || measured)) {
+    return invalid("input {} can't take lod offsets, since config.pbtxt works on its shape",
+                   quote(input.name));
+  }
+  if (const Shape& shape = input.value.tensor.shape();
+      measured && !shape.empty() && (shape[0] < 1 || shape[0] > kMaxPieces)) {
+    return invalid("input {} must have 1 to {} samples, got {}", quote(input.name), kMaxPieces,
+                   shape[0]);
+  }
+  if (declared.reshape) {
+    input.value.tensor = reshape_by(input.value.tensor, declared.shape, *declared.reshape);
+  }
+  return {};
+}
+
+// Also flattens the ragged inputs, once their shapes have been read.
+void Translator::add_batch_inputs(std::vector<NamedValue>& inputs) const {
+  for (const triton::BatchInput& wanted : config_.batch_inputs) {
+    const auto source = std::ranges::find(inputs, wanted.source, &NamedValue::name);
+    if (source == inputs.end()) continue;  // The model says what is missing.
+    const Shape shape = source->value.tensor.shape();
+    if (kinds_.at(wanted.name) == Kind::offsets) {
+      source->value.lod = flat_lod(shape);  // The model spells it out for each batch.
+    } else {
+      inputs.push_back({wanted.name, {make_batch_input(wanted, shape)}});
+    }
+  }
+  for (const Declared& declared : config_.inputs) {
+    if (!declared.ragged) continue;
+    const auto input = std::ranges::find(inputs, declared.name, &NamedValue::name);
+    if (input == inputs.end()) continue;
+    Tensor& tensor = input->value.tensor;
+    tensor = tensor.reshaped({element_count(tensor.shape())});
+  }
+}
+
+Status Translator::to_client(const Scatter& scatter, Reply& reply) const {
+  for (auto& [name, value] : reply.outputs) {
+    const auto declared = std::ranges::find(config_.outputs, name, &Declared::name);
+    if (declared == config_.outputs.end()) continue;
+    const auto misfit = [&](const Shape& wanted) {
+      return fail(Code::internal, "output {} has the shape {}, but config.pbtxt needs {}",
+                  quote(name), to_string(value.tensor.shape()), to_string(wanted));
+    };
+    if (const auto like = scatter.find(name); like != scatter.end()) {
+      const Shape& shape = like->second;
+      if (element_count(shape) != element_count(value.tensor.shape())) return misfit(shape);
+      value = {value.tensor.reshaped(shape)};
+    } else if (declared->reshape && value.lod.empty()) {
+      if (!compatible(*declared->reshape, value.tensor.shape())) return misfit(*declared->reshape);
+      value.tensor = reshape_by(value.tensor, *declared->reshape, declared->shape);
+    }
+  }
+  return {};
+}
+
+}  // namespace weir

@@ -1,0 +1,3 @@
+weir_layer(compare
+  PUBLIC weir_statistics
+  PRIVATE weir_files nlohmann_json::nlohmann_json)

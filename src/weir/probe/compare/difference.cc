@@ -1,0 +1,195 @@
+#include "weir/probe/compare/difference.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <format>
+#include <vector>
+
+#include "weir/tensor/compare.h"
+
+namespace weir::compare {
+namespace {
+
+// The type of the real and of the imaginary part, if `element` has them.
+std::optional<Element> part_of(Element element) {
+  if (element == Element::complex32) return Element::float16;
+  if (element == Element::complex64) return Element::float32;
+  if (element == Element::complex128) return Element::float64;
+  return std::nullopt;
+}
+
+// Decoding gives a complex number's magnitude, which would hide a change of phase.
+Array as_real(Array array) {
+  if (const auto part = part_of(array.element)) {
+    array.element = *part;
+    array.shape.push_back(2);
+  }
+  return array;
+}
+
+// Zero for integers, and for floats so narrow that their smallest step is news.
+double rounding_of(std::optional<Element> element) {
+  if (element) element = part_of(*element).value_or(*element);
+  if (element == Element::float64) return default_tolerance(DType::fp64).relative;
+  if (element == Element::float32) return default_tolerance(DType::fp32).relative;
+  if (element == Element::float16) return default_tolerance(DType::fp16).relative;
+  if (element == Element::bfloat16) return default_tolerance(DType::bf16).relative;
+  return 0;
+}
+
+struct Rule {
+  double relative;
+  double absolute;
+  double scale;
+
+  [[nodiscard]] bool agree(double a, double b) const {
+    if (!std::isfinite(a) || !std::isfinite(b)) return a == b || (std::isnan(a) && std::isnan(b));
+    return std::abs(a - b) <= absolute + (relative * std::abs(a)) + (relative * scale);
+  }
+};
+
+Rule rule_for(std::optional<Element> a, std::optional<Element> b, const Limits& limits,
+              double scale) {
+  return {limits.relative.value_or(std::max(rounding_of(a), rounding_of(b))), limits.absolute,
+          scale};
+}
+
+// The root mean square of an even sample, but no more than ten medians, so that a few huge values
+// such as a mask's excuse nothing in the rest.
+double scale_of(const Array& array) {
+  constexpr std::int64_t kSampled = 2048;
+  const std::int64_t count = element_count(array.shape);
+  std::vector<double> sizes;
+  double norm = 0;
+  // An odd step, so that the sample does not follow one column of an even width.
+  for (std::int64_t i = 0; i < count; i += (count / kSampled) | 1) {
+    double value = 0;
+    decode(array, i, {&value, 1});
+    if (!std::isnormal(value)) continue;
+    sizes.push_back(std::abs(value));
+    norm = std::hypot(norm, value);
+  }
+  if (sizes.empty()) return 0;
+  const auto median = sizes.begin() + ((std::ssize(sizes) - 1) / 2);
+  std::ranges::nth_element(sizes, median);
+  return std::min(norm / std::sqrt(sizes.size()), 10 * *median);
+}
+
+class Tally {
+ public:
+  explicit Tally(const Rule& rule) : rule_(rule) {}
+
+  void add(double a, double b) {
+    const bool agree = rule_.agree(a, b);
+    if (!agree && differing_++ == 0) first_ = std::format("{}: {:.9g} and {:.9g}", count_, a, b);
+    ++count_;
+    if (!std::isfinite(a) || !std::isfinite(b)) {
+      thousandth_ += agree ? 1 : 0;
+      five_thousandths_ += agree ? 1 : 0;
+      return;
+    }
+    const double gap = std::abs(a - b);
+    const long double wide_a = a;
+    const long double wide_b = b;
+    aa_ += wide_a * wide_a;
+    bb_ += wide_b * wide_b;
+    ab_ += wide_a * wide_b;
+    gaps_ += (wide_a - wide_b) * (wide_a - wide_b);
+    max_absolute_ = std::max(max_absolute_, gap);
+    if (a != 0) max_relative_ = std::max(max_relative_, gap / std::abs(a));
+    thousandth_ += gap <= 0.001 * std::abs(a) ? 1 : 0;
+    five_thousandths_ += gap <= 0.005 * std::abs(a) ? 1 : 0;
+  }
+
+  [[nodiscard]] Difference finish() const {
+    const auto share = [&](std::int64_t part) {
+      return count_ == 0 ? 1 : static_cast<double>(part) / static_cast<double>(count_);
+    };
+    Metrics metrics{.distance = static_cast<double>(std::sqrt(gaps_)),
+                    .max_absolute = max_absolute_,
+                    .max_relative = max_relative_,
+                    .within_thousandth = share(thousandth_),
+                    .within_five_thousandths = share(five_thousandths_)};
+    if (aa_ > 0 && bb_ > 0) metrics.cosine = static_cast<double>(ab_ / std::sqrt(aa_ * bb_));
+    if (differing_ == 0) return {"", metrics};
+    return {std::format("{} of {} values differ, first at {}", differing_, count_, first_),
+            metrics};
+  }
+
+ private:
+  Rule rule_;
+  std::string first_;
+  std::int64_t count_ = 0, differing_ = 0, thousandth_ = 0, five_thousandths_ = 0;
+  long double aa_ = 0, bb_ = 0, ab_ = 0, gaps_ = 0;  // Wide enough for the square of any double.
+  double max_absolute_ = 0, max_relative_ = 0;
+};
+
+Difference compare_reals(const Array& a, const Array& b, const Rule& rule) {
+  constexpr std::int64_t kChunk = 1024;
+  std::array<double, kChunk> from_a{};
+  std::array<double, kChunk> from_b{};
+  Tally tally(rule);
+  const std::int64_t count = element_count(a.shape);
+  for (std::int64_t begin = 0; begin < count; begin += kChunk) {
+    const auto size = static_cast<std::size_t>(std::min(kChunk, count - begin));
+    decode(a, begin, {from_a.data(), size});
+    decode(b, begin, {from_b.data(), size});
+    for (std::size_t i = 0; i < size; ++i) tally.add(from_a[i], from_b[i]);
+  }
+  return tally.finish();
+}
+
+Difference shapes_differ(ShapeView a, ShapeView b) {
+  return {std::format("the shapes are {} and {}", to_string(a), to_string(b))};
+}
+
+}  // namespace
+
+Difference compare_values(const Array& a, const Array& b, const Limits& limits) {
+  if (a.shape != b.shape) return shapes_differ(a.shape, b.shape);
+  const bool strings = a.element == Element::string;
+  if (strings != (b.element == Element::string) ||
+      part_of(a.element).has_value() != part_of(b.element).has_value()) {
+    return {std::format("the types are {} and {}", to_string(a.element), to_string(b.element))};
+  }
+  if (strings) return {std::ranges::equal(a.bytes, b.bytes) ? "" : "the strings differ"};
+
+  const Rule rule = rule_for(a.element, b.element, limits, scale_of(as_real(a)));
+  Difference difference = compare_reals(as_real(a), as_real(b), rule);
+  // Doubles can't tell neighbouring hashes apart.
+  const auto is_long = [](Element e) { return e == Element::int64 || e == Element::uint64; };
+  if (difference.reason.empty() && is_long(a.element) && is_long(b.element) && rule.relative == 0 &&
+      rule.absolute == 0 && !std::ranges::equal(a.bytes, b.bytes)) {
+    difference.reason = "integers beyond 2^53 differ";
+  }
+  return difference;
+}
+
+std::optional<Difference> compare_figures(const Slot& a, const Slot& b, const Limits& limits) {
+  if (a.shape != b.shape) return shapes_differ(a.shape, b.shape);
+  const Figures& x = a.figures;
+  const Figures& y = b.figures;
+  const double rms = x.norm.value_or(0) / std::sqrt(element_count(a.shape));
+  Rule near = rule_for(a.element, b.element, limits, std::isfinite(rms) ? rms : 0);
+  near.absolute += x.resolution + y.resolution;
+  const Rule exact{};
+
+  std::optional<Difference> difference;
+  const auto check = [&](std::string_view name, auto Figures::* figure, const Rule& rule) {
+    const auto& [p, q] = std::tie(x.*figure, y.*figure);
+    if (!p || !q || (difference && !difference->reason.empty())) return;
+    difference.emplace(rule.agree(*p, *q) ? ""
+                                          : std::format("{}: {:.9g} and {:.9g}", name, *p, *q));
+  };
+  check("NaN count", &Figures::nan, exact);
+  check("+Inf count", &Figures::pos_inf, exact);
+  check("-Inf count", &Figures::neg_inf, exact);
+  check("min", &Figures::min, near);
+  check("max", &Figures::max, near);
+  check("mean", &Figures::mean, near);
+  check("norm", &Figures::norm, near);
+  return difference;
+}
+
+}  // namespace weir::compare

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "weir/probe/compare/execution.h"
+#include "weir/tensor/array.h"
+
+namespace weir::compare {
+
+// Two finite values agree when |a - b| <= absolute + relative * (|a| + scale), where `scale` is the
+// size of the values around them: rounding error follows the operands, not a result near zero.
+struct Limits {
+  std::optional<double> relative;  // By default, what suits the coarser of the two types.
+  double absolute = 0;
+};
+
+// Over the places where both values are finite, with A as the reference.
+struct Metrics {
+  std::optional<double> cosine;  // Absent if either side is all zeros.
+  double distance = 0;
+  double max_absolute = 0;
+  double max_relative = 0;  // Where A is not zero.
+  // Shares of all the places. A NaN or an infinity is within only if the other side has the same.
+  double within_thousandth = 1;
+  double within_five_thousandths = 1;
+};
+
+struct Difference {
+  std::string reason;  // Empty if they agree.
+  std::optional<Metrics> metrics;
+};
+
+Difference compare_values(const Array& a, const Array& b, const Limits& limits);
+
+// Nothing, if the shapes agree and there is no figure that both have.
+std::optional<Difference> compare_figures(const Slot& a, const Slot& b, const Limits& limits);
+
+}  // namespace weir::compare

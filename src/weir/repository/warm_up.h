@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <stop_token>
+
+#include "weir/model/servable.h"
+#include "weir/repository/triton/config.h"
+
+namespace weir {
+
+// Sends a config's warm-up requests, one at a time. Blocks, and fails if one of them does.
+Status warm_up(Servable& servable, std::span<const triton::Warmup> warmups,
+               const std::stop_token& stop);
+
+}  // namespace weir

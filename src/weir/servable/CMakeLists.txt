@@ -1,3 +1,0 @@
-weir_layer(servable
-  PUBLIC weir_triton
-  PRIVATE weir_proto)

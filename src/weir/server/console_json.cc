@@ -1,0 +1,122 @@
+#include "weir/server/console_json.h"
+
+#include <algorithm>
+#include <functional>
+#include <ranges>
+
+#include "weir/base/json.h"
+#include "weir/model/timeline.h"
+
+namespace weir {
+namespace {
+
+Json text_task_of(const ModelFacts& facts) {
+  if (!facts.text) return nullptr;
+  const TextModel& text = **facts.text;
+  if (text.suits(Task::embed)) return "embed";
+  if (text.suits(Task::rerank)) return "rerank";
+  return text.suits(Task::predict) ? Json("predict") : Json();
+}
+
+Json serving_json(const ModelReport& model) {
+  const Statistics& statistics = model.traffic.statistics;
+  return {{"platform", model.facts.platform},
+          {"batching", to_string(model.findings.verdict.mode)},
+          {"text", text_task_of(model.facts)},
+          {"queued", model.traffic.waiting},
+          {"succeeded", statistics.succeeded.count},
+          {"failed", statistics.failed.count},
+          {"samples", statistics.samples},
+          {"executions", statistics.executions},
+          {"request_seconds", to_seconds(statistics.succeeded.total)},
+          {"queue_seconds", to_seconds(statistics.queued.total)}};
+}
+
+// Unused lengths are 0.
+Json lengths_json(const Lengths& lengths) {
+  return array_of(std::ranges::to<std::vector>(lengths | std::views::take_while(std::identity())),
+                  std::identity());
+}
+
+Json timeline_batch_json(const Timeline::Batch& batch, Time now) {
+  const auto part_json = [&](const Timeline::Part& part) {
+    return Json{{"request", part.request},
+                {"id", part.name.empty() ? std::format("#{}", part.request) : part.name},
+                {"begin", part.begin},
+                {"end", part.end},
+                {"request_samples", part.request_samples},
+                {"lengths", lengths_json(part.lengths)},
+                {"elapsed_seconds", to_seconds(batch.end - part.arrival)}};
+  };
+  const auto& [gather, run, scatter] = batch.timing;
+  return {{"number", batch.number},
+          {"age_seconds", to_seconds(now - batch.end)},
+          {"run_seconds", to_seconds(gather + run + scatter)},
+          {"samples", batch.geometry.samples},
+          {"real_samples", batch.geometry.real_samples},
+          {"lengths", lengths_json(batch.geometry.lengths)},
+          {"elements", batch.geometry.elements()},
+          {"real_elements", batch.geometry.real_elements},
+          {"parts", array_of(batch.parts, part_json)}};
+}
+
+Json graph_node_json(const Graph& graph, const Node& node, std::string id) {
+  const auto tensor_json = [&](const std::string& name) {
+    const ValueFacts& facts = graph.facts(name);
+    return Json{{"name", name},
+                {"dtype", facts.dtype ? Json(to_string(*facts.dtype)) : Json()},
+                {"constant", facts.constant}};
+  };
+  return {{"id", std::move(id)},
+          {"name", node.label()},
+          {"type", node.op_type},
+          {"inputs", array_of(node.inputs, tensor_json)},
+          {"outputs", array_of(node.outputs, tensor_json)}};
+}
+
+}  // namespace
+
+std::string labels_json(const ModelView& model) {
+  Json labels = Json::object();
+  for (const Port& output : model.outputs) {
+    if (!output.labels.empty()) labels[output.name] = output.labels;
+  }
+  return dump({{"labels", labels}});
+}
+
+Result<std::string> timeline_json(const Service& service, const ModelName& model) {
+  WEIR_LET(const auto served, service.model(model));
+  const auto batches = served->timeline().latest();
+  return dump({{"batches", array_of(batches, std::bind_back(timeline_batch_json, Clock::now()))}});
+}
+
+std::string model_list_json(const Service& service) {
+  return dump({{"models", array_of(service.index(false), [&](const IndexEntry& entry) {
+                  const auto report = service.report({entry.name, entry.version});
+                  return Json{{"name", entry.name},
+                              {"version", or_null(entry.version)},
+                              {"state", to_string(entry.state)},
+                              {"reason", entry.reason},
+                              {"serving", report ? serving_json(*report) : Json()}};
+                })}});
+}
+
+Result<std::string> graph_json(const Service& service, const ModelName& model) {
+  WEIR_LET(const auto served, service.model(model));
+  // Other backends describe a translation, whose nodes are not those of their captures.
+  const std::string platform = served->facts().platform;
+  if (!platform.starts_with("onnxruntime") && platform != "weir_encoder") {
+    return fail(Code::unsupported, "the backend does not show its graphs");
+  }
+  WEIR_LET(const Graph graph, served->graph());
+  Json operators = Json::array();
+  for (const Node& node : graph.nodes) {
+    // As in a dump, the id of what is inside an If or a Loop starts with that operator's.
+    const std::string outer =
+        node.parent ? operators.at(*node.parent)["id"].get<std::string>() + "_0_" : "";
+    operators.push_back(graph_node_json(graph, node, outer + std::to_string(operators.size())));
+  }
+  return dump({{"operators", operators}});
+}
+
+}  // namespace weir

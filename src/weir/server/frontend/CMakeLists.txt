@@ -1,0 +1,1 @@
+weir_layer(frontend PUBLIC weir_grpc weir_http)

@@ -1,0 +1,157 @@
+#include "weir/server/http/router.h"
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+#include <utility>
+
+#include "weir/base/text.h"
+#include "weir/server/http/compression.h"
+#include "weir/server/http/origin.h"
+#include "weir/server/http/target.h"
+
+namespace weir::http {
+namespace {
+
+// Names, compresses and logs a response on its way out.
+class RecordedExchange final : public Exchange {
+ public:
+  RecordedExchange(std::shared_ptr<Exchange> inner, std::string_view route, const Request& request)
+      : record("http", route, request.request_id),
+        inner_(std::move(inner)),
+        coding_(wanted_coding(request.accept_encoding)) {}
+
+  void respond(Response&& response) override {
+    record.finish(response.status, response.error, response.status == 500);
+    response.request_id = std::move(record.id);
+    if (!coding_ || response.status != 200) return inner_->respond(std::move(response));
+    inner_->offload([inner = inner_, coding = *coding_, response = std::move(response)] mutable {
+      inner->respond(compress(std::move(response), coding));
+    });
+  }
+
+  void on_hangup(std::move_only_function<void()> action) override {
+    inner_->on_hangup(std::move(action));
+  }
+  void offload(std::move_only_function<void()> work) override { inner_->offload(std::move(work)); }
+
+  Status hold(std::size_t bytes) override { return inner_->hold(bytes); }
+
+  RequestRecord record;
+
+ private:
+  std::shared_ptr<Exchange> inner_;
+  std::optional<Coding> coding_;
+};
+
+using Segments = std::span<const std::string>;
+
+bool match(Segments pattern, Segments path, Visit& visit) {
+  for (const std::string& part : pattern) {
+    if (path.empty()) return false;
+    const std::string& segment = path.front();
+    path = path.subspan(1);
+    if (part == "{name}") {
+      visit.name = segment;
+    } else if (part == "{model}") {
+      visit.model = {segment};
+      if (path.size() < 2 || path[0] != "versions") continue;
+      visit.model.version = parse_number<std::int64_t>(path[1]);
+      if (!visit.model.version) return false;
+      path = path.subspan(2);
+    } else if (part != segment) {
+      return false;
+    }
+  }
+  return path.empty();
+}
+
+class Router {
+ public:
+  Router(Routes routes, Access access, std::size_t max_body_bytes)
+      : access_(std::move(access)), max_body_bytes_(max_body_bytes) {
+    for (Route& route : routes) entries_.emplace_back(segments_of(route.pattern), std::move(route));
+  }
+
+  void operator()(Request&& request, const std::shared_ptr<Exchange>& exchange) const {
+    const std::vector<std::string> path = segments_of(request.target);
+    Visit visit{.request = std::move(request), .access = &access_};
+    const std::string_view method =
+        visit.request.method == "HEAD" ? "GET" : std::string_view(visit.request.method);
+    for (const auto& [pattern, route] : entries_) {
+      if (route.method == method && match(pattern, path, visit)) {
+        return follow(route, visit, exchange);
+      }
+    }
+    RecordedExchange(exchange, "", visit.request).respond(no_route(path, visit));
+  }
+
+ private:
+  void follow(const Route& route, Visit& visit, const std::shared_ptr<Exchange>& exchange) const {
+    const auto recorded =
+        std::make_shared<RecordedExchange>(exchange, route.pattern, visit.request);
+    visit.exchange = recorded;
+    visit.record = &recorded->record;
+    if (route.pattern.contains("{model}")) visit.record->model = visit.model.name;
+    Status allowed = visit.allow(route.role);
+    if (allowed && visit.request.late && route.role != Role::anyone && route.method != "GET") {
+      allowed = fail(Code::unavailable, "the server is stopping");
+    }
+    if (!allowed) return recorded->respond(route.refuse(allowed.error()));
+    if (visit.request.body.size() <= kInlineBodyBytes && visit.request.content_encoding.empty()) {
+      return act(route, visit);
+    }
+    recorded->offload([this, &route, visit = std::move(visit)] mutable { act(route, visit); });
+  }
+
+  void act(const Route& route, Visit& visit) const {
+    const Status started =
+        decompress(visit.request, *visit.exchange, max_body_bytes_).and_then([&] {
+          return route.action(visit);
+        });
+    if (!started) visit.exchange->respond(route.refuse(started.error()));
+  }
+
+  [[nodiscard]] Response no_route(Segments path, Visit& visit) const {
+    std::vector<std::string_view> methods;
+    for (const auto& [pattern, route] : entries_) {
+      if (std::ranges::contains(methods, route.method) || !match(pattern, path, visit)) continue;
+      methods.push_back(route.method);
+      if (route.method == "GET") methods.emplace_back("HEAD");
+    }
+    if (!methods.empty()) return wrong_method(visit.request, comma_list(methods, std::identity()));
+    return error_response(
+        404, std::format("there is no route {}; inference is POST /v2/models/NAME/infer, and text "
+                         "goes to /v1/embeddings, /embed, /rerank, /predict or /tokenize",
+                         quote(visit.request.target)));
+  }
+
+  std::vector<std::pair<std::vector<std::string>, Route>> entries_;
+  Access access_;
+  std::size_t max_body_bytes_;
+};
+
+}  // namespace
+
+Status Visit::allow(Role needed) const {
+  WEIR_TRY(access->allow(needed, presented_key(request.authorization, request.api_key)));
+  if (needed != Role::admin) return {};
+  WEIR_TRY(require_own_origin(request));
+  return access->admin_key ? Status() : require_local_host(request);
+}
+
+std::optional<std::string> Visit::query(std::string_view key) const {
+  return query_value(request.target, key);
+}
+
+Status Visit::send(Result<std::string> json) const {
+  if (!json) return std::unexpected(std::move(json).error());
+  exchange->respond({.body = *std::move(json)});
+  return {};
+}
+
+Handler make_router(Routes routes, Access access, std::size_t max_body_bytes) {
+  return Router(std::move(routes), std::move(access), max_body_bytes);
+}
+
+}  // namespace weir::http

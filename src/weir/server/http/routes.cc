@@ -1,0 +1,46 @@
+#include "weir/server/http/routes.h"
+
+#include "weir/base/json.h"
+#include "weir/server/http/infer_routes.h"
+#include "weir/server/http/model_routes.h"
+#include "weir/server/http/paddle_routes.h"
+#include "weir/server/http/probe_routes.h"
+#include "weir/server/http/server_routes.h"
+#include "weir/server/http/shared_memory_routes.h"
+#include "weir/server/http/table_routes.h"
+#include "weir/server/http/text_routes.h"
+
+namespace weir::http {
+namespace {
+
+// So that a description of the server can be held to it.
+Route listing_of(const Routes& routes) {
+  Route listing{"GET", "/weir/routes", Role::user};
+  const auto describe = [](const Route& route) -> Json {
+    const char* const key = route.role == Role::admin ? "admin" : "api";
+    return {{"method", route.method},
+            {"path", route.pattern},
+            {"key", route.role == Role::anyone ? Json() : Json(key)}};
+  };
+  Json all = array_of(routes, describe);
+  all.push_back(describe(listing));
+  listing.action = [json = dump({{"routes", all}})](Visit& visit) { return visit.send(json); };
+  return listing;
+}
+
+}  // namespace
+
+Handler make_routes(Service& service, const Access& access, const ConsoleOptions& console,
+                    std::size_t max_body_bytes) {
+  Routes routes;
+  // The busiest come first.
+  for (const auto group : {infer_routes, text_routes, table_routes, paddle_routes, server_routes,
+                           model_routes, probe_routes, shared_memory_routes}) {
+    routes.append_range(group(service));
+  }
+  routes.append_range(console_routes(service, console));
+  routes.push_back(listing_of(routes));
+  return make_router(std::move(routes), access, max_body_bytes);
+}
+
+}  // namespace weir::http

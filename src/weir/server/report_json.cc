@@ -1,0 +1,211 @@
+#include "weir/server/report_json.h"
+
+#include "weir/base/json.h"
+#include "weir/base/text.h"
+#include "weir/server/service.h"
+
+namespace weir {
+namespace {
+
+Json tally(const Tally& counted) {
+  return {{"count", counted.count}, {"ns", std::chrono::nanoseconds(counted.total).count()}};
+}
+
+void add_compute(Json& object, const ComputeTally& compute) {
+  object["compute_input"] = tally(compute.gather);
+  object["compute_infer"] = tally(compute.run);
+  object["compute_output"] = tally(compute.scatter);
+}
+
+Json model_statistics(const ModelReport& model) {
+  const Statistics& statistics = model.traffic.statistics;
+  Json requests = {{"success", tally(statistics.succeeded)},
+                   {"fail", tally(statistics.failed)},
+                   {"queue", tally(statistics.queued)}};
+  add_compute(requests, statistics.compute);
+  // Weir has no cache, but Triton's clients read these without asking whether they are there.
+  requests["cache_hit"] = requests["cache_miss"] = tally({});
+  const auto last = statistics.last_request.value_or({}).time_since_epoch();
+  return {{"name", model.facts.id.name},
+          {"version", std::to_string(model.facts.id.version)},
+          {"last_inference", std::chrono::duration_cast<std::chrono::milliseconds>(last).count()},
+          {"inference_count", statistics.samples},
+          {"execution_count", statistics.executions},
+          {"inference_stats", requests},
+          {"batch_stats", array_of(statistics.batches, [](const auto& entry) {
+             Json batch = {{"batch_size", entry.first}};
+             add_compute(batch, entry.second);
+             return batch;
+           })}};
+}
+
+Json tensor_batching(const Layout& layout, const ModelReport& model, const char* padded_key) {
+  Json tensor = {{"name", layout.spec.name},
+                 {"datatype", to_string(layout.spec.dtype)},
+                 {"shape", layout.spec.shape()},
+                 {"kind", to_string(layout.kind)}};
+  if (layout.kind == Kind::offsets) tensor["form"] = to_string(layout.form);
+  if (layout.kind != Kind::dense) return tensor;
+  tensor["batch_axis"] = layout.batch_axis;
+  tensor[padded_key] = model.padded_axes(layout);
+  return tensor;
+}
+
+Json describe_precision(const PrecisionReport& report) {
+  const auto layer = [](const auto& raised) {
+    return Json{{"layer", raised.first}, {"precision", to_string(raised.second)}};
+  };
+  return {{"name", to_string(report.precision)}, {"arithmetic", report.arithmetic},
+          {"mean_cosine", report.mean_cosine},   {"least_cosine", report.least_cosine},
+          {"weight_bytes", report.weight_bytes}, {"raised", array_of(report.raised, layer)}};
+}
+
+Json batching(const ModelReport& model) {
+  const Verdict& verdict = model.findings.verdict;
+  const Contract& contract = model.facts.contract;
+  return {{"name", model.facts.id.name},
+          {"version", std::to_string(model.facts.id.version)},
+          {"platform", model.facts.platform},
+          {"batching", to_string(verdict.mode)},
+          {"reason", verdict.reason},
+          {"node", or_null(verdict.node)},
+          {"precision", or_null(model.facts.precision.transform(describe_precision))},
+          {"inputs", array_of(contract.inputs,
+                              [&](const InputLayout& input) {
+                                Json tensor = tensor_batching(input, model, "padded_axes");
+                                tensor["meaning"] = to_string(input.meaning);
+                                return tensor;
+                              })},
+          {"outputs", array_of(contract.outputs, [&](const Layout& output) {
+             return tensor_batching(output, model, "trimmed_axes");
+           })}};
+}
+
+Json text_model_type(const TextModel& text) {
+  const Recipe& recipe = text.recipe();
+  if (!text.wiring()) return nullptr;
+  if (text.suits(Task::embed)) {
+    const auto name = [](Pooling pooling) { return to_string(pooling); };
+    const bool pools = text.wiring()->yield == Wiring::Yield::token_vectors;
+    return {{"embedding", {{"pooling", pools ? comma_list(recipe.pooling, name) : "model"}}}};
+  }
+  Json labels = {{"id2label", Json::object()}, {"label2id", Json::object()}};
+  for (std::size_t i = 0; i < recipe.labels.size(); ++i) {
+    labels["id2label"][std::to_string(i)] = recipe.label(i);
+    labels["label2id"][recipe.label(i)] = i;
+  }
+  return {{text.suits(Task::rerank) ? "reranker" : "classifier", labels}};
+}
+
+std::string text_dtype(const TextModel& text) {
+  const DType dtype = text.wiring() ? text.wiring()->output.dtype : DType::fp32;
+  return std::format("{}float{}", dtype == DType::bf16 ? "b" : "", 8 * element_size(dtype));
+}
+
+}  // namespace
+
+std::string server_metadata_json() {
+  return dump({{"name", "weir"}, {"version", version()}, {"extensions", kExtensions}});
+}
+
+std::string model_metadata_json(const ModelView& model) {
+  const auto text = [](std::int64_t version) { return std::to_string(version); };
+  const auto tensor = [](const Port& port) {
+    return Json{{"name", port.name}, {"datatype", to_string(port.dtype)}, {"shape", port.shape}};
+  };
+  return dump({{"name", model.name},
+               {"versions", array_of(model.versions, text)},
+               {"platform", model.platform},
+               {"inputs", array_of(model.inputs, tensor)},
+               {"outputs", array_of(model.outputs, tensor)}});
+}
+
+std::string index_json(std::span<const IndexEntry> entries) {
+  return dump(array_of(entries, [](const IndexEntry& entry) {
+    Json line = {{"name", entry.name}};
+    if (entry.version) line["version"] = std::to_string(*entry.version);
+    line["state"] = to_string(entry.state);
+    if (!entry.reason.empty()) line["reason"] = entry.reason;
+    return line;
+  }));
+}
+
+std::string statistics_json(std::span<const ModelReport> models) {
+  return dump({{"model_stats", array_of(models, model_statistics)}});
+}
+
+std::string text_info_json(const ModelReport& model, std::size_t max_texts) {
+  const ModelFacts& facts = model.facts;
+  const TextModel& text = **facts.text;
+  const bool from_hub = !facts.id.repository.empty();
+  return dump({{"model_id", from_hub ? facts.id.repository : facts.id.name},
+               {"model_sha", from_hub ? Json(facts.id.commit) : Json()},
+               {"model_dtype", text_dtype(text)},
+               {"served_model_name", facts.id.name},
+               {"model_type", text_model_type(text)},
+               {"max_concurrent_requests", facts.max_queue},
+               {"max_input_length", text.recipe().max_length},
+               {"max_batch_tokens", facts.policy.max_elements},
+               {"max_batch_requests", facts.policy.max_samples},
+               {"max_client_batch_size", max_texts},
+               {"auto_truncate", text.recipe().truncate},
+               {"tokenization_workers", TextDesk::thread_count()},
+               {"version", version()},
+               {"sha", nullptr},
+               {"docker_label", nullptr},
+               {"normalize", text.recipe().normalize},
+               {"prompts", text.recipe().prompts},
+               {"model_version", std::to_string(facts.id.version)},
+               {"assumed", text.assumed()}});
+}
+
+std::string text_models_json(std::span<const std::string> names) {
+  const auto model = [](const std::string& name) {
+    return Json{{"id", name}, {"object", "model"}, {"created", 0}, {"owned_by", "weir"}};
+  };
+  return dump({{"object", "list"}, {"data", array_of(names, model)}});
+}
+
+std::string check_json(const ModelReport& model) { return dump(batching(model), 2); }
+
+std::string refusal_json(std::string_view model, const Error& error) {
+  return dump({{"name", model}, {"batching", nullptr}, {"error", error.message}}, 2);
+}
+
+std::string status_json(const ModelReport& model) {
+  const ModelFacts& facts = model.facts;
+  const Statistics& statistics = model.traffic.statistics;
+  const Cost& cost = model.traffic.cost;
+  Json status = batching(model);
+  status["limits"] = {{"max_batch", facts.policy.max_samples},
+                      {"max_elements", model.traffic.budget.value_or(facts.policy.max_elements)},
+                      {"max_queue", facts.max_queue},
+                      {"workers", facts.parallelism.workers},
+                      {"threads", facts.parallelism.threads}};
+  status["devices"] =
+      array_of(facts.parallelism.devices, [](Device device) { return to_string(device); });
+  status["queued"] = model.traffic.waiting;
+  status["running"] = model.traffic.running;
+  status["executions"] = statistics.executions;
+  status["padded_executions"] = statistics.padded_executions;
+  status["largest_batch"] = {{"samples", statistics.largest_batch.samples},
+                             {"elements", statistics.largest_batch.elements()}};
+  status["cost_seconds"] = {
+      {"overhead", cost.overhead}, {"linear", cost.linear}, {"quadratic", cost.quadratic}};
+  status["audit"] = {{"checked", model.findings.checked},
+                     {"mismatched", model.findings.mismatched}};
+  if (const auto& live = model.live_precision; live.texts > 0) {
+    status["audit"]["precision"] = {{"texts", live.texts},
+                                    {"mean_cosine", live.mean_cosine()},
+                                    {"least_cosine", live.least_cosine}};
+  }
+  status["lookups"] = array_of(model.lookups, [](const Lookups& lookups) {
+    return Json{{"table", lookups.table},
+                {"keys", lookups.keys},
+                {"distinct", lookups.distinct},
+                {"misses", lookups.misses}};
+  });
+  return dump(status);
+}
+
+}  // namespace weir

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "weir/base/thread_pool.h"
+#include "weir/model/request.h"
+#include "weir/model/ticket.h"
+#include "weir/model/view.h"
+#include "weir/repository/index.h"
+#include "weir/repository/locate.h"
+#include "weir/repository/repository.h"
+#include "weir/server/shared_memory.h"
+#include "weir/tasks/text/text_task.h"
+
+namespace weir {
+
+std::string_view version();
+
+// How long requests in flight get to finish at shutdown.
+inline constexpr Duration kGrace = std::chrono::seconds(10);
+
+// A model as a client names it.
+struct ModelName {
+  std::string name;
+  std::optional<std::int64_t> version;
+};
+
+// As Completion: called exactly once, on any thread, and must not block or throw.
+using StatusCompletion = std::move_only_function<void(Status)>;
+
+// Everything that Weir does for a client, free of any transport. Thread-safe.
+class Service {
+ public:
+  // `home` is where Weir is installed: the folder that holds lib/weir.
+  Service(const Settings& defaults, const std::filesystem::path& home);
+  ~Service() { closing_.request_stop(); }
+
+  // Finds `models`, downloading those of the hub, and they then count as loading. Blocks, and fails
+  // on the first that is unusable.
+  Result<std::vector<Source>> announce(std::span<const std::string> models,
+                                       const LocateOptions& options, const Aliases& aliases = {});
+
+  // Blocks until the model serves, and reports its newest version. One that fails keeps its error,
+  // to answer requests with.
+  Result<ModelReport> load(const Source& source, const std::stop_token& stop = {});
+
+  // From now on, looks at the announced paths every `period`, and follows what has changed. It
+  // may be called once.
+  void watch(Duration period);
+
+  // Ready from open() until withdraw(), after which everything still serves, or until close(),
+  // which gives requests in flight until `deadline` and blocks.
+  void open() { ready_ = opened_ = true; }
+  void withdraw() { ready_ = false; }
+  void close(Time deadline);
+  [[nodiscard]] bool ready() const { return ready_; }
+  [[nodiscard]] bool opened() const { return opened_; }
+
+  // Asked before decoding a request, so that shedding one costs little. Fails if there is no such
+  // model, or its queue is full.
+  Status check_room(const ModelName& model);
+
+  // These never block. `done` is called exactly once if they succeed, and never if they fail.
+  Result<Ticket> infer(const ModelName& model, Request request, Completion done);
+  Result<Ticket> run_text(const TextModelName& model, TextRequest request, TextCompletion done);
+  Result<Ticket> tokenize(const TextModelName& model, TokenizeRequest request,
+                          TokenizeCompletion done);
+
+  // Nor do these, and the same holds for `done`. A load reads the model's folder anew, and succeeds
+  // once that serves; until then, and if it fails, what served before goes on. `parameters` are the
+  // names of the request's: "config" and "file:..." are refused. An unload lets requests in flight
+  // finish, and `with_steps` takes the models of an ensemble along.
+  Status request_load(std::string name, std::span<const std::string> parameters,
+                      StatusCompletion done);
+  Status request_unload(std::string name, bool with_steps, StatusCompletion done);
+
+  // Every model in the announced paths, served or not. It reads folders, so it may block.
+  [[nodiscard]] std::vector<IndexEntry> index(bool only_ready) const;
+
+  // Cheap enough for every request. It fails unless the model is ready.
+  [[nodiscard]] Result<SharedView> view(const ModelName& model) const;
+  [[nodiscard]] std::vector<SharedView> views()
+      const;  // The newest version of each, in order of name.
+
+  // Each has a version's statistics in `traffic`. An ensemble's platform is "ensemble". reports()
+  // gives every version served: of all models, or of one unless `model` names a version.
+  [[nodiscard]] Result<ModelReport> report(const ModelName& model) const;
+  [[nodiscard]] Result<ModelReport> text_report(const TextModelName& model) const;
+  [[nodiscard]] std::vector<ModelReport> reports() const;
+  [[nodiscard]] Result<std::vector<ModelReport>> reports(const ModelName& model) const;
+
+  // Those of the models that take text, and their aliases, in order.
+  [[nodiscard]] std::vector<std::string> text_names() const;
+
+  // It stays loaded for as long as it is held, which must not be longer than the service lives.
+  // An ensemble has none.
+  [[nodiscard]] Result<std::shared_ptr<Model>> model(const ModelName& name) const;
+
+  // Each replaces all of a probe's settings, and starts its executions again from 0. A reload
+  // keeps them.
+  Status configure_probe(const ModelName& model, const ProbeSettings& settings);
+  void configure_probes(const ProbeSettings& settings);
+  [[nodiscard]] Result<ProbeReport> probe_report(const ModelName& model) const;
+
+  [[nodiscard]] SharedMemory& shared_memory() { return shared_memory_; }
+  [[nodiscard]] params::Tables& tables() { return *tables_; }
+
+ private:
+  using SharedModel = std::shared_ptr<Model>;
+
+  [[nodiscard]] Result<Served> find(const ModelName& model) const;
+  [[nodiscard]] Result<Served> find_spelled(const std::string& spelling) const;
+  [[nodiscard]] Result<SharedModel> find_text(const TextModelName& model,
+                                              std::optional<Task> task) const;
+  Status change(ThreadPool::Task task);
+
+  std::shared_ptr<params::Tables> tables_;
+  SharedMemory shared_memory_;
+  Repository repository_;
+  TextDesk text_desk_;
+  std::atomic<bool> announced_ = false;
+  std::atomic<bool> opened_ = false;
+  std::atomic<bool> ready_ = false;
+  std::atomic<bool> closed_ = false;
+
+  std::stop_source closing_;
+  ThreadPool changes_;
+  std::jthread watcher_;
+};
+
+}  // namespace weir

@@ -1,1 +1,0 @@
-weir_layer(serving PUBLIC weir_grpc weir_http)

@@ -1,6 +1,0 @@
-find_package(hiredis REQUIRED)
-find_package(RocksDB CONFIG REQUIRED)
-
-weir_layer(storage
-  PUBLIC weir_params
-  PRIVATE RocksDB::rocksdb-shared hiredis::hiredis absl::crc32c absl::flat_hash_map OpenSSL::Crypto)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "weir/base/clock.h"
+#include "weir/base/error.h"
+#include "weir/tables/tables.h"
+
+namespace weir::storage {
+
+struct StorageOptions {
+  std::filesystem::path data_dir;  // Holds tables/ and snapshots/.
+
+  // A change is acknowledged only once it is on the disk, or on a replica of Valkey's.
+  bool sync = true;
+
+  // The embedded store.
+  std::optional<std::uint64_t> max_bytes;  // Of memory, for all tables together.
+
+  // With an address, tables live in Valkey Cluster instead.
+  std::optional<std::string> valkey;
+  Duration cache_staleness = std::chrono::seconds(1);
+};
+
+// Creates and locks nothing until a table is first used.
+Result<std::shared_ptr<params::Tables>> open_tables(const StorageOptions& options);
+
+}  // namespace weir::storage

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "weir/base/error.h"
+#include "weir/tables/accessor.h"
+#include "weir/tables/storage/valkey_buckets.h"
+#include "weir/tables/store.h"
+
+namespace weir::storage::valkey {
+
+// Rows::change() by compare-and-swap. `id` may be null.
+//
+// Every row is read and edited before any is written, so a refused edit or a node that is already
+// down changes nothing. After that each bucket takes its rows and the receipt of `id` together.
+// If some buckets do and others don't, the error says how many rows changed.
+Result<params::Outcome> change_rows(Buckets& buckets, const params::Layout& layout,
+                                    std::span<const params::Key> keys,
+                                    const params::Rows::Edit& edit, const params::PushId* id);
+
+}  // namespace weir::storage::valkey

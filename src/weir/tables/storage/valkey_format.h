@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "weir/base/error.h"
+#include "weir/tables/accessor.h"
+#include "weir/tables/spec.h"
+
+// Version 1 of what Weir keeps in Valkey, as docs/reference/valkey.md lays it out. Empty text
+// stands for a field that isn't there.
+namespace weir::storage::valkey {
+
+// What the catalog says of a table. Its rows are spread over hashes, here called buckets.
+struct Record {
+  std::string id;  // Random, so that no table ever has the buckets of an earlier one.
+  params::Spec spec;
+};
+
+std::string encode_record(const Record& record);
+Result<Record> decode_record(std::string_view text);
+
+inline constexpr std::size_t kSparseBuckets = 1024;
+
+std::size_t bucket_count(const params::Spec& spec);
+std::size_t bucket_of(params::Key key, const params::Spec& spec);
+std::string bucket_key(std::string_view id, std::size_t bucket);
+
+// Every bucket has this field from its table's making, so a bucket that is lost can't pass for one
+// that is empty. It counts the bucket's rows.
+inline constexpr const char* kCountField = "rows";
+
+// A field is a row's if and only if it has eight bytes.
+std::string row_field(params::Key key);
+std::optional<params::Key> key_of_field(std::string_view field);
+
+std::string encode_row(std::span<const float> row);
+Status decode_row(params::Key key, std::string_view value, const params::Layout& layout,
+                  params::Row& row);
+
+// Which of one client's latest pushes a bucket has had. The highest sequence alone won't do, since
+// a later push may reach a bucket that a partly applied one has yet to.
+class Receipt {
+ public:
+  static constexpr std::uint64_t kWindow = 64;
+
+  static std::string field(std::string_view client);
+  static Result<Receipt> decode(std::string_view value);
+  [[nodiscard]] std::string encode() const;
+
+  // Fails for a sequence too far behind to tell.
+  [[nodiscard]] Result<bool> has(std::uint64_t sequence) const;
+  void add(std::uint64_t sequence);
+
+ private:
+  std::uint64_t highest_ = 0;
+  std::uint64_t seen_ = 0;  // Bit i is for highest_ - i.
+};
+
+}  // namespace weir::storage::valkey

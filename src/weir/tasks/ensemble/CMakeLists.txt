@@ -1,0 +1,3 @@
+weir_layer(ensemble
+  PUBLIC weir_triton
+  PRIVATE weir_proto)

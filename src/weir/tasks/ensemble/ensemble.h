@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "weir/base/wait_group.h"
+#include "weir/model/servable.h"
+#include "weir/repository/triton/config.h"
+
+namespace weir {
+
+// The ensemble that `config` describes, holding `models`, one for each of its steps. `requests`
+// counts those under way. It goes on with the statistics of `before`, if that is an ensemble.
+Result<Handle> make_ensemble(ModelId id, const triton::Config& config,
+                             std::span<const Handle> models, std::shared_ptr<Gauge> requests,
+                             const Servable* before);
+
+}  // namespace weir

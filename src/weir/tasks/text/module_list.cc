@@ -1,0 +1,121 @@
+#include "weir/tasks/text/module_list.h"
+
+#include <algorithm>
+#include <array>
+
+#include "weir/base/file.h"
+#include "weir/base/text.h"
+
+namespace weir {
+namespace {
+
+// In the order of Pooling: sentence-transformers' names, and the keys that it wrote before them.
+constexpr std::array<std::string_view, 6> kModes = {
+    "cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"};
+constexpr std::array<const char*, 6> kModeKeys = {
+    "pooling_mode_cls_token",           "pooling_mode_max_tokens",
+    "pooling_mode_mean_tokens",         "pooling_mode_mean_sqrt_len_tokens",
+    "pooling_mode_weightedmean_tokens", "pooling_mode_lasttoken"};
+
+Status read_pooling(const ConfigFile& pooling, Recipe& recipe) {
+  WEIR_TRY(pooling.only({"pooling_mode", "include_prompt", "embedding_dimension",
+                         "word_embedding_dimension", kModeKeys[0], kModeKeys[1], kModeKeys[2],
+                         kModeKeys[3], kModeKeys[4], kModeKeys[5]}));
+  WEIR_TRY(pooling.read("include_prompt", recipe.pool_prompt));
+  Json modes = Json::array();
+  for (std::size_t i = 0; i < kModes.size(); ++i) {
+    bool on = false;
+    WEIR_TRY(pooling.read(kModeKeys[i], on));
+    if (on) modes.push_back(kModes[i]);
+  }
+  WEIR_TRY(pooling.read("pooling_mode", modes));
+  for (const Json& mode : modes) {  // A lone string counts as a list of one.
+    const auto known =
+        std::ranges::find(kModes, mode.is_string() ? lower(mode.get<std::string>()) : "");
+    if (known == kModes.end()) return pooling.wrong("pooling_mode");
+    recipe.pooling.push_back(static_cast<Pooling>(known - kModes.begin()));
+  }
+  if (recipe.pooling.empty() && !pooling.file.empty()) recipe.pooling = {Pooling::mean};
+  return {};
+}
+
+Result<ListedModule> read_listed(const ConfigFile& entry) {
+  // "kwargs" names arguments of encode() to pass on, and no request has any.
+  WEIR_TRY(entry.only({"idx", "name", "path", "type", "kwargs"}));
+  ListedModule module;
+  WEIR_TRY(entry.read("type", module.type));
+  WEIR_TRY(entry.read("path", module.folder));
+  if (module.type.empty()) return entry.wrong("type");
+  if (module.type.starts_with("sentence_transformers.")) {
+    module.type.erase(0, module.type.rfind('.') + 1);
+  }
+  if (module.folder.contains('/') || module.folder == "..") return entry.wrong("path");
+  return module;
+}
+
+// Only the graph can stand in for one that Weir can't run, so that is no failure yet.
+void add_module(Folders folders, const ListedModule& listed, Recipe& recipe) {
+  const bool follows_vector = (!recipe.pooling.empty() || recipe.pooled_output) &&
+                              (recipe.modules.empty() || !recipe.modules.back().scores);
+  auto module = follows_vector ? read_module(folders, listed.type, listed.folder)
+                               : invalid("it does not follow a Pooling module");
+  if (module) {
+    recipe.modules.push_back(*std::move(module));
+  } else if (recipe.runnable) {
+    recipe.runnable = invalid("modules.json has a {} module that Weir can't run: {}",
+                              quote(listed.type), module.error().message);
+  }
+}
+
+}  // namespace
+
+Result<ModuleList> read_module_list(Folders folders, Recipe& recipe) {
+  WEIR_LET(const auto list, ConfigFile::find(folders, "modules.json"));
+  if (list.file.empty()) return ModuleList();
+  if (!list.root.is_array() || list.root.empty()) {
+    return invalid("{}: expected a list of modules", list.file.string());
+  }
+  ModuleList modules;
+  for (const Json& entry : list.root) {
+    WEIR_LET(modules.emplace_back(), read_listed({list.file, entry}));
+  }
+  // The first module tokenizes, so no graph can stand in for it.
+  const auto& [type, folder] = modules.front();
+  if (type != "Transformer" && type != "CLIPModel") {
+    return invalid("{} starts with a {} module, and Weir follows only Transformer and CLIPModel",
+                   list.file.string(), quote(type));
+  }
+  if (type == "CLIPModel") recipe.pooled_output = "text_embeds";
+  if (!folder.empty()) {
+    recipe.folders.insert(recipe.folders.begin(), list.file.parent_path() / folder);
+  }
+  recipe.described = true;
+  recipe.normalize = false;
+  modules.erase(modules.begin());
+  return modules;
+}
+
+Status read_modules(Folders folders, const ModuleList& modules, Recipe& recipe) {
+  if (!find_file(folders, "modules.json")) {
+    WEIR_LET(const auto pooling, ConfigFile::find(folders, "1_Pooling/config.json"));
+    return read_pooling(pooling, recipe);
+  }
+  for (const ListedModule& module : modules) {
+    if (module.type == "Pooling" && recipe.pooling.empty()) {
+      const auto name = std::filesystem::path(module.folder) / "config.json";
+      WEIR_LET(const auto pooling, ConfigFile::find(folders, name));
+      if (pooling.file.empty()) {
+        return invalid("modules.json needs {}, which is missing", name.string());
+      }
+      WEIR_TRY(read_pooling(pooling, recipe));
+    } else if (module.type != "Dropout") {
+      add_module(folders, module, recipe);
+      recipe.normalize = module.type == "Normalize";
+    }
+  }
+  // A request may ask for the vector without it.
+  if (recipe.normalize && recipe.runnable) recipe.modules.pop_back();
+  return {};
+}
+
+}  // namespace weir

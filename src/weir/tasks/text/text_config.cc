@@ -1,0 +1,158 @@
+#include "weir/tasks/text/text_config.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "weir/base/file.h"
+#include "weir/base/text.h"
+#include "weir/tasks/text/config_file.h"
+#include "weir/tasks/text/module_list.h"
+#include "weir/tasks/text/tokenizer_config.h"
+#include "weir/tasks/text/transformer_config.h"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kMaxLabels = 1 << 20;
+
+// Families whose positions start after the padding token's id.
+constexpr auto kOffsetFamilies = std::to_array<std::string_view>(
+    {"roberta", "roberta-prelayernorm", "xlm-roberta", "xlm-roberta-xl", "xmod", "camembert",
+     "data2vec-text", "ibert", "longformer", "luke", "mpnet"});
+
+Status read_labels(const ConfigFile& model, Recipe& recipe) {
+  std::string problem;
+  std::map<std::string, Json> names;
+  WEIR_TRY(model.read("problem_type", problem));
+  WEIR_TRY(model.read("id2label", names));
+  recipe.multi_label = problem == "multi_label_classification";
+  for (const auto& [key, name] : names) {
+    const auto index = parse_number<std::size_t>(key);
+    if (!index || *index >= kMaxLabels) return model.wrong("id2label");
+    recipe.labels.resize(std::max(recipe.labels.size(), *index + 1));
+    recipe.labels[*index] = name.is_string() ? name.get<std::string>() : name.dump();
+  }
+  return {};
+}
+
+Status read_architecture(const ConfigFile& model, Recipe& recipe) {
+  std::vector<std::string> names;
+  std::string family;
+  recipe.causal = true;
+  WEIR_TRY(model.read("architectures", names));
+  WEIR_TRY(model.read("is_causal", recipe.causal));
+  WEIR_TRY(model.read("model_type", family));
+  WEIR_TRY(model.read_length("hidden_size", recipe.width));
+  recipe.classifies = std::ranges::any_of(
+      names, [](const std::string& name) { return name.ends_with("Classification"); });
+  recipe.causal = recipe.causal && !names.empty() && names.front().ends_with("ForCausalLM");
+  if (family == "clip") recipe.pooled_output = "text_embeds";
+  if (family.starts_with("siglip")) {
+    return invalid("{}: a {} model needs its texts padded to one length, which Weir does not do",
+                   model.file.string(), quote(family));
+  }
+  if (std::ranges::contains(kOffsetFamilies, family)) {
+    std::uint16_t padding_id = 1;
+    WEIR_TRY(model.read("pad_token_id", padding_id));
+    recipe.first_position = padding_id + 1;
+  }
+  return {};
+}
+
+// The most tokens that the model has positions for, if its config says.
+Result<std::optional<std::int64_t>> read_positions(const ConfigFile& model, const Recipe& recipe) {
+  std::optional<std::int64_t> positions;
+  WEIR_TRY(model.part("text_config").read_length("max_position_embeddings", positions));
+  WEIR_TRY(model.read_length("n_positions", positions));
+  WEIR_TRY(model.read_length("max_position_embeddings", positions));
+  return positions.transform([&](std::int64_t count) { return count - recipe.first_position; });
+}
+
+// `length` is what sentence-transformers' own files give.
+Status read_length(const TextSettings& settings, const ConfigFile& model,
+                   const ConfigFile& tokenizer, std::optional<std::int64_t> length,
+                   Recipe& recipe) {
+  WEIR_LET(const auto positions, read_positions(model, recipe));
+  if (positions && settings.max_length > positions) {
+    return invalid("the maximum length is set to {}, but {} gives the model only {} positions",
+                   settings.max_length.value_or(0), model.file.string(), *positions);
+  }
+  if (settings.max_length) length = settings.max_length;
+  if (!length) {
+    WEIR_TRY(tokenizer.read_length("max_len", length));
+    WEIR_TRY(tokenizer.read_length("model_max_length", length));
+    if (positions && (!length || positions < length)) length = positions;
+    // A classifier has no other files.
+    recipe.length_assumed = !length || (!recipe.described && !recipe.classifies);
+  }
+  recipe.max_length = length.value_or(recipe.max_length);
+  return {};
+}
+
+// config_sentence_transformers.json
+Status read_model_config(const TextSettings& settings, Recipe& recipe) {
+  WEIR_LET(const auto config,
+           ConfigFile::find(settings.folders, "config_sentence_transformers.json"));
+  // Each route has its own activation. The last four change no number.
+  WEIR_TRY(
+      config.only({"model_type", "prompts", "default_prompt_name", "truncate_dim", "activation_fn",
+                   "__version__", "requirements", "similarity_fn_name", "keep_in_fp32_modules"}));
+  recipe.cross_encoder = config.has("model_type") && config.root["model_type"] == "CrossEncoder";
+  if (!recipe.cross_encoder) WEIR_TRY(config.expect("model_type", "SentenceTransformer"));
+  WEIR_TRY(config.read_length("truncate_dim", recipe.dimensions));
+  if (config.has("truncate_dim") && !recipe.dimensions) return config.wrong("truncate_dim");
+
+  std::map<std::string, Json> prompts;
+  WEIR_TRY(config.read("prompts", prompts));
+  for (const std::string& key : prompts | std::views::keys) {
+    WEIR_TRY(config.part("prompts").read(key.c_str(), recipe.prompts[key]));
+  }
+  for (const auto& [key, text] : settings.prompts) recipe.prompts[key] = text;
+  std::string name;
+  WEIR_TRY(config.read("default_prompt_name", name));
+  name = settings.default_prompt_name.value_or(name);
+  if (!name.empty()) recipe.default_prompt_name = name;
+  WEIR_TRY(recipe.prompt(std::nullopt));
+  return {};
+}
+
+}  // namespace
+
+Result<std::string> Recipe::prompt(const std::optional<std::string>& name) const {
+  const auto& wanted = name ? name : default_prompt_name;
+  if (!wanted) return "";
+  if (const auto found = prompts.find(*wanted); found != prompts.end()) return found->second;
+  if (prompts.empty()) return invalid("there is no prompt {}; the model has none", quote(*wanted));
+  return invalid("there is no prompt {}; the prompts are: {}", quote(*wanted),
+                 comma_list(prompts | std::views::keys, quote));
+}
+
+std::string Recipe::label(std::size_t index) const {
+  const bool named = index < labels.size() && !labels[index].empty();
+  return named ? labels[index] : std::format("LABEL_{}", index);
+}
+
+Result<Recipe> read_recipe(const TextSettings& settings) {
+  Recipe recipe{.folders = settings.folders, .truncate = settings.truncate};
+  // sentence-transformers adds no Normalize to a bare checkpoint, but an export may have lost one.
+  recipe.normalize = settings.exported;
+  WEIR_TRY(read_model_config(settings, recipe));
+  WEIR_LET(const ModuleList modules, read_module_list(settings.folders, recipe));
+  if (const auto adapter = find_file(recipe.folders, "adapter_config.json")) {
+    return invalid("{}: Weir applies no adapter; merge it into the weights", adapter->string());
+  }
+  WEIR_LET(const auto model, ConfigFile::find(recipe.folders, "config.json"));
+  WEIR_TRY(read_labels(model, recipe));
+  WEIR_TRY(read_architecture(model, recipe));
+  WEIR_LET(const TransformerConfig transformer, read_transformer_config(recipe));
+  WEIR_LET(const ConfigFile tokenizer, read_tokenizer_config(model, transformer, recipe));
+  WEIR_TRY(read_length(settings, model, tokenizer, transformer.max_length, recipe));
+  WEIR_TRY(read_modules(settings.folders, modules, recipe));
+  if (settings.pooling) recipe.pooling = {*settings.pooling};
+  recipe.pooling_set = settings.pooling.has_value();
+  recipe.normalize = settings.normalize.value_or(recipe.normalize);
+  recipe.normalize_set = settings.normalize.has_value();
+  return recipe;
+}
+
+}  // namespace weir

@@ -1,0 +1,31 @@
+#include "weir/tasks/text/text_log.h"
+
+#include "weir/base/log.h"
+#include "weir/base/text.h"
+
+namespace weir {
+
+std::string describe_text(const Result<std::shared_ptr<const TextModel>>& loaded) {
+  if (!loaded) return "takes no text: " + loaded.error().message;
+  const TextModel& text = **loaded;
+  if (!text.wiring()) return "can only tokenize: " + text.wiring().error().message;
+  std::string_view routes = text.suits(Task::rerank) ? "/rerank and /predict" : "/predict";
+  if (text.suits(Task::embed)) routes = "/v1/embeddings and /embed";
+  return std::format("takes text at {}, and {} it past {} tokens", routes,
+                     text.recipe().truncate ? "cuts" : "refuses", text.recipe().max_length);
+}
+
+void log_text(std::string_view model, const Result<std::shared_ptr<const TextModel>>& loaded) {
+  if (!loaded && loaded.error().code == Code::not_found) return;
+  const std::string name = quote(model);
+  if (!loaded || !(*loaded)->wiring()) {
+    log::warning("model {} {}", name, describe_text(loaded));
+    return;
+  }
+  log::info("model {} {}", name, describe_text(loaded));
+  if ((*loaded)->assumed().empty()) return;
+  log::warning("model {} has no file that settles these, so Weir assumed: {}", name,
+               comma_list((*loaded)->assumed(), std::identity()));
+}
+
+}  // namespace weir

@@ -1,0 +1,216 @@
+#include "weir/tasks/text/text_processor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "weir/base/text.h"
+#include "weir/tasks/text/head.h"
+#include "weir/tasks/text/sequencer.h"
+#include "weir/tasks/text/tokenizer_files.h"
+#include "weir/tasks/text/vectors.h"
+
+namespace weir {
+namespace {
+
+using Yield = Wiring::Yield;
+
+Status check_count(std::size_t texts) {
+  if (texts >= 1 && texts <= kMaxPieces) return {};
+  return invalid("a request must have 1 to {} texts, got {}", kMaxPieces, texts);
+}
+
+Error of_text(std::size_t index, const Error& error) {
+  return error.within(std::format("text {}", index));
+}
+
+std::vector<std::string> assumptions(const Recipe& recipe, const Wiring& wiring, Pooling pooling) {
+  std::vector<std::string> all;
+  if (wiring.guessed) all.push_back(std::format("the output {}", quote(wiring.output.name)));
+  if (wiring.yield == Yield::token_vectors && recipe.pooling.empty()) {
+    all.push_back(std::format("{} pooling", to_string(pooling)));
+  }
+  if (recipe.length_assumed) {
+    all.push_back(std::format("a maximum length of {}", recipe.max_length));
+  }
+  if (!recipe.described && recipe.chat) all.emplace_back("the tokenizer's chat template");
+  if (!recipe.described && !wiring.scores) {
+    if (recipe.prompts.empty()) all.emplace_back("no prompt");
+    if (recipe.normalize && !recipe.normalize_set) all.emplace_back("normalizing");
+  }
+  return all;
+}
+
+Tensor scores_of(const Tensor& logits, bool multi_label) {
+  TensorBuilder scores(DType::fp32, logits.shape());
+  const auto all = scores.elements<float>();
+  std::ranges::copy(logits.elements<float>(), all.begin());
+  const auto labels = static_cast<std::size_t>(logits.shape().back());
+  const auto apply = labels == 1 || multi_label ? apply_sigmoid : apply_softmax;
+  for (std::size_t at = 0; at < all.size(); at += labels) apply(all.subspan(at, labels));
+  return std::move(scores).finish();
+}
+
+}  // namespace
+
+TextModel::TextModel(Tokenizer tokenizer, Recipe recipe, Result<Wiring> wiring)
+    : tokenizer_(std::move(tokenizer)), recipe_(std::move(recipe)), wiring_(std::move(wiring)) {
+  const Pooling usual = recipe_.causal ? Pooling::last_token : Pooling::mean;
+  if (wiring_) assumed_ = assumptions(recipe_, *wiring_, usual);
+  if (recipe_.pooling.empty()) recipe_.pooling = {usual};
+}
+
+Result<std::shared_ptr<const TextModel>> TextModel::load(const TextSettings& settings,
+                                                         const Contract& contract) {
+  WEIR_TRY(expect_tokenizer(settings.folders));
+  WEIR_LET(Recipe recipe, read_recipe(settings));
+  WEIR_LET(const TokenizerDefinition definition, read_tokenizer(recipe));
+  auto tokenizer = Tokenizer::parse(definition.json, recipe.lowercase, recipe.tokenizer_config);
+  if (!tokenizer) return std::unexpected(tokenizer.error().within(definition.file.string()));
+  if (const std::size_t special = tokenizer->special_count(true);
+      std::cmp_less_equal(recipe.max_length, special)) {
+    return invalid("a maximum length of {} leaves no room beside {} special tokens",
+                   recipe.max_length, special);
+  }
+  auto wiring = wire(contract, recipe);
+  return std::shared_ptr<const TextModel>(
+      new TextModel(*std::move(tokenizer), std::move(recipe), std::move(wiring)));
+}
+
+Status TextModel::suits(Task task) const {
+  if (!wiring_) return invalid("it can only tokenize: {}", wiring_.error().message);
+  const bool classifies = wiring_->scores;
+  if (classifies && task == Task::embed) return invalid("it gives scores, not embeddings");
+  if (!classifies && task != Task::embed) return invalid("it gives embeddings, not scores");
+  if (task == Task::rerank && recipe_.labels.size() > 1) {
+    return invalid("it gives {} scores for a text, and reranking takes one", recipe_.labels.size());
+  }
+  return {};
+}
+
+// Those of the prompt and the special ones before it, as sentence-transformers counts them.
+Result<std::size_t> TextModel::unpooled_tokens(const std::string& prompt) const {
+  if (recipe_.pool_prompt || prompt.empty() || recipe_.chat) return 0;
+  if (wiring_->yield != Yield::token_vectors) {
+    return invalid("\"include_prompt\" is false, but the graph pools the prompt into {}{}",
+                   quote(wiring_->output.name),
+                   recipe_.runnable ? "" : ", and " + recipe_.runnable.error().message);
+  }
+  WEIR_LET(const auto tokens, tokenizer_.tokens(prompt, true));
+  if (tokens.empty()) return 0;
+  const Token& last = tokens.back();
+  const bool special = (last.special && !recipe_.names_every_special) ||
+                       std::ranges::contains(recipe_.special_tokens, trim(last.text));
+  return tokens.size() - (special ? 1 : 0);
+}
+
+// Some clients tokenize for OpenAI's models, whichever they ask. Only the special tokens around a
+// text show that its ids are this model's.
+Status TextModel::check_ids(const TokenIds& ids, const TextRequest& request) const {
+  if (request.prompt_name) return invalid("token ids can't take a prompt");
+  if (!request.doubt_ids || ids.empty()) return {};
+  WEIR_LET(const auto usual, tokenizer_.tokens("a", true));
+  const bool opens = !usual.empty() && usual.front().special;
+  const bool closes = !usual.empty() && usual.back().special;
+  if ((opens || closes) && (!opens || ids.front() == usual.front().id) &&
+      (!closes || ids.back() == usual.back().id)) {
+    return {};
+  }
+  return invalid(
+      "no special tokens show these token ids to be the model's own and not OpenAI's. Send text "
+      "(in LangChain, check_embedding_ctx_length=False), or send the ids to /embed");
+}
+
+Sequencer TextModel::sequencer_for(const TextRequest& request, const std::string& prompt) const {
+  return {tokenizer_,
+          {.prompt = prompt,
+           .max_length = static_cast<std::size_t>(recipe_.max_length),
+           .truncate = request.truncate.value_or(recipe_.truncate),
+           .cut_from = request.cut_from.value_or(recipe_.cut_from.value_or(tokenizer_.cut_from())),
+           .chat = recipe_.chat ? &*recipe_.chat : nullptr}};
+}
+
+Result<Encoded> TextModel::encode(const TextRequest& request, const std::stop_token& stop) const {
+  WEIR_TRY(suits(request.task));
+  WEIR_TRY(check_count(request.texts.size()));
+  if (request.dimensions.value_or(1) < 1) return invalid("\"dimensions\" must be at least 1");
+  WEIR_LET(const std::string prompt, recipe_.prompt(request.prompt_name));
+  WEIR_LET(const std::size_t unpooled, unpooled_tokens(prompt));
+  Sequencer sequencer = sequencer_for(request, prompt);
+  if (request.task == Task::rerank) {
+    const Status paired = sequencer.pair_with(request.query);
+    if (!paired) return std::unexpected(paired.error().within("the query"));
+  }
+
+  std::vector<Sequence> sequences;
+  std::vector<std::size_t> skipped;
+  std::int64_t tokens = 0;
+  for (const Text& text : request.texts) {
+    if (stop.stop_requested()) return fail(Code::cancelled, "the request was cancelled");
+    const auto* ids = std::get_if<TokenIds>(&text);
+    auto sequence = (ids != nullptr ? check_ids(*ids, request) : Status()).and_then([&] {
+      return std::visit(sequencer, text);
+    });
+    if (sequence && ids == nullptr && sequence->ids.size() <= unpooled) {
+      sequence = invalid("the prompt's {} tokens leave none of it to pool", unpooled);
+    }
+    if (!sequence) return std::unexpected(of_text(sequences.size(), sequence.error()));
+    if (!recipe_.type_ids) std::ranges::fill(sequence->type_ids, 0);
+    tokens += std::ssize(sequences.emplace_back(*std::move(sequence)).ids);
+    skipped.push_back(ids != nullptr ? 0 : unpooled);
+  }
+  return Encoded{wiring_->feed(sequences, recipe_.first_position), wiring_->output.name,
+                 Head(shared_from_this(), request, std::move(skipped)), tokens};
+}
+
+Result<Decoded> TextModel::decode(const TextRequest& request, const Tensor& condensed) const {
+  const auto count = std::ssize(request.texts);
+  const auto width = static_cast<std::int64_t>(condensed.size()) / count;
+  if (width == 0 || condensed.dtype() != DType::fp32) {
+    return fail(Code::internal, "its output of shape {} holds no vector for each text{}",
+                to_string(condensed.shape()),
+                recipe_.modules.empty() ? "" : " that its modules take");
+  }
+  if (request.dimensions > width) {
+    return invalid("\"dimensions\" is {}, but its embeddings have only {}",
+                   request.dimensions.value_or(0), width);
+  }
+  if (request.task == Task::rerank && width > 1) {
+    return invalid("it gives {} scores for a text, and reranking takes one", width);
+  }
+  const auto values = condensed.elements<float>();
+  const auto odd = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+  if (odd != values.end()) {
+    return fail(Code::internal, "it gave {} for text {}", *odd, (odd - values.begin()) / width);
+  }
+  const Tensor rows = condensed.reshaped({count, width});
+  const bool as_is = request.task == Task::embed || request.raw_scores;
+  return Decoded{as_is ? rows : scores_of(rows, recipe_.multi_label), rows};
+}
+
+Result<std::vector<std::vector<Token>>> TextModel::tokenize(const TokenizeRequest& request) const {
+  WEIR_TRY(check_count(request.texts.size()));
+  WEIR_LET(const std::string prompt, recipe_.prompt(request.prompt_name));
+  std::size_t bytes = 0;
+  for (const std::string& text : request.texts) bytes += prompt.size() + text.size();
+  if (bytes > kMaxTokenizeBytes) {
+    return invalid("the texts have {} bytes in all; the limit is {}", bytes, kMaxTokenizeBytes);
+  }
+  std::vector<std::vector<Token>> all;
+  for (const std::string& text : request.texts) {
+    auto tokens = text.empty() ? invalid("it is empty")
+                               : tokenizer_.tokens(prompt + text, request.add_special_tokens);
+    if (!tokens) return std::unexpected(of_text(all.size(), tokens.error()));
+    all.push_back(*std::move(tokens));
+  }
+  return all;
+}
+
+Result<Sequence> TextModel::sequence_of(const Text& text) const {
+  WEIR_LET(const std::string prompt, recipe_.prompt(std::nullopt));
+  WEIR_LET(Sequence sequence, std::visit(sequencer_for({.truncate = true}, prompt), text));
+  if (!recipe_.type_ids) std::ranges::fill(sequence.type_ids, 0);
+  return sequence;
+}
+
+}  // namespace weir

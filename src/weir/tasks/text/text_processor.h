@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "weir/tasks/text/request.h"
+#include "weir/tasks/text/text_config.h"
+#include "weir/tasks/text/tokenizer.h"
+#include "weir/tasks/text/wiring.h"
+
+namespace weir {
+
+class Sequencer;
+
+// A request of texts, as one of tensors.
+struct Encoded {
+  std::vector<NamedValue> inputs;
+  std::string output;
+  // Makes the output for one text into its embedding or its logits.
+  std::function<Tensor(std::int64_t text, const Tensor& output)> condense;
+  std::int64_t tokens = 0;
+};
+
+// Each is FP32 [texts, width].
+struct Decoded {
+  Tensor values;  // Embeddings or scores.
+  Tensor logits;  // To rank the scores by, since those of large logits are equal.
+};
+
+// All that lies between text and a model's tensors. It runs no model. Immutable.
+class TextModel : public std::enable_shared_from_this<TextModel> {
+ public:
+  // The most that tokenize() takes in one request, as it cuts nothing.
+  static constexpr std::size_t kMaxTokenizeBytes = 1 << 20;
+
+  // Fails with Code::not_found if there is no tokenizer.
+  static Result<std::shared_ptr<const TextModel>> load(const TextSettings& settings,
+                                                       const Contract& contract);
+
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const Result<Wiring>& wiring() const { return wiring_; }
+
+  // What Weir chose for itself, since neither the model's files nor the user said.
+  [[nodiscard]] const std::vector<std::string>& assumed() const { return assumed_; }
+
+  // Fails, saying why, unless the model is of the kind for `task`.
+  [[nodiscard]] Status suits(Task task) const;
+
+  // These two block while they tokenize. Errors name the text at fault.
+  [[nodiscard]] Result<Encoded> encode(const TextRequest& request,
+                                       const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::vector<std::vector<Token>>> tokenize(
+      const TokenizeRequest& request) const;
+
+  // With the default prompt, and cut to length. The model need not suit any task.
+  [[nodiscard]] Result<Sequence> sequence_of(const Text& text) const;
+
+  // From what `condense` made of each text, end to end.
+  [[nodiscard]] Result<Decoded> decode(const TextRequest& request, const Tensor& condensed) const;
+
+ private:
+  TextModel(Tokenizer tokenizer, Recipe recipe, Result<Wiring> wiring);
+
+  [[nodiscard]] Result<std::size_t> unpooled_tokens(const std::string& prompt) const;
+  [[nodiscard]] Sequencer sequencer_for(const TextRequest& request,
+                                        const std::string& prompt) const;
+  [[nodiscard]] Status check_ids(const TokenIds& ids, const TextRequest& request) const;
+
+  Tokenizer tokenizer_;
+  Recipe recipe_;
+  Result<Wiring> wiring_;
+  std::vector<std::string> assumed_;
+};
+
+}  // namespace weir

@@ -1,0 +1,163 @@
+#include "weir/tasks/text/wiring.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "weir/base/text.h"
+
+namespace weir {
+namespace {
+
+using Feed = Wiring::Feed;
+using Yield = Wiring::Yield;
+
+std::optional<Feed> feed_of(std::string_view name) {
+  if (mentions(name, {"attention_mask", "input_mask"})) return Feed::mask;
+  if (mentions(name, {"token_type", "type_ids", "segment_ids"})) return Feed::type_ids;
+  if (mentions(name, {"position_ids"})) return Feed::positions;
+  if (mentions(name, {"input_ids", "word_ids"}) && !mentions(name, {"decoder"})) return Feed::ids;
+  return std::nullopt;
+}
+
+Result<Wiring::Input> wire_input(const InputLayout& input) {
+  const auto feed = feed_of(input.spec.name);
+  if (!feed) {
+    return invalid(
+        "its input {} is none of input_ids, attention_mask, token_type_ids and position_ids",
+        quote(input.spec.name));
+  }
+  if (input.kind != Kind::dense || input.spec.axes.size() != 2 || input.lengths.empty() ||
+      input.spec.dtype == DType::bytes) {
+    return invalid("its input {} must be numbers of shape [batch, length], of any length, not {}",
+                   quote(input.spec.name), to_string(input.spec.shape()));
+  }
+  return Wiring::Input{input, *feed};
+}
+
+// The floating output of that rank which has the earliest of `names`; "" stands for any.
+const TensorSpec* output_like(const Contract& contract, std::size_t rank,
+                              std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    for (const OutputLayout& output : contract.outputs) {
+      const TensorSpec& spec = output.spec;
+      const bool named =
+          name.empty() ? spec.ranked && !mentions(spec.name, {"logits"}) : spec.name == name;
+      if (named && is_floating(spec.dtype) && (!spec.ranked || spec.axes.size() == rank)) {
+        return &spec;
+      }
+    }
+  }
+  return nullptr;
+}
+
+std::optional<std::size_t> width_of(const TensorSpec& output) {
+  if (!output.ranked || output.shape().back() < 0) return std::nullopt;
+  return static_cast<std::size_t>(output.shape().back());
+}
+
+// For an output that the modules have yet to be run on.
+Result<Wiring> wire_modules(const TensorSpec& output, Yield yield, const Recipe& recipe) {
+  if (!recipe.runnable) {
+    return invalid(
+        "{}. The graph leaves it out; export the whole model with "
+        "`optimum-cli export onnx --library-name sentence_transformers`",
+        recipe.runnable.error().message);
+  }
+  const std::size_t copies = std::max(recipe.pooling.size(), 1UZ);
+  const auto width = width_of(output).transform([&](std::size_t one) { return copies * one; });
+  WEIR_TRY(check_widths(recipe.modules, width));
+  return Wiring{.output = output,
+                .yield = yield,
+                .scores = !recipe.modules.empty() && recipe.modules.back().scores};
+}
+
+Result<Wiring> wire_tokens(const TensorSpec& tokens, const Recipe& recipe) {
+  const bool guessed = tokens.name != "last_hidden_state" && tokens.name != "token_embeddings";
+  const auto width = width_of(tokens);
+  // Such are a tagger's scores, and a language model's.
+  if (guessed && width && recipe.width && std::cmp_not_equal(*width, *recipe.width)) {
+    return invalid("its output {} has {} numbers for a token, but its hidden states have {}",
+                   quote(tokens.name), *width, *recipe.width);
+  }
+  WEIR_LET(Wiring wiring, wire_modules(tokens, Yield::token_vectors, recipe));
+  wiring.guessed = guessed;
+  return wiring;
+}
+
+Result<Wiring> wire_output(const Contract& contract, const Recipe& recipe) {
+  if (const auto* logits = output_like(contract, 2, {"logits"})) {
+    return Wiring{.output = *logits, .yield = Yield::result, .scores = true};
+  }
+  const auto* tokens = output_like(contract, 3, {"last_hidden_state", "token_embeddings", ""});
+  const auto* whole = output_like(contract, 2, {"sentence_embedding"});
+  // The graph's own embedding has been through every module, even those that Weir can't run.
+  const bool pools = !recipe.pooling.empty() && tokens != nullptr;
+  if (whole != nullptr && (!pools || !recipe.runnable)) {
+    return Wiring{.output = *whole, .yield = Yield::result};
+  }
+  if (pools) return wire_tokens(*tokens, recipe);
+  const std::string name = recipe.pooled_output.value_or("text_embeds");
+  if (const auto* pooled = output_like(contract, 2, {name})) {
+    return wire_modules(*pooled, Yield::text_vector, recipe);
+  }
+  if (recipe.pooled_output) return invalid("it has no output called {}", quote(name));
+  const auto* other = output_like(contract, 2, {""});
+  const bool pooler = other != nullptr && other->name == "pooler_output";
+  const bool scores = other != nullptr && !pooler && (recipe.classifies || recipe.cross_encoder);
+  if (tokens != nullptr && !scores) return wire_tokens(*tokens, recipe);
+  if (other == nullptr || (pooler && !recipe.pooling.empty())) {
+    return invalid("it has no output of hidden states, embeddings or [batch, labels] logits");
+  }
+  return Wiring{.output = *other, .yield = Yield::result, .scores = scores, .guessed = true};
+}
+
+// Fails if the graph has settled something that was to be done otherwise.
+Status check_output(const Wiring& wiring, const Recipe& recipe) {
+  if (wiring.scores) return {};
+  const std::string name = quote(wiring.output.name);
+  if (recipe.cross_encoder) return invalid("it is a CrossEncoder, but {} holds no scores", name);
+  if (!recipe.pooling_set || wiring.yield == Yield::token_vectors) return {};
+  return invalid("a pooling is set, but only {} will do, which the graph has pooled{}", name,
+                 recipe.runnable ? "" : ": " + recipe.runnable.error().message);
+}
+
+}  // namespace
+
+std::vector<NamedValue> Wiring::feed(std::span<const Sequence> sequences,
+                                     std::int64_t first_position) const {
+  Lod lod = {0};
+  for (const Sequence& sequence : sequences) lod.push_back(lod.back() + std::ssize(sequence.ids));
+  std::vector<NamedValue> values;
+  for (const auto& [layout, source] : inputs) {
+    std::vector<double> numbers;
+    for (const auto& [ids, type_ids] : sequences) {
+      if (source == Feed::ids) numbers.append_range(ids);
+      if (source == Feed::type_ids) numbers.append_range(type_ids);
+      if (source == Feed::mask) numbers.insert(numbers.end(), ids.size(), layout.unmasked());
+      if (source == Feed::positions) {
+        numbers.append_range(std::views::iota(first_position, first_position + std::ssize(ids)));
+      }
+    }
+    values.emplace_back(layout.spec.name,
+                        Value{from_doubles(layout.spec.dtype, {lod.back()}, numbers), lod});
+  }
+  return values;
+}
+
+Result<Wiring> wire(const Contract& contract, const Recipe& recipe) {
+  std::vector<Wiring::Input> inputs;
+  for (const InputLayout& layout : contract.inputs) {
+    WEIR_LET(auto input, wire_input(layout));
+    inputs.push_back(std::move(input));
+  }
+  if (!std::ranges::contains(inputs, Feed::ids, &Wiring::Input::feed)) {
+    return invalid("it has no input called input_ids");
+  }
+  WEIR_LET(Wiring wiring, wire_output(contract, recipe));
+  WEIR_TRY(check_output(wiring, recipe));
+  wiring.inputs = std::move(inputs);
+  return wiring;
+}
+
+}  // namespace weir

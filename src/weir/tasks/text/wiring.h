@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weir/batching/execute/admit.h"
+#include "weir/tasks/text/text_config.h"
+#include "weir/tasks/text/tokenizer.h"
+
+namespace weir {
+
+// Which of a graph's tensors text goes in by, and comes out of.
+struct Wiring {
+  enum class Feed : std::uint8_t { ids, mask, type_ids, positions };
+  enum class Yield : std::uint8_t {
+    token_vectors,  // For Weir to pool, and to put through the modules.
+    text_vector,    // For Weir to put through the modules.
+    result,
+  };
+
+  struct Input {
+    InputLayout layout;
+    Feed feed;
+  };
+
+  std::vector<Input> inputs;
+  TensorSpec output;
+  Yield yield;
+  bool scores = false;   // What comes of it is logits, and not an embedding.
+  bool guessed = false;  // The output has none of the usual names.
+
+  // The inputs of one request, in which each sequence is a ragged sample.
+  [[nodiscard]] std::vector<NamedValue> feed(std::span<const Sequence> sequences,
+                                             std::int64_t first_position) const;
+};
+
+// Fails, saying why, for a model that is neither a text encoder nor a text classifier.
+Result<Wiring> wire(const Contract& contract, const Recipe& recipe);
+
+}  // namespace weir

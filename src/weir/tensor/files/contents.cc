@@ -1,0 +1,43 @@
+#include "weir/tensor/files/contents.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace weir {
+
+Result<Contents> map_file(const std::filesystem::path& file) {
+  const auto unreadable = [&](std::string_view cause) {
+    return fail(Code::not_found, "can't read {}: {}", file.string(), cause);
+  };
+  std::error_code error;
+  const std::size_t size = std::filesystem::file_size(file, error);
+  if (error == std::errc::not_supported) return unreadable("it is not a regular file");
+  if (error) return unreadable(error.message());
+  if (size == 0) return Contents{};
+
+  const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return unreadable(std::generic_category().message(errno));
+  void* const data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  const int cause = errno;
+  close(descriptor);
+  if (data == MAP_FAILED) return unreadable(std::generic_category().message(cause));
+  return Contents{{static_cast<const char*>(data), size},
+                  Owner(data, [size](void* mapped) { munmap(mapped, size); })};
+}
+
+Result<Array> checked_array(Element element, Shape shape, const Contents& payload) {
+  WEIR_LET(const std::int64_t count, checked_element_count(shape));
+  if (element == Element::string) {
+    WEIR_TRY(from_raw(DType::bytes, shape, payload.bytes));
+  } else if (payload.bytes.size() != packed_size(element, count)) {
+    return invalid("{} of shape {} needs {} bytes, got {}", to_string(element), to_string(shape),
+                   packed_size(element, count), payload.bytes.size());
+  }
+  return Array{element, std::move(shape), std::as_bytes(std::span(payload.bytes)), payload.owner};
+}
+
+}  // namespace weir

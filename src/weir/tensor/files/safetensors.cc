@@ -1,0 +1,98 @@
+#include "weir/tensor/files/safetensors.h"
+
+#include <array>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "weir/base/text.h"
+
+namespace weir {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::uint64_t kMaxIndexBytes = 100'000'000;  // The format's own limit.
+
+constexpr auto kSafetensorsTypes = std::to_array<std::pair<std::string_view, Element>>({
+    {"BOOL", Element::boolean},
+    {"I8", Element::int8},
+    {"I16", Element::int16},
+    {"I32", Element::int32},
+    {"I64", Element::int64},
+    {"U8", Element::uint8},
+    {"U16", Element::uint16},
+    {"U32", Element::uint32},
+    {"U64", Element::uint64},
+    {"F4", Element::float4_e2m1},
+    {"F6_E2M3", Element::float6_e2m3},
+    {"F6_E3M2", Element::float6_e3m2},
+    {"F8_E4M3", Element::float8_e4m3fn},
+    {"F8_E4M3FNUZ", Element::float8_e4m3fnuz},
+    {"F8_E5M2", Element::float8_e5m2},
+    {"F8_E5M2FNUZ", Element::float8_e5m2fnuz},
+    {"F8_E8M0", Element::float8_e8m0},
+    {"F16", Element::float16},
+    {"BF16", Element::bfloat16},
+    {"F32", Element::float32},
+    {"F64", Element::float64},
+    {"C64", Element::complex64},
+});
+
+Result<Element> element_of(const Json& entry) {
+  if (!entry.contains("dtype") || !entry["dtype"].is_string()) return invalid("it has no dtype");
+  const auto& dtype = entry["dtype"].get_ref<const std::string&>();
+  for (const auto& [name, element] : kSafetensorsTypes) {
+    if (name == dtype) return element;
+  }
+  return fail(Code::unsupported, "dtype {} is not a known type", quote(dtype));
+}
+
+Result<std::vector<std::int64_t>> integers(const Json& entry, const char* key) {
+  if (entry.contains(key) && entry[key].is_array() &&
+      std::ranges::all_of(entry[key], &Json::is_number_integer)) {
+    return entry[key].get<std::vector<std::int64_t>>();
+  }
+  return invalid("its {} must be a list of integers", key);
+}
+
+Result<Array> read_entry(const Json& entry, const Contents& data) {
+  WEIR_LET(const Element element, element_of(entry));
+  WEIR_LET(Shape shape, integers(entry, "shape"));
+  WEIR_LET(const auto offsets, integers(entry, "data_offsets"));
+  if (offsets.size() != 2 || offsets[0] < 0 || offsets[0] > offsets[1]) {
+    return invalid("its data_offsets must be a beginning and an end");
+  }
+  if (offsets[1] > std::ssize(data.bytes)) {
+    return invalid("the file is cut short: {} of {} bytes follow its header", data.bytes.size(),
+                   offsets[1]);
+  }
+  return checked_array(element, std::move(shape),
+                       {data.bytes.substr(offsets[0], offsets[1] - offsets[0]), data.owner});
+}
+
+}  // namespace
+
+Result<std::vector<NamedArray>> from_safetensors(const Contents& file) {
+  std::uint64_t length = 0;
+  if (file.bytes.size() < sizeof length) return invalid("the safetensors header is cut short");
+  std::memcpy(&length, file.bytes.data(), sizeof length);
+  if (length > kMaxIndexBytes) {
+    return invalid("not a safetensors file: its header claims {} bytes; the limit is {}", length,
+                   kMaxIndexBytes);
+  }
+  const std::string_view rest = file.bytes.substr(sizeof length);
+  if (length > rest.size()) return invalid("the safetensors header is cut short");
+  const Json header = Json::parse(rest.substr(0, length), nullptr, /*allow_exceptions=*/false);
+  if (!header.is_object()) return invalid("the safetensors header is not a JSON object");
+
+  std::vector<NamedArray> arrays;
+  for (const auto& [name, entry] : header.items()) {
+    if (name == "__metadata__") continue;
+    auto array = read_entry(entry, {rest.substr(length), file.owner});
+    if (!array) return std::unexpected(array.error().within(quote(name)));
+    arrays.emplace_back(name, *std::move(array));
+  }
+  return arrays;
+}
+
+}  // namespace weir

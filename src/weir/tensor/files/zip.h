@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/base/error.h"
+#include "weir/tensor/files/contents.h"
+
+namespace weir {
+
+// For all the members of one archive. Stored members don't count: they share its bytes.
+inline constexpr std::uint64_t kMaxInflatedBytes = std::uint64_t{8} << 30U;
+
+struct ZipMember {
+  std::string name;
+  Contents contents;
+};
+
+// The members whose names end in `suffix`, with their checksums verified.
+Result<std::vector<ZipMember>> unzip(const Contents& archive, std::string_view suffix);
+
+}  // namespace weir

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "weir/tensor/array.h"
+
+namespace weir {
+
+// Calls `visit(flat_index, value)` for each element in order. Strings have no values.
+template <typename Visit>
+void for_each_value(const Array& array, Visit visit) {
+  const std::int64_t count = array.element == Element::string ? 0 : element_count(array.shape);
+  std::array<double, 1024> buffer;
+  for (std::int64_t index = 0; index < count;) {
+    const auto values =
+        std::span(buffer).first(std::min<std::size_t>(count - index, buffer.size()));
+    decode(array, index, values);
+    for (const double value : values) visit(index++, value);
+  }
+}
+
+}  // namespace weir
