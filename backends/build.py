@@ -22,7 +22,7 @@ CUDA_SOURCES = ("gpu_cuda.cc", "replayer.cc")
 
 
 @dataclass
-class Recipe:
+class Plan:
     about: str
     sources: list[Path]
     compile_flags: list[str]
@@ -61,7 +61,7 @@ def find_nvcc() -> Path | None:
     return Path(found).resolve() if found else None
 
 
-def add_cuda(recipe: Recipe, nvcc: Path, compiler: str, scratch: Path) -> None:
+def add_cuda(plan: Plan, nvcc: Path, compiler: str, scratch: Path) -> None:
     headers = next(nvcc.parents[1].rglob("cuda_runtime_api.h")).parent
     runtime = next(nvcc.parents[1].rglob("libcudart_static.a"))
     kernel = scratch / "statistics.o"
@@ -70,48 +70,48 @@ def add_cuda(recipe: Recipe, nvcc: Path, compiler: str, scratch: Path) -> None:
     targets.append("-gencode=arch=compute_90,code=compute_90")
     flags = ["-std=c++20", "-O3", f"-ccbin={compiler}", "-Xcompiler=-fPIC,-fvisibility=hidden"]
     run(nvcc, *flags, *targets, f"-I{HEADERS}", "-c", HERE / "torch/statistics.cu", "-o", kernel)
-    recipe.compile_flags += ["-isystem", str(headers)]
-    recipe.objects += [kernel, runtime]
-    recipe.link_flags += ["-l:libtorch_cuda.so", "-l:libc10_cuda.so", "-ldl", "-lrt"]
+    plan.compile_flags += ["-isystem", str(headers)]
+    plan.objects += [kernel, runtime]
+    plan.link_flags += ["-l:libtorch_cuda.so", "-l:libc10_cuda.so", "-ldl", "-lrt"]
 
 
-def torch_recipe(cuda: bool | None, compiler: str, scratch: Path) -> Recipe:
+def torch_plan(cuda: bool | None, compiler: str, scratch: Path) -> Plan:
     home = folder_of("torch")
     nvcc = find_nvcc() if cuda is not False else None
     usable = nvcc is not None and (home / "lib/libtorch_cuda.so").exists()
     if cuda and not usable:
         sys.exit("--cuda needs a CUDA build of PyTorch, and nvcc on PATH or in CUDA_HOME/bin.")
-    recipe = Recipe(
+    plan = Plan(
         "for the CPU and CUDA" if usable else "for the CPU alone",
         sources_of("torch", ["gpu_none.cc"] if usable else CUDA_SOURCES),
         ["-isystem", f"{home}/include", "-isystem", f"{home}/include/torch/csrc/api/include"],
         linking(home / "lib", ["libtorch.so", "libtorch_cpu.so", "libc10.so"]),
     )
     if nvcc and usable:
-        add_cuda(recipe, nvcc, compiler, scratch)
-    return recipe
+        add_cuda(plan, nvcc, compiler, scratch)
+    return plan
 
 
-def openvino_recipe() -> Recipe:
+def openvino_plan() -> Plan:
     home = folder_of("openvino")
     library = next((home / "libs").glob("libopenvino.so*")).name
     headers = ["-isystem", f"{home}/include"]
-    return Recipe("for the CPU", sources_of("openvino"), headers, linking(home / "libs", [library]))
+    return Plan("for the CPU", sources_of("openvino"), headers, linking(home / "libs", [library]))
 
 
-def build(recipe: Recipe, compiler: str, plugin: Path, scratch: Path) -> None:
+def build(plan: Plan, compiler: str, plugin: Path, scratch: Path) -> None:
     # As one file, since a runtime's headers take far longer to compile than the backend.
     unit = scratch / f"{plugin.stem}.cc"
-    unit.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in recipe.sources))
+    unit.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in plan.sources))
     flags = ["-std=c++20", "-O1", "-fPIC", "-fvisibility=hidden", "-pthread", f"-I{HEADERS}"]
-    flags += ["-Wall", "-Wextra", "-Wno-missing-field-initializers", *recipe.compile_flags]
+    flags += ["-Wall", "-Wextra", "-Wno-missing-field-initializers", *plan.compile_flags]
     entry = {"directory": str(scratch), "file": str(unit)}
     commands = [{**entry, "arguments": [compiler, *flags, "-c", str(unit)]}]
     (scratch / "compile_commands.json").write_text(json.dumps(commands))
 
     # A server may have the old one mapped, so that is replaced and not written over.
     unfinished = plugin.with_suffix(".unfinished")
-    run(compiler, *flags, "-shared", unit, *recipe.objects, *recipe.link_flags, "-o", unfinished)
+    run(compiler, *flags, "-shared", unit, *plan.objects, *plan.link_flags, "-o", unfinished)
     unfinished.replace(plugin)
 
 
@@ -140,9 +140,9 @@ def main() -> None:
             f"Building the {options.backend} backend, which may take a minute or two.", flush=True
         )
         is_torch = options.backend == "torch"
-        recipe = torch_recipe(options.cuda, compiler, scratch) if is_torch else openvino_recipe()
-        build(recipe, compiler, plugin, scratch)
-    print(f"Built {plugin}, {recipe.about}.")
+        plan = torch_plan(options.cuda, compiler, scratch) if is_torch else openvino_plan()
+        build(plan, compiler, plugin, scratch)
+    print(f"Built {plugin}, {plan.about}.")
 
 
 if __name__ == "__main__":

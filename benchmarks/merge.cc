@@ -12,7 +12,7 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t kFloats = params::kMaxDenseDim;
+constexpr std::size_t kFloats = tables::kMaxDenseDim;
 constexpr int kRounds = 31;
 
 // Gigabytes of one vector a second.
@@ -33,7 +33,7 @@ double median(std::vector<double> values) {
 
 int main() {  // NOLINT(bugprone-exception-escape): running out of memory may end a benchmark.
   using namespace weir;
-  const auto accessor = params::make_accessor({.kind = params::Kind::dense, .dim = kFloats});
+  const auto accessor = tables::make_accessor({.kind = tables::Kind::dense, .dim = kFloats});
   std::vector<float> into(kFloats);
   const std::vector<float> pushed(kFloats, 1);
   std::vector<double> copies;

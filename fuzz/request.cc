@@ -22,7 +22,7 @@ class Unheard final : public http::Exchange {
   Status hold(std::size_t) override { return {}; }
 };
 
-void decode_inference(const http::Request& message) {
+void decode_inference(const http::HttpRequest& message) {
   const auto size = http::json_size(message);
   if (!size) return;
   const std::array ports = {Port{.name = "x", .shape = {kVariable, 2}}};
@@ -33,7 +33,7 @@ void decode_inference(const http::Request& message) {
   for (const NamedValue& input : decoded->request.inputs) append_raw(input.value.tensor, raw);
 }
 
-void decode_body(http::Request message) {
+void decode_body(http::HttpRequest message) {
   Unheard exchange;
   if (!http::decompress(message, exchange, kMaxBodyBytes)) return;
   const std::vector<std::string> path = http::segments_of(message.target);
@@ -68,7 +68,7 @@ void request(std::string_view input) {
     rest.remove_prefix(*used);
   }
   // A mutation seldom keeps Content-Length true, so whatever follows a request is body too.
-  http::Request message = parser.take();
+  http::HttpRequest message = parser.take();
   message.body.append(rest).reserve(message.body.size() + http::kBodySlack);
   decode_body(std::move(message));
 }

@@ -18,7 +18,7 @@ void settings(std::string_view input) {
   const auto file = [&] { return scratch_file(name, text); };
   if (name == "weir.yaml") std::ignore = read_settings(file(), {});
   if (name == "probe.json") std::ignore = parse_probe_settings(text);
-  if (name == "recipe.yaml") std::ignore = launch::read_section(file(), "pytorch_config");
+  if (name == "recipe.yaml") std::ignore = training::read_section(file(), "pytorch_config");
   if (name == "result.json") std::ignore = results::from_json(text);
   if (name == "labels.txt") std::ignore = triton::read_labels(file());
   if (name == "aliases.prototxt") std::ignore = triton::read_aliases(file());
@@ -27,8 +27,8 @@ void settings(std::string_view input) {
     if (config) std::ignore = triton::to_settings(*config, {});
   }
   if (name == "table.json") {
-    const auto spec = params::parse_spec(text);
-    require(!spec || params::parse_spec(to_json(*spec)).value_or(params::Spec()) == *spec);
+    const auto spec = tables::parse_spec(text);
+    require(!spec || tables::parse_spec(to_json(*spec)).value_or(tables::Spec()) == *spec);
   }
   if (name == "model.onnx" || name == "model.safetensors.index.json") {
     std::ignore = hub::external_weights({std::string(name)}, file(), {});
@@ -42,7 +42,7 @@ void settings(std::string_view input) {
       name == "config_sentence_transformers.json" || name == "tokenizer_config.json" ||
       name == "special_tokens_map.json" || name == "added_tokens.json" ||
       name == "chat_template.jinja") {
-    std::ignore = read_recipe({.folders = {file().parent_path()}});
+    std::ignore = read_text_config({.folders = {file().parent_path()}});
   }
 }
 

@@ -12,7 +12,7 @@ void snapshot(std::string_view input) {
       crc32_z(0, reinterpret_cast<const Bytef*>(input.data()), input.size()));
   std::string whole(input);
   whole.append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
-  params::Tables tables(params::make_memory_store(std::make_unique<params::Journal>(), 64 << 20),
+  tables::Tables tables(tables::make_memory_store(std::make_unique<tables::Journal>(), 64 << 20),
                         scratch_file("s", whole).parent_path());
   if (!tables.load("t", "s")) {
     require(!tables.find("t"));

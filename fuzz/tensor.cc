@@ -31,7 +31,7 @@ void round_trip(const Value& sent, bool packed) {
   const auto samples = admit(contract, Mode::padded, {{"x", sent}});
   const Policy policy{.paddable = contract.paddable, .footprint = contract.footprint()};
   if (!samples || !make_jobs(contract, policy, *samples)) return;
-  const Portion whole = all_of(*samples);
+  const Slice whole = all_of(*samples);
   // The scheduler would have cut such a batch.
   const std::int64_t width = element_count(ShapeView(sent.tensor.shape()).subspan(1));
   if (geometry_of(contract, {&whole, 1}).elements() > (1 << 20) / std::max(width, 1L)) return;

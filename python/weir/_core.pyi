@@ -35,7 +35,7 @@ class TextRequest:
         raw_scores: bool = False,
     ) -> None: ...
 
-class Ticket:
+class RequestHandle:
     def cancel(self) -> None: ...
 
 class Frontend:
@@ -69,7 +69,7 @@ class Session:
         priority: int | None,
         timeout: float | None,
         done: _Done,
-    ) -> Ticket: ...
+    ) -> RequestHandle: ...
     def run_text(
         self,
         model: str,
@@ -77,7 +77,7 @@ class Session:
         texts: Sequence[str | Sequence[str] | Sequence[int]],
         done: _Done,
         /,
-    ) -> Ticket: ...
+    ) -> RequestHandle: ...
     def tokenize(
         self,
         model: str,
@@ -85,7 +85,7 @@ class Session:
         prompt_name: str | None,
         add_special_tokens: bool,
         done: _Done,
-    ) -> Ticket: ...
+    ) -> RequestHandle: ...
     def status(self, model: str, /) -> str: ...
 
 class Recorder:

@@ -51,12 +51,14 @@ def settle(future: Future[Any], value: Any, error: tuple[str, str] | None) -> No
 class Call(Generic[T]):
     """A request in flight. It is withdrawn if the wait for it is interrupted."""
 
-    def __init__(self, start: Callable[[Done], _core.Ticket], finish: Callable[[Any], T]) -> None:
+    def __init__(
+        self, start: Callable[[Done], _core.RequestHandle], finish: Callable[[Any], T]
+    ) -> None:
         future: Future[Any] = Future()
         self._future = future
         self._finish = finish
         try:
-            self._ticket = start(lambda value, error: settle(future, value, error))
+            self._handle = start(lambda value, error: settle(future, value, error))
         except _core.Refusal as refusal:
             raise from_core(*refusal.args) from None
 
@@ -74,4 +76,4 @@ class Call(Generic[T]):
 
     def _withdraw(self) -> None:
         if self._future.cancel():
-            self._ticket.cancel()
+            self._handle.cancel()

@@ -9,7 +9,7 @@
 namespace weir {
 
 // Counts what is under way, for someone to wait until nothing is. Thread-safe.
-class Gauge {
+class WaitGroup {
  public:
   void enter() {
     const std::scoped_lock lock(mutex_);

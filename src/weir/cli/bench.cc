@@ -18,8 +18,8 @@ namespace weir::cli {
 namespace {
 
 struct LaunchFlags {
-  launch::Request request;
-  launch::Options options{.results = results::kDefaultFolder};
+  training::JobOptions request;
+  training::Options options{.results = results::kDefaultFolder};
   std::optional<double> timeout;
   bool list = false;
   bool dry_run = false;
@@ -38,7 +38,7 @@ auto training_progress(bool terminal) {
 }
 
 Result<Exit> list_recipes(const std::filesystem::path& root) {
-  WEIR_LET(const auto recipes, launch::find_recipes(root));
+  WEIR_LET(const auto recipes, training::find_recipes(root));
   if (recipes.empty()) std::println(stderr, "There is no recipe under the working folder.");
   for (const auto& [model, framework, script] : recipes) {
     std::println("{:15} {:11} {}", printable(model), framework,
@@ -56,16 +56,16 @@ Result<Exit> launch_recipe(LaunchFlags flags) {
     }
     flags.options.timeout = from_seconds(*flags.timeout);
   }
-  WEIR_LET(const launch::Job job, launch::prepare(flags.request));
+  WEIR_LET(const training::TrainingJob job, training::prepare(flags.request));
   if (flags.dry_run) {
-    WEIR_LET(const std::string script, launch::rehearse(job, flags.options));
+    WEIR_LET(const std::string script, training::rehearse(job, flags.options));
     std::print("{}", script);
     return Exit::fine;
   }
 
   const bool terminal = isatty(STDERR_FILENO) != 0;
   flags.options.progress = training_progress(terminal);
-  WEIR_LET(const launch::Finished finished, launch::run_job(job, flags.options));
+  WEIR_LET(const training::Finished finished, training::run_job(job, flags.options));
   if (terminal) std::fputs("\r\x1b[K", stderr);
   const std::string where =
       std::format("Logs and result: {}\n", printable(finished.folder.string()));
@@ -77,7 +77,7 @@ Result<Exit> launch_recipe(LaunchFlags flags) {
 }
 
 void add_launch_flags(CLI::App& bench, LaunchFlags& flags) {
-  launch::Request& request = flags.request;
+  training::JobOptions& request = flags.request;
   bench.add_option("-e,--execmodel", request.model, "The model; needed if there are several")
       ->type_name("MODEL");
   bench
@@ -114,7 +114,7 @@ Command add_bench_params(CLI::App& bench) {
       ->type_name("")
       ->required();
   return {command, [words]() -> Result<Exit> {
-            WEIR_LET(const auto section, launch::read_section(words->first, words->second));
+            WEIR_LET(const auto section, training::read_section(words->first, words->second));
             std::print("{}", as_exports(section));
             return Exit::fine;
           }};

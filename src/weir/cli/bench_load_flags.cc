@@ -86,26 +86,27 @@ void add_time_flags(CLI::App& command, LoadFlags& flags) {
       ->default_str("60");
 }
 
-void add_recipe_flags(CLI::App& command, loadgen::Recipe& recipe) {
+void add_recipe_flags(CLI::App& command, loadgen::InputOptions& input_options) {
   command.option_defaults()->group("MADE-UP REQUESTS")->always_capture_default();
-  command.add_option("--samples", recipe.count, "How many different requests to cycle through")
+  command
+      .add_option("--samples", input_options.count, "How many different requests to cycle through")
       ->type_name("N")
       ->check(number_from<std::size_t>(1, loadgen::kMaxSamples));
-  command.add_option("--rows", recipe.rows, "The size of the batch axis")
+  command.add_option("--rows", input_options.rows, "The size of the batch axis")
       ->type_name("N")
       ->check(number_from<std::int64_t>(1, loadgen::Lengths::kMax));
   command
-      .add_option("--length", recipe.lengths,
+      .add_option("--length", input_options.lengths,
                   "Of other variable axes: N, uniform:LEAST,MOST or lognormal:MU,SIGMA[,MOST]")
       ->type_name("LENGTHS");
-  command.add_option("--ids", recipe.ids, "Integers are below this")
+  command.add_option("--ids", input_options.ids, "Integers are below this")
       ->type_name("N")
       ->check(number_from<std::int64_t>(1, std::int64_t{1} << 53));
-  command.add_option("--seed", recipe.seed, "For the requests, and for when they arrive")
+  command.add_option("--seed", input_options.seed, "For the requests, and for when they arrive")
       ->type_name("N")
       ->check(number_from<std::uint64_t>(0, std::numeric_limits<std::uint64_t>::max()));
   command.option_defaults()->always_capture_default(false);
-  command.add_option("--shape", recipe.shapes, "An input's shape, with -1 for the length")
+  command.add_option("--shape", input_options.shapes, "An input's shape, with -1 for the length")
       ->type_name("NAME=SIZES")
       ->allow_extra_args(false);
 }
@@ -154,7 +155,7 @@ void add_load_flags(CLI::App& command, LoadFlags& flags) {
   command.add_flag("--json", flags.json, "Print the result as JSON");
   add_scenario_flags(command, flags);
   add_time_flags(command, flags);
-  add_recipe_flags(command, flags.workload.recipe);
+  add_recipe_flags(command, flags.workload.input_options);
   add_file_flags(command, flags);
 }
 

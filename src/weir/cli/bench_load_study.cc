@@ -9,7 +9,7 @@ namespace weir::cli {
 using loadgen::Scenario;
 
 Result<loadgen::Study> study_of(const LoadFlags& flags) {
-  WEIR_TRY(loadgen::Lengths::parse(flags.workload.recipe.lengths));
+  WEIR_TRY(loadgen::Lengths::parse(flags.workload.input_options.lengths));
   loadgen::Study study = flags.study;
   loadgen::Plan& plan = study.plan;
   const bool arrivals = flags.rate || (plan.bound && flags.concurrencies.empty());
@@ -32,7 +32,7 @@ Result<loadgen::Study> study_of(const LoadFlags& flags) {
     return invalid("the server scenario needs --rate, or --latency-bound to search for one");
   }
   plan.rate = flags.rate.value_or(plan.rate);
-  plan.seed = flags.workload.recipe.seed;
+  plan.seed = flags.workload.input_options.seed;
   plan.max_duration = flags.max_duration.value_or(3 * plan.duration);
   if (plan.max_duration < plan.duration) {
     return invalid("--max-duration must be at least --duration, {:g} s; got {:g}",
@@ -44,7 +44,7 @@ Result<loadgen::Study> study_of(const LoadFlags& flags) {
 results::Facts settings_of(const loadgen::Study& study, const LoadFlags& flags) {
   const loadgen::Plan& plan = study.plan;
   const loadgen::Workload& workload = flags.workload;
-  const loadgen::Recipe& recipe = workload.recipe;
+  const loadgen::InputOptions& input_options = workload.input_options;
   results::Facts facts;
   const auto add = [&facts](const char* name, const auto& value) {
     facts.emplace_back(name, std::format("{}", value));
@@ -74,9 +74,10 @@ results::Facts settings_of(const loadgen::Study& study, const LoadFlags& flags) 
     add("inputs", list(workload.inputs));
     return facts;
   }
-  add("made-up requests", std::format("{}, with rows {}, length {} and ids below {}", recipe.count,
-                                      recipe.rows, recipe.lengths, recipe.ids));
-  if (!recipe.shapes.empty()) add("shapes", list(recipe.shapes));
+  add("made-up requests",
+      std::format("{}, with rows {}, length {} and ids below {}", input_options.count,
+                  input_options.rows, input_options.lengths, input_options.ids));
+  if (!input_options.shapes.empty()) add("shapes", list(input_options.shapes));
   return facts;
 }
 

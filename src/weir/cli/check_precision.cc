@@ -57,7 +57,7 @@ Result<std::optional<PrecisionCheck>> check_precision(
     return std::nullopt;
   }
   WEIR_LET(const auto text, facts.text);
-  WEIR_LET(const Lines lines, texts ? read_lines(*texts, text->recipe().classifies)
+  WEIR_LET(const Lines lines, texts ? read_lines(*texts, text->config().classifies)
                                     : Lines{.texts = unseen_texts(*text)});
   TokenizedTexts tokens;
   for (std::size_t i = 0; i < lines.texts.size(); ++i) {

@@ -25,7 +25,7 @@ struct TableFlags {
   std::string mode = "all";
   std::optional<std::string> since;
   std::optional<std::string> to_repair;
-  params::ExchangeFiles files;
+  tables::ExchangeFiles files;
 };
 
 struct TableAction {
@@ -102,7 +102,7 @@ std::vector<TableAction> add_catalog_actions(CLI::App& command, TableFlags& flag
       {list, [](TableSite& site) { return site.list(); }, table_listing},
       {create,
        [&](TableSite& site) {
-         return params::parse_spec(flags.spec).and_then([&](const params::Spec& spec) {
+         return tables::parse_spec(flags.spec).and_then([&](const tables::Spec& spec) {
            return site.create(flags.name, spec);
          });
        },
@@ -131,7 +131,7 @@ std::vector<TableAction> add_file_actions(CLI::App& command, TableFlags& flags) 
   from->add_option("--tensor", flags.files.tensor, "Which of the file's tensors")
       ->type_name("NAME");
   to->add_flag_callback(
-      "--force", [&] { flags.files.if_present = params::IfPresent::replace; },
+      "--force", [&] { flags.files.if_present = tables::IfPresent::replace; },
       "Replace files that exist");
 
   CLI::App* save = add_table_action(command, flags, "save", "Write a snapshot");
@@ -154,7 +154,7 @@ std::vector<TableAction> add_file_actions(CLI::App& command, TableFlags& flags) 
        told_count("Exported", "rows", "from")},
       {save,
        [&](TableSite& site) {
-         return params::parse_save_mode(flags.mode).and_then([&](params::SaveMode mode) {
+         return tables::parse_save_mode(flags.mode).and_then([&](tables::SaveMode mode) {
            return site.save(flags.name, flags.snapshot, {mode, flags.since});
          });
        },
@@ -172,7 +172,7 @@ std::optional<std::string> ambient_valkey() {
 
 Result<Exit> run_table_action(const TableFlags& flags, const TableAction& action) {
   if (const std::string& verb = action.flags->get_name(); verb != "list" && verb != "repair") {
-    WEIR_TRY(params::check_name("table", flags.name));
+    WEIR_TRY(tables::check_name("table", flags.name));
   }
   WEIR_LET(const auto site, flags.url.empty() ? local_table_site(flags.storage)
                                               : remote_table_site(flags.url, flags.admin_key));

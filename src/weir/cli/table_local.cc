@@ -5,7 +5,7 @@
 namespace weir::cli {
 namespace {
 
-Result<Json> table_json(params::Table& table) {
+Result<Json> table_json(tables::Table& table) {
   Json json{{"name", table.name()}};
   json.update(Json::parse(to_json(table.spec())));
   WEIR_LET(json["rows"], table.count());
@@ -13,7 +13,7 @@ Result<Json> table_json(params::Table& table) {
   return json;
 }
 
-Json snapshot_json(const params::SnapshotSummary& summary) { return Json::parse(to_json(summary)); }
+Json snapshot_json(const tables::SnapshotSummary& summary) { return Json::parse(to_json(summary)); }
 
 Result<std::string> place_of(const storage::StorageOptions& options) {
   if (!options.valkey) return "the folder " + options.data_dir.string();
@@ -23,7 +23,7 @@ Result<std::string> place_of(const storage::StorageOptions& options) {
 
 class LocalTableSite final : public TableSite {
  public:
-  LocalTableSite(std::shared_ptr<params::Tables> tables, std::string place,
+  LocalTableSite(std::shared_ptr<tables::Tables> tables, std::string place,
                  storage::StorageOptions options)
       : tables_(std::move(tables)), place_(std::move(place)), options_(std::move(options)) {}
 
@@ -41,7 +41,7 @@ class LocalTableSite final : public TableSite {
     return reply;
   }
 
-  Result<Json> create(const std::string& name, const params::Spec& spec) override {
+  Result<Json> create(const std::string& name, const tables::Spec& spec) override {
     WEIR_LET(const auto table, tables_->create(name, spec));
     return table_json(*table);
   }
@@ -57,7 +57,7 @@ class LocalTableSite final : public TableSite {
   }
 
   Result<Json> save(const std::string& name, const std::string& snapshot,
-                    const params::SaveOptions& options) override {
+                    const tables::SaveOptions& options) override {
     if (!snapshot.contains('/')) {
       return tables_->save(name, snapshot, options).transform(snapshot_json);
     }
@@ -71,12 +71,12 @@ class LocalTableSite final : public TableSite {
         .transform(snapshot_json);
   }
 
-  Result<Json> import_from(const std::string& name, const params::ExchangeFiles& files) override {
-    WEIR_LET(const params::ImportedRows rows, read_rows(files));
+  Result<Json> import_from(const std::string& name, const tables::ExchangeFiles& files) override {
+    WEIR_LET(const tables::ImportedRows rows, read_rows(files));
     auto found = tables_->find(name);
     const bool is_new = !found && found.error().code == Code::not_found;
     WEIR_LET(const auto table, is_new ? tables_->create(name, rows.spec) : found);
-    const params::Spec& spec = table->spec();
+    const tables::Spec& spec = table->spec();
     if (spec.kind != rows.spec.kind || spec.dim != rows.spec.dim) {
       return invalid("table '{}' is {} with dim {}, but {} is {} with dim {}", name,
                      to_string(spec.kind), spec.dim, files.values.string(),
@@ -87,7 +87,7 @@ class LocalTableSite final : public TableSite {
     return assigned.transform([&] { return Json{{"rows", rows.values.size() / spec.dim}}; });
   }
 
-  Result<Json> export_to(const std::string& name, const params::ExchangeFiles& files) override {
+  Result<Json> export_to(const std::string& name, const tables::ExchangeFiles& files) override {
     WEIR_LET(const auto table, tables_->find(name));
     WEIR_LET(const std::uint64_t rows, export_rows(*table, files));
     return Json{{"rows", rows}};
@@ -105,7 +105,7 @@ class LocalTableSite final : public TableSite {
   }
 
  private:
-  std::shared_ptr<params::Tables> tables_;
+  std::shared_ptr<tables::Tables> tables_;
   std::string place_;
   storage::StorageOptions options_;
 };

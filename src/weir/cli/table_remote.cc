@@ -26,7 +26,7 @@ class RemoteTableSite final : public TableSite {
 
   Result<Json> list() override { return call("GET", ""); }
 
-  Result<Json> create(const std::string& name, const params::Spec& spec) override {
+  Result<Json> create(const std::string& name, const tables::Spec& spec) override {
     return call("PUT", "/" + name, to_json(spec));
   }
 
@@ -37,7 +37,7 @@ class RemoteTableSite final : public TableSite {
   }
 
   Result<Json> save(const std::string& name, const std::string& snapshot,
-                    const params::SaveOptions& options) override {
+                    const tables::SaveOptions& options) override {
     Json body{{"snapshot", snapshot}, {"mode", to_string(options.mode)}};
     if (options.since) body["since"] = *options.since;
     return call("POST", "/" + name + "/save", dump(body));
@@ -47,13 +47,13 @@ class RemoteTableSite final : public TableSite {
     return call("POST", "/" + name + "/load", dump({{"snapshot", snapshot}}));
   }
 
-  Result<Json> import_from(const std::string&, const params::ExchangeFiles&) override {
+  Result<Json> import_from(const std::string&, const tables::ExchangeFiles&) override {
     return invalid(
         "import works on a data folder; to reach a running server, import into another "
         "folder, save a snapshot, and load that");
   }
 
-  Result<Json> export_to(const std::string&, const params::ExchangeFiles&) override {
+  Result<Json> export_to(const std::string&, const tables::ExchangeFiles&) override {
     return invalid(
         "export works on a data folder; from a running server, save a snapshot, load it "
         "into another folder, and export that");

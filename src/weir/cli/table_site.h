@@ -21,14 +21,14 @@ class TableSite {
   [[nodiscard]] virtual std::string place() const = 0;
 
   virtual Result<Json> list() = 0;
-  virtual Result<Json> create(const std::string& name, const params::Spec& spec) = 0;
+  virtual Result<Json> create(const std::string& name, const tables::Spec& spec) = 0;
   virtual Result<Json> drop(const std::string& name) = 0;
   virtual Result<Json> shrink(const std::string& name) = 0;
   virtual Result<Json> save(const std::string& name, const std::string& snapshot,
-                            const params::SaveOptions& options) = 0;
+                            const tables::SaveOptions& options) = 0;
   virtual Result<Json> load(const std::string& name, const std::string& snapshot) = 0;
-  virtual Result<Json> import_from(const std::string& name, const params::ExchangeFiles& files) = 0;
-  virtual Result<Json> export_to(const std::string& name, const params::ExchangeFiles& files) = 0;
+  virtual Result<Json> import_from(const std::string& name, const tables::ExchangeFiles& files) = 0;
+  virtual Result<Json> export_to(const std::string& name, const tables::ExchangeFiles& files) = 0;
 
   // Of one table, or of all that are damaged.
   virtual Result<Json> repair(const std::optional<std::string>& name) = 0;

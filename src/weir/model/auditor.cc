@@ -60,7 +60,7 @@ void Auditor::consider(std::span<const Rider> riders, const Execution& execution
 }
 
 void Auditor::examine(const ServedBatch& served) {
-  const std::size_t size = served.portions.size();
+  const std::size_t size = served.slices.size();
   for (std::size_t i = 0; i < std::min(size, kSubjectsPerAudit); ++i) {
     const std::size_t subject = turn_++ % size;
     const auto mismatch =
@@ -69,7 +69,7 @@ void Auditor::examine(const ServedBatch& served) {
     {
       const std::scoped_lock lock(mutex_);
       ++findings_.checked;
-      if (mismatch) judge(*served.portions[subject].request, *mismatch);
+      if (mismatch) judge(*served.slices[subject].request, *mismatch);
     }
     // Outside the lock, since it reads all of the model's files.
     if (const Status kept = mode_ < before ? record_.write(findings().verdict) : Status(); !kept) {

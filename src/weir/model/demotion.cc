@@ -58,8 +58,8 @@ Status DemotionRecord::write(const Verdict& verdict) const {
                                  {"reason", verdict.reason}};
   const std::string text =
       record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
-  WEIR_TRY(params::make_private_folder(folder_));
-  WEIR_LET(auto file, params::NewFile::start(path(), params::IfPresent::replace));
+  WEIR_TRY(tables::make_private_folder(folder_));
+  WEIR_LET(auto file, tables::NewFile::start(path(), tables::IfPresent::replace));
   WEIR_TRY(file.write(std::as_bytes(std::span(text))));
   return file.publish();
 }

@@ -76,12 +76,12 @@ std::optional<Dispatcher::Batch> Dispatcher::next(std::size_t worker) {
   return std::nullopt;
 }
 
-Dispatcher::Batch Dispatcher::board(std::span<const Slice> slices, Time now, Running& running) {
+Dispatcher::Batch Dispatcher::board(std::span<const TakenJob> slices, Time now, Running& running) {
   if (running.stop.stop_requested()) running.stop = {};
   Batch batch{.stop = running.stop.get_token()};
   batch.riders.reserve(slices.size());
   running.calls.reserve(slices.size());
-  for (const Slice& slice : slices) {
+  for (const TakenJob& slice : slices) {
     const std::shared_ptr<Call>& call = running.calls.emplace_back(calls_.at(slice.request));
     batch.riders.push_back({call, {&call->samples, slice.begin, slice.end}});
     batch.mode = std::min(batch.mode, slice.mode);
@@ -106,7 +106,7 @@ void Dispatcher::deliver(std::span<const Rider> riders, Execution execution) {
     Call& call = *riders[i].call;
     if (call.retired) continue;
     std::ranges::move(execution.answers[i], std::back_inserter(call.answer));
-    call.answered += riders[i].portion.count();
+    call.answered += riders[i].slice.count();
     // A call may have several riders in one batch, and waited through it only once.
     if (i == 0 || riders[i - 1].call.get() != &call) call.timing += timing;
     if (call.answered < call.samples.count) continue;
@@ -121,7 +121,7 @@ void Dispatcher::deliver(std::span<const Rider> riders, Execution execution) {
   lock.unlock();
 
   for (Call* call : complete) {
-    std::ranges::sort(call->answer, {}, &Piece::begin);
+    std::ranges::sort(call->answer, {}, &BlockOutputs::begin);
     finish(*call, std::move(call->answer));
   }
 }
@@ -180,7 +180,7 @@ void Dispatcher::close(Time deadline) {
 }
 
 // The one place where a call leaves. Whoever retires it must then finish it.
-void Dispatcher::retire(Call& call, Tally& outcome, Time now) {
+void Dispatcher::retire(Call& call, TimeTotal& outcome, Time now) {
   call.retired = true;
   outcome.add(now - call.arrival);
   if (call.deadline) deadlines_.remove(*call.deadline, call.id);

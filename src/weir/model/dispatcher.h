@@ -31,7 +31,7 @@ struct Call {
   std::string name;  // These three are as in Request, where the first is `id`.
   bool probe = false;
   bool borrowed = false;
-  std::function<void(Piece&)> condense;  // If set, gets each piece before it is kept.
+  std::function<void(BlockOutputs&)> postprocess;  // If set, gets each block before it is kept.
   // Gets all the pieces in order, or the error. Called once, with no lock held.
   std::move_only_function<void(const Call&, Result<Answer>)> finish;
 
@@ -49,7 +49,7 @@ struct Call {
 // Part of a call, in a batch.
 struct Rider {
   std::shared_ptr<Call> call;
-  Portion portion;
+  Slice slice;
 };
 
 // Stands between those who submit calls and the workers who run them, and finishes each call
@@ -106,8 +106,8 @@ class Dispatcher {
     std::stop_source stop;
   };
 
-  Batch board(std::span<const Slice> slices, Time now, Running& running);
-  void retire(Call& call, Tally& outcome, Time now);
+  Batch board(std::span<const TakenJob> slices, Time now, Running& running);
+  void retire(Call& call, TimeTotal& outcome, Time now);
   void abort(Lock& lock, RequestId request, Error error);
   bool expire_one(Lock& lock, Time now);
   void watch_deadlines(const std::stop_token& stop);

@@ -23,13 +23,13 @@ Result<Tensor> stand_in(const Shape& shape) {
 }
 
 struct DistinctKeys {
-  std::vector<params::Key> keys;
+  std::vector<tables::Key> keys;
   std::vector<std::size_t> slots;  // For each key that was sent, its place among `keys`.
 };
 
 DistinctKeys deduplicate(std::ranges::range auto&& sent) {
-  std::vector<std::pair<params::Key, std::size_t>> sorted;
-  for (const params::Key key : sent) sorted.emplace_back(key, sorted.size());
+  std::vector<std::pair<tables::Key, std::size_t>> sorted;
+  for (const tables::Key key : sent) sorted.emplace_back(key, sorted.size());
   std::ranges::sort(sorted);
   DistinctKeys distinct{.slots = std::vector<std::size_t>(sorted.size())};
   for (const auto [key, position] : sorted) {
@@ -39,9 +39,9 @@ DistinctKeys deduplicate(std::ranges::range auto&& sent) {
   return distinct;
 }
 
-Status check_suits(const params::Table& table, const Feed& feed) {
-  const params::Spec& spec = table.spec();
-  if (spec.kind != params::Kind::sparse) {
+Status check_suits(const tables::Table& table, const Feed& feed) {
+  const tables::Spec& spec = table.spec();
+  if (spec.kind != tables::Kind::sparse) {
     return invalid("table {} is dense, and keys need a sparse one", quote(table.name()));
   }
   if (std::cmp_equal(spec.dim, feed.width)) return {};
@@ -50,12 +50,12 @@ Status check_suits(const params::Table& table, const Feed& feed) {
 }
 
 // In as many pulls as the limit on one asks for.
-Result<params::Pulled> pull_all(params::Table& table, std::span<const params::Key> keys) {
+Result<tables::Pulled> pull_all(tables::Table& table, std::span<const tables::Key> keys) {
   const std::size_t dim = table.spec().dim;
-  params::Pulled rows{std::vector<float>(keys.size() * dim),
+  tables::Pulled rows{std::vector<float>(keys.size() * dim),
                       std::vector<std::uint8_t>(keys.size())};
   for (std::size_t done = 0; done < keys.size();) {
-    const std::size_t count = std::min(keys.size() - done, params::kMaxPulledValues / dim);
+    const std::size_t count = std::min(keys.size() - done, tables::kMaxPulledValues / dim);
     WEIR_TRY(table.pull_into(keys.subspan(done, count),
                              std::span(rows.values).subspan(done * dim, count * dim),
                              std::span(rows.found).subspan(done, count)));
@@ -87,7 +87,7 @@ Error in_terms_of_keys(Error error, const Contract& contract, std::span<const Ba
 }  // namespace
 
 Feeder::Feeder(const Contract& contract, std::span<const Feed> feeds,
-               std::shared_ptr<params::Tables> tables)
+               std::shared_ptr<tables::Tables> tables)
     : contract_(&contract), queue_contract_(contract), feeds_(feeds), tables_(std::move(tables)) {
   for (const Feed& feed : feeds) {
     queue_contract_.inputs[feed.input].stand_in = true;
@@ -109,7 +109,7 @@ Status Feeder::admit(Call& call, Mode mode, std::vector<NamedValue> inputs) cons
     return contract_->inputs[fed.feed().input].kind == Kind::shared;
   };
   if (std::ranges::any_of(bags, shared)) {
-    call.samples.company = std::format("{}", static_cast<const void*>(&call));
+    call.samples.batch_key = std::format("{}", static_cast<const void*>(&call));
   }
   call.order = std::make_shared<Order>();
   call.order->bags = std::move(bags);
@@ -193,7 +193,7 @@ Status Feeder::fill_from(Lookups& source, std::span<Call* const> calls) {
   for (const Bags* bags : std::views::keys(wanted)) WEIR_TRY(check_suits(*table, bags->feed()));
   const DistinctKeys distinct =
       deduplicate(std::views::keys(wanted) | std::views::transform(&Bags::keys) | std::views::join);
-  WEIR_LET(const params::Pulled rows, pull_all(*table, distinct.keys));
+  WEIR_LET(const tables::Pulled rows, pull_all(*table, distinct.keys));
 
   std::span slots = distinct.slots;
   for (const auto [bags, input] : wanted) {
@@ -209,7 +209,7 @@ Status Feeder::fill_from(Lookups& source, std::span<Call* const> calls) {
   return {};
 }
 
-bool Feeder::unfit_to_pad(Portion filled) const {
+bool Feeder::unfit_to_pad(Slice filled) const {
   return filled.request->mode == Mode::padded &&
          !std::ranges::all_of(feeds_, [&](const Feed& feed) {
            return values_allow_padding(*contract_, filled, feed.input);

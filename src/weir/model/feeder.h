@@ -26,7 +26,7 @@ class Feeder {
  public:
   // `contract` and `feeds` must outlive it.
   Feeder(const Contract& contract, std::span<const Feed> feeds,
-         std::shared_ptr<params::Tables> tables);
+         std::shared_ptr<tables::Tables> tables);
 
   // Sets the call's samples and its order. An input that is sent itself, as FP32, is not fed.
   // Never blocks.
@@ -39,7 +39,7 @@ class Feeder {
   Status fill(std::span<const Rider> riders);
 
   // Whether some sample's rows may not be padded, as when each of its keys missed.
-  [[nodiscard]] bool unfit_to_pad(Portion filled) const;
+  [[nodiscard]] bool unfit_to_pad(Slice filled) const;
 
   [[nodiscard]] std::vector<Lookups> lookups() const;
 
@@ -50,7 +50,7 @@ class Feeder {
   const Contract* contract_;
   Contract queue_contract_;
   std::span<const Feed> feeds_;
-  std::shared_ptr<params::Tables> tables_;
+  std::shared_ptr<tables::Tables> tables_;
   mutable std::mutex mutex_;  // For the counts.
   std::vector<Lookups> lookups_;
 };

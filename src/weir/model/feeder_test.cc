@@ -23,7 +23,7 @@ TEST(Feeder, FillsASplitRequestOnceWhileWorkersAndPushesRace) {
   const Tensor keys = from_doubles(DType::int64, {kSamples}, Doubles(kSamples, 7));
   std::vector<std::future<Result<Reply>>> replies;
   for (std::size_t i = 0; i < kRequests; ++i) {
-    ASSERT_TRUE(table->push(std::array<params::Key, 1>{7}, std::array{1.0F, 1.0F}));
+    ASSERT_TRUE(table->push(std::array<tables::Key, 1>{7}, std::array{1.0F, 1.0F}));
     std::promise<Result<Reply>> promise;
     replies.push_back(promise.get_future());
     must(model->submit({.inputs = {{"keys", {keys}}}},

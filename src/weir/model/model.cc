@@ -107,7 +107,7 @@ Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
   if (settings.devices && settings.devices->at(0).type == Device::Type::cuda) {
     bound_ids(*runtime.engine, checked.contract);
   }
-  auto text = TextModel::load(settings.text, checked.contract);
+  auto text = TextProcessor::load(settings.text, checked.contract);
   if (!text && text.error().code != Code::not_found && settings.text.given()) {
     return std::unexpected(text.error());
   }
@@ -210,12 +210,12 @@ Result<RequestId> Model::enqueue(Request request, Completion done) {
   call->name = std::move(request.id);
   call->probe = request.probe;
   call->borrowed = request.borrowed;
-  if (request.condense) {
-    call->condense = [output = outputs.front(),
-                      condense = std::move(request.condense)](Piece& piece) {
-      Tensor kept = condense(piece.begin, piece.outputs[output].tensor);
-      std::ranges::fill(piece.outputs, Value());
-      piece.outputs[output].tensor = std::move(kept);
+  if (request.postprocess) {
+    call->postprocess = [output = outputs.front(),
+                         postprocess = std::move(request.postprocess)](BlockOutputs& block) {
+      Tensor kept = postprocess(block.begin, block.outputs[output].tensor);
+      std::ranges::fill(block.outputs, Value());
+      block.outputs[output].tensor = std::move(kept);
     };
   }
   call->finish = [this, outputs = std::move(outputs), done = std::move(done)](
@@ -259,8 +259,8 @@ void Model::feed_and_run(Worker& worker, const Dispatcher::Batch& batch) {
   for (const Rider& rider : batch.riders) {
     if (!filled && rider.call->order) {
       dispatcher_.reject(rider, filled.error());
-    } else if (feeder_->unfit_to_pad(rider.portion)) {
-      for_each_block(rider.portion, [&](Portion block) { alone.emplace_back(rider.call, block); });
+    } else if (feeder_->unfit_to_pad(rider.slice)) {
+      for_each_block(rider.slice, [&](Slice block) { alone.emplace_back(rider.call, block); });
     } else {
       together.push_back(rider);
     }
@@ -272,14 +272,14 @@ void Model::feed_and_run(Worker& worker, const Dispatcher::Batch& batch) {
 // `riders` are all or some of those of `batch`.
 void Model::run(Worker& worker, std::span<const Rider> riders, const Dispatcher::Batch& batch) {
   if (riders.empty()) return;
-  std::vector<Portion> portions(riders.size());
-  std::ranges::transform(riders, portions.begin(), &Rider::portion);
-  const Geometry exact = geometry_of(facts_.contract, portions);
+  std::vector<Slice> slices(riders.size());
+  std::ranges::transform(riders, slices.begin(), &Rider::slice);
+  const Geometry exact = geometry_of(facts_.contract, slices);
   const Geometry bucket = rounded_up(exact, facts_.policy, batch.mode);
-  auto execution = execute(facts_.contract, worker, portions, bucket, batch.stop);
+  auto execution = execute(facts_.contract, worker, slices, bucket, batch.stop);
   // Rounding up is Weir's own doing, and must fail no request.
   if (!execution && riders.size() == 1 && bucket.elements() != exact.elements()) {
-    execution = execute(facts_.contract, worker, portions, exact, batch.stop);
+    execution = execute(facts_.contract, worker, slices, exact, batch.stop);
   }
   execution ? deliver(riders, *std::move(execution))
             : recover(worker, riders, batch, bucket, execution.error());
@@ -291,7 +291,7 @@ void Model::deliver(std::span<const Rider> riders, Execution execution) {
   offer_to_probe(prober_, facts_.contract, riders, execution);
   timeline_.add(facts_.contract, riders, execution);
   for (const auto [rider, answer] : std::views::zip(riders, execution.answers)) {
-    if (rider.call->condense) std::ranges::for_each(answer, std::cref(rider.call->condense));
+    if (rider.call->postprocess) std::ranges::for_each(answer, std::cref(rider.call->postprocess));
   }
   dispatcher_.deliver(riders, std::move(execution));
 }
@@ -306,11 +306,11 @@ void Model::recover(Worker& worker, std::span<const Rider> riders, const Dispatc
     log::warning("model {}: a batch of {} elements ran out of memory, so its budget is halved",
                  quote(facts_.id.name), geometry.elements());
   }
-  const auto& [call, portion] = riders.front();
+  const auto& [call, slice] = riders.front();
   std::vector<Rider> parts(std::from_range, riders);
   if (riders.size() == 1 && too_large && facts_.policy.split) {
     parts.push_back(riders.front());
-    parts[0].portion.end = parts[1].portion.begin = std::midpoint(portion.begin, portion.end);
+    parts[0].slice.end = parts[1].slice.begin = std::midpoint(slice.begin, slice.end);
   }
   if (parts.size() > 1) {
     run(worker, dispatcher_.remaining(std::span(parts).first(parts.size() / 2)), batch);

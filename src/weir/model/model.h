@@ -38,8 +38,8 @@ struct ModelFacts {
   Policy policy;
   Parallelism parallelism;
   std::int64_t max_queue;
-  Result<std::shared_ptr<const TextModel>> text;  // Or why it takes none.
-  std::optional<PrecisionReport> precision;       // If its backend has a choice.
+  Result<std::shared_ptr<const TextProcessor>> text;  // Or why it takes none.
+  std::optional<PrecisionReport> precision;           // If its backend has a choice.
 };
 
 // All that can be told of a model at one moment.

@@ -13,7 +13,7 @@ namespace {
 // Reading the weights costs about as much as running this many.
 constexpr std::size_t kTokensPerAudit = 256;
 
-void add_sample(const Contract& contract, Portion sample, TokenizedTexts& texts) {
+void add_sample(const Contract& contract, Slice sample, TokenizedTexts& texts) {
   const auto values_of = [&](std::string_view name) {
     const auto input = find_input(contract, name);
     return input ? block_input(contract, sample, *input)
@@ -40,9 +40,9 @@ void PrecisionAuditor::consider(std::span<const Rider> riders) {
   // Every other chance is left to the audit of batching.
   if (!engine_ || failed_ || !lane_->ready(Clock::now()) || turn_++ % 2 != 0) return;
   TokenizedTexts texts;
-  for (const auto& [call, portion] : riders) {
-    for (auto i = portion.begin; i < portion.end && texts.ids.size() < kTokensPerAudit; ++i) {
-      add_sample(*contract_, {portion.request, i, i + 1}, texts);
+  for (const auto& [call, slice] : riders) {
+    for (auto i = slice.begin; i < slice.end && texts.ids.size() < kTokensPerAudit; ++i) {
+      add_sample(*contract_, {slice.request, i, i + 1}, texts);
     }
   }
   if (texts.size() > 0) lane_->offer([this, texts = std::move(texts)] { examine(texts); });

@@ -24,7 +24,7 @@ struct Request {
   bool borrowed = false;
   // For a ragged request that wants one output: replaces each sample's value of it, on a worker, as
   // soon as there is one. A long request then never holds all of its hidden states.
-  std::function<Tensor(std::int64_t sample, const Tensor& value)> condense;
+  std::function<Tensor(std::int64_t sample, const Tensor& value)> postprocess;
 };
 
 struct Reply {

@@ -19,7 +19,7 @@ class Servable {
   virtual ~Servable() = default;
 
   // Never blocks. `done` is called exactly once if this succeeds, and never if it fails.
-  virtual Result<Ticket> submit(Request request, Completion done) = 0;
+  virtual Result<RequestHandle> submit(Request request, Completion done) = 0;
 
   [[nodiscard]] virtual ModelReport report() const = 0;
 
@@ -39,6 +39,6 @@ class Servable {
   const ModelView view_;
 };
 
-using Handle = std::shared_ptr<Servable>;
+using ServableHandle = std::shared_ptr<Servable>;
 
 }  // namespace weir

@@ -16,7 +16,7 @@ class ServedModel final : public Servable, public std::enable_shared_from_this<S
   ServedModel(ModelView view, std::shared_ptr<Model> model, std::optional<Translator> translator)
       : Servable(std::move(view)), model_(std::move(model)), translator_(std::move(translator)) {}
 
-  Result<Ticket> submit(Request request, Completion done) override {
+  Result<RequestHandle> submit(Request request, Completion done) override {
     auto scatter = translator_ ? translator_->to_model(view(), request) : Translator::Scatter();
     if (!scatter) {
       ++refused_;
@@ -27,7 +27,7 @@ class ServedModel final : public Servable, public std::enable_shared_from_this<S
       done(self->translated(scatter, std::move(reply)));
     };
     WEIR_LET(const RequestId id, model_->submit(std::move(request), std::move(finish)));
-    return Ticket(model_, id);
+    return RequestHandle(model_, id);
   }
 
   [[nodiscard]] ModelReport report() const override {
@@ -54,9 +54,9 @@ class ServedModel final : public Servable, public std::enable_shared_from_this<S
 
 }  // namespace
 
-Result<Handle> serve_model(std::shared_ptr<Model> model, const triton::Config* config,
-                           const std::filesystem::path& file,
-                           std::span<const std::filesystem::path> folders) {
+Result<ServableHandle> serve_model(std::shared_ptr<Model> model, const triton::Config* config,
+                                   const std::filesystem::path& file,
+                                   std::span<const std::filesystem::path> folders) {
   std::optional<Translator> translator;
   if (config != nullptr) {
     WEIR_LET(translator, Translator::make(*config, model->facts()));

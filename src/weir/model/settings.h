@@ -47,7 +47,7 @@ struct Settings {
   TextSettings text;
   ProberOptions probe;
   std::map<std::string, FeedSettings> feeds;  // By the input that each fills.
-  std::shared_ptr<params::Tables> tables = std::make_shared<params::Tables>();
+  std::shared_ptr<tables::Tables> tables = std::make_shared<tables::Tables>();
 
   [[nodiscard]] Parallelism parallelism(int cores) const;
   [[nodiscard]] Policy policy(const Contract& contract, const Signature& signature = {}) const;

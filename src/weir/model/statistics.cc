@@ -9,7 +9,7 @@ void Latencies::add(Duration elapsed) {
   ++counts[static_cast<std::size_t>(bound - kBoundSeconds.begin())];
 }
 
-void ComputeTally::add(const Timing& timing) {
+void ComputeTimes::add(const Timing& timing) {
   gather.add(timing.gather);
   run.add(timing.run);
   scatter.add(timing.scatter);

@@ -11,7 +11,7 @@
 
 namespace weir {
 
-struct Tally {
+struct TimeTotal {
   std::uint64_t count = 0;
   Duration total{};
 
@@ -21,10 +21,10 @@ struct Tally {
   }
 };
 
-struct ComputeTally {
-  Tally gather;
-  Tally run;
-  Tally scatter;
+struct ComputeTimes {
+  TimeTotal gather;
+  TimeTotal run;
+  TimeTotal scatter;
 
   void add(const Timing& timing);
 };
@@ -43,16 +43,16 @@ struct Latencies {
 // What a model has served. Checks and audits are not counted.
 struct Statistics {
   // By request.
-  Tally succeeded;
-  Tally failed;
-  Tally queued;
+  TimeTotal succeeded;
+  TimeTotal failed;
+  TimeTotal queued;
   Latencies latency;  // Of those that succeeded.
-  ComputeTally compute;
+  ComputeTimes compute;
   std::int64_t samples = 0;
   std::optional<std::chrono::system_clock::time_point> last_request;
 
   // By execution, keyed by its real samples.
-  std::map<std::int64_t, ComputeTally> batches;
+  std::map<std::int64_t, ComputeTimes> batches;
   std::uint64_t executions = 0;
   std::uint64_t padded_executions = 0;
   std::int64_t elements = 0;

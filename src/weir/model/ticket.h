@@ -10,15 +10,15 @@
 namespace weir {
 
 // Lets a caller withdraw a request. It may outlive the request and the model.
-class Ticket {
+class RequestHandle {
  public:
-  Ticket(const std::shared_ptr<Model>& model, RequestId request)
+  RequestHandle(const std::shared_ptr<Model>& model, RequestId request)
       : cancel_([weak = std::weak_ptr(model), request] {
           if (const auto alive = weak.lock()) alive->cancel(request);
         }) {}
 
   // For a request that has yet to reach its model, or goes to several.
-  explicit Ticket(std::stop_source stop)
+  explicit RequestHandle(std::stop_source stop)
       : cancel_([stop = std::move(stop)] { std::stop_source(stop).request_stop(); }) {}
 
   void cancel() const { cancel_(); }

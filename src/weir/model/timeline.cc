@@ -15,13 +15,13 @@ void Timeline::add(const Contract& contract, std::span<const Rider> riders,
   batch.geometry = geometry;
   batch.parts.resize(std::min(riders.size(), kMaxParts));
   for (std::size_t i = 0; Part& part : batch.parts) {
-    const auto& [call, portion] = riders[i++];
+    const auto& [call, slice] = riders[i++];
     part.request = call->id;
     part.name.assign(call->name, 0, kMaxNameBytes);
-    part.begin = portion.begin;
-    part.end = portion.end;
-    part.request_samples = portion.request->count;
-    part.lengths = geometry.padded ? lengths_of(contract, portion) : geometry.lengths;
+    part.begin = slice.begin;
+    part.end = slice.end;
+    part.request_samples = slice.request->count;
+    part.lengths = geometry.padded ? lengths_of(contract, slice) : geometry.lengths;
     part.arrival = call->arrival;
   }
 }

@@ -141,8 +141,8 @@ Status Translator::translate_input(const ModelView& view, NamedValue& input) con
                    quote(input.name));
   }
   if (const Shape& shape = input.value.tensor.shape();
-      measured && !shape.empty() && (shape[0] < 1 || shape[0] > kMaxPieces)) {
-    return invalid("input {} must have 1 to {} samples, got {}", quote(input.name), kMaxPieces,
+      measured && !shape.empty() && (shape[0] < 1 || shape[0] > kMaxBlocks)) {
+    return invalid("input {} must have 1 to {} samples, got {}", quote(input.name), kMaxBlocks,
                    shape[0]);
   }
   if (declared.reshape) {

@@ -21,7 +21,7 @@ Json sighting_json(const Sighting& seen) {
           {"kernel", seen.kernel}};
 }
 
-Json request_json(const Capture::Request& request) {
+Json request_json(const Capture::Rows& request) {
   return {{"id", request.id},
           {"rows", {request.begin, request.end}},
           {"lengths", request.lengths},

@@ -31,7 +31,7 @@ struct TwinVerdict {
 
 // What is known of one probed execution, beside its operators.
 struct Capture {
-  struct Request {
+  struct Rows {
     std::string id;
     std::int64_t begin;  // Its rows in the batch.
     std::int64_t end;
@@ -50,7 +50,7 @@ struct Capture {
   std::string cause = "chosen";      // Or "asked", by a request, or "watched".
   std::vector<std::string> outputs;  // The model's, in order.
   std::optional<Batch> batch;
-  std::vector<Request> requests;
+  std::vector<Rows> requests;
   std::vector<TwinVerdict> twins;
   std::int64_t operators = 0;  // In the dump.
   std::optional<Sighting> first_nan;

@@ -38,7 +38,8 @@ struct Budget {
 template <typename Visit>
 void for_each_output(const Execution& execution, Visit visit) {
   for (const Answer& answer : execution.answers) {
-    for (const Piece& piece : answer) std::ranges::for_each(piece.outputs, visit, &Value::tensor);
+    for (const BlockOutputs& block : answer)
+      std::ranges::for_each(block.outputs, visit, &Value::tensor);
   }
 }
 
@@ -126,7 +127,7 @@ std::optional<Prober::Order> Prober::choose(const Execution& execution, bool ask
   Order order{series_, {number, asked ? "asked" : "chosen"}};
   lock.unlock();
   const bool caught = settings.watch && holds_non_finite(execution);
-  if (caught) order.specimen.cause = "watched";
+  if (caught) order.probed.cause = "watched";
   if (!asked && !chosen && !caught) return std::nullopt;
   lock.lock();
   ProbeReport& report = order.series->report;
@@ -142,7 +143,7 @@ bool Prober::has_room(std::size_t bytes) const {
 }
 
 void Prober::enqueue(Order order) {
-  order.bytes = bytes_of(order.specimen.batch);
+  order.bytes = bytes_of(order.probed.batch);
   const std::scoped_lock lock(mutex_);
   ProbeReport& report = order.series->report;
   ++report.chosen;
@@ -203,7 +204,7 @@ Result<Capture> Prober::capture(const Order& order, const std::stop_token& stop)
   Recorder& recorder = order.series->recorder;
   Result<Capture> outcome;
   try {
-    outcome = twins_->capture(order.specimen, recorder, stop);
+    outcome = twins_->capture(order.probed, recorder, stop);
   } catch (const std::exception& failure) {
     outcome = fail(Code::internal, "{}", failure.what());
   }

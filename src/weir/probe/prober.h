@@ -61,7 +61,7 @@ class Prober {
   template <typename Keep>
   void consider(const Execution& execution, bool asked, const Keep& keep) {
     if (auto order = choose(execution, asked)) {
-      keep(order->specimen);
+      keep(order->probed);
       enqueue(*std::move(order));
     }
   }
@@ -75,7 +75,7 @@ class Prober {
   struct Series;
   struct Order {
     std::shared_ptr<Series> series;
-    Specimen specimen;
+    ProbedBatch probed;
     std::size_t bytes = 0;
   };
 

@@ -31,12 +31,12 @@ class Probing : public ::testing::Test {
   void serve(const Doubles& row, bool asked = false) const {
     const auto request =
         std::make_shared<Samples>(std::vector{Value{floats({1, std::ssize(row)}, row)}});
-    const Portion whole = all_of(*request);
+    const Slice whole = all_of(*request);
     FakeWorker plain(row_sums());
     const Execution execution = must(execute(contract_, plain, {&whole, 1}, {}));
-    prober->consider(execution, asked, [&](Specimen& specimen) {
-      specimen.batch = {{request}, {whole}, execution};
-      specimen.ids = {"only"};
+    prober->consider(execution, asked, [&](ProbedBatch& probed) {
+      probed.batch = {{request}, {whole}, execution};
+      probed.ids = {"only"};
     });
   }
 

@@ -62,18 +62,18 @@ Twins::Twins(std::shared_ptr<Engine> engine, const Contract& contract, std::stri
       model_(std::move(model)),
       tolerance_(tolerance) {}
 
-Result<Capture> Twins::capture(const Specimen& specimen, Recorder& recorder,
+Result<Capture> Twins::capture(const ProbedBatch& probed, Recorder& recorder,
                                const std::stop_token& stop) {
   const ProbeSettings& settings = recorder.settings();
-  WEIR_TRY(recorder.begin(specimen.execution));
+  WEIR_TRY(recorder.begin(probed.execution));
   recorder_ = &recorder;
   next_id_ = 0;
-  recorder.capture().cause = specimen.cause;
+  recorder.capture().cause = probed.cause;
   // Whoever asks only for the statistics of routine traffic should not be left holding its data.
-  describe_requests(specimen,
-                    settings.task != ProbeSettings::Task::statistics || specimen.cause != "chosen");
-  if (settings.view != Views::kernels) WEIR_TRY(replay(View::graph, specimen.batch, stop));
-  if (settings.view != Views::graph) WEIR_TRY(replay(View::kernels, specimen.batch, stop));
+  describe_requests(probed,
+                    settings.task != ProbeSettings::Task::statistics || probed.cause != "chosen");
+  if (settings.view != Views::kernels) WEIR_TRY(replay(View::graph, probed.batch, stop));
+  if (settings.view != Views::graph) WEIR_TRY(replay(View::kernels, probed.batch, stop));
   return recorder.finish();
 }
 
@@ -108,14 +108,13 @@ Result<Worker*> Twins::worker(View view) {
 
 Status Twins::replay(View view, const ServedBatch& batch, const std::stop_token& stop) {
   WEIR_LET(Worker* const twin, worker(view));
-  const auto again = execute(*contract_, *twin, batch.portions, batch.execution.geometry, stop);
+  const auto again = execute(*contract_, *twin, batch.slices, batch.execution.geometry, stop);
   if (stop.stop_requested()) return fail(Code::cancelled, "the model was unloaded");
   const auto difference = [&](std::optional<double> tolerance) -> std::optional<std::string> {
     if (!again) return "the twin failed: " + again.error().message;
-    for (const auto [portion, answer, reply] :
-         std::views::zip(batch.portions, again->answers, batch.execution.answers)) {
-      auto found =
-          Agreement{tolerance}.find_difference(*contract_, *portion.request, answer, reply);
+    for (const auto [slice, answer, reply] :
+         std::views::zip(batch.slices, again->answers, batch.execution.answers)) {
+      auto found = Agreement{tolerance}.find_difference(*contract_, *slice.request, answer, reply);
       if (found) return found;
     }
     return std::nullopt;
@@ -127,31 +126,30 @@ Status Twins::replay(View view, const ServedBatch& batch, const std::stop_token&
   return {};
 }
 
-void Twins::describe_requests(const Specimen& specimen, bool with_tensors) const {
-  const auto& [requests, portions, execution] = specimen.batch;
+void Twins::describe_requests(const ProbedBatch& probed, bool with_tensors) const {
+  const auto& [requests, slices, execution] = probed.batch;
   Capture& capture = recorder_->capture();
   capture.batch = {execution.geometry.samples,
                    variable_sizes(*contract_, execution.geometry.lengths)};
   for (const Layout& output : contract_->outputs) capture.outputs.push_back(output.spec.name);
   std::int64_t row = 0;
-  for (const auto [portion, answer, id] :
-       std::views::zip(portions, execution.answers, specimen.ids)) {
+  for (const auto [slice, answer, id] : std::views::zip(slices, execution.answers, probed.ids)) {
     const std::string folder = std::format("requests/{}", capture.requests.size());
-    Capture::Request& request = capture.requests.emplace_back(id, row, row + portion.count());
+    Capture::Rows& request = capture.requests.emplace_back(id, row, row + slice.count());
     row = request.end;
-    for_each_block(portion, [&](Portion block) {
+    for_each_block(slice, [&](Slice block) {
       request.lengths.insert(request.lengths.end(), static_cast<std::size_t>(block.count()),
                              variable_sizes(*contract_, lengths_of(*contract_, block)));
     });
     if (!with_tensors) continue;
 
     request.folder = folder;
-    const auto inputs = gather(*contract_, {&portion, 1}, geometry_of(*contract_, {&portion, 1}));
+    const auto inputs = gather(*contract_, {&slice, 1}, geometry_of(*contract_, {&slice, 1}));
     for (std::size_t i = 0; i < contract_->inputs.size(); ++i) {
       recorder_->add_tensor(std::format("{}/input{}.bin", folder, i), as_array(inputs[i]));
     }
     for (std::size_t i = 0; i < contract_->outputs.size(); ++i) {
-      if (const auto reply = join(*contract_, *portion.request, answer, i)) {
+      if (const auto reply = join(*contract_, *slice.request, answer, i)) {
         recorder_->add_tensor(std::format("{}/output{}.bin", folder, i), as_array(reply->tensor));
       }
     }

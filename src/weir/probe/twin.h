@@ -14,11 +14,11 @@
 namespace weir {
 
 // A served batch that is to be probed.
-struct Specimen {
+struct ProbedBatch {
   std::int64_t execution;
   std::string cause;
   ServedBatch batch;
-  std::vector<std::string> ids;  // Of the request of each portion.
+  std::vector<std::string> ids;  // Of the request of each slice.
 };
 
 // Replays batches on instrumented copies of a model, which are loaded when first needed. For one
@@ -31,7 +31,7 @@ class Twins {
 
   // Blocks. A twin that can't be loaded, or a dump that can't be written, is an error. A twin that
   // fails on the batch is only a finding.
-  Result<Capture> capture(const Specimen& specimen, Recorder& recorder,
+  Result<Capture> capture(const ProbedBatch& probed, Recorder& recorder,
                           const std::stop_token& stop);
 
   [[nodiscard]] bool loaded() const { return workers_[0] || workers_[1]; }
@@ -40,7 +40,7 @@ class Twins {
  private:
   Result<Worker*> worker(View view);
   Status replay(View view, const ServedBatch& batch, const std::stop_token& stop);
-  void describe_requests(const Specimen& specimen, bool with_tensors) const;
+  void describe_requests(const ProbedBatch& probed, bool with_tensors) const;
 
   std::shared_ptr<Engine> engine_;
   const Contract* contract_;

@@ -57,9 +57,10 @@ void open(Session& session, const std::vector<fs::path>& models,
                std::bind_front(reply_to<bool>(std::move(closed), std::identity()), true));
 }
 
-Ticket infer(const Session& session, const std::string& model, const std::vector<Packed>& inputs,
-             std::vector<std::string> outputs, std::optional<std::uint64_t> priority,
-             std::optional<double> timeout, nb::object done) {
+RequestHandle infer(const Session& session, const std::string& model,
+                    const std::vector<Packed>& inputs, std::vector<std::string> outputs,
+                    std::optional<std::uint64_t> priority, std::optional<double> timeout,
+                    nb::object done) {
   Request request{.outputs = std::move(outputs),
                   .priority = priority,
                   .timeout = timeout.transform(from_seconds),
@@ -75,13 +76,13 @@ Text to_text(PythonText& text) {
   return text.index() == 0 ? Text(std::get<0>(std::move(text))) : std::get<2>(std::move(text));
 }
 
-Ticket run_text(const Session& session, const std::string& model, TextRequest request,
-                std::vector<PythonText> texts, nb::object done) {
+RequestHandle run_text(const Session& session, const std::string& model, TextRequest request,
+                       std::vector<PythonText> texts, nb::object done) {
   for (PythonText& text : texts) request.texts.push_back(to_text(text));
   const auto convert = [task = request.task](const TextReply& reply) {
     nb::list labels;
     for (std::int64_t i = 0; task == Task::predict && i < reply.values.shape().back(); ++i) {
-      labels.append(to_str(reply.text->recipe().label(static_cast<std::size_t>(i))));
+      labels.append(to_str(reply.text->config().label(static_cast<std::size_t>(i))));
     }
     return nb::make_tuple(pack({"values", {reply.values}}), pack({"logits", {reply.logits}}),
                           labels);
@@ -90,8 +91,9 @@ Ticket run_text(const Session& session, const std::string& model, TextRequest re
                                              reply_to<TextReply>(std::move(done), convert)));
 }
 
-Ticket tokenize(const Session& session, const std::string& model, std::vector<std::string> texts,
-                std::optional<std::string> prompt_name, bool add_special_tokens, nb::object done) {
+RequestHandle tokenize(const Session& session, const std::string& model,
+                       std::vector<std::string> texts, std::optional<std::string> prompt_name,
+                       bool add_special_tokens, nb::object done) {
   const auto convert = [](const TokenizeReply& reply) {
     return list_of(reply.texts, [](const std::vector<Token>& tokens) {
       return list_of(tokens, [](const Token& token) {
@@ -160,7 +162,7 @@ void make_session(Session* self, std::string yaml, const fs::path& home,
 }
 
 void bind_session(nb::module_& module) {
-  nb::class_<Ticket>(module, "Ticket").def("cancel", &Ticket::cancel);
+  nb::class_<RequestHandle>(module, "RequestHandle").def("cancel", &RequestHandle::cancel);
   nb::class_<Session>(module, "Session")
       .def("__init__", make_session, "settings"_a, "home"_a, "data_dir"_a.none(), "valkey"_a.none())
       .def("open", open, "models"_a, "model_file"_a.none(), "refresh"_a, "server"_a.none(),

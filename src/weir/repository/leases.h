@@ -26,7 +26,7 @@ class Leases {
  private:
   void retire(std::shared_ptr<Model> model);
 
-  Gauge held_;
+  WaitGroup held_;
   std::mutex mutex_;
   std::vector<std::weak_ptr<Model>> lent_;
   ThreadPool unloader_{"weir-unload", 1, std::numeric_limits<std::size_t>::max()};

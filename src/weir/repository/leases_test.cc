@@ -25,7 +25,7 @@ TEST(Leases, LetARequestFinishOnAModelThatNothingElseHolds) {
     };
     auto model = must(Model::load({"sum"}, engine, {}, lane));
     owned = model;
-    Handle served = must(serve_model(leases.lend(std::move(model)), nullptr, {}, {}));
+    ServableHandle served = must(serve_model(leases.lend(std::move(model)), nullptr, {}, {}));
     holding = true;
     must(served->submit({.inputs = {{"x", {floats({1, 2}, {3, 4})}}}},
                         [&](Result<Reply> outcome) { reply.set_value(std::move(outcome)); }));

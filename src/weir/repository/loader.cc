@@ -72,15 +72,15 @@ Result<std::optional<PrecisionSamples>> samples_for(const Source& source,
 
 // Fails where an export of the checkpoint may do something with text that the engine can't.
 Status check_text_on_engine(const std::filesystem::path& folder) {
-  WEIR_LET(const Recipe recipe, read_recipe({.folders = {folder}}));
-  WEIR_TRY(read_tokenizer(recipe));
-  if (recipe.pooled_output) {
-    return invalid("the encoder engine has no output {}", quote(*recipe.pooled_output));
+  WEIR_LET(const TextConfig text_config, read_text_config({.folders = {folder}}));
+  WEIR_TRY(read_tokenizer(text_config));
+  if (text_config.pooled_output) {
+    return invalid("the encoder engine has no output {}", quote(*text_config.pooled_output));
   }
-  if (recipe.classifies && !recipe.pooling.empty()) {
+  if (text_config.classifies && !text_config.pooling.empty()) {
     return invalid("its modules pool hidden states, but config.json names a classifier");
   }
-  return recipe.runnable;
+  return text_config.runnable;
 }
 
 }  // namespace
@@ -120,8 +120,8 @@ Result<Plugin> Loader::open_plugin(const std::string& backend) const {
   });
 }
 
-Result<Handle> Loader::load_model(const Source& source, const triton::Config* config,
-                                  const std::stop_token& stop) {
+Result<ServableHandle> Loader::load_model(const Source& source, const triton::Config* config,
+                                          const std::stop_token& stop) {
   WEIR_TRY(refuse_format(source.file));
   WEIR_LET(const Settings settings, settings_for(source, config));
   WEIR_LET(const Plugin plugin, open_plugin(source.backend));
@@ -146,7 +146,7 @@ Result<Handle> Loader::load_model(const Source& source, const triton::Config* co
     }
     return std::unexpected(model.error());
   }
-  WEIR_LET(Handle served,
+  WEIR_LET(ServableHandle served,
            serve_model(leases_.lend(*std::move(model)), config, source.file, source.folders));
   if (config != nullptr && !config->warmups.empty()) {
     WEIR_TRY(warm_up(*served, config->warmups, stop));
@@ -164,8 +164,9 @@ Status Loader::judge_checkpoint(const std::filesystem::path& weights, bool needs
   return needs_text ? check_text_on_engine(weights.parent_path()) : Status();
 }
 
-Result<Handle> Loader::load_ensemble(const Source& source, const triton::Config& config,
-                                     std::span<const Handle> steps, const Servable* before) {
+Result<ServableHandle> Loader::load_ensemble(const Source& source, const triton::Config& config,
+                                             std::span<const ServableHandle> steps,
+                                             const Servable* before) {
   return make_ensemble(source.id, config, steps, ensemble_requests_, before);
 }
 

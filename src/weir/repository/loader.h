@@ -21,16 +21,17 @@ class Loader {
   Loader(Settings defaults, const std::filesystem::path& home);
 
   // Blocks. `config` may be null.
-  Result<Handle> load_model(const Source& source, const triton::Config* config,
-                            const std::stop_token& stop);
+  Result<ServableHandle> load_model(const Source& source, const triton::Config* config,
+                                    const std::stop_token& stop);
 
   // A hub::CheckpointJudge.
   [[nodiscard]] Status judge_checkpoint(const std::filesystem::path& weights,
                                         bool needs_text) const;
 
   // As make_ensemble().
-  Result<Handle> load_ensemble(const Source& source, const triton::Config& config,
-                               std::span<const Handle> steps, const Servable* before);
+  Result<ServableHandle> load_ensemble(const Source& source, const triton::Config& config,
+                                       std::span<const ServableHandle> steps,
+                                       const Servable* before);
 
   // Stops all that it has made, giving requests in flight until `deadline`. Blocks.
   void close(Time deadline);
@@ -43,7 +44,7 @@ class Loader {
   const Settings defaults_;
   const std::filesystem::path home_;
   const std::vector<std::filesystem::path> plugin_folders_;
-  const std::shared_ptr<Gauge> ensemble_requests_ = std::make_shared<Gauge>();
+  const std::shared_ptr<WaitGroup> ensemble_requests_ = std::make_shared<WaitGroup>();
   BackgroundLane audits_;  // One for all models, so that their share of the CPU does not add up.
   Leases leases_;
 };

@@ -9,14 +9,14 @@
 
 namespace weir {
 
-bool Shelf::expect(const std::string& name) {
+bool Registry::expect(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   const auto [slot, added] = slots_.try_emplace(name);
   slot->second.trouble.reset();
   return added;
 }
 
-void Shelf::put(const std::string& name, std::vector<Served> versions) {
+void Registry::put(const std::string& name, std::vector<Served> versions) {
   std::vector<std::int64_t> numbers;
   numbers.reserve(versions.size());
   for (const Served& served : versions) numbers.push_back(served.handle->view().version);
@@ -30,56 +30,56 @@ void Shelf::put(const std::string& name, std::vector<Served> versions) {
   std::swap(slots_[name], replaced);
 }
 
-void Shelf::complain(const std::string& name, Error error) {
+void Registry::complain(const std::string& name, Error error) {
   const std::scoped_lock lock(mutex_);
   slots_[name].trouble = std::move(error);
 }
 
-void Shelf::take_down(const std::string& name, Error why) {
+void Registry::take_down(const std::string& name, Error why) {
   Slot replaced{.trouble = std::move(why)};
   const std::scoped_lock lock(mutex_);
   std::swap(slots_[name], replaced);
 }
 
-void Shelf::set_aside(const std::string& name) {
+void Registry::set_aside(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   aside_.insert(name);
 }
 
-Status Shelf::add_alias(const std::string& name, const std::string& model) {
+Status Registry::add_alias(const std::string& name, const std::string& model) {
   const std::scoped_lock lock(mutex_);
   if (has_model(name)) return invalid("the alias {} is the name of a model", quote(name));
   aliases_[name] = has_model(model) ? VersionedName{model} : split_version(model);
   return {};
 }
 
-bool Shelf::has_model(std::string_view name) const {
+bool Registry::has_model(std::string_view name) const {
   return slots_.contains(name) || aside_.contains(name);
 }
 
-bool Shelf::knows(std::string_view name) const {
+bool Registry::knows(std::string_view name) const {
   const std::shared_lock lock(mutex_);
   return has_model(name) || aliases_.contains(name);
 }
 
-std::vector<std::string> Shelf::sorted_names() const {
+std::vector<std::string> Registry::sorted_names() const {
   auto all = aside_;
   all.insert_range(slots_ | std::views::keys);
   all.insert_range(aliases_ | std::views::keys);
   return {all.begin(), all.end()};
 }
 
-std::vector<std::string> Shelf::names() const {
+std::vector<std::string> Registry::names() const {
   const std::shared_lock lock(mutex_);
   return sorted_names();
 }
 
-Result<Served> Shelf::find(std::string_view name, std::optional<std::int64_t> version) const {
+Result<Served> Registry::find(std::string_view name, std::optional<std::int64_t> version) const {
   const std::shared_lock lock(mutex_);
   return find_model(name, version);
 }
 
-Result<Served> Shelf::resolve(std::string_view name, std::optional<std::int64_t> version) const {
+Result<Served> Registry::resolve(std::string_view name, std::optional<std::int64_t> version) const {
   const std::shared_lock lock(mutex_);
   const auto alias = aliases_.find(name);
   if (alias == aliases_.end() || has_model(name)) return find_model(name, version);
@@ -91,7 +91,8 @@ Result<Served> Shelf::resolve(std::string_view name, std::optional<std::int64_t>
   return find_model(model, fixed ? fixed : version);
 }
 
-Result<Served> Shelf::find_model(std::string_view name, std::optional<std::int64_t> version) const {
+Result<Served> Registry::find_model(std::string_view name,
+                                    std::optional<std::int64_t> version) const {
   const auto found = slots_.find(name);
   if (found == slots_.end() && aside_.contains(name)) {
     return fail(Code::unavailable, "model {} has not been loaded", quote(name));
@@ -117,27 +118,27 @@ Result<Served> Shelf::find_model(std::string_view name, std::optional<std::int64
       *version);
 }
 
-std::vector<Served> Shelf::versions(std::string_view name) const {
+std::vector<Served> Registry::versions(std::string_view name) const {
   const std::shared_lock lock(mutex_);
   const auto found = slots_.find(name);
   return found == slots_.end() ? std::vector<Served>() : found->second.versions;
 }
 
-std::vector<Served> Shelf::all() const {
+std::vector<Served> Registry::all() const {
   const std::shared_lock lock(mutex_);
   std::vector<Served> served;
   for (const Slot& slot : slots_ | std::views::values) served.append_range(slot.versions);
   return served;
 }
 
-std::vector<Served> Shelf::newest() const {
+std::vector<Served> Registry::newest() const {
   std::vector<Served> served = all();
   std::erase_if(served,
                 [](auto& each) { return each.view->version != each.view->versions.back(); });
   return served;
 }
 
-std::vector<IndexEntry> Shelf::index() const {
+std::vector<IndexEntry> Registry::index() const {
   using enum IndexEntry::State;
   const std::shared_lock lock(mutex_);
   std::vector<IndexEntry> entries;

@@ -17,13 +17,13 @@
 namespace weir {
 
 struct Served {
-  Handle handle;
+  ServableHandle handle;
   Stamp stamp = 0;
   SharedView view;  // The handle's, but with all the versions served.
 };
 
 // What serves under each name, or why nothing does. It never blocks for long. Thread-safe.
-class Shelf {
+class Registry {
  public:
   // Has requests told that the model is loading, unless it serves. False if the name was known.
   bool expect(const std::string& name);

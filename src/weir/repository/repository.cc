@@ -33,10 +33,10 @@ Result<std::vector<Source>> Repository::announce(std::span<const std::string> mo
     for (const Source& source : found) {
       const std::string& name = source.id.name;
       if (options.only && !std::ranges::contains(*options.only, name)) {
-        shelf_.set_aside(name);
+        registry_.set_aside(name);
         continue;
       }
-      if (!shelf_.expect(name)) {
+      if (!registry_.expect(name)) {
         return invalid("two models are named {}; rename {}, or give its folder instead",
                        quote(name), source.file.string());
       }
@@ -55,11 +55,12 @@ Result<std::vector<Source>> Repository::announce(std::span<const std::string> mo
 
 Status Repository::add_aliases(const Aliases& aliases, bool models_may_come) {
   for (const auto& [name, model] : aliases) {
-    if (models_may_come || shelf_.knows(model) || shelf_.knows(split_version(model).name)) continue;
+    if (models_may_come || registry_.knows(model) || registry_.knows(split_version(model).name))
+      continue;
     return invalid("the alias {} is for {}, but the models are: {}", quote(name), quote(model),
-                   comma_list(shelf_.names(), quote));
+                   comma_list(registry_.names(), quote));
   }
-  for (const auto& [name, model] : aliases) WEIR_TRY(shelf_.add_alias(name, model));
+  for (const auto& [name, model] : aliases) WEIR_TRY(registry_.add_alias(name, model));
   return {};
 }
 
@@ -105,7 +106,7 @@ Status Repository::refresh(const Source& source, const Result<Survey>& found,
 }
 
 void Repository::log_change(const std::string& name, const Status& outcome) const {
-  const auto served = shelf_.find(name);
+  const auto served = registry_.find(name);
   if (!served) return log::error("{}", served.error().message);
   const std::string versions = comma_list(
       served->view->versions, [](std::int64_t version) { return std::to_string(version); });
@@ -139,7 +140,7 @@ void Repository::poll(const std::stop_token& stop) {
     if (record.unloaded || stop.stop_requested()) continue;
     Result<Survey> found = survey(source);
     // So a stalled copy leaves it, and serving that would drop labels and show hidden outputs.
-    if (found && !found->configured() && record.configured && shelf_.find(name)) {
+    if (found && !found->configured() && record.configured && registry_.find(name)) {
       found = invalid("its config.pbtxt is empty or gone; if that is meant, load it by the API");
     }
     const Stamp stamp = stamp_of(found);
@@ -156,7 +157,7 @@ void Repository::poll(const std::stop_token& stop) {
 }
 
 std::vector<IndexEntry> Repository::index() const {
-  std::vector<IndexEntry> entries = shelf_.index();
+  std::vector<IndexEntry> entries = registry_.index();
   for (const auto& [name, source] : catalog_.scan()) {
     if (std::ranges::contains(entries, name, &IndexEntry::name)) continue;
     entries.push_back({.name = name, .reason = "it has not been loaded"});

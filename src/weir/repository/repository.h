@@ -16,7 +16,7 @@
 namespace weir {
 
 // Decides when models are loaded and unloaded: at the start, when asked, or as their files change.
-// Thread-safe: changes block, and are made one at a time, but reading the shelf never waits for
+// Thread-safe: changes block, and are made one at a time, but reading the registry never waits for
 // one.
 class Repository {
  public:
@@ -44,7 +44,7 @@ class Repository {
 
   void configure_probes(const ProbeSettings& settings) { swapper_.configure_probes(settings); }
 
-  [[nodiscard]] const Shelf& shelf() const { return shelf_; }
+  [[nodiscard]] const Registry& registry() const { return registry_; }
   [[nodiscard]] std::vector<IndexEntry> index() const;
 
   // Gives requests in flight until `deadline`. Blocks.
@@ -68,8 +68,8 @@ class Repository {
 
   Loader loader_;
   Catalog catalog_;
-  Shelf shelf_;
-  Swapper swapper_{loader_, shelf_};
+  Registry registry_;
+  Swapper swapper_{loader_, registry_};
 
   std::mutex changing_;
   std::map<std::string, Record, std::less<>> records_;

@@ -71,7 +71,7 @@ class Simulation {
     }
     for (std::int64_t i = 0; i < kMostInFlight; ++i) room_.acquire();
     to_cancel_.clear();
-    shelf_.take_down("m", {Code::unavailable, "the simulation is over"});
+    registry_.take_down("m", {Code::unavailable, "the simulation is over"});
     leases_.recall(Clock::now());
   }
 
@@ -101,7 +101,7 @@ class Simulation {
       return std::make_unique<FakeEngine>(signature, unreliable_sums(version, runs_));
     };
     auto model = leases_.lend(must(Model::load({"m", version}, load, settings, lane_)));
-    shelf_.put("m", {{must(serve_model(std::move(model), nullptr, {}, {}))}});
+    registry_.put("m", {{must(serve_model(std::move(model), nullptr, {}, {}))}});
   }
 
   Request request_for(const Plan& plan, bool ragged) {
@@ -128,15 +128,15 @@ class Simulation {
                         dice_.between(1, 20));
     const bool ragged = chance(4);
     for (std::int64_t& length : plan.lengths) length = ragged ? dice_.between(1, 20) : length;
-    auto ticket = must(shelf_.find("m"))
+    auto handle = must(registry_.find("m"))
                       .handle->submit(request_for(plan, ragged),
                                       [this, plan, version = version_](const Result<Reply>& reply) {
                                         complete(plan.number, judge(plan, version, reply));
                                       });
-    if (!ticket) {
-      complete(number, ticket.error().message.contains("queue is full") ? refused : wrong);
+    if (!handle) {
+      complete(number, handle.error().message.contains("queue is full") ? refused : wrong);
     } else if (plan.cancelled) {
-      to_cancel_.push_back(*std::move(ticket));
+      to_cancel_.push_back(*std::move(handle));
     }
   }
 
@@ -171,8 +171,8 @@ class Simulation {
   std::int64_t version_ = 0;
   BackgroundLane lane_{0.01};
   Leases leases_;
-  Shelf shelf_;
-  std::deque<Ticket> to_cancel_;
+  Registry registry_;
+  std::deque<RequestHandle> to_cancel_;
 };
 
 TEST(Scheduler, CompletesEachRequestOnceWithItsOwnRows) {

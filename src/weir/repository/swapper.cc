@@ -12,7 +12,7 @@ namespace weir {
 Status Swapper::serve(const Source& source, const Result<Survey>& found,
                       const std::stop_token& stop) {
   const std::string& name = source.id.name;
-  shelf_->expect(name);
+  registry_->expect(name);
   if (!found) return complain(name, source.location, found.error());
   ensembles_.erase(name);
   if (found->ensemble()) ensembles_.emplace(name, *found);
@@ -22,7 +22,7 @@ Status Swapper::serve(const Source& source, const Result<Survey>& found,
 Status Swapper::replace(const Survey& found, const std::stop_token& stop) {
   const Source& newest = found.versions.back().source;
   const std::string& name = newest.id.name;
-  const std::vector<Served> before = shelf_->versions(name);
+  const std::vector<Served> before = registry_->versions(name);
   std::vector<Served> after;
   for (const Survey::Version& version : found.versions) {
     auto served = open(found, version, stop);
@@ -37,7 +37,7 @@ Status Swapper::replace(const Survey& found, const std::stop_token& stop) {
   if (changed && found.config) {
     for (const std::string& note : found.config->notes) log::info("{}", note);
   }
-  shelve(name, std::move(after));
+  publish(name, std::move(after));
   if (changed) relink_users_of(name);
   return {};
 }
@@ -45,28 +45,28 @@ Status Swapper::replace(const Survey& found, const std::stop_token& stop) {
 Result<Served> Swapper::open(const Survey& found, const Survey::Version& version,
                              const std::stop_token& stop) {
   const Source& source = version.source;
-  Served before = shelf_->find(source.id.name, source.id.version).value_or({});
+  Served before = registry_->find(source.id.name, source.id.version).value_or({});
   if (!found.ensemble()) {
     if (before.handle && before.stamp == version.stamp) return before;
-    WEIR_LET(Handle model, loader_->load_model(source, found.config.get(), stop));
+    WEIR_LET(ServableHandle model, loader_->load_model(source, found.config.get(), stop));
     if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
     return Served{std::move(model), version.stamp};
   }
-  std::vector<Handle> steps;
+  std::vector<ServableHandle> steps;
   for (const triton::Step& step : found.config->steps) {
-    const auto served = shelf_->find(step.model, step.version);
+    const auto served = registry_->find(step.model, step.version);
     if (!served && leads_to(step.model, source.id.name)) {
       return invalid("{}: step {} leads back to this ensemble", step.where, quote(step.model));
     }
     if (!served) {
-      const bool alone = shelf_->index().size() == 1;
+      const bool alone = registry_->index().size() == 1;
       return invalid("{}: step {} is not being served: {}{}", step.where, quote(step.model),
                      served.error().message,
                      alone ? "; give the repository's folder, not the ensemble's own" : "");
     }
     steps.push_back(served->handle);
   }
-  WEIR_LET(Handle ensemble,
+  WEIR_LET(ServableHandle ensemble,
            loader_->load_ensemble(source, *found.config, steps, before.handle.get()));
   return Served{std::move(ensemble), version.stamp};
 }
@@ -83,11 +83,11 @@ bool Swapper::leads_to(const std::string& from, const std::string& to) const {
 }
 
 // A new version is probed as the one that it follows was.
-void Swapper::shelve(const std::string& name, std::vector<Served> versions) {
+void Swapper::publish(const std::string& name, std::vector<Served> versions) {
   const std::scoped_lock lock(probe_mutex_);
   for (const Served& served : versions) {
-    const auto before = shelf_->find(name, served.handle->view().version).or_else([&](auto&&) {
-      return shelf_->find(name);
+    const auto before = registry_->find(name, served.handle->view().version).or_else([&](auto&&) {
+      return registry_->find(name);
     });
     const auto model = served.handle->model();
     const auto old = before ? before->handle->model() : nullptr;
@@ -96,14 +96,14 @@ void Swapper::shelve(const std::string& name, std::vector<Served> versions) {
       model->prober().configure(*settings);
     }
   }
-  shelf_->put(name, std::move(versions));
+  registry_->put(name, std::move(versions));
 }
 
 // This ends, since no ensemble that leads back to itself ever loads.
 void Swapper::relink_users_of(const std::string& name) {
   for (const auto& [user, found] : ensembles_) {
     if (!std::ranges::contains(found.config->steps, name, &triton::Step::model)) continue;
-    const bool served = shelf_->find(user).has_value();
+    const bool served = registry_->find(user).has_value();
     const Status outcome = replace(found, {});
     if (served && !outcome) log::error("{}; it keeps the steps it had", outcome.error().message);
     if (!served && outcome) log::info("model {} has all its steps, and serves", quote(user));
@@ -114,10 +114,10 @@ void Swapper::take_down(const std::string& name, std::string_view why) {
   ensembles_.erase(name);
   const auto remove = [&](const std::string& model, const Error& error) {
     log::info("{}", error.message);
-    shelf_->take_down(model, error);
+    registry_->take_down(model, error);
   };
   remove(name, {Code::unavailable, std::format("model {} {}", quote(name), why)});
-  for (const Served& served : shelf_->all()) {
+  for (const Served& served : registry_->all()) {
     if (!served.handle->uses(name)) continue;
     const std::string& user = served.view->name;
     remove(user, {Code::unavailable,
@@ -133,7 +133,7 @@ std::vector<triton::Step> Swapper::steps_of(const std::string& name) const {
 void Swapper::configure_probes(const ProbeSettings& settings) {
   const std::scoped_lock lock(probe_mutex_);
   probe_ = settings;
-  for (const Served& served : shelf_->all()) {
+  for (const Served& served : registry_->all()) {
     if (const auto model = served.handle->model()) model->prober().configure(settings);
   }
 }
@@ -144,7 +144,7 @@ std::unexpected<Error> Swapper::complain(const std::string& name, const std::fil
   const bool placed = error.message.starts_with(from.string());
   auto failure = fail(Code::unavailable, "model {} failed to load{}: {}", quote(name),
                       placed ? "" : " from " + from.string(), error.message);
-  shelf_->complain(name, failure.error());
+  registry_->complain(name, failure.error());
   return failure;
 }
 

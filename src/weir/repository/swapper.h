@@ -14,12 +14,12 @@
 
 namespace weir {
 
-// Changes what is on a shelf without failing a request. A model's versions are swapped all at once,
-// and only when all have loaded. An ensemble holds the versions of its steps, and is made anew when
-// they change. Changes block, and the caller must make them one at a time.
+// Changes what is in a registry without failing a request. A model's versions are swapped all at
+// once, and only when all have loaded. An ensemble holds the versions of its steps, and is made
+// anew when they change. Changes block, and the caller must make them one at a time.
 class Swapper {
  public:
-  Swapper(Loader& loader, Shelf& shelf) : loader_(&loader), shelf_(&shelf) {}
+  Swapper(Loader& loader, Registry& registry) : loader_(&loader), registry_(&registry) {}
 
   // Serves what a survey of `source` has found, and keeps the versions that have not changed. A
   // failure leaves what served before.
@@ -39,13 +39,13 @@ class Swapper {
   Result<Served> open(const Survey& found, const Survey::Version& version,
                       const std::stop_token& stop);
   [[nodiscard]] bool leads_to(const std::string& from, const std::string& to) const;
-  void shelve(const std::string& name, std::vector<Served> versions);
+  void publish(const std::string& name, std::vector<Served> versions);
   void relink_users_of(const std::string& name);
   std::unexpected<Error> complain(const std::string& name, const std::filesystem::path& from,
                                   const Error& error);
 
   Loader* loader_;
-  Shelf* shelf_;
+  Registry* registry_;
   std::map<std::string, Survey, std::less<>> ensembles_;  // Served, or waiting for a step.
 
   std::mutex probe_mutex_;

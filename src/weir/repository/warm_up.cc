@@ -38,9 +38,9 @@ Result<Tensor> warmup_input(const triton::Warmup& warmup, const triton::Warmup::
   if (warmup.batch) shape.insert(shape.begin(), *warmup.batch);
   WEIR_LET(const std::int64_t count, checked_element_count(shape));
   const auto most = kMaxWarmupBytes / static_cast<std::int64_t>(element_size(input.dtype));
-  if (count > most || warmup.batch > kMaxPieces) {
+  if (count > most || warmup.batch > kMaxBlocks) {
     return invalid("the shape {} is past the limit of {} bytes or {} samples", to_string(shape),
-                   kMaxWarmupBytes, kMaxPieces);
+                   kMaxWarmupBytes, kMaxBlocks);
   }
   if (warmup.batch) shape.front() = 1;
   WEIR_LET(Tensor sample, warmup_sample(input, std::move(shape)));
@@ -62,8 +62,8 @@ Status run_warmup(Servable& servable, const triton::Warmup& warmup, const std::s
     auto keep = [reply = std::move(reply)](Result<Reply> outcome) mutable {
       reply.set_value(std::move(outcome));
     };
-    WEIR_LET(const Ticket ticket, servable.submit({.inputs = inputs}, std::move(keep)));
-    const std::stop_callback give_up(stop, [&] { ticket.cancel(); });
+    WEIR_LET(const RequestHandle handle, servable.submit({.inputs = inputs}, std::move(keep)));
+    const std::stop_callback give_up(stop, [&] { handle.cancel(); });
     // A first run is slow by nature, so the config's own timeout is no fault of the model's.
     const Result<Reply> outcome = replied.get();
     if (!outcome && outcome.error().code != Code::timed_out) {

@@ -12,7 +12,7 @@ namespace {
 
 Json text_task_of(const ModelFacts& facts) {
   if (!facts.text) return nullptr;
-  const TextModel& text = **facts.text;
+  const TextProcessor& text = **facts.text;
   if (text.suits(Task::embed)) return "embed";
   if (text.suits(Task::rerank)) return "rerank";
   return text.suits(Task::predict) ? Json("predict") : Json();

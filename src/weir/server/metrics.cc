@@ -24,8 +24,8 @@ class Exposition {
     add(name, help, MetricType::Counter).counter.value = static_cast<double>(value);
   }
 
-  void microseconds(std::string_view name, std::string_view help, const Tally& tally) {
-    counter(name, help, tally.total / std::chrono::microseconds(1));
+  void microseconds(std::string_view name, std::string_view help, const TimeTotal& total) {
+    counter(name, help, total.total / std::chrono::microseconds(1));
   }
 
   void gauge(std::string_view name, std::string_view help, auto value) {
@@ -117,8 +117,8 @@ void expose_model(const ModelReport& model, Exposition& out) {
   }
 }
 
-void expose_table(const params::Table& table, Exposition& out) {
-  const params::Counters counters = table.counters();
+void expose_table(const tables::Table& table, Exposition& out) {
+  const tables::Counters counters = table.counters();
   out.label({{"table", table.name()}});
   out.gauge("weir_table_rows", "Rows in this process's memory", counters.resident.rows);
   out.gauge("weir_table_bytes", "Memory that they take", counters.resident.bytes);

@@ -118,8 +118,8 @@ std::size_t PaddleReply::bytes() const {
   return sum;
 }
 
-Result<Ticket> infer_paddle(Service& service, PaddleRequest request, RequestRecord& record,
-                            PaddleCompletion done) {
+Result<RequestHandle> infer_paddle(Service& service, PaddleRequest request, RequestRecord& record,
+                                   PaddleCompletion done) {
   const std::uint64_t log_id = request.log_id;
   WEIR_LET(const SharedView model, choose_model(service, request));
   record.model = model->name;

@@ -49,7 +49,7 @@ using PaddleCompletion = std::move_only_function<void(Result<PaddleReply>)>;
 // As Service::infer. Requests name no model, so this takes the only one; or else the only one with
 // a serving_server_conf.prototxt; or else the only one that has the inputs fed and the outputs
 // fetched, preferring those with that file. It tells `record` which.
-Result<Ticket> infer_paddle(Service& service, PaddleRequest request, RequestRecord& record,
-                            PaddleCompletion done);
+Result<RequestHandle> infer_paddle(Service& service, PaddleRequest request, RequestRecord& record,
+                                   PaddleCompletion done);
 
 }  // namespace weir

@@ -7,24 +7,24 @@
 namespace weir {
 namespace {
 
-Json tally(const Tally& counted) {
+Json total(const TimeTotal& counted) {
   return {{"count", counted.count}, {"ns", std::chrono::nanoseconds(counted.total).count()}};
 }
 
-void add_compute(Json& object, const ComputeTally& compute) {
-  object["compute_input"] = tally(compute.gather);
-  object["compute_infer"] = tally(compute.run);
-  object["compute_output"] = tally(compute.scatter);
+void add_compute(Json& object, const ComputeTimes& compute) {
+  object["compute_input"] = total(compute.gather);
+  object["compute_infer"] = total(compute.run);
+  object["compute_output"] = total(compute.scatter);
 }
 
 Json model_statistics(const ModelReport& model) {
   const Statistics& statistics = model.traffic.statistics;
-  Json requests = {{"success", tally(statistics.succeeded)},
-                   {"fail", tally(statistics.failed)},
-                   {"queue", tally(statistics.queued)}};
+  Json requests = {{"success", total(statistics.succeeded)},
+                   {"fail", total(statistics.failed)},
+                   {"queue", total(statistics.queued)}};
   add_compute(requests, statistics.compute);
   // Weir has no cache, but Triton's clients read these without asking whether they are there.
-  requests["cache_hit"] = requests["cache_miss"] = tally({});
+  requests["cache_hit"] = requests["cache_miss"] = total({});
   const auto last = statistics.last_request.value_or({}).time_since_epoch();
   return {{"name", model.facts.id.name},
           {"version", std::to_string(model.facts.id.version)},
@@ -81,23 +81,23 @@ Json batching(const ModelReport& model) {
            })}};
 }
 
-Json text_model_type(const TextModel& text) {
-  const Recipe& recipe = text.recipe();
+Json text_model_type(const TextProcessor& text) {
+  const TextConfig& text_config = text.config();
   if (!text.wiring()) return nullptr;
   if (text.suits(Task::embed)) {
     const auto name = [](Pooling pooling) { return to_string(pooling); };
     const bool pools = text.wiring()->yield == Wiring::Yield::token_vectors;
-    return {{"embedding", {{"pooling", pools ? comma_list(recipe.pooling, name) : "model"}}}};
+    return {{"embedding", {{"pooling", pools ? comma_list(text_config.pooling, name) : "model"}}}};
   }
   Json labels = {{"id2label", Json::object()}, {"label2id", Json::object()}};
-  for (std::size_t i = 0; i < recipe.labels.size(); ++i) {
-    labels["id2label"][std::to_string(i)] = recipe.label(i);
-    labels["label2id"][recipe.label(i)] = i;
+  for (std::size_t i = 0; i < text_config.labels.size(); ++i) {
+    labels["id2label"][std::to_string(i)] = text_config.label(i);
+    labels["label2id"][text_config.label(i)] = i;
   }
   return {{text.suits(Task::rerank) ? "reranker" : "classifier", labels}};
 }
 
-std::string text_dtype(const TextModel& text) {
+std::string text_dtype(const TextProcessor& text) {
   const DType dtype = text.wiring() ? text.wiring()->output.dtype : DType::fp32;
   return std::format("{}float{}", dtype == DType::bf16 ? "b" : "", 8 * element_size(dtype));
 }
@@ -136,7 +136,7 @@ std::string statistics_json(std::span<const ModelReport> models) {
 
 std::string text_info_json(const ModelReport& model, std::size_t max_texts) {
   const ModelFacts& facts = model.facts;
-  const TextModel& text = **facts.text;
+  const TextProcessor& text = **facts.text;
   const bool from_hub = !facts.id.repository.empty();
   return dump({{"model_id", from_hub ? facts.id.repository : facts.id.name},
                {"model_sha", from_hub ? Json(facts.id.commit) : Json()},
@@ -144,17 +144,17 @@ std::string text_info_json(const ModelReport& model, std::size_t max_texts) {
                {"served_model_name", facts.id.name},
                {"model_type", text_model_type(text)},
                {"max_concurrent_requests", facts.max_queue},
-               {"max_input_length", text.recipe().max_length},
+               {"max_input_length", text.config().max_length},
                {"max_batch_tokens", facts.policy.max_elements},
                {"max_batch_requests", facts.policy.max_samples},
                {"max_client_batch_size", max_texts},
-               {"auto_truncate", text.recipe().truncate},
+               {"auto_truncate", text.config().truncate},
                {"tokenization_workers", TextDesk::thread_count()},
                {"version", version()},
                {"sha", nullptr},
                {"docker_label", nullptr},
-               {"normalize", text.recipe().normalize},
-               {"prompts", text.recipe().prompts},
+               {"normalize", text.config().normalize},
+               {"prompts", text.config().prompts},
                {"model_version", std::to_string(facts.id.version)},
                {"assumed", text.assumed()}});
 }

@@ -63,7 +63,7 @@ Status Service::check_room(const ModelName& model) {
   return queued ? queued->check_room() : Status();
 }
 
-Result<Ticket> Service::infer(const ModelName& model, Request request, Completion done) {
+Result<RequestHandle> Service::infer(const ModelName& model, Request request, Completion done) {
   WEIR_LET(const Served served, find(model));
   if (closed_) return fail(Code::unavailable, "model {}: it is being unloaded", quote(model.name));
   if (served.view->name != model.name) {
@@ -75,14 +75,14 @@ Result<Ticket> Service::infer(const ModelName& model, Request request, Completio
   return served.handle->submit(std::move(request), std::move(done));
 }
 
-Result<Ticket> Service::run_text(const TextModelName& model, TextRequest request,
-                                 TextCompletion done) {
+Result<RequestHandle> Service::run_text(const TextModelName& model, TextRequest request,
+                                        TextCompletion done) {
   WEIR_LET(const SharedModel found, find_text(model, request.task));
   return text_desk_.run(found, std::move(request), std::move(done));
 }
 
-Result<Ticket> Service::tokenize(const TextModelName& model, TokenizeRequest request,
-                                 TokenizeCompletion done) {
+Result<RequestHandle> Service::tokenize(const TextModelName& model, TokenizeRequest request,
+                                        TokenizeCompletion done) {
   WEIR_LET(const SharedModel found, find_text(model, std::nullopt));
   return text_desk_.tokenize(found, std::move(request), std::move(done));
 }
@@ -132,7 +132,7 @@ Result<SharedView> Service::view(const ModelName& model) const {
 
 std::vector<SharedView> Service::views() const {
   std::vector<SharedView> all;
-  for (const Served& served : repository_.shelf().newest()) all.push_back(served.view);
+  for (const Served& served : repository_.registry().newest()) all.push_back(served.view);
   return all;
 }
 
@@ -145,16 +145,18 @@ Result<ModelReport> Service::text_report(const TextModelName& model) const {
   return find_text(model, std::nullopt).transform(&Model::report);
 }
 
-std::vector<ModelReport> Service::reports() const { return reports_of(repository_.shelf().all()); }
+std::vector<ModelReport> Service::reports() const {
+  return reports_of(repository_.registry().all());
+}
 
 Result<std::vector<ModelReport>> Service::reports(const ModelName& model) const {
   WEIR_LET(const Served served, find(model));
   return reports_of(model.version ? std::vector{served}
-                                  : repository_.shelf().versions(served.view->name));
+                                  : repository_.registry().versions(served.view->name));
 }
 
 std::vector<std::string> Service::text_names() const {
-  std::vector<std::string> names = repository_.shelf().names();
+  std::vector<std::string> names = repository_.registry().names();
   std::erase_if(names, [&](const std::string& name) { return !find_text(name, std::nullopt); });
   return names;
 }
@@ -176,7 +178,7 @@ Result<ProbeReport> Service::probe_report(const ModelName& model) const {
 
 Result<Served> Service::find(const ModelName& model) const {
   if (!announced_) return fail(Code::unavailable, "the server is still fetching its models");
-  return repository_.shelf().resolve(model.name, model.version);
+  return repository_.registry().resolve(model.name, model.version);
 }
 
 Result<std::shared_ptr<Model>> Service::model(const ModelName& name) const {
@@ -188,7 +190,7 @@ Result<std::shared_ptr<Model>> Service::model(const ModelName& name) const {
 
 // [OWNER/]NAME[:VERSION], unless a model or an alias is called all of that.
 Result<Served> Service::find_spelled(const std::string& spelling) const {
-  const auto known = [&](const std::string& name) { return repository_.shelf().knows(name); };
+  const auto known = [&](const std::string& name) { return repository_.registry().knows(name); };
   if (known(spelling)) return find({spelling});
   const auto [name, version] = split_version(spelling);
   const std::string bare = name.substr(name.rfind('/') + 1);
@@ -213,14 +215,14 @@ Result<Service::SharedModel> Service::find_text(const TextModelName& model,
   }
   if (!opened_ || closed_) return fail(Code::unavailable, "the server is starting or stopping");
   std::vector<SharedModel> models;
-  for (const Served& served : repository_.shelf().newest()) {
+  for (const Served& served : repository_.registry().newest()) {
     if (SharedModel found = served.handle->model()) models.push_back(std::move(found));
   }
   auto only = only_text_model(models, task);
   const auto suits = [&](const SharedModel& each) { return takes_text(*each, task).has_value(); };
   if (only || std::ranges::any_of(models, suits)) return only;
   // The one that was meant may be out of service.
-  for (const std::string& name : repository_.shelf().names()) {
+  for (const std::string& name : repository_.registry().names()) {
     const auto served = find({name});
     if (!served && served.error().code == Code::unavailable) return std::unexpected(served.error());
   }

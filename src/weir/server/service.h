@@ -69,10 +69,11 @@ class Service {
   Status check_room(const ModelName& model);
 
   // These never block. `done` is called exactly once if they succeed, and never if they fail.
-  Result<Ticket> infer(const ModelName& model, Request request, Completion done);
-  Result<Ticket> run_text(const TextModelName& model, TextRequest request, TextCompletion done);
-  Result<Ticket> tokenize(const TextModelName& model, TokenizeRequest request,
-                          TokenizeCompletion done);
+  Result<RequestHandle> infer(const ModelName& model, Request request, Completion done);
+  Result<RequestHandle> run_text(const TextModelName& model, TextRequest request,
+                                 TextCompletion done);
+  Result<RequestHandle> tokenize(const TextModelName& model, TokenizeRequest request,
+                                 TokenizeCompletion done);
 
   // Nor do these, and the same holds for `done`. A load reads the model's folder anew, and succeeds
   // once that serves; until then, and if it fails, what served before goes on. `parameters` are the
@@ -111,7 +112,7 @@ class Service {
   [[nodiscard]] Result<ProbeReport> probe_report(const ModelName& model) const;
 
   [[nodiscard]] SharedMemory& shared_memory() { return shared_memory_; }
-  [[nodiscard]] params::Tables& tables() { return *tables_; }
+  [[nodiscard]] tables::Tables& tables() { return *tables_; }
 
  private:
   using SharedModel = std::shared_ptr<Model>;
@@ -122,7 +123,7 @@ class Service {
                                               std::optional<Task> task) const;
   Status change(ThreadPool::Task task);
 
-  std::shared_ptr<params::Tables> tables_;
+  std::shared_ptr<tables::Tables> tables_;
   SharedMemory shared_memory_;
   Repository repository_;
   TextDesk text_desk_;

@@ -7,7 +7,7 @@
 #include "weir/tables/kernels.h"
 #include "weir/tables/weights.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 using Floats = std::span<float>;
@@ -107,4 +107,4 @@ std::unique_ptr<const Accessor> make_accessor(const Spec& spec) {
   return make_ctr_accessor(spec);
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -8,7 +8,7 @@
 
 #include "weir/tables/spec.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // A row as stored: its values, and the state of its rule. Empty stands for no row.
 using Row = std::vector<float>;
@@ -53,4 +53,4 @@ class Accessor {
 
 std::unique_ptr<const Accessor> make_accessor(const Spec& spec);
 
-}  // namespace weir::params
+}  // namespace weir::tables

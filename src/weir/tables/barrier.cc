@@ -7,7 +7,7 @@
 #include "weir/base/text.h"
 #include "weir/tables/kernels.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 // Retries of a waiting push wait too, up to this many a trainer.
@@ -147,4 +147,4 @@ void Barrier::close() {
   lock.unlock();
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

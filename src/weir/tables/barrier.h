@@ -13,7 +13,7 @@
 #include "weir/base/clock.h"
 #include "weir/tables/table.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 constexpr std::size_t kMaxTrainers = 1024;
 constexpr Duration kMaxBarrierWait = std::chrono::hours(1);
@@ -67,4 +67,4 @@ class Barrier {
   std::jthread timer_;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

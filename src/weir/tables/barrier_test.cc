@@ -7,7 +7,7 @@
 namespace weir::testing {
 namespace {
 
-using params::Outcome;
+using tables::Outcome;
 using ::testing::HasSubstr;
 
 class SyncMode : public ::testing::Test {
@@ -17,15 +17,15 @@ class SyncMode : public ::testing::Test {
     std::promise<Result<Outcome>> promise;
     auto future = promise.get_future();
     tables_.push_in_step(
-        table_, {{7}, {value}, params::PushId{std::to_string(rank), 1}, rank, trainers, timeout},
+        table_, {{7}, {value}, tables::PushId{std::to_string(rank), 1}, rank, trainers, timeout},
         [promise = std::move(promise)](Result<Outcome> result) mutable {
           promise.set_value(std::move(result));
         });
     return future;
   }
 
-  params::Tables tables_;
-  std::shared_ptr<params::Table> table_ = make_table(tables_, R"({"dim": 1})");
+  tables::Tables tables_;
+  std::shared_ptr<tables::Table> table_ = make_table(tables_, R"({"dim": 1})");
 };
 
 TEST_F(SyncMode, AppliesTheMeanOnceDespiteRetries) {

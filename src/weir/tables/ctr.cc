@@ -6,7 +6,7 @@
 #include "weir/tables/kernels.h"
 #include "weir/tables/weights.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 class CtrAccessor final : public Accessor {
@@ -145,4 +145,4 @@ std::unique_ptr<const Accessor> make_ctr_accessor(const Spec& spec) {
   return std::make_unique<CtrAccessor>(spec);
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

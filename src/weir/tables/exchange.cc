@@ -10,7 +10,7 @@
 #include "weir/tensor/files/npy.h"
 #include "weir/tensor/files/tensor_file.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 Result<Array> choose_values(std::vector<NamedArray> arrays,
@@ -199,4 +199,4 @@ Result<std::uint64_t> export_rows(Table& table, const ExchangeFiles& files) {
   return sparse ? arrays[0].array.shape[0] : 1;
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -11,7 +11,7 @@
 #include "weir/tables/table.h"
 
 // A table's values, without the state of its rule, as files that other tools read and write.
-namespace weir::params {
+namespace weir::tables {
 
 struct ExchangeFiles {
   std::filesystem::path values;
@@ -33,4 +33,4 @@ Result<ImportedRows> read_rows(const ExchangeFiles& files);
 // Writes .npy or .safetensors, by the extension, in order of key. Says how many rows there were.
 Result<std::uint64_t> export_rows(Table& table, const ExchangeFiles& files);
 
-}  // namespace weir::params
+}  // namespace weir::tables

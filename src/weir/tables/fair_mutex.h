@@ -3,7 +3,7 @@
 #include <mutex>
 #include <shared_mutex>
 
-namespace weir::params {
+namespace weir::tables {
 
 // A shared mutex at which readers queue behind a waiting writer. With glibc's own, a steady stream
 // of readers keeps a writer out for ever.
@@ -25,4 +25,4 @@ class FairMutex {
   std::shared_mutex mutex_;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

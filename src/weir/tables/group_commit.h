@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-namespace weir::params {
+namespace weir::tables {
 
 // Lets one thread do the jobs of all that are waiting, so that they share the wait for the disk.
 template <typename Job>
@@ -52,4 +52,4 @@ class GroupCommit {
   std::uint64_t finished_ = 0;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -10,8 +10,8 @@ namespace weir::testing {
 namespace {
 
 // Holds its first write until it is told to go on, and fails the second if asked to.
-struct HeldJournal final : params::Journal {
-  Status write(const std::string&, std::span<const params::Changes> changes) override {
+struct HeldJournal final : tables::Journal {
+  Status write(const std::string&, std::span<const tables::Changes> changes) override {
     sizes.push_back(changes.size());
     if (sizes.size() == 1) {
       entered.count_down();
@@ -29,9 +29,9 @@ struct HeldJournal final : params::Journal {
 class WaitingPushes : public ::testing::Test {
  protected:
   struct Push {
-    params::Key key;
+    tables::Key key;
     float value;
-    std::optional<params::PushId> id;
+    std::optional<tables::PushId> id;
   };
 
   // Each arrives in turn while the first is being written. Gives how each ended.
@@ -42,7 +42,7 @@ class WaitingPushes : public ::testing::Test {
       threads.emplace_back([&, i] {
         const auto outcome =
             table_.push(Keys{pushes[i].key}, Floats{pushes[i].value}, pushes[i].id);
-        const char* success = outcome == params::Outcome::applied ? "applied" : "duplicate";
+        const char* success = outcome == tables::Outcome::applied ? "applied" : "duplicate";
         endings[i] = outcome ? success : outcome.error().message;
       });
       journal_->entered.wait();
@@ -54,12 +54,12 @@ class WaitingPushes : public ::testing::Test {
     return endings;
   }
 
-  std::shared_ptr<params::Backing> backing_ =
-      std::make_shared<params::Backing>(std::make_unique<HeldJournal>());
+  std::shared_ptr<tables::Backing> backing_ =
+      std::make_shared<tables::Backing>(std::make_unique<HeldJournal>());
   HeldJournal* journal_ = dynamic_cast<HeldJournal*>(backing_->journal.get());
-  std::shared_ptr<params::MemoryRows> rows_ = std::make_shared<params::MemoryRows>(
-      "t", must(params::parse_spec(R"({"dim": 1})")), backing_);
-  params::Table table_{"t", rows_};
+  std::shared_ptr<tables::MemoryRows> rows_ = std::make_shared<tables::MemoryRows>(
+      "t", must(tables::parse_spec(R"({"dim": 1})")), backing_);
+  tables::Table table_{"t", rows_};
 };
 
 using ::testing::Each;
@@ -74,7 +74,7 @@ TEST_F(WaitingPushes, ShareOneWriteAndSeeEachOther) {
 }
 
 TEST_F(WaitingPushes, FailAloneIfTheyOverflowOrFindNoRoom) {
-  backing_->max_bytes = params::RowMap(1).bytes_for(2);
+  backing_->max_bytes = tables::RowMap(1).bytes_for(2);
   const auto endings = push_all({{1, 1}, {2, 3e38F}, {2, 3e38F}, {3, 1}, {1, 1}});
   EXPECT_THAT(endings, ElementsAre("applied", "applied", HasSubstr("overflow"),
                                    HasSubstr("the limit is"), "applied"));
@@ -83,7 +83,7 @@ TEST_F(WaitingPushes, FailAloneIfTheyOverflowOrFindNoRoom) {
 }
 
 TEST_F(WaitingPushes, ApplyOnceBesideTheirOwnRetry) {
-  const params::PushId id{"a", 1};
+  const tables::PushId id{"a", 1};
   EXPECT_THAT(push_all({{1, 1}, {1, 2, id}, {1, 2, id}}),
               ElementsAre("applied", "applied", "duplicate"));
   EXPECT_EQ(values_of(table_, {1}), Floats{3});
@@ -91,7 +91,7 @@ TEST_F(WaitingPushes, ApplyOnceBesideTheirOwnRetry) {
 
 TEST_F(WaitingPushes, ChangeNothingIfTheirWriteFails) {
   journal_->fails = true;
-  const params::PushId id{"a", 1};
+  const tables::PushId id{"a", 1};
   EXPECT_THAT(push_all({{1, 1}, {1, 2, id}, {2, 4}, {1, 2, id}}),
               ElementsAre("applied", HasSubstr("full"), HasSubstr("full"), "applied"));
   EXPECT_EQ(values_of(table_, {1, 2}), (Floats{3, 0}));

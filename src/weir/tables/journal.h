@@ -11,7 +11,7 @@
 #include "weir/tables/receipts.h"
 #include "weir/tables/spec.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // Rows as they are to become, where an empty one is a deletion, and the receipts that go with them.
 class Changes {
@@ -67,4 +67,4 @@ class Journal {
   }
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -11,7 +11,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace weir::params::HWY_NAMESPACE {
+namespace weir::tables::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -89,11 +89,11 @@ void adam_step(float* weights, float* moments, const float* gradient, std::size_
 }
 
 }  // namespace
-}  // namespace weir::params::HWY_NAMESPACE
+}  // namespace weir::tables::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace weir::params {
+namespace weir::tables {
 
 HWY_EXPORT(add_scaled);
 HWY_EXPORT(clamp);
@@ -131,5 +131,5 @@ void adam_step(std::span<float> weights, std::span<float> moments, std::span<con
                                   step);
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables
 #endif

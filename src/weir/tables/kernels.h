@@ -4,7 +4,7 @@
 
 // The arithmetic of the rules, on the best instruction set that the CPU has. The spans of one call
 // are of one length.
-namespace weir::params {
+namespace weir::tables {
 
 // into += scale * from
 void add_scaled(std::span<float> into, float scale, std::span<const float> from);
@@ -28,4 +28,4 @@ struct AdamStep {
 void adam_step(std::span<float> weights, std::span<float> moments, std::span<const float> gradient,
                const AdamStep& step);
 
-}  // namespace weir::params
+}  // namespace weir::tables

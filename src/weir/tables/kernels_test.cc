@@ -26,26 +26,26 @@ TEST_P(Kernels, AddClampAndSquare) {
     const Floats before = random_floats(length, 1);
     const Floats from = random_floats(length, 2);
     Floats into = before;
-    params::add_scaled(into, 0.5F, from);
-    params::clamp(into, -0.25F, 0.75F);
+    tables::add_scaled(into, 0.5F, from);
+    tables::clamp(into, -0.25F, 0.75F);
     double squares = 0;
     for (int i = 0; i < length; ++i) {
       EXPECT_EQ(into[i], std::clamp(before[i] + (0.5F * from[i]), -0.25F, 0.75F));
       squares += from[i] * from[i];
     }
-    EXPECT_NEAR(params::mean_square(from), squares / length, 1e-6);
+    EXPECT_NEAR(tables::mean_square(from), squares / length, 1e-6);
   }
 }
 
 TEST_P(Kernels, NoticeANanAnywhereEvenAfterClamping) {
   for (int at = 0; at < 35; ++at) {
     Floats values(35);
-    EXPECT_TRUE(params::all_finite(values));
+    EXPECT_TRUE(tables::all_finite(values));
     values[at] = -INFINITY;
-    EXPECT_FALSE(params::all_finite(values));
+    EXPECT_FALSE(tables::all_finite(values));
     values[at] = NAN;
-    params::clamp(values, -1, 1);
-    EXPECT_FALSE(params::all_finite(values));
+    tables::clamp(values, -1, 1);
+    EXPECT_FALSE(tables::all_finite(values));
   }
 }
 
@@ -55,7 +55,7 @@ TEST_P(Kernels, Adagrad) {
     const Floats before = random_floats(length, 2, 0);
     Floats squares = before;
     Floats weights(length, 1);
-    params::adagrad_step(weights, squares, g, 0.1F, 0.01F);
+    tables::adagrad_step(weights, squares, g, 0.1F, 0.01F);
     for (int i = 0; i < length; ++i) {
       EXPECT_NEAR(squares[i], before[i] + (g[i] * g[i]), 1e-6);
       EXPECT_NEAR(weights[i], 1 - (0.1 * g[i] / (std::sqrt(squares[i]) + 0.01)), 1e-6);
@@ -69,7 +69,7 @@ TEST_P(Kernels, Adam) {
     const Floats before = random_floats(2UL * length, 2, 0);
     Floats moments = before;
     Floats weights(length, 1);
-    params::adam_step(weights, moments, g, {0.1F, 0.2F, 0.3F, 2, 0.01F});
+    tables::adam_step(weights, moments, g, {0.1F, 0.2F, 0.3F, 2, 0.01F});
     for (int i = 0; i < length; ++i) {
       const double first = (0.9 * before[i]) + (0.1 * g[i]);
       const double second = (0.8 * before[length + i]) + (0.2 * g[i] * g[i]);

@@ -8,7 +8,7 @@
 
 #include "weir/tables/snapshot_file.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 constexpr std::size_t kMaxChain = 10'000;
@@ -78,4 +78,4 @@ std::optional<std::uint64_t> Lineage::take(Key key) {
   return digest;
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

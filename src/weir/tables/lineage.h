@@ -10,7 +10,7 @@
 #include "weir/tables/row_map.h"
 #include "weir/tables/table.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // The name of the table's latest snapshot in a folder.
 Result<std::string> newest_snapshot(const Table& table, const std::filesystem::path& folder);
@@ -35,4 +35,4 @@ class Lineage {
   std::uint64_t fingerprint_ = 0;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <shared_mutex>
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 std::unexpected<Error> was_dropped() { return fail(Code::not_found, "it has been dropped"); }
@@ -255,4 +255,4 @@ Status MemoryRows::drop() {
   return {};
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

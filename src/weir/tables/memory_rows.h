@@ -15,7 +15,7 @@
 #include "weir/tables/row_map.h"
 #include "weir/tables/store.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // What the tables of one store share.
 struct Backing {
@@ -83,4 +83,4 @@ class MemoryRows final : public Rows {
   std::atomic<std::uint64_t> bytes_ = 0;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

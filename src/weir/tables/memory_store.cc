@@ -7,7 +7,7 @@
 #include "weir/base/log.h"
 #include "weir/tables/memory_rows.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 constexpr std::size_t kMaxTables = 4096;
@@ -120,4 +120,4 @@ std::unique_ptr<Store> make_memory_store(std::unique_ptr<Journal> journal,
   return std::make_unique<MemoryStore>(std::make_shared<Backing>(std::move(journal), max_bytes));
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

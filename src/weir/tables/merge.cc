@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir::params {
+namespace weir::tables {
 
 Merged merge_rows(std::span<const Key> keys, std::span<const float> values, std::size_t width,
                   const Fold& fold) {
@@ -26,4 +26,4 @@ Merged merge_rows(std::span<const Key> keys, std::span<const float> values, std:
   return merged;
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -7,7 +7,7 @@
 
 #include "weir/tables/spec.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // Rows under distinct keys, in order of key.
 struct Merged {
@@ -26,4 +26,4 @@ using Fold = std::function<void(std::span<float> into, std::span<const float> ne
 Merged merge_rows(std::span<const Key> keys, std::span<const float> values, std::size_t width,
                   const Fold& fold);
 
-}  // namespace weir::params
+}  // namespace weir::tables

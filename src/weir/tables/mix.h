@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace weir::params {
+namespace weir::tables {
 
 // A bijection in which every bit of the input affects every bit of the output: SplitMix64's.
 // Seeded rows and snapshots depend on it, so it must never change.
@@ -16,4 +16,4 @@ constexpr std::uint64_t mix(std::uint64_t x) {
 // In [0, 1).
 constexpr double uniform(std::uint64_t bits) { return static_cast<double>(bits >> 11U) * 0x1p-53; }
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <system_error>
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 constexpr std::string_view kUnfinished = ".weir-unfinished-";
@@ -106,4 +106,4 @@ Status NewFile::publish() {
   return sync_folder_of(path_);
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -10,7 +10,7 @@
 
 #include "weir/base/error.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // So that a name's coming or going survives power loss.
 Status sync_folder_of(const std::filesystem::path& path);
@@ -44,4 +44,4 @@ class NewFile {
   std::unique_ptr<std::FILE, Close> stream_;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-namespace weir::params {
+namespace weir::tables {
 
 Pages::~Pages() {
   if (data_ != nullptr) munmap(data_, size_);
@@ -23,4 +23,4 @@ Status Pages::resize(std::size_t bytes) {
   return {};
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

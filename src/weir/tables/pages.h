@@ -6,7 +6,7 @@
 
 #include "weir/base/error.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // Zeroed memory straight from the kernel. It grows without being copied, takes no room until it is
 // touched, and uses huge pages where it can, since lookups at random are bound by the TLB.
@@ -35,4 +35,4 @@ class Pages {
   std::size_t size_ = 0;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

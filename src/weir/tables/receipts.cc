@@ -5,7 +5,7 @@
 
 #include "weir/base/text.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 constexpr std::uint64_t kWindow = 64;
@@ -69,4 +69,4 @@ void Receipts::apply(const ReceiptChanges& changes) {
   }
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

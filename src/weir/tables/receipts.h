@@ -11,7 +11,7 @@
 #include "weir/base/error.h"
 #include "weir/tables/store.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // Which of a client's last 64 sequence numbers have been applied.
 struct Receipt {
@@ -40,4 +40,4 @@ class Receipts {
   std::uint64_t tick_ = 0;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

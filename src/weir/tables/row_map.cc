@@ -8,7 +8,7 @@
 
 #include "weir/tables/mix.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 constexpr std::size_t kMaxRows = 3'000'000'000;
@@ -149,4 +149,4 @@ void RowMap::erase(Key key) {
   slots()[hole] = 0;
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -8,7 +8,7 @@
 #include "weir/tables/pages.h"
 #include "weir/tables/spec.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // A hash map from any key to a row of one width. Not thread-safe, except for concurrent reads.
 //
@@ -68,4 +68,4 @@ class RowMap {
   Pages records_;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -12,11 +12,11 @@ TEST(RowMap, AgreesWithAnOrdinaryMapAsItGrowsAndShrinks) {
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   Keys keys(700);
   std::iota(keys.begin(), keys.end(), UINT64_MAX - 350);  // It wraps through 0.
-  params::RowMap map(2);
-  std::map<params::Key, Floats> expected;
+  tables::RowMap map(2);
+  std::map<tables::Key, Floats> expected;
   for (const unsigned erasing_percent : {10, 50, 100, 0, 90}) {
     for (int i = 0; i < 3000; ++i) {
-      const params::Key key = keys[random() % keys.size()];
+      const tables::Key key = keys[random() % keys.size()];
       must(map.fit(map.size() + 1));
       if (random() % 100 < erasing_percent) {
         map.erase(key);
@@ -37,7 +37,7 @@ TEST(RowMap, AgreesWithAnOrdinaryMapAsItGrowsAndShrinks) {
 
 TEST(RowMap, KeepsRowsOfOneFloatSmall) {
   for (std::size_t rows = 1000; rows < 1'000'000'000; rows += rows / 16) {
-    EXPECT_LT(params::RowMap(1).bytes_for(rows), 23 * rows);
+    EXPECT_LT(tables::RowMap(1).bytes_for(rows), 23 * rows);
   }
 }
 

@@ -11,7 +11,7 @@
 #include "weir/tables/lineage.h"
 #include "weir/tables/snapshot_file.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 constexpr auto kModes = std::to_array<std::string_view>({"all", "base", "delta"});
@@ -166,4 +166,4 @@ Result<SnapshotSummary> load_snapshot(Table& table, const std::filesystem::path&
                          snapshot.bytes(), head.since};
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -11,7 +11,7 @@
 
 // A delta is the difference from the snapshots before it, which are read to find it. So a store
 // keeps no record of what has changed, and there is none to lose.
-namespace weir::params {
+namespace weir::tables {
 
 std::string_view to_string(SaveMode mode);
 Result<SaveMode> parse_save_mode(std::string_view text);
@@ -43,4 +43,4 @@ Result<Spec> snapshot_spec(const std::filesystem::path& file);
 // before it left it.
 Result<SnapshotSummary> load_snapshot(Table& table, const std::filesystem::path& file);
 
-}  // namespace weir::params
+}  // namespace weir::tables

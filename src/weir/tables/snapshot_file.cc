@@ -10,7 +10,7 @@
 #include "weir/tables/mix.h"
 #include "weir/tables/snapshot.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
@@ -164,4 +164,4 @@ Status SnapshotFile::scan(const Rows::Visit& visit) const {
   return {};
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -15,7 +15,7 @@
 //   "WEIRSNAP", u32 version, u32 length, and that much JSON, padded with spaces to a multiple of 4
 //   for each row: u64 key, u32 width, and that many floats; a deletion has none
 //   SnapshotTotals, and the CRC-32 of all that comes before it
-namespace weir::params {
+namespace weir::tables {
 
 struct SnapshotHead {
   std::string table;
@@ -77,4 +77,4 @@ class SnapshotFile {
   SnapshotTotals totals_;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

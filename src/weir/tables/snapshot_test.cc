@@ -7,18 +7,18 @@
 namespace weir::testing {
 namespace {
 
-using params::SaveMode;
+using tables::SaveMode;
 using ::testing::HasSubstr;
 
 class Snapshots : public ::testing::Test {
  protected:
-  params::SnapshotSummary save(const std::string& snapshot, SaveMode mode) {
+  tables::SnapshotSummary save(const std::string& snapshot, SaveMode mode) {
     return must(tables_.save("t", snapshot, {mode}));
   }
   auto copy() { return stored_rows(*must(tables_.find("copy"))); }
 
   ScratchFolder folder_;
-  params::Tables tables_{params::make_memory_store(std::make_unique<params::Journal>(), {}),
+  tables::Tables tables_{tables::make_memory_store(std::make_unique<tables::Journal>(), {}),
                          folder_.path()};
 };
 
@@ -67,7 +67,7 @@ TEST_F(Snapshots, AnyDamageIsRefused) {
 
 TEST_F(Snapshots, CtrSavesWhatHasEarnedIt) {
   const auto table = make_table(tables_, R"({"dim": 1, "rule": "ctr"})");
-  const auto show = [&](params::Key key, float shows, float clicks) {
+  const auto show = [&](tables::Key key, float shows, float clicks) {
     must(table->push(Keys{key}, Floats{shows, clicks, 1}));
   };
   show(1, 1, 1);

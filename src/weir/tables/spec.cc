@@ -9,7 +9,7 @@
 #include "weir/base/json.h"
 #include "weir/base/text.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 constexpr auto kKinds = std::to_array<std::string_view>({"sparse", "dense"});
@@ -177,4 +177,4 @@ Status check_name(std::string_view what, std::string_view name) {
   return {};
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

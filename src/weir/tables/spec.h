@@ -8,7 +8,7 @@
 
 #include "weir/base/error.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 using Key = std::uint64_t;
 
@@ -74,4 +74,4 @@ std::string to_json(const Spec& spec);
 // Names of tables and snapshots: up to 128 of A-Z a-z 0-9 _ - and '.', which may not come first.
 Status check_name(std::string_view what, std::string_view name);
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -15,7 +15,7 @@
 // What a place that keeps tables must do. Rules, validation, merging and snapshots are written
 // above this, in Table. Every function is thread-safe, and may block unless it says otherwise.
 // Errors need not name the table.
-namespace weir::params {
+namespace weir::tables {
 
 // Tells a retry from a new push. A client's sequence rises with each push.
 struct PushId {
@@ -93,4 +93,4 @@ class Store {
   virtual Result<std::vector<std::string>> damaged() { return {}; }
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -9,7 +9,7 @@
 #include "weir/tables/merge.h"
 #include "weir/tables/mix.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 constexpr std::size_t kMaxClientLength = 128;
@@ -222,4 +222,4 @@ Result<std::uint64_t> Table::shrink() {
   return std::ranges::count(dropped, true);
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

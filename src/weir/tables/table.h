@@ -13,7 +13,7 @@
 #include "weir/tables/fair_mutex.h"
 #include "weir/tables/store.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // The most floats that one pull may give: 256 MiB.
 constexpr std::size_t kMaxPulledValues = 1U << 26U;
@@ -102,4 +102,4 @@ class Table {
   std::atomic<std::uint64_t> pushed_keys_ = 0;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

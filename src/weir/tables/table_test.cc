@@ -12,8 +12,8 @@
 namespace weir::testing {
 namespace {
 
-using params::Outcome;
-using params::PushId;
+using tables::Outcome;
+using tables::PushId;
 using ::testing::HasSubstr;
 
 TEST(Spec, ParsesWhatItPrints) {
@@ -21,13 +21,13 @@ TEST(Spec, ParsesWhatItPrints) {
        {R"({"dim": 3})", R"({"kind": "dense", "dim": 9, "rule": "Adam", "beta1": 0.1, "min": -1})",
         R"({"dim": 2, "rule": "adagrad", "accumulator": "row", "seed": 18446744073709551615})",
         R"({"dim": 2, "rule": "ctr", "g0": 0.3, "init_range": 1e-4, "max": 10})"}) {
-    const params::Spec spec = must(params::parse_spec(json));
-    EXPECT_EQ(must(params::parse_spec(to_json(spec))), spec);
+    const tables::Spec spec = must(tables::parse_spec(json));
+    EXPECT_EQ(must(tables::parse_spec(to_json(spec))), spec);
   }
 }
 
 TEST(Spec, NamesWhatIsWrong) {
-  const auto why = [](const char* json) { return error_of(params::parse_spec(json)); };
+  const auto why = [](const char* json) { return error_of(tables::parse_spec(json)); };
   EXPECT_THAT(why("{}"), HasSubstr("'dim' must be a whole number from 1 to 65536, got nothing"));
   EXPECT_THAT(why(R"({"dim": -1})"), HasSubstr("got '-1'"));
   EXPECT_THAT(why(R"({"dim": "2"})"), HasSubstr("got the string '2'"));
@@ -39,7 +39,7 @@ TEST(Spec, NamesWhatIsWrong) {
 }
 
 TEST(Table, MergesRepeatedKeysAndTreatsNoKeyAsSpecial) {
-  params::Tables tables;
+  tables::Tables tables;
   const auto table = make_table(tables, R"({"dim": 1, "max": 5})");
   // Were they applied in turn, the 9 would be clamped.
   must(table->push(Keys{0, UINT64_MAX, 0}, Floats{9, 2, -6}));
@@ -50,7 +50,7 @@ TEST(Table, MergesRepeatedKeysAndTreatsNoKeyAsSpecial) {
 }
 
 TEST(Table, RefusesAPushWhole) {
-  params::Tables tables;
+  tables::Tables tables;
   const auto table = make_table(tables, R"({"dim": 1})");
   must(table->push(Keys{1, 9}, Floats{1, 3e38F}));
   const auto before = stored_rows(*table);
@@ -64,7 +64,7 @@ TEST(Table, RefusesAPushWhole) {
 }
 
 TEST(Table, AppliesARetryOnceInAnyOrder) {
-  params::Tables tables;
+  tables::Tables tables;
   const auto table = make_table(tables, R"({"dim": 1})");
   const auto push = [&](const std::string& client, std::uint64_t sequence) {
     return table->push(Keys{7}, Floats{1}, PushId{client, sequence});
@@ -78,22 +78,22 @@ TEST(Table, AppliesARetryOnceInAnyOrder) {
 }
 
 TEST(Receipts, ForgetTheLongestIdle) {
-  params::Receipts receipts;
-  for (std::size_t i = 0; i <= params::Receipts::kMaxClients; ++i) {
+  tables::Receipts receipts;
+  for (std::size_t i = 0; i <= tables::Receipts::kMaxClients; ++i) {
     const std::array ids = {PushId{std::to_string(i), 1}, PushId{"busy", i}};
     receipts.apply(receipts.plan(ids));
   }
   EXPECT_FALSE(must(receipts.has({"0", 1})));
   EXPECT_TRUE(must(receipts.has({"2000", 1})));
-  EXPECT_TRUE(must(receipts.has({"busy", params::Receipts::kMaxClients - 50})));
+  EXPECT_TRUE(must(receipts.has({"busy", tables::Receipts::kMaxClients - 50})));
 }
 
 TEST(Table, StartsARowFromItsSeedAndKeyAlone) {
-  params::Tables tables;
+  tables::Tables tables;
   const char* const spec = R"({"dim": 8, "init_range": 0.5, "seed": 3})";
   const auto pulled = make_table(tables, spec, "a");
   const auto pushed = make_table(tables, spec, "b");
-  const auto made = must(pulled->pull(Keys{5, 6, 5}, params::Missing::create));
+  const auto made = must(pulled->pull(Keys{5, 6, 5}, tables::Missing::create));
   must(pushed->push(Keys{6, 5}, Floats(16)));
   EXPECT_EQ(made.values, values_of(*pushed, {5, 6, 5}));
   EXPECT_NE(values_of(*pulled, {5}), values_of(*pulled, {6}));
@@ -101,7 +101,7 @@ TEST(Table, StartsARowFromItsSeedAndKeyAlone) {
 }
 
 TEST(Table, DenseTakesNoKeys) {
-  params::Tables tables;
+  tables::Tables tables;
   const auto table = make_table(tables, R"({"kind": "dense", "dim": 2, "init_range": 1})");
   const Floats start = values_of(*table, {});
   must(table->push({}, Floats{1, 2}));
@@ -110,7 +110,7 @@ TEST(Table, DenseTakesNoKeys) {
 }
 
 TEST(Table, CtrAdmitsInProportionToScore) {
-  params::Tables tables;
+  tables::Tables tables;
   const auto table = make_table(tables, R"({"dim": 1, "rule": "ctr"})");
   Keys keys(2000);
   std::ranges::iota(keys, 0);
@@ -121,7 +121,7 @@ TEST(Table, CtrAdmitsInProportionToScore) {
 }
 
 TEST(Table, KeepsWithinTheMemoryLimit) {
-  params::Tables tables(params::make_memory_store(std::make_unique<params::Journal>(), 1000), {});
+  tables::Tables tables(tables::make_memory_store(std::make_unique<tables::Journal>(), 1000), {});
   const auto a = make_table(tables, R"({"dim": 100})", "a");
   const auto b = make_table(tables, R"({"dim": 100})", "b");
   must(a->push(Keys{1, 2}, Floats(200, 1)));
@@ -136,14 +136,14 @@ TEST(Table, KeepsWithinTheMemoryLimit) {
 
 TEST(Table, PullsSeeWholePushesWhileItGrows) {
   constexpr std::size_t kDim = 40;
-  params::Tables tables;
+  tables::Tables tables;
   const auto table = make_table(tables, R"({"dim": 40})");
   std::atomic<int> writing = 2;
   {
     std::vector<std::jthread> threads;
-    for (params::Key writer = 1; writer <= 2; ++writer) {
+    for (tables::Key writer = 1; writer <= 2; ++writer) {
       threads.emplace_back([&, writer] {
-        for (params::Key i = 0; i < 500; ++i) {
+        for (tables::Key i = 0; i < 500; ++i) {
           must(table->push(Keys{0, 1, (writer * 1000) + i}, Floats(3 * kDim, 1)));
           if (i % 3 == 0) must(table->erase(Keys{(writer * 1000) + (i / 2)}));
         }

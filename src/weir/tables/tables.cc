@@ -7,7 +7,7 @@
 #include "weir/base/text.h"
 #include "weir/tables/memory_store.h"
 
-namespace weir::params {
+namespace weir::tables {
 namespace {
 
 constexpr std::size_t kMaxWaitingTasks = 4096;
@@ -127,4 +127,4 @@ Result<SnapshotSummary> Tables::load_file(const std::string& name,
   return loaded;
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

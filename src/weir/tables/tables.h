@@ -15,7 +15,7 @@
 #include "weir/tables/snapshot.h"
 #include "weir/tables/table.h"
 
-namespace weir::params {
+namespace weir::tables {
 
 // Work that may wait for the disk or for a snapshot has its own threads, so pulls never queue
 // behind it. A pull that creates rows is a write.
@@ -74,4 +74,4 @@ class Tables {
   ThreadPool writers_;
 };
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -9,7 +9,7 @@
 #include "weir/tables/spec.h"
 
 // What every rule does to the values of a row.
-namespace weir::params {
+namespace weir::tables {
 
 inline void keep_in_bounds(const Spec& spec, std::span<float> weights) {
   if (!spec.min && !spec.max) return;
@@ -27,4 +27,4 @@ inline void initialize(const Spec& spec, Key key, std::size_t first, std::span<f
   }
 }
 
-}  // namespace weir::params
+}  // namespace weir::tables

@@ -32,36 +32,36 @@ std::vector<double> typical_in_batch(const Execution& execution, std::size_t sub
 std::optional<Mismatch> audit(const Contract& contract, Worker& worker, const ServedBatch& served,
                               std::size_t subject, std::optional<double> tolerance,
                               const std::stop_token& stop) {
-  const Portion portion = served.portions[subject];
+  const Slice slice = served.slices[subject];
   const Geometry& geometry = served.execution.geometry;
   const Answer& given = served.execution.answers[subject];
   const std::vector<double> typical = typical_in_batch(served.execution, subject);
   const auto differ = [&](const Answer& actual, const Answer& expected) {
-    return Agreement{tolerance, typical}.find_difference(contract, *portion.request, actual,
+    return Agreement{tolerance, typical}.find_difference(contract, *slice.request, actual,
                                                          expected);
   };
 
-  const auto alone = execute_alone(contract, worker, portion, stop);
+  const auto alone = execute_alone(contract, worker, slice, stop);
   if (!alone) return std::nullopt;
   auto difference = differ(given, *alone);
   if (!difference) return std::nullopt;
 
-  const auto alone_again = execute_alone(contract, worker, portion, stop);
+  const auto alone_again = execute_alone(contract, worker, slice, stop);
   if (!alone_again || differ(*alone_again, *alone)) return std::nullopt;
-  const auto batch_again = execute(contract, worker, served.portions, geometry, stop);
+  const auto batch_again = execute(contract, worker, served.slices, geometry, stop);
   if (!batch_again || differ(batch_again->answers[subject], given)) return std::nullopt;
 
   // The same shapes, with copies of the subject where its neighbours were.
-  std::vector<Portion> mirrored = {portion};
-  mirrored.insert(mirrored.end(), static_cast<std::size_t>(geometry.real_samples - portion.count()),
-                  {portion.request, portion.end - 1, portion.end});
+  std::vector<Slice> mirrored = {slice};
+  mirrored.insert(mirrored.end(), static_cast<std::size_t>(geometry.real_samples - slice.count()),
+                  {slice.request, slice.end - 1, slice.end});
   const auto by_itself = execute(contract, worker, mirrored, geometry, stop);
   if (!by_itself) return std::nullopt;
   if (differ(given, by_itself->answers.front())) {
     return Mismatch{Mismatch::Cause::neighbours, *std::move(difference)};
   }
   bool padded = false;
-  for_each_block(portion, [&](Portion block) {
+  for_each_block(slice, [&](Slice block) {
     padded = padded || lengths_of(contract, block) != geometry.lengths;
   });
   return Mismatch{padded ? Mismatch::Cause::padding : Mismatch::Cause::batch_size,

@@ -14,8 +14,8 @@ namespace weir {
 
 // A batch as it was served. It shares the requests' tensors and the answers', and copies neither.
 struct ServedBatch {
-  std::vector<std::shared_ptr<const Samples>> requests;  // What the portions point into.
-  std::vector<Portion> portions;
+  std::vector<std::shared_ptr<const Samples>> requests;  // What the slices point into.
+  std::vector<Slice> slices;
   Execution execution;
 };
 
@@ -30,7 +30,7 @@ struct Mismatch {
   std::string detail;
 };
 
-// Runs portion `subject` of a served batch alone. If that gives another answer, repeats both runs
+// Runs slice `subject` of a served batch alone. If that gives another answer, repeats both runs
 // to rule out chance, and then finds the cause. Blocks.
 std::optional<Mismatch> audit(const Contract& contract, Worker& worker, const ServedBatch& served,
                               std::size_t subject, std::optional<double> tolerance,

@@ -11,8 +11,8 @@ using Cause = Mismatch::Cause;
 
 std::optional<Cause> audit_first(const Contract& contract, Worker& worker, const Samples& subject,
                                  const Samples& neighbour) {
-  ServedBatch served{.portions = {all_of(subject), all_of(neighbour)}};
-  served.execution = must(execute(contract, worker, served.portions, {}));
+  ServedBatch served{.slices = {all_of(subject), all_of(neighbour)}};
+  served.execution = must(execute(contract, worker, served.slices, {}));
   const auto mismatch = audit(contract, worker, served, 0, std::nullopt, {});
   return mismatch ? std::optional(mismatch->cause) : std::nullopt;
 }

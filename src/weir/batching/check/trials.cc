@@ -45,7 +45,7 @@ Result<Observation> Trials::observe_one(std::int64_t count, const Lengths& lengt
   // Some models take only positive numbers.
   for (const Flavor flavor : {Flavor::ordinary, Flavor::positive}) {
     WEIR_LET(Samples request, inputs_.make(count, lengths, flavor));
-    const Portion whole = all_of(request);
+    const Slice whole = all_of(request);
     const auto tensors = gather(*contract_, {&whole, 1}, geometry_of(*contract_, {&whole, 1}));
     observation = worker_->run(tensors, stop_).transform([&](std::vector<Tensor> outputs) {
       return Observation{std::move(request), std::move(outputs)};
@@ -88,7 +88,7 @@ Status Trials::observe() {
   return {};
 }
 
-Result<Execution> Trials::run(std::span<const Portion> batch) {
+Result<Execution> Trials::run(std::span<const Slice> batch) {
   if (stop_.stop_requested()) return fail(Code::timed_out, "{}", kOutOfTime);
   WEIR_LET(Execution execution, execute(*contract_, *worker_, batch, stop_));
   measurements_.push_back({execution.geometry, execution.timing.run});
@@ -100,7 +100,7 @@ std::optional<Trials::Subject> Trials::subject(std::int64_t count, const Lengths
                                                Flavor flavor) {
   auto request = inputs_.make(count, lengths, flavor);
   if (!request) return std::nullopt;
-  const Portion whole = all_of(*request);
+  const Slice whole = all_of(*request);
   auto alone = run({&whole, 1});
   if (!alone) return std::nullopt;
   return Subject{*std::move(request), std::move(alone->answers.front()), flavor <= Flavor::large};
@@ -120,7 +120,7 @@ std::optional<std::string> Trials::together(Party party, std::int64_t capacity) 
   std::int64_t taken = 0;
   while (next < present.size()) {
     const std::size_t first = next;
-    std::vector<Portion> batch;
+    std::vector<Slice> batch;
     for (std::int64_t room = capacity; room > 0 && next < present.size();) {
       const Samples& request = present[next]->request;
       const std::int64_t share = std::min(room, request.count - taken);
@@ -214,7 +214,7 @@ Finding Trials::padding_far(std::size_t length) {
   const auto positions = contract_->positions.find(length);
   // Doubles until the model rejects a length, then closes in on the longest that it takes.
   while (probe && !stop_.stop_requested()) {
-    const Portion whole = all_of(probe->request);
+    const Slice whole = all_of(probe->request);
     Geometry geometry = geometry_of(*contract_, {&whole, 1});
     std::int64_t& next = geometry.lengths[length];
     next = rejected ? std::midpoint(limits[length], *rejected)
@@ -249,7 +249,7 @@ Finding Trials::padding_masked(std::size_t length) {
   lengths[length] = limit - (limit / 8) - 1;
   const auto probe = subject(1, lengths, Flavor::masked);
   if (!probe) return {Finding::Outcome::unsure};
-  const Portion whole = all_of(probe->request);
+  const Slice whole = all_of(probe->request);
   Geometry geometry = geometry_of(*contract_, {&whole, 1});
   geometry.lengths[length] = limit;
   geometry.sample_elements = contract_->footprint().elements(geometry.lengths);

@@ -64,7 +64,7 @@ class Trials {
 
   Result<Observation> observe_one(std::int64_t count, const Lengths& lengths);
   std::optional<Subject> subject(std::int64_t count, const Lengths& lengths, Flavor flavor);
-  Result<Execution> run(std::span<const Portion> batch);
+  Result<Execution> run(std::span<const Slice> batch);
   std::optional<std::string> together(Party party, std::int64_t capacity);
   Finding conclude(std::initializer_list<Party> parties, std::string_view if_none_ran);
 

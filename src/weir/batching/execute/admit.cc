@@ -220,7 +220,7 @@ class Admission {
 
   void compare_lengths() {
     if (request_.uneven && request_.count == 0) return;
-    for_each_block(all_of(request_), [&](Portion block) {
+    for_each_block(all_of(request_), [&](Slice block) {
       const Lengths lengths = lengths_of(*contract_, block);
       for (std::size_t input = 0; input < given_.size(); ++input) {
         for (const auto [axis, length] : layout(input).lengths) {
@@ -260,8 +260,8 @@ class Admission {
   }
 
   Status check_count() {
-    if (request_.uneven && (request_.count < 1 || request_.count > kMaxPieces)) {
-      return invalid("a ragged request must have 1 to {} samples, got {}", kMaxPieces,
+    if (request_.uneven && (request_.count < 1 || request_.count > kMaxBlocks)) {
+      return invalid("a ragged request must have 1 to {} samples, got {}", kMaxBlocks,
                      request_.count);
     }
     if (request_.count == 0) request_.mode = Mode::solo;
@@ -278,8 +278,8 @@ class Admission {
     for (std::size_t input = 0; input < given_.size(); ++input) {
       const Value& value = request_.inputs[input];
       if (layout(input).kind == Kind::shared) {
-        request_.company += to_string(value.tensor.shape());
-        append_raw(value.tensor, request_.company);
+        request_.batch_key += to_string(value.tensor.shape());
+        append_raw(value.tensor, request_.batch_key);
       } else if (layout(input).kind == Kind::ragged) {
         const std::int64_t width = element_count(ShapeView(value.tensor.shape()).subspan(1));
         request_.packed_elements.resize(value.lod.size());

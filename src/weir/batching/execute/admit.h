@@ -10,9 +10,9 @@
 
 namespace weir {
 
-// The most pieces that one request is run in, be they ragged samples or full batches. Each holds
+// The most blocks that one request is run in, be they ragged samples or full batches. Each holds
 // some memory until the last is done.
-inline constexpr std::int64_t kMaxPieces = 65'536;
+inline constexpr std::int64_t kMaxBlocks = 65'536;
 
 struct NamedValue {
   std::string name;

@@ -56,9 +56,9 @@ TEST(Admit, NeverPadsAwayADisagreementOnLength) {
 
 TEST(Admit, ComparesOnlySharedInputs) {
   const Tensor one = floats({1, 1}, {1});
-  const std::string company = must(admit_masked(one, one, 2)).company;
-  EXPECT_EQ(must(admit_masked(floats({1, 1}, {9}), one, 2)).company, company);
-  EXPECT_NE(must(admit_masked(one, one, 3)).company, company);
+  const std::string batch_key = must(admit_masked(one, one, 2)).batch_key;
+  EXPECT_EQ(must(admit_masked(floats({1, 1}, {9}), one, 2)).batch_key, batch_key);
+  EXPECT_NE(must(admit_masked(one, one, 3)).batch_key, batch_key);
 }
 
 TEST(Admit, MakesTheMaskOfARaggedRequest) {

@@ -6,7 +6,7 @@
 
 namespace weir {
 
-Result<Execution> execute(const Contract& contract, Worker& worker, std::span<const Portion> batch,
+Result<Execution> execute(const Contract& contract, Worker& worker, std::span<const Slice> batch,
                           const Geometry& geometry, const std::stop_token& stop) try {
   const Time start = Clock::now();
   const std::vector<Tensor> inputs = gather(contract, batch, geometry, worker.allocator());
@@ -20,17 +20,17 @@ Result<Execution> execute(const Contract& contract, Worker& worker, std::span<co
   return fail(Code::unavailable, "out of memory for a batch of {} samples", geometry.samples);
 }
 
-Result<Execution> execute(const Contract& contract, Worker& worker, std::span<const Portion> batch,
+Result<Execution> execute(const Contract& contract, Worker& worker, std::span<const Slice> batch,
                           const std::stop_token& stop) {
   return execute(contract, worker, batch, geometry_of(contract, batch), stop);
 }
 
-Result<Answer> execute_alone(const Contract& contract, Worker& worker, Portion portion,
+Result<Answer> execute_alone(const Contract& contract, Worker& worker, Slice slice,
                              const std::stop_token& stop) {
-  std::vector<Portion> blocks;
-  for_each_block(portion, [&](Portion block) { blocks.push_back(block); });
+  std::vector<Slice> blocks;
+  for_each_block(slice, [&](Slice block) { blocks.push_back(block); });
   Answer answer;
-  for (const Portion& block : blocks) {
+  for (const Slice& block : blocks) {
     WEIR_LET(Execution execution, execute(contract, worker, {&block, 1}, stop));
     answer.push_back(std::move(execution.answers.front().front()));
   }

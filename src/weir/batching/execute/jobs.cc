@@ -39,7 +39,7 @@ bool ordinary(const Contract& contract, const InputLayout& layout, std::span<con
   return std::ranges::any_of(sample, real);
 }
 
-bool safe_to_pad(const Contract& contract, Portion block, const Lengths& lengths) {
+bool safe_to_pad(const Contract& contract, Slice block, const Lengths& lengths) {
   const Lengths limits = contract.padding_limits.value_or(lengths);
   for (std::size_t i = 0; i < kMaxLengths; ++i) {
     if (contract.paddable[i] && (lengths[i] == 0 || lengths[i] > limits[i])) return false;
@@ -64,7 +64,7 @@ bool extends(const Job& job, const Job& next, const Contract& contract, const Po
 
 }  // namespace
 
-bool values_allow_padding(const Contract& contract, Portion portion, std::size_t input) {
+bool values_allow_padding(const Contract& contract, Slice slice, std::size_t input) {
   const InputLayout& layout = contract.inputs[input];
   // With no mask, a model can tell its padding only by the ids.
   const bool masked = std::ranges::contains(contract.inputs, Meaning::mask, &InputLayout::meaning);
@@ -72,8 +72,8 @@ bool values_allow_padding(const Contract& contract, Portion portion, std::size_t
                        ((layout.meaning != Meaning::indices || !masked) && !layout.lengths.empty());
   if (!telling || layout.kind != Kind::dense || layout.spec.dtype == DType::bytes) return true;
   const std::size_t axis = layout.lengths.empty() ? 0 : layout.lengths[0].length;
-  for (std::int64_t i = portion.begin; i < portion.end; ++i) {
-    const Portion one{portion.request, i, i + 1};
+  for (std::int64_t i = slice.begin; i < slice.end; ++i) {
+    const Slice one{slice.request, i, i + 1};
     const Tensor sample = block_input(contract, one, input);
     const auto judge = [&]<typename T> {
       return ordinary(contract, layout, sample.elements<T>(), lengths_of(contract, one)[axis]);
@@ -90,17 +90,17 @@ Result<std::vector<Job>> make_jobs(const Contract& contract, const Policy& polic
     return invalid("the request has {} samples; the limit is {}, and splitting is off",
                    request.count, policy.max_samples);
   }
-  if (request.mode != Mode::solo && request.count > kMaxPieces * policy.max_samples) {
+  if (request.mode != Mode::solo && request.count > kMaxBlocks * policy.max_samples) {
     return invalid("the request has {} samples; the limit is {} batches of {}", request.count,
-                   kMaxPieces, policy.max_samples);
+                   kMaxBlocks, policy.max_samples);
   }
   std::vector<Job> jobs;
-  for_each_block(all_of(request), [&](Portion block) {
+  for_each_block(all_of(request), [&](Slice block) {
     Job job{.begin = block.begin,
             .end = block.end,
             .lengths = lengths_of(contract, block),
             .mode = request.mode,
-            .company = request.company,
+            .batch_key = request.batch_key,
             .packed_elements = request.packed_elements};
     if (job.mode == Mode::padded && !contract.packs_tokens &&
         !safe_to_pad(contract, block, job.lengths)) {

@@ -10,7 +10,7 @@
 namespace weir {
 
 // Whether each sample's part of `input` is of a kind that the batch check vouches for padding.
-bool values_allow_padding(const Contract& contract, Portion portion, std::size_t input);
+bool values_allow_padding(const Contract& contract, Slice slice, std::size_t input);
 
 // What to queue for a request: one job, or for ragged samples one for each run of equal lengths.
 // The jobs point into `request`, and still need their id and arrival. Fails for a request that

@@ -21,7 +21,7 @@ std::vector<std::vector<Value>> serve_at_random(const Contract& contract, Functi
   std::vector<Answer> answers(requests.size());
   std::vector<std::int64_t> taken(requests.size());
   while (!std::ranges::equal(taken, requests, {}, {}, &Samples::count)) {
-    std::vector<Portion> batch;
+    std::vector<Slice> batch;
     std::vector<std::size_t> owners;
     std::int64_t room = contract.fixed_samples.value_or(dice.between(1, 6));
     for (std::size_t i = 0; i < requests.size(); ++i) {

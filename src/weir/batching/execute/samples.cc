@@ -6,7 +6,7 @@
 
 namespace weir {
 
-Tensor block_input(const Contract& contract, Portion block, std::size_t input) {
+Tensor block_input(const Contract& contract, Slice block, std::size_t input) {
   const InputLayout& layout = contract.inputs[input];
   const Value& value = block.request->inputs[input];
   if (value.lod.empty()) {
@@ -24,7 +24,7 @@ Tensor block_input(const Contract& contract, Portion block, std::size_t input) {
   return rows.reshaped(std::move(shape));
 }
 
-std::int64_t block_size(const Contract& contract, Portion block, std::size_t input,
+std::int64_t block_size(const Contract& contract, Slice block, std::size_t input,
                         std::size_t axis) {
   const InputLayout& layout = contract.inputs[input];
   const Value& value = block.request->inputs[input];
@@ -34,9 +34,9 @@ std::int64_t block_size(const Contract& contract, Portion block, std::size_t inp
   return value.tensor.shape()[axis > layout.batch_axis ? axis - 1 : axis];
 }
 
-Samples copy_of(const Contract& contract, Portion portion) {
-  const Samples& request = *portion.request;
-  Samples copy{.count = portion.count(),
+Samples copy_of(const Contract& contract, Slice slice) {
+  const Samples& request = *slice.request;
+  Samples copy{.count = slice.count(),
                .mode = request.mode,
                .uneven = request.uneven,
                .doubt = request.doubt};
@@ -44,23 +44,23 @@ Samples copy_of(const Contract& contract, Portion portion) {
     const Kind kind = contract.inputs[input].kind;
     Value value = request.inputs[input];
     if (kind == Kind::offsets) {
-      value.lod = slice_lod(value.lod, portion.begin, portion.end);
+      value.lod = slice_lod(value.lod, slice.begin, slice.end);
     } else if (!value.lod.empty()) {
-      value = slice_samples(value, portion.begin, portion.end);
+      value = slice_samples(value, slice.begin, slice.end);
     } else if (kind != Kind::shared) {
-      value.tensor = block_input(contract, portion, input);
+      value.tensor = block_input(contract, slice, input);
     }
     copy.inputs.emplace_back(copy_of(value.tensor), std::move(value.lod));
   }
   return copy;
 }
 
-Lengths lengths_of(const Contract& contract, Portion portion) {
+Lengths lengths_of(const Contract& contract, Slice slice) {
   Lengths lengths{};
   for (std::size_t input = 0; input < contract.inputs.size(); ++input) {
     for (const LengthAxis& axis : contract.inputs[input].lengths) {
       std::int64_t& longest = lengths[axis.length];
-      for_each_block(portion, [&](Portion block) {
+      for_each_block(slice, [&](Slice block) {
         longest = std::max(longest, block_size(contract, block, input, axis.axis));
       });
     }
@@ -68,11 +68,11 @@ Lengths lengths_of(const Contract& contract, Portion portion) {
   return lengths;
 }
 
-Geometry geometry_of(const Contract& contract, std::span<const Portion> batch) {
+Geometry geometry_of(const Contract& contract, std::span<const Slice> batch) {
   Geometry geometry{.packed = contract.packs_tokens};
   const Footprint footprint = contract.footprint();
-  for (const Portion& portion : batch) {
-    for_each_block(portion, [&](Portion block) {
+  for (const Slice& slice : batch) {
+    for_each_block(slice, [&](Slice block) {
       const Lengths lengths = lengths_of(contract, block);
       geometry.padded =
           geometry.padded || (geometry.real_samples > 0 && lengths != geometry.lengths);

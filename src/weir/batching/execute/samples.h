@@ -23,12 +23,12 @@ struct Samples {
   std::string doubt;
 
   // What the views in its Jobs point to.
-  std::string company;
+  std::string batch_key;
   std::vector<std::int64_t> packed_elements;
 };
 
 // Samples [begin, end) of a request.
-struct Portion {
+struct Slice {
   const Samples* request;
   std::int64_t begin;
   std::int64_t end;
@@ -37,31 +37,30 @@ struct Portion {
   [[nodiscard]] bool whole() const { return count() == request->count; }
 };
 
-inline Portion all_of(const Samples& request) { return {&request, 0, request.count}; }
+inline Slice all_of(const Samples& request) { return {&request, 0, request.count}; }
 
-// Calls `visit(block)` for each stretch of `portion` whose samples are sure to be of one shape.
+// Calls `visit(block)` for each stretch of `slice` whose samples are sure to be of one shape.
 template <typename Visit>
-void for_each_block(Portion portion, Visit visit) {
-  const std::int64_t step = portion.request->uneven ? 1 : portion.count();
-  std::int64_t begin = portion.begin;
+void for_each_block(Slice slice, Visit visit) {
+  const std::int64_t step = slice.request->uneven ? 1 : slice.count();
+  std::int64_t begin = slice.begin;
   do {  // Once even for a request of no samples.
-    visit(Portion{portion.request, begin, begin + step});
+    visit(Slice{slice.request, begin, begin + step});
     begin += step;
-  } while (begin < portion.end);
+  } while (begin < slice.end);
 }
 
 // A block's part of a dense or ragged input, as the model would take it alone.
-Tensor block_input(const Contract& contract, Portion block, std::size_t input);
+Tensor block_input(const Contract& contract, Slice block, std::size_t input);
 
 // The size of `axis` in block_input(), without making the tensor.
-std::int64_t block_size(const Contract& contract, Portion block, std::size_t input,
-                        std::size_t axis);
+std::int64_t block_size(const Contract& contract, Slice block, std::size_t input, std::size_t axis);
 
 // A request of just these samples, which shares no tensor with the original. Not for queueing.
-Samples copy_of(const Contract& contract, Portion portion);
+Samples copy_of(const Contract& contract, Slice slice);
 
 // The lengths that all of the samples fit in.
-Lengths lengths_of(const Contract& contract, Portion portion);
+Lengths lengths_of(const Contract& contract, Slice slice);
 
 // The size of one execution.
 struct Geometry {
@@ -78,7 +77,7 @@ struct Geometry {
   }
 };
 
-Geometry geometry_of(const Contract& contract, std::span<const Portion> batch);
+Geometry geometry_of(const Contract& contract, std::span<const Slice> batch);
 
 // The policy's bucket for a batch of this size, as far as `mode` lets it be padded and filled.
 Geometry rounded_up(Geometry geometry, const Policy& policy, Mode mode);

@@ -6,12 +6,12 @@
 namespace weir {
 namespace {
 
-// A block, and where its samples sat in the batch.
-struct Seat {
-  Portion block;
+// A block, and where its samples lie in the batch.
+struct Placement {
+  Slice block;
   std::int64_t position;
   Lengths lengths;
-  Piece* piece;
+  std::vector<Value>* outputs;
 };
 
 std::unexpected<Error> unexpected_shape(const Tensor& output, const Geometry& geometry) {
@@ -19,51 +19,53 @@ std::unexpected<Error> unexpected_shape(const Tensor& output, const Geometry& ge
               to_string(output.shape()), geometry.samples);
 }
 
-Status cut_dense(const OutputLayout& layout, const Tensor& output, std::span<const Seat> seats,
-                 const Geometry& geometry, std::size_t position) {
+Status cut_dense(const OutputLayout& layout, const Tensor& output,
+                 std::span<const Placement> placements, const Geometry& geometry,
+                 std::size_t position) {
   const std::size_t axis = layout.batch_axis;
   if (axis >= output.rank() || output.shape()[axis] % geometry.samples != 0) {
     return unexpected_shape(output, geometry);
   }
   // More than one where the model has folded another axis into the batch's.
   const std::int64_t rows_each = output.shape()[axis] / geometry.samples;
-  for (const Seat& seat : seats) {
+  for (const Placement& placement : placements) {
     Shape shape = output.shape();
-    shape[axis] = seat.block.count() * rows_each;
+    shape[axis] = placement.block.count() * rows_each;
     for (const auto [trimmed, length] : layout.lengths) {
-      if (seat.lengths[length] == geometry.lengths[length]) continue;
+      if (placement.lengths[length] == geometry.lengths[length]) continue;
       if (trimmed >= shape.size() || shape[trimmed] != geometry.lengths[length]) {
         return fail(Code::internal,
                     "axis {} of shape {} is not the padded length, {}, so it can't be trimmed",
                     trimmed, to_string(output.shape()), geometry.lengths[length]);
       }
-      shape[trimmed] = seat.lengths[length];
+      shape[trimmed] = placement.lengths[length];
     }
-    seat.piece->outputs[position].tensor =
-        cut(output, axis, seat.position * rows_each, std::move(shape));
+    (*placement.outputs)[position].tensor =
+        cut(output, axis, placement.position * rows_each, std::move(shape));
   }
   return {};
 }
 
 // Each sample's tokens are a view of the output, so nothing is copied.
-Status cut_packed(const Tensor& output, std::span<const Seat> seats, const Geometry& geometry,
-                  std::size_t position) {
+Status cut_packed(const Tensor& output, std::span<const Placement> placements,
+                  const Geometry& geometry, std::size_t position) {
   if (output.rank() == 0 || output.shape()[0] != geometry.real_elements) {
     return unexpected_shape(output, geometry);
   }
   std::int64_t begin = 0;
-  for (const Seat& seat : seats) {
-    Shape shape = {seat.block.count(), seat.lengths[0]};
+  for (const Placement& placement : placements) {
+    Shape shape = {placement.block.count(), placement.lengths[0]};
     const std::int64_t end = begin + element_count(shape);
     shape.append_range(ShapeView(output.shape()).subspan(1));
-    seat.piece->outputs[position].tensor = narrow(output, 0, begin, end).reshaped(std::move(shape));
+    (*placement.outputs)[position].tensor =
+        narrow(output, 0, begin, end).reshaped(std::move(shape));
     begin = end;
   }
   return {};
 }
 
 // Where the batch's samples lie in a ragged output.
-Result<Lod> offsets_of(const Contract& contract, std::span<const Seat> seats,
+Result<Lod> offsets_of(const Contract& contract, std::span<const Placement> placements,
                        std::span<const Tensor> outputs, std::size_t position) {
   const OutputLayout& layout = contract.outputs[position];
   const Shape& shape = outputs[position].shape();
@@ -71,8 +73,8 @@ Result<Lod> offsets_of(const Contract& contract, std::span<const Seat> seats,
     return decode_lod(outputs[layout.offsets], contract.outputs[layout.offsets].form, shape);
   }
   Lod lod;
-  for (const Seat& seat : seats) {
-    const Portion& block = seat.block;
+  for (const Placement& placement : placements) {
+    const Slice& block = placement.block;
     append_lod(lod, slice_lod(block.request->inputs[layout.offsets].lod, block.begin, block.end));
   }
   WEIR_TRY(validate_lod(lod, shape));
@@ -80,37 +82,41 @@ Result<Lod> offsets_of(const Contract& contract, std::span<const Seat> seats,
 }
 
 Status cut_ragged(const Contract& contract, std::span<const Tensor> outputs,
-                  std::span<const Seat> seats, const Geometry& geometry, std::size_t position) {
-  WEIR_LET(Lod lod, offsets_of(contract, seats, outputs, position));
+                  std::span<const Placement> placements, const Geometry& geometry,
+                  std::size_t position) {
+  WEIR_LET(Lod lod, offsets_of(contract, placements, outputs, position));
   if (std::ssize(lod) != geometry.samples + 1) return unexpected_shape(outputs[position], geometry);
   const Value ragged{outputs[position], std::move(lod)};
   const OutputLayout& layout = contract.outputs[position];
-  for (const Seat& seat : seats) {
-    std::vector<Value>& piece = seat.piece->outputs;
-    piece[position] = slice_samples(ragged, seat.position, seat.position + seat.block.count());
+  for (const Placement& placement : placements) {
+    std::vector<Value>& values = *placement.outputs;
+    values[position] =
+        slice_samples(ragged, placement.position, placement.position + placement.block.count());
     // join() spells these out again, once it has all of the request's samples.
-    if (!layout.cut_by_input) piece[layout.offsets].lod = piece[position].lod;
+    if (!layout.cut_by_input) values[layout.offsets].lod = values[position].lod;
   }
   return {};
 }
 
 Status cut_output(const Contract& contract, std::span<const Tensor> outputs,
-                  std::span<const Seat> seats, const Geometry& geometry, std::size_t position) {
+                  std::span<const Placement> placements, const Geometry& geometry,
+                  std::size_t position) {
   const OutputLayout& layout = contract.outputs[position];
   if (contract.packs_tokens && layout.sequence) {
-    return cut_packed(outputs[position], seats, geometry, position);
+    return cut_packed(outputs[position], placements, geometry, position);
   }
   // An execution of one block as it came has nothing to cut, whatever its outputs look like.
-  const Seat& first = seats.front();
-  const bool untouched = seats.size() == 1 && first.block.count() == geometry.samples &&
+  const Placement& first = placements.front();
+  const bool untouched = placements.size() == 1 && first.block.count() == geometry.samples &&
                          first.lengths == geometry.lengths;
   if (layout.kind == Kind::ragged) {
-    Status status = cut_ragged(contract, outputs, seats, geometry, position);
+    Status status = cut_ragged(contract, outputs, placements, geometry, position);
     if (status || !untouched || !first.block.whole()) return status;
   } else if (layout.kind == Kind::dense && !untouched) {
-    return cut_dense(layout, outputs[position], seats, geometry, position);
+    return cut_dense(layout, outputs[position], placements, geometry, position);
   }
-  for (const Seat& seat : seats) seat.piece->outputs[position].tensor = outputs[position];
+  for (const Placement& placement : placements)
+    (*placement.outputs)[position].tensor = outputs[position];
   return {};
 }
 
@@ -160,23 +166,24 @@ Result<Value> join_values(const OutputLayout& layout, const Samples& request,
 
 }  // namespace
 
-Result<std::vector<Answer>> scatter(const Contract& contract, std::span<const Portion> batch,
+Result<std::vector<Answer>> scatter(const Contract& contract, std::span<const Slice> batch,
                                     const Geometry& geometry, std::span<const Tensor> outputs) {
   std::vector<Answer> answers(batch.size());
-  std::vector<Seat> seats;
-  seats.reserve(batch.size());
+  std::vector<Placement> placements;
+  placements.reserve(batch.size());
   std::int64_t position = 0;
   for (std::size_t i = 0; i < batch.size(); ++i) {
-    // Reserved in full, since seats point into it.
+    // Reserved in full, since placements point into it.
     answers[i].reserve(batch[i].request->uneven ? static_cast<std::size_t>(batch[i].count()) : 1);
-    for_each_block(batch[i], [&](Portion block) {
-      Piece& piece = answers[i].emplace_back(block.begin, std::vector<Value>(outputs.size()));
-      seats.push_back({block, position, lengths_of(contract, block), &piece});
+    for_each_block(batch[i], [&](Slice block) {
+      BlockOutputs& made = answers[i].emplace_back(block.begin, std::vector<Value>(outputs.size()));
+      placements.push_back({block, position, lengths_of(contract, block), &made.outputs});
       position += block.count();
     });
   }
   for (std::size_t output = 0; output < outputs.size(); ++output) {
-    if (const Status status = cut_output(contract, outputs, seats, geometry, output); !status) {
+    if (const Status status = cut_output(contract, outputs, placements, geometry, output);
+        !status) {
       return fail(Code::internal, "output {}: {}", quote(contract.outputs[output].spec.name),
                   status.error().message);
     }
@@ -184,12 +191,12 @@ Result<std::vector<Answer>> scatter(const Contract& contract, std::span<const Po
   return answers;
 }
 
-Result<Value> join(const Contract& contract, const Samples& request, std::span<const Piece> pieces,
-                   std::size_t output) {
+Result<Value> join(const Contract& contract, const Samples& request,
+                   std::span<const BlockOutputs> blocks, std::size_t output) {
   const OutputLayout& layout = contract.outputs[output];
   std::vector<Value> parts;
-  parts.reserve(pieces.size());
-  for (const Piece& piece : pieces) parts.push_back(piece.outputs[output]);
+  parts.reserve(blocks.size());
+  for (const BlockOutputs& block : blocks) parts.push_back(block.outputs[output]);
   auto joined = join_values(layout, request, std::move(parts));
   if (!joined) {
     return invalid(

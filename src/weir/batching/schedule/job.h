@@ -49,7 +49,7 @@ struct Policy {
   bool split = true;     // A request may be cut to fill a batch.
   bool overrun = false;  // The last request of a batch may take it past max_samples.
   bool filled = false;   // Every execution has max_samples samples, however few are real.
-  Duration max_delay{};  // How long a batch with room left waits for company.
+  Duration max_delay{};  // How long a batch with room left waits for more requests.
   LengthSet paddable;
   bool free_padding = false;  // So jobs run in their order, and only packed elements count.
   Footprint footprint;
@@ -75,7 +75,7 @@ struct Job {
   Lengths lengths{};
   Mode mode = Mode::padded;
   // Jobs share a batch only when these bytes, their shared inputs, are equal.
-  std::string_view company;
+  std::string_view batch_key;
   // For packed samples, the running total of elements before each sample and after the last.
   std::span<const std::int64_t> packed_elements;
   Time arrival;
@@ -84,13 +84,13 @@ struct Job {
 };
 
 // Samples [begin, end) of a request, in a batch.
-struct Slice {
+struct TakenJob {
   RequestId request;
   std::int64_t begin;
   std::int64_t end;
   Mode mode = Mode::padded;  // The most that they allow.
 
-  bool operator==(const Slice&) const = default;
+  bool operator==(const TakenJob&) const = default;
 };
 
 }  // namespace weir

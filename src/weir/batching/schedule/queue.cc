@@ -32,7 +32,7 @@ std::optional<Time> Queue::held_until() const {
 
 bool Queue::compatible(const Job& first, const Job& other) const {
   // A job that may not be padded can still join others of its exact shape, when it leads.
-  if (mode_of(other) < mode_of(first) || other.company != first.company) return false;
+  if (mode_of(other) < mode_of(first) || other.batch_key != first.batch_key) return false;
   const LengthSet free = mode_of(first) == Mode::padded ? policy_.paddable : LengthSet();
   for (std::size_t i = 0; i < kMaxLengths; ++i) {
     if (!free[i] && other.lengths[i] != first.lengths[i]) return false;
@@ -68,7 +68,7 @@ void Queue::recover_budget(Time now) {
   budget_changed_ = now;
 }
 
-std::vector<Slice> Queue::take(Time now) {
+std::vector<TakenJob> Queue::take(Time now) {
   if (jobs_.empty()) return {};
   recover_budget(now);
   Job& first = jobs_.begin()->second;
@@ -77,7 +77,7 @@ std::vector<Slice> Queue::take(Time now) {
                               : fill_batch(companions(), policy_);
   if (!filling.full && now < first.arrival + policy_.max_delay) return {};
 
-  std::vector<Slice> batch;
+  std::vector<TakenJob> batch;
   batch.reserve(filling.shares.size());
   auto at = jobs_.begin();
   for (const auto& [job, samples] : filling.shares) {

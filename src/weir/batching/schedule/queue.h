@@ -34,7 +34,7 @@ class Queue {
 
   // Removes and returns the next batch. It always holds the oldest job of the best priority.
   // Empty if nothing waits, or if max_delay holds the batch back until `held_until()`.
-  std::vector<Slice> take(Time now);
+  std::vector<TakenJob> take(Time now);
   [[nodiscard]] std::optional<Time> held_until() const;
 
   // Lowers the mode, for queued jobs too.

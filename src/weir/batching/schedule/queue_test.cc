@@ -58,7 +58,7 @@ class Scene {
   // Such as "a3 b1", for three samples of the first request and one of the second.
   std::string take(Time now = {}) {
     std::string batch;
-    for (const Slice& slice : queue.take(now)) {
+    for (const TakenJob& slice : queue.take(now)) {
       batch += std::format("{}{:c}{}", batch.empty() ? "" : " ", 'a' + slice.request,
                            slice.end - slice.begin);
     }
@@ -138,7 +138,7 @@ TEST(Fill, CountsPackedSamplesByTheirOwnSizes) {
 
 TEST(Queue, PassesOverWhatCannotJoin) {
   Scene scene({});
-  for (const char* company : {"k=1", "k=2", "k=1", "k=2"}) scene.add({.company = company});
+  for (const char* batch_key : {"k=1", "k=2", "k=1", "k=2"}) scene.add({.batch_key = batch_key});
   EXPECT_EQ(scene.drain(), "[a1 c1][b1 d1]");
 }
 
@@ -211,18 +211,18 @@ TEST(Queue, HandsOutEverySampleOnceAndWithinTheLimits) {
     scene.costing(static_cast<double>(upto(50)));
     std::vector<Job> left(30);
     for (Job& job : left) {
-      job = {.end = upto(6), .lengths = {upto(40)}, .company = upto(2) == 1 ? "x" : "y"};
+      job = {.end = upto(6), .lengths = {upto(40)}, .batch_key = upto(2) == 1 ? "x" : "y"};
       scene.add(job, static_cast<Priority>(upto(3)));
     }
     while (!scene.queue.empty()) {
-      const std::vector<Slice> batch = scene.queue.take({});
+      const std::vector<TakenJob> batch = scene.queue.take({});
       ASSERT_FALSE(batch.empty());
       std::int64_t samples = 0;
       std::int64_t longest = 0;
-      for (const Slice& slice : batch) {
+      for (const TakenJob& slice : batch) {
         Job& job = left[slice.request];
         ASSERT_EQ(slice.begin, std::exchange(job.begin, slice.end));
-        ASSERT_EQ(job.company, left[batch.front().request].company);
+        ASSERT_EQ(job.batch_key, left[batch.front().request].batch_key);
         samples += slice.end - slice.begin;
         longest = std::max(longest, job.lengths[0]);
       }

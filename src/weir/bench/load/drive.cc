@@ -59,12 +59,12 @@ class Driver {
     heard_ = answer.arrived;
     trial_.elapsed = answer.arrived - start_;
     const bool ends_query = pacer_.complete(answer.arrived);
-    const std::size_t sample = answer.receipt.sample;
+    const std::size_t sample = answer.tag.sample;
     if (!answer.body) {
       count(trial_.errors, sample, answer.body.error().message);
       return;
     }
-    if (ends_query) record(answer.arrived - answer.receipt.due);
+    if (ends_query) record(answer.arrived - answer.tag.due);
     send_due();  // First, so that the server works while the reply is checked.
     if (!watchers_.check) return;
     if (const auto wrong = watchers_.check(sample, *answer.body)) {

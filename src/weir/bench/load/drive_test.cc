@@ -22,10 +22,10 @@ class SimulatedServer final : public Transport {
   Duration send_cost{};
   bool refuses = false;
 
-  void send(const Message& /*message*/, Receipt receipt) override {
+  void send(const Message& /*message*/, Tag tag) override {
     now_ += send_cost;
     free_ = std::max(free_, now_) + cost(requests_++);
-    answers_.push_back({receipt, free_, refuses ? Result<Body>(invalid("no")) : Body()});
+    answers_.push_back({tag, free_, refuses ? Result<Body>(invalid("no")) : Body()});
   }
 
   std::optional<Answer> wait(Time until) override {

@@ -80,17 +80,18 @@ Status reserve_room(DType dtype, const Shape& shape, std::int64_t length, std::s
 
 }  // namespace
 
-Result<std::vector<Tensors>> generate(std::span<const InputSpec> inputs, const Recipe& recipe) {
-  WEIR_LET(const Lengths lengths, Lengths::parse(recipe.lengths));
+Result<std::vector<Tensors>> generate(std::span<const InputSpec> inputs,
+                                      const InputOptions& input_options) {
+  WEIR_LET(const Lengths lengths, Lengths::parse(input_options.lengths));
   std::vector<InputSpec> shaped(inputs.begin(), inputs.end());
   for (InputSpec& input : shaped) {
-    if (!input.shape.empty() && input.shape[0] == kAnyLength) input.shape[0] = recipe.rows;
+    if (!input.shape.empty() && input.shape[0] == kAnyLength) input.shape[0] = input_options.rows;
   }
-  for (const std::string& given : recipe.shapes) WEIR_TRY(replace_shape(given, shaped));
+  for (const std::string& given : input_options.shapes) WEIR_TRY(replace_shape(given, shaped));
 
-  std::mt19937_64 random(recipe.seed);
+  std::mt19937_64 random(input_options.seed);
   std::size_t room = kMaxSampleBytes;
-  std::vector<Tensors> requests(recipe.count);
+  std::vector<Tensors> requests(input_options.count);
   for (Tensors& request : requests) {
     const std::int64_t length = lengths.draw(random);
     for (const InputSpec& input : shaped) {
@@ -99,10 +100,10 @@ Result<std::vector<Tensors>> generate(std::span<const InputSpec> inputs, const R
       if (const Status fits = reserve_room(input.dtype, shape, length, room); !fits) {
         return std::unexpected(fits.error().within("input " + quote(input.name)));
       }
-      request.emplace_back(input.name,
-                           input.dtype == DType::bytes
-                               ? make_sentences(std::move(shape), length, random)
-                               : make_numbers(input, std::move(shape), length, recipe.ids, random));
+      request.emplace_back(input.name, input.dtype == DType::bytes
+                                           ? make_sentences(std::move(shape), length, random)
+                                           : make_numbers(input, std::move(shape), length,
+                                                          input_options.ids, random));
     }
   }
   return requests;

@@ -13,8 +13,8 @@ namespace weir::loadgen {
 inline constexpr std::size_t kMaxSamples = 1'000'000;
 inline constexpr std::size_t kMaxSampleBytes = std::size_t{1} << 30;  // All of them together.
 
-// How to make up requests. The same recipe gives the same ones.
-struct Recipe {
+// How to make up requests. The same options give the same ones.
+struct InputOptions {
   std::size_t count = 64;
   std::int64_t rows = 1;            // The size of a first axis that may be any size.
   std::string lengths = "16";       // Of every other such axis; drawn once for each request.
@@ -25,6 +25,7 @@ struct Recipe {
 
 // Values go by an input's type and name. Masks are ones, token types zeros, positions count up and
 // lengths are the length. Other integers are ids, floats are in [0, 1), and strings are words.
-Result<std::vector<Tensors>> generate(std::span<const InputSpec> inputs, const Recipe& recipe);
+Result<std::vector<Tensors>> generate(std::span<const InputSpec> inputs,
+                                      const InputOptions& input_options);
 
 }  // namespace weir::loadgen

@@ -43,9 +43,9 @@ class GrpcTransport final : public Transport {
     arrival_.wait(lock, [this] { return ended_.size() == calls_.size(); });
   }
 
-  void send(const Message& message, Receipt receipt) override {
+  void send(const Message& message, Tag tag) override {
     const auto call = calls_.emplace(calls_.end());
-    call->receipt = receipt;
+    call->tag = tag;
     if (api_key_) call->context.AddMetadata("authorization", "Bearer " + *api_key_);
     const grpc::Slice bytes(message.body.data(), message.body.size(), grpc::Slice::STATIC_SLICE);
     call->request = grpc::ByteBuffer(&bytes, 1);
@@ -65,7 +65,7 @@ class GrpcTransport final : public Transport {
     const auto call = ended_.front();
     ended_.pop_front();
     lock.unlock();
-    Answer answer{call->receipt, call->arrived, read_reply(call->status, call->reply)};
+    Answer answer{call->tag, call->arrived, read_reply(call->status, call->reply)};
     calls_.erase(call);
     return answer;
   }
@@ -76,7 +76,7 @@ class GrpcTransport final : public Transport {
     grpc::ByteBuffer request;
     grpc::ByteBuffer reply;
     grpc::Status status;
-    Receipt receipt;
+    Tag tag;
     Time arrived;
   };
 

@@ -27,9 +27,9 @@ bool has_hung_up(int socket) {
 
 }  // namespace
 
-void HttpLink::send(const Message& message, Receipt receipt) {
+void HttpLink::send(const Message& message, Tag tag) {
   message_ = &message;
-  receipt_ = receipt;
+  tag_ = tag;
   if (!socket_.is_open() ||
       (Clock::now() - idle_since_ > kSurelyOpenFor && has_hung_up(socket_.native_handle()))) {
     connect();
@@ -97,11 +97,11 @@ void HttpLink::deliver() {
   auto& reply = parser_->get();
   if (reply.result_int() != 200) {
     const Error refusal = read_refusal(reply.result_int(), reply.body());
-    done_(*this, {receipt_, idle_since_, std::unexpected(refusal)});
+    done_(*this, {tag_, idle_since_, std::unexpected(refusal)});
     return;
   }
   const auto json_size = parse_number<std::size_t>(reply["Inference-Header-Content-Length"]);
-  done_(*this, {receipt_, idle_since_, Body{std::move(reply.body()), json_size}});
+  done_(*this, {tag_, idle_since_, Body{std::move(reply.body()), json_size}});
 }
 // NOLINTEND(bugprone-unchecked-optional-access)
 
@@ -109,7 +109,7 @@ void HttpLink::give_up(std::string_view doing, Failure failure) {
   close();
   const std::string cause =
       failure == asio::error::eof ? "the server closed the connection" : failure.message();
-  done_(*this, {receipt_, Clock::now(), fail(Code::unavailable, "can't {}: {}", doing, cause)});
+  done_(*this, {tag_, Clock::now(), fail(Code::unavailable, "can't {}: {}", doing, cause)});
 }
 
 void HttpLink::close() {

@@ -31,7 +31,7 @@ class HttpLink {
   HttpLink(HttpPeer& peer, Done done) : peer_(peer), done_(std::move(done)), socket_(peer.io) {}
 
   // `done` is called once, from the peer's io_context. A request is never sent twice.
-  void send(const Message& message, Receipt receipt);
+  void send(const Message& message, Tag tag);
 
  private:
   using Failure = boost::system::error_code;
@@ -52,7 +52,7 @@ class HttpLink {
   boost::beast::flat_buffer buffer_;
   std::optional<boost::beast::http::response_parser<boost::beast::http::string_body>> parser_;
   const Message* message_ = nullptr;
-  Receipt receipt_;
+  Tag tag_;
   Time idle_since_;
 };
 

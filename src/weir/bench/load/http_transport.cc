@@ -35,14 +35,14 @@ class HttpTransport final : public Transport {
     if (outcome) throw boost::system::system_error(outcome);
   }
 
-  void send(const Message& message, Receipt receipt) override {
+  void send(const Message& message, Tag tag) override {
     if (idle_.empty()) {
       idle_.push_back(&links_.emplace_back(peer_, [this](HttpLink& link, Answer answer) {
         idle_.push_back(&link);
         answer_ = std::move(answer);
       }));
     }
-    idle_.back()->send(message, receipt);
+    idle_.back()->send(message, tag);
     idle_.pop_back();
   }
 

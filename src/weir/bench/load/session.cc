@@ -69,7 +69,7 @@ Status Session::meet(const Target& target) {
   WEIR_LET(const Body metadata, ask(metadata_request_, 0));
   if (messages_.empty()) {
     WEIR_LET(const auto inputs, codec_->read_metadata(metadata));
-    WEIR_LET(const auto requests, generate(inputs, workload_.recipe));
+    WEIR_LET(const auto requests, generate(inputs, workload_.input_options));
     WEIR_TRY(encode(requests));
   }
   return workload_.check && answers_.empty() ? learn_answers() : Status();

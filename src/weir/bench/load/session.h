@@ -16,7 +16,7 @@ namespace weir::loadgen {
 
 // What to send, and what should come back.
 struct Workload {
-  Recipe recipe;                              // Unless there are `inputs` or `bodies`.
+  InputOptions input_options;                 // Unless there are `inputs` or `bodies`.
   std::vector<std::string> inputs;            // As read_tensor_sets() takes them.
   std::vector<std::filesystem::path> bodies;  // For HTTP only.
 

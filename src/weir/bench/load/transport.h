@@ -31,7 +31,7 @@ struct Message {
 };
 
 // What comes back with a request's reply.
-struct Receipt {
+struct Tag {
   std::size_t sample = 0;  // Which of the messages it was.
   Time due;
 };
@@ -42,7 +42,7 @@ struct Body {
 };
 
 struct Answer {
-  Receipt receipt;
+  Tag tag;
   Time arrived;
   Result<Body> body;  // A refusal is an error, with the server's own words.
 };
@@ -53,7 +53,7 @@ class Transport {
   virtual ~Transport() = default;
 
   // Never blocks, and leads to exactly one answer. `message` must last until then.
-  virtual void send(const Message& message, Receipt receipt) = 0;
+  virtual void send(const Message& message, Tag tag) = 0;
 
   // The next answer, in order of arrival, or nothing once it is `until`.
   virtual std::optional<Answer> wait(Time until) = 0;

@@ -67,7 +67,9 @@ TEST(Generate, FillsEachInputByItsMeaning) {
 
 TEST(Generate, FollowsTheSeedAndShapesWithinItsLimit) {
   const std::vector<InputSpec> inputs = {{"x", DType::fp32, {-1, -1}}};
-  const auto first = [&](const Recipe& recipe) { return must(generate(inputs, recipe)).front(); };
+  const auto first = [&](const InputOptions& input_options) {
+    return must(generate(inputs, input_options)).front();
+  };
   EXPECT_FALSE(find_mismatch(first({}), first({}), 0));
   EXPECT_TRUE(find_mismatch(first({}), first({.seed = 1}), 0));
   EXPECT_EQ(first({.shapes = {"x=-1,3"}})[0].tensor.shape(), (Shape{16, 3}));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace weir::launch {
+namespace weir::training {
 
 using Words = std::vector<std::string>;
 using Variables = std::map<std::string, std::string>;
@@ -16,4 +16,4 @@ struct Command {
   Variables variables;  // On top of this process's own.
 };
 
-}  // namespace weir::launch
+}  // namespace weir::training

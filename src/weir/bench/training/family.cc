@@ -15,7 +15,7 @@
 
 #include "weir/base/text.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 namespace fs = std::filesystem;
@@ -180,4 +180,4 @@ std::vector<pid_t> Family::members() const {
   return found;
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

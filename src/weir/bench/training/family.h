@@ -14,7 +14,7 @@
 #include "weir/base/error.h"
 #include "weir/bench/training/command.h"
 
-namespace weir::launch {
+namespace weir::training {
 
 // The program called `name` in the folders of PATH.
 std::optional<std::filesystem::path> find_program(const std::string& name);
@@ -59,4 +59,4 @@ class Family {
   std::map<int, struct sigaction> former_actions_;
 };
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -10,7 +10,7 @@
 #include "weir/base/file.h"
 #include "weir/base/text.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 constexpr std::array<std::string_view, 6> kHardware = {"1p", "2p", "4p", "8p", "cluster", "ct"};
@@ -41,7 +41,7 @@ bool is_name(std::string_view text, std::string_view punctuation) {
   });
 }
 
-Status read_hosts(Job& job) {
+Status read_hosts(TrainingJob& job) {
   const Setting* setting = job.section.find("mpirun_ip");
   if (setting == nullptr) return invalid("a cluster needs mpirun_ip, as host:count,host:count");
   job.ranks = 0;
@@ -62,7 +62,7 @@ Status read_hosts(Job& job) {
   return {};
 }
 
-Status read_devices(Job& job) {
+Status read_devices(TrainingJob& job) {
   const int count =
       job.hosts.empty() ? job.ranks : std::ranges::max(job.hosts, {}, &Host::ranks).ranks;
   const Setting* setting = job.section.find(std::format("device_group_{}p", count));
@@ -79,7 +79,7 @@ Status read_devices(Job& job) {
   return {};
 }
 
-Status read_launch(Job& job) {
+Status read_launch(TrainingJob& job) {
   if (const Setting* launch = job.section.find("launch")) {
     job.per_rank = equal_ignoring_case(launch->value, "per-rank");
     if (!job.per_rank && !equal_ignoring_case(launch->value, "once")) {
@@ -93,7 +93,7 @@ Status read_launch(Job& job) {
   return {};
 }
 
-Status read_image(Job& job) {
+Status read_image(TrainingJob& job) {
   const Setting* image = job.section.find("docker_image");
   if (image == nullptr) return invalid("-docker needs docker_image");
   if (!is_name(image->value, "._-/:@")) return must_be(*image, "the name of an image");
@@ -101,7 +101,7 @@ Status read_image(Job& job) {
   return {};
 }
 
-Status read_own_keys(Job& job, bool in_container) {
+Status read_own_keys(TrainingJob& job, bool in_container) {
   WEIR_TRY(read_launch(job));
   if (job.hardware == "cluster") WEIR_TRY(read_hosts(job));
   if (in_container) WEIR_TRY(read_image(job));
@@ -121,8 +121,8 @@ Status check_script(const std::filesystem::path& script) {
 
 }  // namespace
 
-Result<Job> prepare(const Request& request) {
-  Job job{.root = request.root, .hardware = lower(request.hardware)};
+Result<TrainingJob> prepare(const JobOptions& request) {
+  TrainingJob job{.root = request.root, .hardware = lower(request.hardware)};
   if (!std::ranges::contains(kHardware, job.hardware)) {
     return invalid("unknown hardware {}; the choices are {}", quote(request.hardware),
                    comma_list(kHardware, std::identity()));
@@ -144,4 +144,4 @@ Result<Job> prepare(const Request& request) {
   return job;
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -9,10 +9,10 @@
 #include "weir/bench/training/recipe.h"
 #include "weir/bench/training/section.h"
 
-namespace weir::launch {
+namespace weir::training {
 
 // What the user typed. An empty name leaves the choice to Weir, if there is only one.
-struct Request {
+struct JobOptions {
   std::filesystem::path root;  // The working folder, absolute.
   std::string model;
   std::string framework;
@@ -27,7 +27,7 @@ struct Host {
 };
 
 // A request whose recipe and settings have been found and checked.
-struct Job {
+struct TrainingJob {
   std::filesystem::path root;
   Recipe recipe;
   std::filesystem::path yaml;  // Absolute.
@@ -42,6 +42,6 @@ struct Job {
 };
 
 // Reads files, and starts nothing.
-Result<Job> prepare(const Request& request);
+Result<TrainingJob> prepare(const JobOptions& request);
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -11,13 +11,15 @@
 #include "weir/bench/training/shell.h"
 #include "weir/bench/training/site.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 using namespace std::chrono_literals;
 using results::Outcome;
 
-std::string title_of(const Job& job) { return job.recipe.model + ' ' + job.recipe.framework; }
+std::string title_of(const TrainingJob& job) {
+  return job.recipe.model + ' ' + job.recipe.framework;
+}
 
 // Results are passed around, so they leave out what is named as a secret, or is a URL with a login.
 bool is_secret(const Setting& setting) {
@@ -30,7 +32,7 @@ bool is_secret(const Setting& setting) {
                                 "admin_key", "access_key", "private_key"});
 }
 
-results::Run describe(const Job& job, const Site& site) {
+results::Run describe(const TrainingJob& job, const Site& site) {
   auto run = begin_run(results::Kind::training, title_of(job) + ' ' + job.hardware);
   run.settings = {{"model", job.recipe.model},
                   {"framework", job.recipe.framework},
@@ -44,7 +46,7 @@ results::Run describe(const Job& job, const Site& site) {
   return run;
 }
 
-void add_scaling_point(const Job& job, results::Run& run) {
+void add_scaling_point(const TrainingJob& job, results::Run& run) {
   const auto rate = std::ranges::find_if(run.figures, [](const results::Figure& figure) {
     return figure.name == "throughput" || figure.name == "fps";
   });
@@ -102,7 +104,7 @@ void remove_containers(Family& family, const Command& cleanup, Finished& finishe
 
 }  // namespace
 
-Result<Finished> run_job(const Job& job, const Options& options) {
+Result<Finished> run_job(const TrainingJob& job, const Options& options) {
   WEIR_LET(Site site, survey(job, options.results, options.engine));
   WEIR_TRY(try_out(job, site, options.engine));
   Finished finished{describe(job, site)};
@@ -137,10 +139,10 @@ Result<Finished> run_job(const Job& job, const Options& options) {
   return finished;
 }
 
-Result<std::string> rehearse(const Job& job, const Options& options) {
+Result<std::string> rehearse(const TrainingJob& job, const Options& options) {
   WEIR_LET(Site site, survey(job, options.results, options.engine));
   site.folder /= "RUN";
   return as_script(plan_of(job, site));
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -10,7 +10,7 @@
 #include "weir/bench/results/run.h"
 #include "weir/bench/training/job.h"
 
-namespace weir::launch {
+namespace weir::training {
 
 struct Options {
   std::filesystem::path results;  // Where the run's folder is made.
@@ -28,9 +28,9 @@ struct Finished {
 
 // Runs the job, saves its result, and leaves no process behind. A job that starts and then fails is
 // a value; an error means that it could not start, or that its result could not be saved.
-Result<Finished> run_job(const Job& job, const Options& options);
+Result<Finished> run_job(const TrainingJob& job, const Options& options);
 
 // What run_job would start. This starts and writes nothing.
-Result<std::string> rehearse(const Job& job, const Options& options);
+Result<std::string> rehearse(const TrainingJob& job, const Options& options);
 
-}  // namespace weir::launch
+}  // namespace weir::training

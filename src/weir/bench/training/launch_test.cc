@@ -5,7 +5,7 @@
 #include "weir/bench/training/log_figures.h"
 #include "weir/bench/training/logs.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 using ::testing::ElementsAre;
@@ -13,7 +13,7 @@ using testing::error_of;
 using ::testing::HasSubstr;
 using testing::must;
 
-Result<Job> job_with(std::string_view settings, const std::string& hardware) {
+Result<TrainingJob> job_with(std::string_view settings, const std::string& hardware) {
   const testing::ScratchFolder scratch;
   scratch.write("a/Net/PyTorch/Scripts/Run.sh", "true\n");
   scratch.write("YAML/net.yml", std::format("pytorch_config:\n  launch: per-rank\n  {}", settings));
@@ -21,10 +21,10 @@ Result<Job> job_with(std::string_view settings, const std::string& hardware) {
 }
 
 results::Run run_of(const std::vector<std::string>& lines) {
-  Tally tally;
-  for (const std::string& line : lines) tally.read(line);
+  LogFigures figures;
+  for (const std::string& line : lines) figures.read(line);
   results::Run run;
-  tally.add_to(run);
+  figures.add_to(run);
   return run;
 }
 
@@ -50,14 +50,14 @@ TEST(Section, RefusesWithTheLine) {
   EXPECT_THAT(error_of(parse_section("y: {}", "x")), HasSubstr("no section 'x'; it has 'y'"));
 }
 
-TEST(Job, ReadsHostsAndDevices) {
-  const Job job = must(job_with("mpirun_ip: a:1, b:2\n  device_group_2p: 4,5", "CT"));
+TEST(TrainingJob, ReadsHostsAndDevices) {
+  const TrainingJob job = must(job_with("mpirun_ip: a:1, b:2\n  device_group_2p: 4,5", "CT"));
   EXPECT_EQ(job.ranks, 3);
   EXPECT_EQ(job.hosts.at(1).name, "b");
   EXPECT_THAT(job.devices, ElementsAre("4", "5"));
 }
 
-TEST(Job, RefusesBadHostsAndDevices) {
+TEST(TrainingJob, RefusesBadHostsAndDevices) {
   for (const char* hosts : {"a", "a:0", "a:x", "-a:1", "a;b:1", "a:1,a:1", "a:4097", ",", ":1"}) {
     EXPECT_THAT(error_of(job_with(std::format("mpirun_ip: '{}'", hosts), "cluster")),
                 HasSubstr("mpirun_ip must be"))
@@ -69,7 +69,7 @@ TEST(Job, RefusesBadHostsAndDevices) {
   }
 }
 
-TEST(Tally, TakesTheMedianOfRatesAndTheLastOfTheRest) {
+TEST(LogFigures, TakesTheMedianOfRatesAndTheLastOfTheRest) {
   const auto run = run_of({":::WEIR fps: 1", ":::WEIR fps: 30", "x :::WEIR fps: 20\r", "fps: 9",
                            ":::WEIR loss: 2", ":::WEIR loss: 0.5", ":::WEIR wait: 3 ms lower",
                            ":::ABK 1.0.0 net 2020-01-01 00:00:00.0 (a.py:1) eval_accuracy: \"0.7\"",
@@ -83,7 +83,7 @@ TEST(Tally, TakesTheMedianOfRatesAndTheLastOfTheRest) {
   EXPECT_THAT(run.versions, ElementsAre(results::Fact{"torch_version", "2.1"}));
 }
 
-TEST(Tally, ThinsALongRunEvenly) {
+TEST(LogFigures, ThinsALongRunEvenly) {
   std::vector<std::string> lines(10'000);
   for (std::size_t i = 0; i < lines.size(); ++i) lines[i] = std::format(":::WEIR fps: {}", i);
   const results::Figure figure = run_of(lines).figures.at(0);
@@ -91,7 +91,7 @@ TEST(Tally, ThinsALongRunEvenly) {
   EXPECT_NEAR(figure.value, 5000, 16);
 }
 
-TEST(Tally, FailsARunThatDiverged) {
+TEST(LogFigures, FailsARunThatDiverged) {
   EXPECT_EQ(run_of({":::WEIR loss: inf", ":::WEIR loss: 1"}).outcome, results::Outcome::passed);
   EXPECT_EQ(run_of({":::WEIR loss: 1", ":::WEIR loss: nan"}).outcome, results::Outcome::failed);
 }
@@ -108,4 +108,4 @@ TEST(Logs, SplitsOpenMpisOutputAndPrefersTheLowestRank) {
 }
 
 }  // namespace
-}  // namespace weir::launch
+}  // namespace weir::training

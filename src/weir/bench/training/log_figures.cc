@@ -8,7 +8,7 @@
 #include "weir/base/text.h"
 #include "weir/bench/results/report.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 using results::Better;
@@ -32,7 +32,7 @@ std::string_view unquoted(std::string_view text) {
 
 }  // namespace
 
-void Tally::read(std::string_view line) {
+void LogFigures::read(std::string_view line) {
   const std::string_view entry = after_tag(line);
   const std::size_t colon = entry.find(':');
   if (colon == std::string_view::npos) return;
@@ -52,7 +52,8 @@ void Tally::read(std::string_view line) {
   if (Track* track = track_for(name, trim(text.substr(number.size())))) record(*track, *value);
 }
 
-Tally::Track* Tally::track_for(std::string_view name, std::string_view unit_and_direction) {
+LogFigures::Track* LogFigures::track_for(std::string_view name,
+                                         std::string_view unit_and_direction) {
   const auto known = std::ranges::find(tracks_, name, &Track::name);
   if (known != tracks_.end()) return &*known;
   if (tracks_.size() == kMaxNames) return nullptr;
@@ -71,7 +72,7 @@ Tally::Track* Tally::track_for(std::string_view name, std::string_view unit_and_
   return &track;
 }
 
-void Tally::record(Track& track, double value) {
+void LogFigures::record(Track& track, double value) {
   track.last = value;
   if (!std::isfinite(value) || track.count++ % track.stride != 0) return;
   if (track.kept.size() == kMaxValuesKept) {
@@ -81,7 +82,7 @@ void Tally::record(Track& track, double value) {
   track.kept.push_back({step_.value_or(static_cast<double>(track.count)), value});
 }
 
-void Tally::add_to(results::Run& run) const {
+void LogFigures::add_to(results::Run& run) const {
   if (misread_) {
     run.notes.push_back(*misread_ +
                         " was passed over: a figure is NAME: NUMBER, with a space before any unit");
@@ -109,10 +110,10 @@ void Tally::add_to(results::Run& run) const {
   }
 }
 
-std::string Tally::latest() const {
+std::string LogFigures::latest() const {
   return comma_list(tracks_ | std::views::take(4), [](const Track& track) {
     return std::format("{} {}", track.name, results::rounded(track.last));
   });
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

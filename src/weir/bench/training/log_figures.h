@@ -8,7 +8,7 @@
 
 #include "weir/bench/results/run.h"
 
-namespace weir::launch {
+namespace weir::training {
 
 // The figures in one log, from its tagged lines:
 //
@@ -16,7 +16,7 @@ namespace weir::launch {
 //   :::ABK VERSION MODEL DATE TIME (FILE:LINE) NAME: VALUE
 //
 // It keeps 256 names, and of each at most 1,024 values, evenly spread.
-class Tally {
+class LogFigures {
  public:
   void read(std::string_view line);
 
@@ -48,4 +48,4 @@ class Tally {
   std::optional<std::string> misread_;  // The first tagged line that held no number.
 };
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -9,7 +9,7 @@
 
 #include "weir/base/text.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 namespace fs = std::filesystem;
@@ -67,12 +67,12 @@ void Logs::finish(results::Run& run) {
     for (auto& [key, log] : logs_) take_line(key.second, log);
     read_round();
   }
-  for (const auto& [key, log] : logs_) log.tally.add_to(run);
+  for (const auto& [key, log] : logs_) log.figures.add_to(run);
 }
 
 std::string Logs::latest() const {
   for (const auto& [key, log] : logs_) {
-    if (std::string text = log.tally.latest(); !text.empty()) return text;
+    if (std::string text = log.figures.latest(); !text.empty()) return text;
   }
   return {};
 }
@@ -103,7 +103,7 @@ void Logs::take_line(const fs::path& file, Log& log) {
   const std::string whole = std::exchange(log.unfinished_line, {});
   std::string_view line = whole;
   if (!file.native().ends_with("/mpirun.log")) {
-    log.tally.read(line);
+    log.figures.read(line);
     return;
   }
   for (auto tag = first_tag(line); tag;) {
@@ -130,4 +130,4 @@ std::vector<std::string> last_lines(const fs::path& log) {
   return lines;
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -9,7 +9,7 @@
 #include "weir/bench/results/run.h"
 #include "weir/bench/training/log_figures.h"
 
-namespace weir::launch {
+namespace weir::training {
 
 // Follows the *.log files in a run's folder, and in folders directly in it, as they grow. The lines
 // that Open MPI tags with a rank in mpirun.log are copied to that rank's own log.
@@ -29,7 +29,7 @@ class Logs {
   struct Log {
     std::streamoff offset = 0;
     std::string unfinished_line;
-    Tally tally;
+    LogFigures figures;
   };
 
   bool read_round();
@@ -45,4 +45,4 @@ class Logs {
 // The last few lines of a log that say anything.
 std::vector<std::string> last_lines(const std::filesystem::path& log);
 
-}  // namespace weir::launch
+}  // namespace weir::training

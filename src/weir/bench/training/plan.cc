@@ -7,7 +7,7 @@
 #include "weir/base/text.h"
 #include "weir/bench/training/shell.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 // Runs on each rank of a cluster, and gives Open MPI's numbering its usual names.
@@ -37,7 +37,7 @@ Words mpirun(std::span<const Host> hosts, const Site& site) {
   return words;
 }
 
-Variables job_variables(const Job& job, const Site& site) {
+Variables job_variables(const TrainingJob& job, const Site& site) {
   Variables variables = {{"WEIR_RUN_DIR", site.folder}};
   if (!job.hosts.empty()) {
     variables["CLUSTER"] = "True";
@@ -54,7 +54,7 @@ Variables job_variables(const Job& job, const Site& site) {
   return variables;
 }
 
-Variables rank_variables(const Job& job, std::size_t rank) {
+Variables rank_variables(const TrainingJob& job, std::size_t rank) {
   return {{"RANK", std::to_string(rank)},
           {"LOCAL_RANK", std::to_string(rank)},
           {"LOCAL_WORLD_SIZE", std::to_string(job.ranks)},
@@ -62,7 +62,7 @@ Variables rank_variables(const Job& job, std::size_t rank) {
 }
 
 // The engine takes each variable's value from its own environment, where `ps` doesn't show it.
-Words container(const Job& job, const Site& site, Variables passed) {
+Words container(const TrainingJob& job, const Site& site, Variables passed) {
   Words words = {site.engine,        "run",     "--rm",         "--network=host", "--ipc=host",
                  "--stop-timeout=1", "--label", label_of(site), "--workdir",      job.root};
   for (const auto& path : site.mounts) {
@@ -76,7 +76,7 @@ Words container(const Job& job, const Site& site, Variables passed) {
   return words;
 }
 
-Command script_command(const Job& job, const Site& site) {
+Command script_command(const TrainingJob& job, const Site& site) {
   Command command{"run", {}, job_variables(job, site)};
   if (job.image) {
     command.words = container(job, site, command.variables);
@@ -91,7 +91,7 @@ Command script_command(const Job& job, const Site& site) {
   return command;
 }
 
-Command across_cluster(const Command& rank, const Job& job, const Site& site) {
+Command across_cluster(const Command& rank, const TrainingJob& job, const Site& site) {
   Words words = mpirun(job.hosts, site);
   // Unless its output is raw, Open MPI joins one rank's unfinished line to another rank's.
   append(words, {"--output", "tag:raw", "--wdir", job.root});
@@ -101,7 +101,7 @@ Command across_cluster(const Command& rank, const Job& job, const Site& site) {
   return {"mpirun", words, rank.variables};
 }
 
-Command cleanup_command(const Job& job, const Site& site) {
+Command cleanup_command(const TrainingJob& job, const Site& site) {
   Words words;
   if (job.per_rank && !job.hosts.empty()) {
     std::vector<Host> one_each = job.hosts;
@@ -114,7 +114,7 @@ Command cleanup_command(const Job& job, const Site& site) {
 
 }  // namespace
 
-Plan plan_of(const Job& job, const Site& site) {
+Plan plan_of(const TrainingJob& job, const Site& site) {
   Plan plan;
   const Command script = script_command(job, site);
   if (!job.per_rank) {
@@ -131,7 +131,7 @@ Plan plan_of(const Job& job, const Site& site) {
   return plan;
 }
 
-Command host_check(const Job& job, const Site& site, const Host& host) {
+Command host_check(const TrainingJob& job, const Site& site, const Host& host) {
   const Host once{host.name, 1};
   Words words = mpirun({&once, 1}, site);
   append(words, {"ls", job.recipe.script});
@@ -151,4 +151,4 @@ std::string as_script(const Plan& plan) {
   return text;
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -8,7 +8,7 @@
 #include "weir/bench/training/command.h"
 #include "weir/bench/training/job.h"
 
-namespace weir::launch {
+namespace weir::training {
 
 // What a plan needs to know of the machine and the moment.
 struct Site {
@@ -26,12 +26,12 @@ struct Plan {
   std::optional<Command> cleanup;  // Removes containers that outlive their commands.
 };
 
-Plan plan_of(const Job& job, const Site& site);
+Plan plan_of(const TrainingJob& job, const Site& site);
 
 // A command that succeeds if Open MPI can start a program on `host`, and the recipe is there.
-Command host_check(const Job& job, const Site& site, const Host& host);
+Command host_check(const TrainingJob& job, const Site& site, const Host& host);
 
 // The commands, as they would be typed into Bash.
 std::string as_script(const Plan& plan);
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -13,7 +13,7 @@
 #include "weir/base/file.h"
 #include "weir/base/text.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 namespace fs = std::filesystem;
@@ -128,4 +128,4 @@ Result<fs::path> default_yaml(const Recipe& recipe, const fs::path& root) {
               recipe.model, model.string());
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

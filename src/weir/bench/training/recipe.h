@@ -9,7 +9,7 @@
 #include "weir/base/error.h"
 
 // Names are matched in any letter case throughout.
-namespace weir::launch {
+namespace weir::training {
 
 // <any folders>/<Model>/<framework>/scripts/run.sh
 struct Recipe {
@@ -29,4 +29,4 @@ Result<Recipe> choose_recipe(std::span<const Recipe> recipes, std::string_view m
 // yaml/<Model>.yaml, in the model's folder or the nearest one above it, as far as `root`.
 Result<std::filesystem::path> default_yaml(const Recipe& recipe, const std::filesystem::path& root);
 
-}  // namespace weir::launch
+}  // namespace weir::training

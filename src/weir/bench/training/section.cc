@@ -11,7 +11,7 @@
 #include "weir/base/text.h"
 #include "weir/base/yaml.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 using Yaml = YAML::Node;
@@ -131,4 +131,4 @@ Result<Section> read_section(const std::filesystem::path& file, std::string_view
   });
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -7,7 +7,7 @@
 
 #include "weir/base/error.h"
 
-namespace weir::launch {
+namespace weir::training {
 
 struct Setting {
   std::string key;    // Fit to be the name of a shell variable.
@@ -28,4 +28,4 @@ struct Section {
 Result<Section> parse_section(std::string text, std::string_view name);
 Result<Section> read_section(const std::filesystem::path& file, std::string_view name);
 
-}  // namespace weir::launch
+}  // namespace weir::training

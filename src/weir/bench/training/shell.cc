@@ -5,7 +5,7 @@
 #include <format>
 #include <fstream>
 
-namespace weir::launch {
+namespace weir::training {
 
 std::string shell_word(std::string_view text) {
   const auto plain = [](unsigned char c) {
@@ -60,4 +60,4 @@ fi
   return {};
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

@@ -8,7 +8,7 @@
 #include "weir/bench/training/section.h"
 
 // What Weir writes for a recipe's shell to read.
-namespace weir::launch {
+namespace weir::training {
 
 // One word of Bash that stands for `text`. Recipes say `eval $(...)` with no quotes, which splits
 // and globs first, so the word holds no tab, line break, run of spaces or wildcard.
@@ -22,4 +22,4 @@ std::string as_exports(const Section& section);
 Status write_tools(const std::filesystem::path& folder, const std::filesystem::path& yaml,
                    const Section& section);
 
-}  // namespace weir::launch
+}  // namespace weir::training

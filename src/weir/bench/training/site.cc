@@ -15,7 +15,7 @@
 #include "weir/base/text.h"
 #include "weir/bench/training/family.h"
 
-namespace weir::launch {
+namespace weir::training {
 namespace {
 
 namespace fs = std::filesystem;
@@ -39,7 +39,7 @@ Words engines_to_try(const std::string& chosen) {
   return engines;
 }
 
-Result<std::vector<fs::path>> mounts_for(const Job& job, const fs::path& results) {
+Result<std::vector<fs::path>> mounts_for(const TrainingJob& job, const fs::path& results) {
   std::vector<fs::path> wanted = {job.root, job.yaml, results};
   std::error_code error;
   if (const Setting* data = job.section.find("data_url"); data && fs::exists(data->value, error)) {
@@ -112,7 +112,7 @@ Result<std::string> working_engine(const std::string& chosen) {
 
 }  // namespace
 
-Result<Site> survey(const Job& job, const fs::path& results, const std::string& engine) {
+Result<Site> survey(const TrainingJob& job, const fs::path& results, const std::string& engine) {
   Site site{.folder = job.root / results,
             .id = std::format("{}-{:08x}", getpid(), std::random_device()()),
             .free_port = free_port(),
@@ -126,7 +126,7 @@ Result<Site> survey(const Job& job, const fs::path& results, const std::string& 
   return site;
 }
 
-Status try_out(const Job& job, Site& site, const std::string& engine) {
+Status try_out(const TrainingJob& job, Site& site, const std::string& engine) {
   if (job.image) {
     WEIR_LET(site.engine, working_engine(engine));
   }
@@ -149,4 +149,4 @@ Status try_out(const Job& job, Site& site, const std::string& engine) {
   return invalid("these hosts of mpirun_ip are unreachable, or lack the recipe: {}", failures);
 }
 
-}  // namespace weir::launch
+}  // namespace weir::training

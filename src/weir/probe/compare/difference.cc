@@ -76,9 +76,9 @@ double scale_of(const Array& array) {
   return std::min(norm / std::sqrt(sizes.size()), 10 * *median);
 }
 
-class Tally {
+class DifferenceMeter {
  public:
-  explicit Tally(const Rule& rule) : rule_(rule) {}
+  explicit DifferenceMeter(const Rule& rule) : rule_(rule) {}
 
   void add(double a, double b) {
     const bool agree = rule_.agree(a, b);
@@ -129,15 +129,15 @@ Difference compare_reals(const Array& a, const Array& b, const Rule& rule) {
   constexpr std::int64_t kChunk = 1024;
   std::array<double, kChunk> from_a{};
   std::array<double, kChunk> from_b{};
-  Tally tally(rule);
+  DifferenceMeter meter(rule);
   const std::int64_t count = element_count(a.shape);
   for (std::int64_t begin = 0; begin < count; begin += kChunk) {
     const auto size = static_cast<std::size_t>(std::min(kChunk, count - begin));
     decode(a, begin, {from_a.data(), size});
     decode(b, begin, {from_b.data(), size});
-    for (std::size_t i = 0; i < size; ++i) tally.add(from_a[i], from_b[i]);
+    for (std::size_t i = 0; i < size; ++i) meter.add(from_a[i], from_b[i]);
   }
-  return tally.finish();
+  return meter.finish();
 }
 
 Difference shapes_differ(ShapeView a, ShapeView b) {

@@ -29,19 +29,19 @@ Result<std::vector<std::int64_t>> parse_offsets(const Json& slice, const char* k
 
 }  // namespace
 
-Result<Slice> parse_slice(std::string_view json) {
+Result<TensorSlice> parse_slice(std::string_view json) {
   WEIR_LET(const Json document, parse_json(json, 4));
-  Slice slice;
+  TensorSlice slice;
   WEIR_LET(slice.rows, parse_offsets(document, "rows"));
   WEIR_LET(slice.columns, parse_offsets(document, "columns"));
-  if (std::ssize(slice.rows) * std::ssize(slice.columns) > Slice::kMaxElements) {
-    return fail(Code::too_large, "a slice may have {} elements, got {} by {}", Slice::kMaxElements,
-                slice.rows.size(), slice.columns.size());
+  if (std::ssize(slice.rows) * std::ssize(slice.columns) > TensorSlice::kMaxElements) {
+    return fail(Code::too_large, "a slice may have {} elements, got {} by {}",
+                TensorSlice::kMaxElements, slice.rows.size(), slice.columns.size());
   }
   return slice;
 }
 
-Result<Array> cut(const Array& array, const Slice& slice) {
+Result<Array> cut(const Array& array, const TensorSlice& slice) {
   if (array.element == Element::string) return invalid("a tensor of strings can't be sliced");
   const Array whole = element_bits(array.element) % 8 == 0 ? array : widen(array);
   const std::size_t size = element_bits(whole.element) / 8;

@@ -11,7 +11,7 @@ namespace weir::viewer {
 
 // A matrix cut from a tensor of any rank: its [i, j] is the element at the flat index
 // rows[i] + columns[j]. That covers planes, steps, transposes, grids and broadcasts alike.
-struct Slice {
+struct TensorSlice {
   static constexpr std::int64_t kMaxElements = 4 << 20;
 
   std::vector<std::int64_t> rows;
@@ -19,9 +19,9 @@ struct Slice {
 };
 
 // From {"rows": [...], "columns": [...]}.
-Result<Slice> parse_slice(std::string_view json);
+Result<TensorSlice> parse_slice(std::string_view json);
 
 // An index past the end, as in the short last row of a grid, gives zero. Strings are refused.
-Result<Array> cut(const Array& array, const Slice& slice);
+Result<Array> cut(const Array& array, const TensorSlice& slice);
 
 }  // namespace weir::viewer

@@ -43,10 +43,10 @@ class Inference : public std::enable_shared_from_this<Inference> {
 
   Status submit() {
     WEIR_TRY(extensions_.fetch(request_));
-    WEIR_LET(Ticket ticket,
+    WEIR_LET(RequestHandle handle,
              service_->infer(model_, std::move(request_),
                              std::bind_front(&Inference::complete, shared_from_this())));
-    call_->on_cancel([ticket = std::move(ticket)] { ticket.cancel(); });
+    call_->on_cancel([handle = std::move(handle)] { handle.cancel(); });
     return {};
   }
 

@@ -59,15 +59,15 @@ Result<inference::ModelConfigResponse> model_config(Service& service,
   return reply;
 }
 
-void write_tally(const Tally& tally, inference::StatisticDuration* out) {
-  out->set_count(tally.count);
-  out->set_ns(static_cast<std::uint64_t>(std::chrono::nanoseconds(tally.total).count()));
+void write_total(const TimeTotal& total, inference::StatisticDuration* out) {
+  out->set_count(total.count);
+  out->set_ns(static_cast<std::uint64_t>(std::chrono::nanoseconds(total.total).count()));
 }
 
-void write_compute(const ComputeTally& compute, auto& out) {
-  write_tally(compute.gather, out.mutable_compute_input());
-  write_tally(compute.run, out.mutable_compute_infer());
-  write_tally(compute.scatter, out.mutable_compute_output());
+void write_compute(const ComputeTimes& compute, auto& out) {
+  write_total(compute.gather, out.mutable_compute_input());
+  write_total(compute.run, out.mutable_compute_infer());
+  write_total(compute.scatter, out.mutable_compute_output());
 }
 
 void write_statistics(const ModelReport& model, inference::ModelStatistics& out) {
@@ -80,12 +80,12 @@ void write_statistics(const ModelReport& model, inference::ModelStatistics& out)
   out.set_execution_count(statistics.executions);
 
   inference::InferStatistics& requests = *out.mutable_inference_stats();
-  write_tally(statistics.succeeded, requests.mutable_success());
-  write_tally(statistics.failed, requests.mutable_fail());
-  write_tally(statistics.queued, requests.mutable_queue());
+  write_total(statistics.succeeded, requests.mutable_success());
+  write_total(statistics.failed, requests.mutable_fail());
+  write_total(statistics.queued, requests.mutable_queue());
   write_compute(statistics.compute, requests);
-  write_tally({}, requests.mutable_cache_hit());
-  write_tally({}, requests.mutable_cache_miss());
+  write_total({}, requests.mutable_cache_hit());
+  write_total({}, requests.mutable_cache_miss());
   for (const auto& [size, compute] : statistics.batches) {
     inference::InferBatchStatistics& batch = *out.add_batch_stats();
     batch.set_batch_size(static_cast<std::uint64_t>(size));

@@ -21,8 +21,8 @@ Status start_paddle(Service& service, const std::shared_ptr<Call>& call) {
     if (reply->bytes() <= kInlineBytes) return respond_as_paddle(*call, *reply);
     call->offload([call, reply = *std::move(reply)] { respond_as_paddle(*call, reply); });
   };
-  WEIR_LET(Ticket ticket, infer_paddle(service, std::move(request), call->record(), done));
-  call->on_cancel([ticket = std::move(ticket)] { ticket.cancel(); });
+  WEIR_LET(RequestHandle handle, infer_paddle(service, std::move(request), call->record(), done));
+  call->on_cancel([handle = std::move(handle)] { handle.cancel(); });
   return {};
 }
 

@@ -9,12 +9,12 @@
 namespace weir::rpc {
 namespace {
 
-using params::Lane;
+using tables::Lane;
 
 // A request on one of the tables' threads, where it may block.
 template <typename Asked>
 struct TableCall {
-  params::Tables* tables;
+  tables::Tables* tables;
   std::shared_ptr<Call> call;
   Asked request;
 
@@ -35,7 +35,7 @@ struct TableCall {
 
 // `action` responds, now or later, or else fails.
 template <typename Asked>
-Method table_method(params::Tables& tables, std::string_view name, Lane usual,
+Method table_method(tables::Tables& tables, std::string_view name, Lane usual,
                     Status (*action)(const TableCall<Asked>&)) {
   const auto start = [&tables, usual, action](const std::shared_ptr<Call>& call) -> Status {
     TableCall<Asked> asked{&tables, call};
@@ -52,7 +52,7 @@ Method table_method(params::Tables& tables, std::string_view name, Lane usual,
   return {name, Role::admin, start};
 }
 
-Result<v1::TableInfo> table_info(params::Table& table) {
+Result<v1::TableInfo> table_info(tables::Table& table) {
   WEIR_LET(const std::uint64_t rows, table.count());
   v1::TableInfo info;
   info.set_table(table.name());
@@ -63,9 +63,9 @@ Result<v1::TableInfo> table_info(params::Table& table) {
   return info;
 }
 
-v1::PushReply table_outcome(params::Outcome outcome) {
+v1::PushReply table_outcome(tables::Outcome outcome) {
   v1::PushReply reply;
-  reply.set_duplicate(outcome == params::Outcome::duplicate);
+  reply.set_duplicate(outcome == tables::Outcome::duplicate);
   return reply;
 }
 
@@ -75,7 +75,7 @@ v1::Dropped table_dropped(std::uint64_t rows) {
   return reply;
 }
 
-v1::Snapshot table_snapshot(const params::SnapshotSummary& summary) {
+v1::Snapshot table_snapshot(const tables::SnapshotSummary& summary) {
   v1::Snapshot reply;
   reply.set_mode(to_string(summary.mode));
   reply.set_rows(summary.rows);
@@ -99,7 +99,7 @@ Status table_list(const TableCall<v1::ListRequest>& call) {
 }
 
 Status table_create(const TableCall<v1::CreateRequest>& call) {
-  WEIR_LET(const params::Spec spec, params::parse_spec(call.request.spec()));
+  WEIR_LET(const tables::Spec spec, tables::parse_spec(call.request.spec()));
   WEIR_LET(const auto table, call.tables->create(call.request.table(), spec));
   WEIR_LET(const auto info, table_info(*table));
   return call.send(info);
@@ -118,12 +118,12 @@ Status table_drop(const TableCall<v1::TableName>& call) {
 
 Status table_pull(const TableCall<v1::PullRequest>& call) {
   WEIR_LET(const auto table, call.find());
-  const auto missing = call.request.create() ? params::Missing::create : params::Missing::zeros;
-  WEIR_LET(const params::Pulled pulled, table->pull(call.request.keys(), missing));
+  const auto missing = call.request.create() ? tables::Missing::create : tables::Missing::zeros;
+  WEIR_LET(const tables::Pulled pulled, table->pull(call.request.keys(), missing));
   WEIR_TRY(call.call->hold(pulled.values.size() * sizeof(float)));
   v1::PullReply reply;
   reply.mutable_values()->Assign(pulled.values.begin(), pulled.values.end());
-  if (table->spec().kind == params::Kind::sparse) {
+  if (table->spec().kind == tables::Kind::sparse) {
     reply.mutable_found()->Assign(pulled.found.begin(), pulled.found.end());
   }
   return call.send(reply);
@@ -132,13 +132,13 @@ Status table_pull(const TableCall<v1::PullRequest>& call) {
 Status table_push(const TableCall<v1::PushRequest>& call) {
   const v1::PushRequest& request = call.request;
   WEIR_LET(const auto table, call.find());
-  std::optional<params::PushId> id;
+  std::optional<tables::PushId> id;
   if (request.has_id()) id = {request.id().client(), request.id().sequence()};
   if (!request.has_step()) {
     WEIR_LET(const auto outcome, table->push(request.keys(), request.values(), id));
     return call.send(table_outcome(outcome));
   }
-  params::SyncPush step{.keys = {std::from_range, request.keys()},
+  tables::SyncPush step{.keys = {std::from_range, request.keys()},
                         .values = {std::from_range, request.values()},
                         .id = std::move(id),
                         .rank = request.step().rank(),
@@ -147,7 +147,7 @@ Status table_push(const TableCall<v1::PushRequest>& call) {
     step.timeout = std::chrono::milliseconds(request.step().timeout_ms());
   }
   call.tables->push_in_step(
-      table, std::move(step), [waiting = call.call](Result<params::Outcome> outcome) {
+      table, std::move(step), [waiting = call.call](Result<tables::Outcome> outcome) {
         outcome ? waiting->respond(table_outcome(*outcome)) : waiting->refuse(outcome.error());
       });
   return {};
@@ -173,8 +173,8 @@ Status table_shrink(const TableCall<v1::TableName>& call) {
 
 Status table_save(const TableCall<v1::SaveRequest>& call) {
   const v1::SaveRequest& request = call.request;
-  params::SaveOptions options;
-  WEIR_LET(options.mode, params::parse_save_mode(request.has_mode() ? request.mode() : "all"));
+  tables::SaveOptions options;
+  WEIR_LET(options.mode, tables::parse_save_mode(request.has_mode() ? request.mode() : "all"));
   if (request.has_since()) options.since = request.since();
   WEIR_LET(const auto summary, call.tables->save(request.table(), request.snapshot(), options));
   return call.send(table_snapshot(summary));

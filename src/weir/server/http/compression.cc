@@ -117,7 +117,7 @@ Response compress(Response response, Coding coding) {
   return response;
 }
 
-Status decompress(Request& request, Exchange& exchange, std::size_t max_bytes) {
+Status decompress(HttpRequest& request, Exchange& exchange, std::size_t max_bytes) {
   const std::string& name = request.content_encoding;
   if (name.empty() || equal_ignoring_case(name, "identity") || request.body.empty()) return {};
   const auto coding = coding_named(name);

@@ -18,6 +18,6 @@ Response compress(Response response, Coding coding);
 
 // Undoes the request's Content-Encoding, if it has one. What the body grows by is held against
 // `exchange` as it grows, and it may not pass `max_bytes`.
-Status decompress(Request& request, Exchange& exchange, std::size_t max_bytes);
+Status decompress(HttpRequest& request, Exchange& exchange, std::size_t max_bytes);
 
 }  // namespace weir::http

@@ -253,7 +253,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const auto exchange = std::make_shared<PendingExchange>(shared_from_this(), *site_);
     exchange_ = exchange;
     try {
-      Request request = parser_.take();
+      HttpRequest request = parser_.take();
       request.late = late_;
       site_->handler(std::move(request), exchange);
     } catch (const std::exception& failure) {

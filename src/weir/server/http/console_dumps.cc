@@ -67,7 +67,7 @@ Status get_dump_tensor(const Dumps& dumps, Visit& visit) {
 
 Status post_dump_slice(const Dumps& dumps, Visit& visit) {
   WEIR_LET(const Array array, dumped_tensor(dumps, visit));
-  WEIR_LET(const viewer::Slice slice, viewer::parse_slice(visit.request.body));
+  WEIR_LET(const viewer::TensorSlice slice, viewer::parse_slice(visit.request.body));
   WEIR_LET(const Array part, viewer::cut(array, slice));
   return send_npy(visit, part);
 }

@@ -71,7 +71,7 @@ Status send_console_file(const std::filesystem::path& folder, const std::string&
   if (!packed) return missing;
   WEIR_TRY(visit.exchange->hold(packed->size()));
 
-  Request stored{.body = *std::move(packed), .content_encoding = "gzip"};
+  HttpRequest stored{.body = *std::move(packed), .content_encoding = "gzip"};
   Response response{.content_type = kind->content_type};
   response.headers = kind->headers;
   if (takes_stored_gzip(visit.request.accept_encoding)) {

@@ -63,7 +63,7 @@ Result<Value> read_input(const Fields& input, std::string_view& binary, InferReq
 }
 
 Status read_inputs(const Fields& root, std::string_view binary, InferRequest& decoded) {
-  weir::Request& request = decoded.request;
+  Request& request = decoded.request;
   WEIR_LET(const array inputs, root.required<array>("inputs"));
   for (const element item : inputs) {
     WEIR_LET(const Fields input, Fields::of(item, "each input"));
@@ -101,7 +101,7 @@ Status read_parameters(const Fields& root, InferRequest& decoded) {
 
 }  // namespace
 
-Result<std::size_t> json_size(const Request& message) {
+Result<std::size_t> json_size(const HttpRequest& message) {
   if (!message.json_length) {
     if (message.body.empty()) return invalid("the body is empty; it must be JSON with \"inputs\"");
     return message.body.size();

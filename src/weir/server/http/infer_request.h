@@ -19,13 +19,13 @@ struct ReplyFormat {
 };
 
 struct InferRequest {
-  weir::Request request;
+  Request request;
   ReplyFormat format;
   Extensions extensions;
 };
 
 // The size of the JSON at the front of the body. 0 means that the body is one bare input.
-Result<std::size_t> json_size(const Request& message);
+Result<std::size_t> json_size(const HttpRequest& message);
 
 // Decodes an Open Inference Protocol request. The body must have kBodySlack spare capacity.
 Result<InferRequest> decode_infer(const std::string& body, std::size_t json_size);

@@ -10,7 +10,7 @@ namespace weir::http {
 namespace {
 
 Result<InferRequest> decode(const Service& service, const ModelName& model,
-                            const Request& request) {
+                            const HttpRequest& request) {
   WEIR_LET(const std::size_t size, json_size(request));
   if (size > 0) return decode_infer(request.body, size);
   WEIR_LET(const SharedView view, service.view(model));
@@ -49,10 +49,10 @@ Status submit_inference(Service& service, const ModelName& model, InferRequest d
                         const std::shared_ptr<Exchange>& exchange) {
   auto& [request, format, extensions] = decoded;
   WEIR_TRY(extensions.fetch(request));
-  WEIR_LET(Ticket ticket,
+  WEIR_LET(RequestHandle handle,
            service.infer(model, std::move(request),
                          reply_to(exchange, model.name, std::move(format), std::move(extensions))));
-  exchange->on_hangup([ticket = std::move(ticket)] { ticket.cancel(); });
+  exchange->on_hangup([handle = std::move(handle)] { handle.cancel(); });
   return {};
 }
 

@@ -42,7 +42,7 @@ Response error_response(const Error& error) {
   return error_response(status_of(error.code), error.message);
 }
 
-Response wrong_method(const Request& request, std::string allowed) {
+Response wrong_method(const HttpRequest& request, std::string allowed) {
   Response response = error_response(405, std::format("{} takes {}, not {}", quote(request.target),
                                                       allowed, quote(request.method)));
   response.allow = std::move(allowed);

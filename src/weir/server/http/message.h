@@ -24,7 +24,7 @@ inline constexpr std::size_t kBodySlack = 64;
 inline constexpr std::size_t kInlineBodyBytes = 32 << 10;
 inline constexpr std::size_t kInlineElements = 512;
 
-struct Request {
+struct HttpRequest {
   std::string method;
   std::string target;
   std::string body;
@@ -69,7 +69,7 @@ int status_of(Code code);
 // {"error": message}
 Response error_response(int status, std::string_view message);
 Response error_response(const Error& error);
-Response wrong_method(const Request& request, std::string allowed);
+Response wrong_method(const HttpRequest& request, std::string allowed);
 
 // One request that awaits its response. Thread-safe.
 class Exchange {
@@ -97,6 +97,6 @@ class Exchange {
 };
 
 // Called on an I/O thread, which it must not block.
-using Handler = std::function<void(Request&&, const std::shared_ptr<Exchange>&)>;
+using Handler = std::function<void(HttpRequest&&, const std::shared_ptr<Exchange>&)>;
 
 }  // namespace weir::http

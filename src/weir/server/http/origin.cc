@@ -6,7 +6,7 @@
 
 namespace weir::http {
 
-Status require_own_origin(const Request& request) {
+Status require_own_origin(const HttpRequest& request) {
   const std::string_view origin = request.origin;
   const std::size_t scheme = origin.find("://");
   if (origin.empty() || (scheme != std::string_view::npos &&
@@ -16,7 +16,7 @@ Status require_own_origin(const Request& request) {
   return fail(Code::forbidden, "a page from {} may not do this", quote(origin));
 }
 
-Status require_local_host(const Request& request) {
+Status require_local_host(const HttpRequest& request) {
   if (request.forwarded) {
     return fail(Code::forbidden, "without --admin-key this may not be asked through a proxy");
   }

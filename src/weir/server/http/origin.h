@@ -6,10 +6,10 @@
 namespace weir::http {
 
 // Refuses a page that this server did not serve.
-Status require_own_origin(const Request& request);
+Status require_own_origin(const HttpRequest& request);
 
 // Refuses a Host that is a domain's name, since its owner can point that at this machine.
 // Refuses what a proxy passed on too, since that makes any client look local.
-Status require_local_host(const Request& request);
+Status require_local_host(const HttpRequest& request);
 
 }  // namespace weir::http

@@ -36,8 +36,8 @@ Status start_paddle(Service& service, Visit& visit) {
       exchange->respond(paddle_response(reply, proto));
     });
   };
-  WEIR_LET(Ticket ticket, infer_paddle(service, std::move(request), *visit.record, done));
-  visit.exchange->on_hangup([ticket = std::move(ticket)] { ticket.cancel(); });
+  WEIR_LET(RequestHandle handle, infer_paddle(service, std::move(request), *visit.record, done));
+  visit.exchange->on_hangup([handle = std::move(handle)] { handle.cancel(); });
   return {};
 }
 

@@ -20,7 +20,7 @@ class RequestParser::Parser final : public beast::http::basic_parser<true> {
     eager(true);
   }
 
-  Request request;
+  HttpRequest request;
   bool http_1_0 = false;
   bool expects_continue = false;
 
@@ -121,7 +121,7 @@ RequestParser::Manner RequestParser::manner() const {
           .http_1_0 = parser_->http_1_0};
 }
 
-Request RequestParser::take() {
+HttpRequest RequestParser::take() {
   return std::move(std::exchange(parser_, std::make_unique<Parser>(max_body_bytes_))->request);
 }
 

@@ -35,7 +35,7 @@ class RequestParser {
 
   // Once done: the request, after which the parser starts on the next.
   [[nodiscard]] Manner manner() const;
-  Request take();
+  HttpRequest take();
 
  private:
   class Parser;

@@ -17,7 +17,7 @@ std::string parse(std::string_view stream, std::size_t step = 1'000'000) {
       if (!used) return std::to_string(used.error().status);
       unparsed.erase(0, *used);
       if (!parser.done()) break;
-      const Request request = parser.take();
+      const HttpRequest request = parser.take();
       seen += request.target + "=" + request.body + request.json_length.value_or("") + ";";
     }
   }

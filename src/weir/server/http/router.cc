@@ -16,7 +16,8 @@ namespace {
 // Names, compresses and logs a response on its way out.
 class RecordedExchange final : public Exchange {
  public:
-  RecordedExchange(std::shared_ptr<Exchange> inner, std::string_view route, const Request& request)
+  RecordedExchange(std::shared_ptr<Exchange> inner, std::string_view route,
+                   const HttpRequest& request)
       : record("http", route, request.request_id),
         inner_(std::move(inner)),
         coding_(wanted_coding(request.accept_encoding)) {}
@@ -73,7 +74,7 @@ class Router {
     for (Route& route : routes) entries_.emplace_back(segments_of(route.pattern), std::move(route));
   }
 
-  void operator()(Request&& request, const std::shared_ptr<Exchange>& exchange) const {
+  void operator()(HttpRequest&& request, const std::shared_ptr<Exchange>& exchange) const {
     const std::vector<std::string> path = segments_of(request.target);
     Visit visit{.request = std::move(request), .access = &access_};
     const std::string_view method =

@@ -16,7 +16,7 @@ namespace weir::http {
 
 // A request that has found its route. Its body is no longer compressed.
 struct Visit {
-  Request request;
+  HttpRequest request;
   std::shared_ptr<Exchange> exchange;
   ModelName model;   // What {model} matched.
   std::string name;  // What {name} matched.

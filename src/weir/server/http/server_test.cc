@@ -47,7 +47,7 @@ class Client {
 };
 
 // Answers with the target and the body, from the pool.
-void echo(Request request, const std::shared_ptr<Exchange>& exchange) {
+void echo(HttpRequest request, const std::shared_ptr<Exchange>& exchange) {
   exchange->offload([request = std::move(request), exchange] {
     exchange->respond({.body = request.target + request.body + "."});
   });
@@ -82,7 +82,7 @@ TEST(Server, TellsTheHandlerOfAHangup) {
   std::shared_ptr<Exchange> held;
   std::promise<void> received;
   std::promise<void> hung_up;
-  const auto server = start([&](const Request&, const std::shared_ptr<Exchange>& exchange) {
+  const auto server = start([&](const HttpRequest&, const std::shared_ptr<Exchange>& exchange) {
     held = exchange;
     exchange->on_hangup([&] { hung_up.set_value(); });
     received.set_value();
@@ -98,7 +98,7 @@ TEST(Server, TellsTheHandlerOfAHangup) {
 
 TEST(Server, AnswersForAHandlerThatDoesNot) {
   const auto server =
-      start([](const Request&, const std::shared_ptr<Exchange>&) { throw std::bad_alloc(); });
+      start([](const HttpRequest&, const std::shared_ptr<Exchange>&) { throw std::bad_alloc(); });
   EXPECT_THAT(Client(*server).send("GET / HTTP/1.0\r\n\r\n").read(), StartsWith("HTTP/1.1 500"));
 }
 

@@ -33,10 +33,10 @@ void append_table_row(std::span<const float> row, std::string& out) {
   close_list(out);
 }
 
-std::string pulled_json(const params::Pulled& pulled, const params::Spec& spec) {
+std::string pulled_json(const tables::Pulled& pulled, const tables::Spec& spec) {
   std::string out = R"({"values":)";
   out.reserve(pulled_size(pulled, false));
-  if (spec.kind == params::Kind::dense) {
+  if (spec.kind == tables::Kind::dense) {
     append_table_row(pulled.values, out);
   } else {
     out += '[';
@@ -53,9 +53,9 @@ std::string pulled_json(const params::Pulled& pulled, const params::Spec& spec) 
   return out;
 }
 
-Result<Json> table_json(params::Table& table) {
+Result<Json> table_json(tables::Table& table) {
   WEIR_LET(const std::uint64_t rows, table.count());
-  const params::Counters counters = table.counters();
+  const tables::Counters counters = table.counters();
   Json json = {{"name", table.name()}};
   json.update(Json::parse(to_json(table.spec())));
   json.update({{"push_dim", table.layout().pushed},
@@ -71,36 +71,36 @@ Result<Json> table_json(params::Table& table) {
 
 }  // namespace
 
-std::size_t pulled_size(const params::Pulled& pulled, bool binary) {
+std::size_t pulled_size(const tables::Pulled& pulled, bool binary) {
   return (pulled.values.size() + pulled.found.size()) *
          (binary ? sizeof(float) : kCharactersPerFloat);
 }
 
-Response encode_pulled(params::Pulled pulled, const params::Spec& spec, bool binary) {
+Response encode_pulled(tables::Pulled pulled, const tables::Spec& spec, bool binary) {
   if (!binary) return {.body = pulled_json(pulled, spec)};
-  const auto kept = std::make_shared<const params::Pulled>(std::move(pulled));
+  const auto kept = std::make_shared<const tables::Pulled>(std::move(pulled));
   std::vector<Tensor> parts;
   parts.emplace_back(DType::fp32, Shape{std::ssize(kept->values)}, kept->values.data(), kept);
-  if (spec.kind == params::Kind::sparse) {
+  if (spec.kind == tables::Kind::sparse) {
     parts.emplace_back(DType::uint8, Shape{std::ssize(kept->found)}, kept->found.data(), kept);
   }
   return {.binary = std::move(parts)};
 }
 
-Response encode_outcome(params::Outcome outcome) {
-  return {.body = std::format(R"({{"duplicate":{}}})", outcome == params::Outcome::duplicate)};
+Response encode_outcome(tables::Outcome outcome) {
+  return {.body = std::format(R"({{"duplicate":{}}})", outcome == tables::Outcome::duplicate)};
 }
 
-Response encode_snapshot(const params::SnapshotSummary& summary) {
+Response encode_snapshot(const tables::SnapshotSummary& summary) {
   return {.body = to_json(summary)};
 }
 
-Result<Response> encode_table(params::Table& table) {
+Result<Response> encode_table(tables::Table& table) {
   WEIR_LET(const Json json, table_json(table));
   return Response{.body = dump(json)};
 }
 
-Result<Response> encode_tables(std::span<const std::shared_ptr<params::Table>> tables,
+Result<Response> encode_tables(std::span<const std::shared_ptr<tables::Table>> tables,
                                const std::vector<std::string>& damaged) {
   Json list = Json::array();
   for (const auto& table : tables) {

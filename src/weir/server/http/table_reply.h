@@ -12,15 +12,15 @@
 namespace weir::http {
 
 // About how much memory encode_pulled() needs.
-std::size_t pulled_size(const params::Pulled& pulled, bool binary);
+std::size_t pulled_size(const tables::Pulled& pulled, bool binary);
 
-Response encode_pulled(params::Pulled pulled, const params::Spec& spec, bool binary);
-Response encode_outcome(params::Outcome outcome);
-Response encode_snapshot(const params::SnapshotSummary& summary);
+Response encode_pulled(tables::Pulled pulled, const tables::Spec& spec, bool binary);
+Response encode_outcome(tables::Outcome outcome);
+Response encode_snapshot(const tables::SnapshotSummary& summary);
 
 // These count the rows, which may block.
-Result<Response> encode_table(params::Table& table);
-Result<Response> encode_tables(std::span<const std::shared_ptr<params::Table>> tables,
+Result<Response> encode_table(tables::Table& table);
+Result<Response> encode_tables(std::span<const std::shared_ptr<tables::Table>> tables,
                                const std::vector<std::string>& damaged);
 
 }  // namespace weir::http

@@ -24,13 +24,13 @@ Status check_table_field(std::string_view name, std::span<const std::string_view
 }
 
 // A negative key is its two's complement. Strings are for JavaScript, whose numbers stop at 2^53.
-std::optional<params::Key> read_table_key(element item) {
-  const auto same_bits = [](std::int64_t key) { return static_cast<params::Key>(key); };
+std::optional<tables::Key> read_table_key(element item) {
+  const auto same_bits = [](std::int64_t key) { return static_cast<tables::Key>(key); };
   if (std::uint64_t key = 0; read_whole(item, key)) return key;
   if (std::int64_t key = 0; read_whole(item, key)) return same_bits(key);
   std::string_view text;
   if (item.get(text) != simdjson::SUCCESS) return std::nullopt;
-  return parse_number<params::Key>(text).or_else(
+  return parse_number<tables::Key>(text).or_else(
       [&] { return parse_number<std::int64_t>(text).transform(same_bits); });
 }
 
@@ -40,7 +40,7 @@ Result<Tensor> read_table_keys(array list) {
   for (const element item : list) {
     const auto key = read_table_key(item);
     if (!key) return invalid("key {} must be a 64-bit integer, got {}", index, describe(item));
-    keys.elements<params::Key>()[index++] = *key;
+    keys.elements<tables::Key>()[index++] = *key;
   }
   return std::move(keys).finish();
 }
@@ -92,13 +92,13 @@ Status read_table_json(std::string_view body, std::span<const std::string_view> 
 // Keys, then any values. Both are used where they lie.
 Status read_table_binary(std::string bytes, bool has_values, TableRequest& decoded) {
   const auto body = std::make_shared<const std::string>(std::move(bytes));
-  const std::size_t room = body->size() / sizeof(params::Key);
+  const std::size_t room = body->size() / sizeof(tables::Key);
   WEIR_LET(const auto stated, decoded.whole("keys"));
   const std::size_t keys = stated.value_or(has_values ? 0 : room);
   if (keys > room) {
     return invalid("{} keys of 8 bytes don't fit in a body of {} bytes", keys, body->size());
   }
-  const std::string_view rest = std::string_view(*body).substr(keys * sizeof(params::Key));
+  const std::string_view rest = std::string_view(*body).substr(keys * sizeof(tables::Key));
   if (has_values ? rest.size() % sizeof(float) != 0 : !rest.empty()) {
     return invalid("the body must be keys of 8 bytes{}, but {} bytes follow its {} keys",
                    has_values ? " and then values of 4" : "", rest.size(), keys);
@@ -126,7 +126,7 @@ Status read_table_query(std::string_view target, std::span<const std::string_vie
 
 }  // namespace
 
-Result<TableRequest> decode_table_request(Request request,
+Result<TableRequest> decode_table_request(HttpRequest request,
                                           std::span<const std::string_view> allowed) {
   TableRequest decoded;
   decoded.binary = lower(request.content_type).starts_with("application/octet-stream");
@@ -140,15 +140,15 @@ Result<TableRequest> decode_table_request(Request request,
   return decoded;
 }
 
-Result<std::span<const params::Key>> TableRequest::keys(const params::Table& table) const {
-  if (key_list) return key_list->elements<params::Key>();
-  if (table.spec().kind == params::Kind::dense) return {};
+Result<std::span<const tables::Key>> TableRequest::keys(const tables::Table& table) const {
+  if (key_list) return key_list->elements<tables::Key>();
+  if (table.spec().kind == tables::Kind::dense) return {};
   return invalid(
       "table {} is sparse, and {}", quote(table.name()),
       binary ? "the query must say how many keys there are: ?keys=N" : "\"keys\" is missing");
 }
 
-Result<std::span<const float>> TableRequest::values(const params::Table& table,
+Result<std::span<const float>> TableRequest::values(const tables::Table& table,
                                                     std::size_t width) const {
   if (!value_list) return invalid("\"values\" is missing");
   if (const Shape& shape = value_list->shape();

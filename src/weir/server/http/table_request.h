@@ -21,8 +21,8 @@ struct TableRequest {
   std::map<std::string, std::string, std::less<>> fields;  // The rest, from the JSON and the query.
 
   // Neither copies. `width` is how many values the table takes for a key.
-  [[nodiscard]] Result<std::span<const params::Key>> keys(const params::Table& table) const;
-  [[nodiscard]] Result<std::span<const float>> values(const params::Table& table,
+  [[nodiscard]] Result<std::span<const tables::Key>> keys(const tables::Table& table) const;
+  [[nodiscard]] Result<std::span<const float>> values(const tables::Table& table,
                                                       std::size_t width) const;
 
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
@@ -31,7 +31,7 @@ struct TableRequest {
 };
 
 // Refuses any field but those `allowed`, among which "keys" and "values" count.
-Result<TableRequest> decode_table_request(Request request,
+Result<TableRequest> decode_table_request(HttpRequest request,
                                           std::span<const std::string_view> allowed);
 
 }  // namespace weir::http

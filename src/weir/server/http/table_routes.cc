@@ -14,7 +14,7 @@ namespace {
 
 // A request on one of the tables' threads, where it may block.
 struct TableCall {
-  params::Tables* tables;
+  tables::Tables* tables;
   std::shared_ptr<Exchange> exchange;
   std::string name;
   TableRequest request;
@@ -33,8 +33,8 @@ struct TableCall {
 // Responds, now or later, or else fails.
 using TableAction = std::function<Status(const TableCall&)>;
 
-Status start_on(params::Lane lane, TableCall call, TableAction action) {
-  params::Tables& tables = *call.tables;
+Status start_on(tables::Lane lane, TableCall call, TableAction action) {
+  tables::Tables& tables = *call.tables;
   return tables.submit(lane, [call = std::move(call), action = std::move(action)] {
     try {
       if (const Status done = action(call); !done) {
@@ -58,12 +58,12 @@ Status get_table(const TableCall& call) {
 }
 
 Status put_table(Service& service, Visit& visit) {
-  WEIR_LET(const params::Spec spec, params::parse_spec(visit.request.body));
+  WEIR_LET(const tables::Spec spec, tables::parse_spec(visit.request.body));
   const auto create = [spec](const TableCall& call) -> Status {
     WEIR_LET(const auto table, call.tables->create(call.name, spec));
     return call.send(encode_table(*table));
   };
-  return start_on(params::Lane::write, {&service.tables(), visit.exchange, visit.name}, create);
+  return start_on(tables::Lane::write, {&service.tables(), visit.exchange, visit.name}, create);
 }
 
 Status delete_table(const TableCall& call) {
@@ -75,30 +75,30 @@ Status pull_rows(const TableCall& call) {
   WEIR_LET(const auto table, call.find());
   WEIR_LET(const auto keys, call.request.keys(*table));
   WEIR_LET(const bool create, call.request.flag("create"));
-  WEIR_LET(params::Pulled pulled,
-           table->pull(keys, create ? params::Missing::create : params::Missing::zeros));
+  WEIR_LET(tables::Pulled pulled,
+           table->pull(keys, create ? tables::Missing::create : tables::Missing::zeros));
   WEIR_TRY(call.exchange->hold(pulled_size(pulled, call.request.binary)));
   return call.send(encode_pulled(std::move(pulled), table->spec(), call.request.binary));
 }
 
-Result<std::optional<params::PushId>> read_push_id(const TableRequest& request) {
+Result<std::optional<tables::PushId>> read_push_id(const TableRequest& request) {
   const auto client = request.text("client");
   WEIR_LET(const auto sequence, request.whole("sequence"));
-  if (client && sequence) return params::PushId{*client, *sequence};
+  if (client && sequence) return tables::PushId{*client, *sequence};
   if (client || sequence) return invalid(R"("client" and "sequence" must be given together)");
   return std::nullopt;
 }
 
 // Nothing unless the push is in sync mode.
-Result<std::optional<params::SyncPush>> read_step(const TableRequest& request) {
+Result<std::optional<tables::SyncPush>> read_step(const TableRequest& request) {
   WEIR_LET(const auto rank, request.whole("rank"));
   WEIR_LET(const auto trainers, request.whole("trainers"));
   WEIR_LET(const auto timeout, request.whole("timeout_ms"));
   if (!rank && !trainers && !timeout) return std::nullopt;
   if (!rank || !trainers) return invalid(R"(a push in sync mode needs "rank" and "trainers")");
-  params::SyncPush step{.rank = *rank, .trainers = *trainers};
+  tables::SyncPush step{.rank = *rank, .trainers = *trainers};
   if (!timeout) return step;
-  constexpr auto kLimit = params::kMaxBarrierWait / std::chrono::milliseconds(1);
+  constexpr auto kLimit = tables::kMaxBarrierWait / std::chrono::milliseconds(1);
   if (std::cmp_greater(*timeout, kLimit)) {
     return invalid(R"("timeout_ms" must be at most {}, got {})", kLimit, *timeout);
   }
@@ -117,7 +117,7 @@ Status push_rows(const TableCall& call) {
   step->values.assign_range(values);
   step->id = id;
   call.tables->push_in_step(
-      table, *std::move(step), [exchange = call.exchange](Result<params::Outcome> outcome) {
+      table, *std::move(step), [exchange = call.exchange](Result<tables::Outcome> outcome) {
         exchange->respond(outcome ? encode_outcome(*outcome) : error_response(outcome.error()));
       });
   return {};
@@ -147,7 +147,7 @@ Status shrink_table(const TableCall& call) {
 Status save_table(const TableCall& call) {
   const auto snapshot = call.request.text("snapshot");
   if (!snapshot) return invalid(R"("snapshot" is missing)");
-  WEIR_LET(const auto mode, params::parse_save_mode(call.request.text("mode").value_or("all")));
+  WEIR_LET(const auto mode, tables::parse_save_mode(call.request.text("mode").value_or("all")));
   return call.send(call.tables->save(call.name, *snapshot, {mode, call.request.text("since")})
                        .transform(encode_snapshot));
 }
@@ -161,8 +161,8 @@ Status load_table(const TableCall& call) {
 }  // namespace
 
 Routes table_routes(Service& service) {
-  using enum params::Lane;
-  const auto route = [&](std::string_view method, std::string_view pattern, params::Lane lane,
+  using enum tables::Lane;
+  const auto route = [&](std::string_view method, std::string_view pattern, tables::Lane lane,
                          TableAction action, std::vector<std::string_view> fields = {}) {
     const auto start = [&service, lane, action = std::move(action),
                         fields = std::move(fields)](Visit& visit) -> Status {

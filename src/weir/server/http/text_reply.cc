@@ -69,7 +69,7 @@ void append_labels(const TextReply& reply, std::int64_t text, std::string& out) 
   const Row scores = rows_of(reply.values)[text];
   append_array(ranking(rows_of(reply.logits)[text]), out, [&](std::size_t index) {
     append_float(scores[index], out.append(R"({"score":)"));
-    append_json_string(reply.text->recipe().label(index), out.append(R"(,"label":)"));
+    append_json_string(reply.text->config().label(index), out.append(R"(,"label":)"));
     out += '}';
   });
 }

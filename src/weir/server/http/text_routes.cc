@@ -20,8 +20,9 @@ Status start_text(Service& service, Visit& visit) {
       exchange->respond(reply ? encode_text(*reply, format) : refuse(reply.error()));
     });
   };
-  WEIR_LET(Ticket ticket, service.run_text(call.model, std::move(call.request), std::move(done)));
-  visit.exchange->on_hangup(std::bind_front(&Ticket::cancel, std::move(ticket)));
+  WEIR_LET(RequestHandle handle,
+           service.run_text(call.model, std::move(call.request), std::move(done)));
+  visit.exchange->on_hangup(std::bind_front(&RequestHandle::cancel, std::move(handle)));
   return {};
 }
 
@@ -31,8 +32,9 @@ Status start_tokenize(Service& service, Visit& visit) {
   auto done = [exchange = visit.exchange](Result<TokenizeReply> reply) {
     exchange->respond(reply ? encode_tokens(*reply) : tei_error(reply.error()));
   };
-  WEIR_LET(Ticket ticket, service.tokenize(call.model, std::move(call.request), std::move(done)));
-  visit.exchange->on_hangup(std::bind_front(&Ticket::cancel, std::move(ticket)));
+  WEIR_LET(RequestHandle handle,
+           service.tokenize(call.model, std::move(call.request), std::move(done)));
+  visit.exchange->on_hangup(std::bind_front(&RequestHandle::cancel, std::move(handle)));
   return {};
 }
 

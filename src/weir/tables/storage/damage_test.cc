@@ -62,7 +62,7 @@ class DamagedLog : public ::testing::Test {
     must(b->push(Keys{0}, Floats{10}));
     note_files();
     Keys keys(last_keys);
-    std::ranges::generate(keys, [next = params::Key()]() mutable { return next++; });
+    std::ranges::generate(keys, [next = tables::Key()]() mutable { return next++; });
     must(a->push(keys, Floats(last_keys, 100)));
     note_files();
   }

@@ -30,14 +30,14 @@ bool is_options_file(const std::filesystem::path& file) {
 }
 
 Status replace_file(const std::filesystem::path& path, std::string_view bytes) {
-  WEIR_LET(auto file, params::NewFile::start(path, params::IfPresent::replace));
+  WEIR_LET(auto file, tables::NewFile::start(path, tables::IfPresent::replace));
   WEIR_TRY(file.write(std::as_bytes(std::span(bytes))));
   return file.publish();
 }
 
 Status remove_file(const std::filesystem::path& path) {
   std::error_code error;
-  if (std::filesystem::remove(path, error)) return params::sync_folder_of(path);
+  if (std::filesystem::remove(path, error)) return tables::sync_folder_of(path);
   if (!error) return {};
   return fail(Code::internal, "can't remove {}: {}", path.string(), error.message());
 }

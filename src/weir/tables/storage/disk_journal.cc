@@ -27,33 +27,33 @@ std::string_view raw(const T& value) {
 }
 
 // Adds an entry under a table's prefix to `changes`.
-Status read_entry(std::string_view key, std::string_view value, params::Changes& changes) {
-  if (key.starts_with('c') && value.size() == sizeof(params::Receipt)) {
-    params::Receipt receipt;
+Status read_entry(std::string_view key, std::string_view value, tables::Changes& changes) {
+  if (key.starts_with('c') && value.size() == sizeof(tables::Receipt)) {
+    tables::Receipt receipt;
     std::memcpy(static_cast<void*>(&receipt), value.data(), value.size());
     changes.receipts.emplace_back(key.substr(1), receipt);
     return {};
   }
-  if (!key.starts_with('r') || key.size() != 1 + sizeof(params::Key) || value.empty() ||
+  if (!key.starts_with('r') || key.size() != 1 + sizeof(tables::Key) || value.empty() ||
       value.size() % sizeof(float) != 0) {
     return fail(Code::internal, "the database has an entry that is neither a row nor a receipt");
   }
-  params::Key swapped = 0;
+  tables::Key swapped = 0;
   std::memcpy(&swapped, &key[1], sizeof swapped);
-  params::Row row(value.size() / sizeof(float));
+  tables::Row row(value.size() / sizeof(float));
   std::memcpy(row.data(), value.data(), value.size());
   changes.add(std::byteswap(swapped), row);
   return {};
 }
 
-void put_changes(const std::string& table, const params::Changes& changes,
+void put_changes(const std::string& table, const tables::Changes& changes,
                  rocksdb::WriteBatch& batch) {
   const auto set = [&](std::string_view key, std::string_view value) {
     value.empty() ? batch.Delete(key) : batch.Put(key, value);
   };
   std::string entry = prefix_of(table);
   const std::size_t prefix = entry.size();
-  changes.for_each([&](params::Key key, std::span<const float> row) {
+  changes.for_each([&](tables::Key key, std::span<const float> row) {
     set(entry.erase(prefix).append("r").append(raw(std::byteswap(key))),
         as_text(std::as_bytes(row)));
   });
@@ -70,7 +70,7 @@ Status mark_each(Database& database, const TableNames& tables) {
   return database.write(batch, {kEveryTable});
 }
 
-class DiskJournal final : public params::Journal {
+class DiskJournal final : public tables::Journal {
  public:
   DiskJournal(std::filesystem::path folder, bool sync) : folder_(std::move(folder)), sync_(sync) {}
 
@@ -80,7 +80,7 @@ class DiskJournal final : public params::Journal {
     if (std::error_code error; !create && !std::filesystem::exists(folder_, error) && !error) {
       return false;
     }
-    WEIR_TRY(params::make_private_folder(folder_));
+    WEIR_TRY(tables::make_private_folder(folder_));
     WEIR_LET(FolderLock held, FolderLock::take(folder_));
     auto database = std::make_unique<Database>(folder_, sync_);
     WEIR_TRY(database->check_version());
@@ -91,12 +91,12 @@ class DiskJournal final : public params::Journal {
     return true;
   }
 
-  Result<std::map<std::string, Result<params::Spec>>> tables() override {
-    std::map<std::string, Result<params::Spec>> specs;
+  Result<std::map<std::string, Result<tables::Spec>>> tables() override {
+    std::map<std::string, Result<tables::Spec>> specs;
     TableNames damaged;
     const std::scoped_lock lock(mutex_);
     WEIR_LET(const SpecTexts texts, read_specs());
-    for (const auto& [name, json] : texts) specs.emplace(name, params::parse_spec(json));
+    for (const auto& [name, json] : texts) specs.emplace(name, tables::parse_spec(json));
     WEIR_TRY(database_->scan(kDamagedPrefix, [&](std::string_view name, std::string_view) {
       damaged.emplace(name);
       return Status();
@@ -115,8 +115,8 @@ class DiskJournal final : public params::Journal {
   }
 
   Status replay(const std::string& table,
-                const std::function<Status(const params::Changes&)>& restore) override {
-    params::Changes piece;
+                const std::function<Status(const tables::Changes&)>& restore) override {
+    tables::Changes piece;
     std::size_t bytes = 0;
     const auto add = [&](std::string_view key, std::string_view value) -> Status {
       WEIR_TRY(read_entry(key, value, piece));
@@ -130,7 +130,7 @@ class DiskJournal final : public params::Journal {
     return restore(piece);
   }
 
-  Status create(const std::string& table, const params::Spec& spec) override {
+  Status create(const std::string& table, const tables::Spec& spec) override {
     const std::string json = to_json(spec);
     rocksdb::WriteBatch batch;
     batch.Put(kVersionKey, kDiskVersion);
@@ -139,7 +139,7 @@ class DiskJournal final : public params::Journal {
     WEIR_TRY(specs_read_);  // Or the name may be that of a table whose rows are still there.
     if (dropped_tables(folder_).contains(table)) WEIR_TRY(finish_drop(table));
     // The mark of an earlier drop must not come back after a power cut.
-    WEIR_TRY(params::sync_folder_of(drop_mark(table)));
+    WEIR_TRY(tables::sync_folder_of(drop_mark(table)));
     WEIR_TRY(database_->write(batch, {table}));
     std::ignore = copy_spec(folder_, table, json);  // Or at the next start.
     return {};
@@ -156,14 +156,14 @@ class DiskJournal final : public params::Journal {
     return {};
   }
 
-  Status write(const std::string& table, std::span<const params::Changes> changes) override {
+  Status write(const std::string& table, std::span<const tables::Changes> changes) override {
     Write mine{table, changes};
     writes_.run(mine, [this](const std::vector<Write*>& group) {
       rocksdb::WriteBatch batch;
       TableNames tables;
       for (const Write* write : group) {
         tables.insert(write->table);
-        for (const params::Changes& each : write->changes) put_changes(write->table, each, batch);
+        for (const tables::Changes& each : write->changes) put_changes(write->table, each, batch);
       }
       const std::scoped_lock lock(mutex_);
       const Status written = database_->write(batch, tables);
@@ -175,7 +175,7 @@ class DiskJournal final : public params::Journal {
  private:
   struct Write {
     std::string table;
-    std::span<const params::Changes> changes;
+    std::span<const tables::Changes> changes;
     std::optional<Status> result;
   };
 
@@ -209,7 +209,7 @@ class DiskJournal final : public params::Journal {
 
   const std::filesystem::path folder_;
   const bool sync_;
-  params::GroupCommit<Write> writes_;
+  tables::GroupCommit<Write> writes_;
   std::mutex mutex_;
   std::optional<FolderLock> folder_lock_;
   std::unique_ptr<Database> database_;
@@ -218,7 +218,7 @@ class DiskJournal final : public params::Journal {
 
 }  // namespace
 
-std::unique_ptr<params::Journal> make_disk_journal(std::filesystem::path folder, bool sync) {
+std::unique_ptr<tables::Journal> make_disk_journal(std::filesystem::path folder, bool sync) {
   return std::make_unique<DiskJournal>(std::move(folder), sync);
 }
 

@@ -8,6 +8,6 @@
 namespace weir::storage {
 
 // Tables in a RocksDB database; see disk_layout.h. Writers who wait together share one write.
-std::unique_ptr<params::Journal> make_disk_journal(std::filesystem::path folder, bool sync);
+std::unique_ptr<tables::Journal> make_disk_journal(std::filesystem::path folder, bool sync);
 
 }  // namespace weir::storage

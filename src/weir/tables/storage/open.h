@@ -28,6 +28,6 @@ struct StorageOptions {
 };
 
 // Creates and locks nothing until a table is first used.
-Result<std::shared_ptr<params::Tables>> open_tables(const StorageOptions& options);
+Result<std::shared_ptr<tables::Tables>> open_tables(const StorageOptions& options);
 
 }  // namespace weir::storage

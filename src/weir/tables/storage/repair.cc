@@ -65,8 +65,8 @@ class Rebuilder {
   }
 
   Result<bool> copy_table(const std::string& name, const std::string& json, std::uint64_t& rows) {
-    WEIR_LET(const params::Spec spec, params::parse_spec(json));
-    const params::Layout layout = params::make_accessor(spec)->layout();
+    WEIR_LET(const tables::Spec spec, tables::parse_spec(json));
+    const tables::Layout layout = tables::make_accessor(spec)->layout();
     const std::string prefix = prefix_of(name);
     batch_.Put(kSpecPrefix + name, json);
     bool sound = true;
@@ -107,7 +107,7 @@ Result<fs::path> swap_in(const fs::path& rebuilt, const fs::path& folder) {
                 aside.string(), folder.string(), std::generic_category().message(errno));
   }
   if (error) return fail(Code::internal, "can't make {}: {}", aside.string(), error.message());
-  WEIR_TRY(params::sync_folder_of(folder));
+  WEIR_TRY(tables::sync_folder_of(folder));
   return aside;
 }
 
@@ -115,7 +115,7 @@ Result<Repair> rebuild(const fs::path& folder, const fs::path& scratch,
                        const std::optional<std::string>& only) {
   Repair repair;
   WEIR_LET(const auto salvage, Salvage::open(folder, scratch));
-  WEIR_TRY(params::make_private_folder(scratch / "rebuilt"));
+  WEIR_TRY(tables::make_private_folder(scratch / "rebuilt"));
   {
     Rebuilder rebuilder(*salvage, scratch / "rebuilt");
     WEIR_TRY(rebuilder.copy_all(folder, only));

@@ -40,7 +40,7 @@ Result<std::unique_ptr<Salvage>> Salvage::open(const std::filesystem::path& fold
 // Sorted files are never written to, so a link will do for a copy.
 Status Salvage::copy_to(const std::filesystem::path& copy,
                         const std::set<std::filesystem::path>& left_out) const {
-  WEIR_TRY(params::make_private_folder(copy));
+  WEIR_TRY(tables::make_private_folder(copy));
   for (const std::filesystem::path& file : files_in(folder_)) {
     if (left_out.contains(file)) continue;
     std::error_code error;

@@ -17,7 +17,7 @@ SpecTexts spec_copies(const std::filesystem::path& folder) {
   for (const std::filesystem::path& file : files_in(folder / kSpecFolder)) {
     const std::string table = file.filename();
     const auto json = read_file(file, kMaxSpecBytes);
-    if (params::check_name("table", table) && json && params::parse_spec(*json)) {
+    if (tables::check_name("table", table) && json && tables::parse_spec(*json)) {
       specs.emplace(table, *json);
     }
   }

@@ -14,10 +14,10 @@
 
 namespace weir::storage::valkey {
 
-std::vector<Share> share_out(std::span<const params::Key> keys, const params::Spec& spec) {
+std::vector<Share> share_out(std::span<const tables::Key> keys, const tables::Spec& spec) {
   std::vector<std::pair<std::size_t, std::size_t>> order;
   order.reserve(keys.size());
-  for (const params::Key key : keys) order.emplace_back(bucket_of(key, spec), order.size());
+  for (const tables::Key key : keys) order.emplace_back(bucket_of(key, spec), order.size());
   std::ranges::sort(order);
 
   std::vector<Share> shares;
@@ -70,10 +70,10 @@ Result<std::vector<Words>> Buckets::read(std::vector<Reading> readings) {
 }
 
 // Not HSCAN, whose cursor means nothing to the node that a bucket may move to meanwhile.
-Result<std::vector<params::Key>> Buckets::keys(std::size_t bucket) {
+Result<std::vector<tables::Key>> Buckets::keys(std::size_t bucket) {
   WEIR_LET(const Reply fields, cluster_->run_one({"HKEYS", bucket_key(record_.id, bucket)}));
   if (fields.items.empty()) return std::unexpected(explain_missing(bucket));
-  std::vector<params::Key> keys;
+  std::vector<tables::Key> keys;
   for (const Reply& field : fields.items) {
     if (const auto key = key_of_field(field.text)) keys.push_back(*key);
   }

@@ -22,7 +22,7 @@ struct Share {
   std::vector<std::size_t> places;
 };
 
-std::vector<Share> share_out(std::span<const params::Key> keys, const params::Spec& spec);
+std::vector<Share> share_out(std::span<const tables::Key> keys, const tables::Spec& spec);
 
 struct Reading {
   std::size_t bucket = 0;
@@ -56,7 +56,7 @@ class Buckets {
 
   // The value of each field, empty where there is none. Each bucket is read at one instant.
   Result<std::vector<Words>> read(std::vector<Reading> readings);
-  Result<std::vector<params::Key>> keys(std::size_t bucket);
+  Result<std::vector<tables::Key>> keys(std::size_t bucket);
   Result<std::uint64_t> count();
 
   // `ticket` is the writer's place in the queue; see take_ticket().

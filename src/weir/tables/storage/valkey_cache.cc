@@ -16,7 +16,7 @@ Cache::Cache(std::size_t dim, Duration staleness, std::size_t max_bytes)
       row_bytes_(kCacheEntryBytes + (dim * sizeof(float))),
       capacity_(staleness > Duration::zero() ? max_bytes / 2 / row_bytes_ : 0) {}
 
-Cache::Answer Cache::look_up(params::Key key, Time now, std::span<float> values) const {
+Cache::Answer Cache::look_up(tables::Key key, Time now, std::span<float> values) const {
   for (const Generation* generation : {&young_, &old_}) {
     const auto found = generation->entries.find(key);
     if (found == generation->entries.end()) continue;
@@ -30,15 +30,15 @@ Cache::Answer Cache::look_up(params::Key key, Time now, std::span<float> values)
   return Answer::unknown;
 }
 
-void Cache::keep(params::Key key, Time asked, std::span<const float> values) {
+void Cache::keep(tables::Key key, Time asked, std::span<const float> values) {
   const auto found = young_.entries.find(key);
   const Time news = found == young_.entries.end() ? old_.latest : found->second.dated;
   if (asked > news) write(key, asked, values.empty() ? Answer::absent : Answer::present, values);
 }
 
-void Cache::forget(params::Key key, Time now) { write(key, now, Answer::unknown, {}); }
+void Cache::forget(tables::Key key, Time now) { write(key, now, Answer::unknown, {}); }
 
-void Cache::write(params::Key key, Time dated, Answer answer, std::span<const float> values) {
+void Cache::write(tables::Key key, Time dated, Answer answer, std::span<const float> values) {
   if (capacity_ == 0) return;
   if (young_.entries.size() == capacity_ && !young_.entries.contains(key)) {
     old_ = std::exchange(young_, {.latest = young_.latest});
@@ -54,7 +54,7 @@ void Cache::write(params::Key key, Time dated, Answer answer, std::span<const fl
   std::ranges::copy(values, std::span(young_.values).subspan(entry.place * dim_).begin());
 }
 
-params::Usage Cache::usage() const {
+tables::Usage Cache::usage() const {
   const std::size_t rows = young_.entries.size() + old_.entries.size();
   return {rows, rows * row_bytes_};
 }

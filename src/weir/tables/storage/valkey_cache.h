@@ -23,15 +23,15 @@ class Cache {
   Cache(std::size_t dim, Duration staleness, std::size_t max_bytes);
 
   // Sets `values` if the row is present.
-  [[nodiscard]] Answer look_up(params::Key key, Time now, std::span<float> values) const;
+  [[nodiscard]] Answer look_up(tables::Key key, Time now, std::span<float> values) const;
 
   // `values` is empty for a row that is absent.
-  void keep(params::Key key, Time asked, std::span<const float> values);
+  void keep(tables::Key key, Time asked, std::span<const float> values);
 
   // The row has just changed, so whatever was asked for until now is wrong, even if yet to come.
-  void forget(params::Key key, Time now);
+  void forget(tables::Key key, Time now);
 
-  [[nodiscard]] params::Usage usage() const;
+  [[nodiscard]] tables::Usage usage() const;
 
  private:
   struct Entry {
@@ -41,12 +41,12 @@ class Cache {
   };
 
   struct Generation {
-    absl::flat_hash_map<params::Key, Entry> entries;
+    absl::flat_hash_map<tables::Key, Entry> entries;
     std::vector<float> values;
     Time latest;
   };
 
-  void write(params::Key key, Time dated, Answer answer, std::span<const float> values);
+  void write(tables::Key key, Time dated, Answer answer, std::span<const float> values);
 
   const std::size_t dim_;
   const Duration staleness_;

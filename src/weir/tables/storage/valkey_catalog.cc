@@ -54,14 +54,14 @@ Result<std::vector<std::string>> Catalog::names() const {
   WEIR_LET(const Reply fields, cluster_->run_one({"HKEYS", kCatalogKey}));
   std::vector<std::string> names;
   for (const Reply& field : fields.items) {
-    if (params::check_name("table", field.text)) names.push_back(field.text);
+    if (tables::check_name("table", field.text)) names.push_back(field.text);
   }
   std::ranges::sort(names);
   return names;
 }
 
 // The buckets come first, so that no replica ever finds a table that is half made.
-Result<Record> Catalog::create(const std::string& name, const params::Spec& spec) const {
+Result<Record> Catalog::create(const std::string& name, const tables::Spec& spec) const {
   static const Script register_table(kRegisterLua);
   static const Script confirm_table(kConfirmLua);
   WEIR_LET(const Reply existing, cluster_->run_one({confirm_table, kCatalogKey, {name}}));

@@ -22,7 +22,7 @@ class Catalog {
   [[nodiscard]] Result<std::vector<std::string>> names() const;
 
   // Gives the table that has the name afterwards, which is another's if another was first.
-  [[nodiscard]] Result<Record> create(const std::string& name, const params::Spec& spec) const;
+  [[nodiscard]] Result<Record> create(const std::string& name, const tables::Spec& spec) const;
 
   // Works on a table that has lost buckets too. Says whether there was a table.
   [[nodiscard]] Result<bool> drop(const std::string& name) const;

@@ -25,13 +25,13 @@ struct Draft {
 
 class Change {
  public:
-  Change(Buckets& buckets, const params::Layout& layout, std::span<const params::Key> keys,
-         const params::Rows::Edit& edit, const params::PushId* id)
+  Change(Buckets& buckets, const tables::Layout& layout, std::span<const tables::Key> keys,
+         const tables::Rows::Edit& edit, const tables::PushId* id)
       : buckets_(buckets), layout_(layout), keys_(keys), edit_(edit), id_(id) {
     if (id != nullptr) receipt_field_ = Receipt::field(id->client);
   }
 
-  Result<params::Outcome> make() {
+  Result<tables::Outcome> make() {
     auto drafts = draft(share_out(keys_, buckets_.record().spec));
     if (!drafts) return report(drafts.error());
     std::vector<Draft> wave;
@@ -45,7 +45,7 @@ class Change {
       rows = 0;
     }
     const bool repeated = !keys_.empty() && had_already_ == keys_.size();
-    return repeated ? params::Outcome::duplicate : params::Outcome::applied;
+    return repeated ? tables::Outcome::duplicate : tables::Outcome::applied;
   }
 
  private:
@@ -85,9 +85,9 @@ class Change {
       receipt.add(id_->sequence);
       triples = {receipt_field_, values.back(), receipt.encode()};
     }
-    params::Row row;
+    tables::Row row;
     for (std::size_t i = 0; i < share.places.size(); ++i) {
-      const params::Key key = keys_[share.places[i]];
+      const tables::Key key = keys_[share.places[i]];
       WEIR_TRY(decode_row(key, values[i], layout_, row));
       WEIR_TRY(edit_(share.places[i], row));
       std::string edited = encode_row(row);
@@ -159,10 +159,10 @@ class Change {
   }
 
   Buckets& buckets_;
-  const params::Layout& layout_;
-  const std::span<const params::Key> keys_;
-  const params::Rows::Edit& edit_;
-  const params::PushId* const id_;
+  const tables::Layout& layout_;
+  const std::span<const tables::Key> keys_;
+  const tables::Rows::Edit& edit_;
+  const tables::PushId* const id_;
   const std::string ticket_ = take_ticket();
   std::string receipt_field_;
 
@@ -174,9 +174,9 @@ class Change {
 
 }  // namespace
 
-Result<params::Outcome> change_rows(Buckets& buckets, const params::Layout& layout,
-                                    std::span<const params::Key> keys,
-                                    const params::Rows::Edit& edit, const params::PushId* id) {
+Result<tables::Outcome> change_rows(Buckets& buckets, const tables::Layout& layout,
+                                    std::span<const tables::Key> keys,
+                                    const tables::Rows::Edit& edit, const tables::PushId* id) {
   return Change(buckets, layout, keys, edit, id).make();
 }
 

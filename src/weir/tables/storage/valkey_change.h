@@ -14,8 +14,8 @@ namespace weir::storage::valkey {
 // Every row is read and edited before any is written, so a refused edit or a node that is already
 // down changes nothing. After that each bucket takes its rows and the receipt of `id` together.
 // If some buckets do and others don't, the error says how many rows changed.
-Result<params::Outcome> change_rows(Buckets& buckets, const params::Layout& layout,
-                                    std::span<const params::Key> keys,
-                                    const params::Rows::Edit& edit, const params::PushId* id);
+Result<tables::Outcome> change_rows(Buckets& buckets, const tables::Layout& layout,
+                                    std::span<const tables::Key> keys,
+                                    const tables::Rows::Edit& edit, const tables::PushId* id);
 
 }  // namespace weir::storage::valkey

@@ -31,13 +31,13 @@ std::uint64_t number_in(std::string_view eight) {
 }  // namespace
 
 std::string encode_record(const Record& record) {
-  return std::format("{}{} {}", kRecordVersion, record.id, params::to_json(record.spec));
+  return std::format("{}{} {}", kRecordVersion, record.id, tables::to_json(record.spec));
 }
 
 Result<Record> decode_record(std::string_view text) {
   if (text.starts_with(kRecordVersion) && text.size() > kRecordVersion.size() + kIdDigits) {
     const std::string_view rest = text.substr(kRecordVersion.size());
-    if (const auto spec = params::parse_spec(rest.substr(kIdDigits))) {
+    if (const auto spec = tables::parse_spec(rest.substr(kIdDigits))) {
       return Record{std::string(rest.substr(0, kIdDigits)), *spec};
     }
   }
@@ -45,12 +45,12 @@ Result<Record> decode_record(std::string_view text) {
               quote(printable(text)));
 }
 
-std::size_t bucket_count(const params::Spec& spec) {
-  return spec.kind == params::Kind::dense ? 1 : kSparseBuckets;
+std::size_t bucket_count(const tables::Spec& spec) {
+  return spec.kind == tables::Kind::dense ? 1 : kSparseBuckets;
 }
 
 // SplitMix64's finaliser, since keys often differ only in their high bits.
-std::size_t bucket_of(params::Key key, const params::Spec& spec) {
+std::size_t bucket_of(tables::Key key, const tables::Spec& spec) {
   key = (key ^ (key >> 30U)) * 0xBF58476D1CE4E5B9U;
   key = (key ^ (key >> 27U)) * 0x94D049BB133111EBU;
   return (key ^ (key >> 31U)) % bucket_count(spec);
@@ -60,10 +60,10 @@ std::string bucket_key(std::string_view id, std::size_t bucket) {
   return std::string("weir:1:").append(id).append(":").append(std::to_string(bucket));
 }
 
-std::string row_field(params::Key key) { return eight_bytes(key); }
+std::string row_field(tables::Key key) { return eight_bytes(key); }
 
-std::optional<params::Key> key_of_field(std::string_view field) {
-  if (field.size() != sizeof(params::Key)) return std::nullopt;
+std::optional<tables::Key> key_of_field(std::string_view field) {
+  if (field.size() != sizeof(tables::Key)) return std::nullopt;
   return number_in(field);
 }
 
@@ -73,8 +73,8 @@ std::string encode_row(std::span<const float> row) {
       .append(reinterpret_cast<const char*>(row.data()), row.size_bytes());
 }
 
-Status decode_row(params::Key key, std::string_view value, const params::Layout& layout,
-                  params::Row& row) {
+Status decode_row(tables::Key key, std::string_view value, const tables::Layout& layout,
+                  tables::Row& row) {
   row.clear();
   if (value.empty()) return {};
   if (value.front() != kRowVersion) {

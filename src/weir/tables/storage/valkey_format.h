@@ -18,7 +18,7 @@ namespace weir::storage::valkey {
 // What the catalog says of a table. Its rows are spread over hashes, here called buckets.
 struct Record {
   std::string id;  // Random, so that no table ever has the buckets of an earlier one.
-  params::Spec spec;
+  tables::Spec spec;
 };
 
 std::string encode_record(const Record& record);
@@ -26,8 +26,8 @@ Result<Record> decode_record(std::string_view text);
 
 inline constexpr std::size_t kSparseBuckets = 1024;
 
-std::size_t bucket_count(const params::Spec& spec);
-std::size_t bucket_of(params::Key key, const params::Spec& spec);
+std::size_t bucket_count(const tables::Spec& spec);
+std::size_t bucket_of(tables::Key key, const tables::Spec& spec);
 std::string bucket_key(std::string_view id, std::size_t bucket);
 
 // Every bucket has this field from its table's making, so a bucket that is lost can't pass for one
@@ -35,12 +35,12 @@ std::string bucket_key(std::string_view id, std::size_t bucket);
 inline constexpr const char* kCountField = "rows";
 
 // A field is a row's if and only if it has eight bytes.
-std::string row_field(params::Key key);
-std::optional<params::Key> key_of_field(std::string_view field);
+std::string row_field(tables::Key key);
+std::optional<tables::Key> key_of_field(std::string_view field);
 
 std::string encode_row(std::span<const float> row);
-Status decode_row(params::Key key, std::string_view value, const params::Layout& layout,
-                  params::Row& row);
+Status decode_row(tables::Key key, std::string_view value, const tables::Layout& layout,
+                  tables::Row& row);
 
 // Which of one client's latest pushes a bucket has had. The highest sequence alone won't do, since
 // a later push may reach a bucket that a partly applied one has yet to.

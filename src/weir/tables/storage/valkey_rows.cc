@@ -20,14 +20,14 @@ SharedRows::SharedRows(std::shared_ptr<Cluster> cluster, std::string name, const
       buckets_(std::move(cluster), std::move(name), record),
       cache_(accessor().layout().pulled, staleness, kCacheBytes) {}
 
-Status SharedRows::pull(std::span<const params::Key> keys, std::span<float> values,
+Status SharedRows::pull(std::span<const tables::Key> keys, std::span<float> values,
                         std::span<std::uint8_t> found) {
   WEIR_TRY(buckets_.check_not_dropped());
   const std::size_t dim = accessor().layout().pulled;
   const auto values_at = [&](std::size_t place) { return values.subspan(place * dim, dim); };
   std::ranges::fill(values, 0.0F);
 
-  std::vector<params::Key> wanted;
+  std::vector<tables::Key> wanted;
   std::vector<std::size_t> places;
   std::unique_lock lock(mutex_);
   const Time asked = Clock::now();
@@ -40,7 +40,7 @@ Status SharedRows::pull(std::span<const params::Key> keys, std::span<float> valu
   }
   lock.unlock();
 
-  WEIR_TRY(fetch(wanted, [&](std::size_t i, const params::Row& row) {
+  WEIR_TRY(fetch(wanted, [&](std::size_t i, const tables::Row& row) {
     found[places[i]] = row.empty() ? 0 : 1;
     if (!row.empty()) accessor().select(row, values_at(places[i]));
     return Status();
@@ -53,39 +53,39 @@ Status SharedRows::pull(std::span<const params::Key> keys, std::span<float> valu
   return {};
 }
 
-Result<params::Outcome> SharedRows::change(std::span<const params::Key> keys, const Edit& edit,
-                                           std::span<const params::PushId> ids) {
+Result<tables::Outcome> SharedRows::change(std::span<const tables::Key> keys, const Edit& edit,
+                                           std::span<const tables::PushId> ids) {
   WEIR_TRY(buckets_.check_not_dropped());
   if (ids.size() > 1) return fail(Code::unsupported, "sync mode needs the embedded store");
-  const params::PushId* id = ids.empty() ? nullptr : &ids.front();
+  const tables::PushId* id = ids.empty() ? nullptr : &ids.front();
   auto outcome = change_rows(buckets_, accessor().layout(), keys, edit, id);
 
   // Whatever the outcome: a failure may be partial, and a duplicate another replica's doing.
   const std::scoped_lock lock(mutex_);
   const Time now = Clock::now();
-  for (const params::Key key : keys) cache_.forget(key, now);
+  for (const tables::Key key : keys) cache_.forget(key, now);
   return outcome;
 }
 
 Status SharedRows::scan(const Visit& visit) {
   for (std::size_t bucket = 0; bucket < bucket_count(spec()); ++bucket) {
     WEIR_LET(const auto keys, buckets_.keys(bucket));
-    WEIR_TRY(fetch(keys, [&](std::size_t place, const params::Row& row) {
+    WEIR_TRY(fetch(keys, [&](std::size_t place, const tables::Row& row) {
       return row.empty() ? Status() : visit(keys[place], row);
     }));
   }
   return {};
 }
 
-params::Usage SharedRows::resident() const {
+tables::Usage SharedRows::resident() const {
   const std::scoped_lock lock(mutex_);
   return cache_.usage();
 }
 
-Status SharedRows::fetch(std::span<const params::Key> keys, const Take& take) {
-  const params::Layout& layout = accessor().layout();
+Status SharedRows::fetch(std::span<const tables::Key> keys, const Take& take) {
+  const tables::Layout& layout = accessor().layout();
   const std::size_t step = 1 + (kFetchBytes / (sizeof(Reply) + (layout.stored * sizeof(float))));
-  params::Row row;
+  tables::Row row;
   for (std::size_t first = 0; first < keys.size(); first += step) {
     const auto some = keys.subspan(first, std::min(step, keys.size() - first));
     const auto shares = share_out(some, spec());

@@ -14,14 +14,14 @@ namespace weir::storage {
 namespace valkey {
 namespace {
 
-class SharedStore final : public params::Store {
+class SharedStore final : public tables::Store {
  public:
   SharedStore(const std::shared_ptr<Cluster>& cluster, Duration staleness)
       : cluster_(cluster), catalog_(cluster), staleness_(staleness) {
     catalog_.sweep();
   }
 
-  Result<std::shared_ptr<params::Rows>> open(const std::string& name) override {
+  Result<std::shared_ptr<tables::Rows>> open(const std::string& name) override {
     const Time asked = Clock::now();
     const Known known = recall(name);
     if (known.rows && asked - known.confirmed < staleness_) return known.rows;
@@ -32,8 +32,8 @@ class SharedStore final : public params::Store {
     return std::unexpected(record.error());
   }
 
-  Result<std::shared_ptr<params::Rows>> create(const std::string& name,
-                                               const params::Spec& spec) override {
+  Result<std::shared_ptr<tables::Rows>> create(const std::string& name,
+                                               const tables::Spec& spec) override {
     WEIR_LET(const Record record, catalog_.create(name, spec));
     return learn(name, record, Clock::now());
   }
@@ -60,7 +60,7 @@ class SharedStore final : public params::Store {
     return found->second;
   }
 
-  std::shared_ptr<params::Rows> learn(const std::string& name, const std::optional<Record>& record,
+  std::shared_ptr<tables::Rows> learn(const std::string& name, const std::optional<Record>& record,
                                       Time asked) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = known_.find(name); found != known_.end()) {
@@ -108,7 +108,7 @@ Status check_settings(Node& node, bool sync) {
 }  // namespace
 }  // namespace valkey
 
-Result<std::unique_ptr<params::Store>> open_valkey_store(const StorageOptions& options) {
+Result<std::unique_ptr<tables::Store>> open_valkey_store(const StorageOptions& options) {
   WEIR_LET(auto seeds, valkey::parse_url(options.valkey.value_or("")));
   WEIR_LET(const std::shared_ptr<valkey::Cluster> cluster,
            valkey::Cluster::connect(std::move(seeds), options.sync));

@@ -10,6 +10,6 @@ namespace weir::storage {
 
 // Tables in the Valkey Cluster at `options.valkey`, shared with every replica that opens it.
 // docs/reference/valkey.md has the guarantees. Blocks, and fails unless a node answers.
-Result<std::unique_ptr<params::Store>> open_valkey_store(const StorageOptions& options);
+Result<std::unique_ptr<tables::Store>> open_valkey_store(const StorageOptions& options);
 
 }  // namespace weir::storage

@@ -100,10 +100,10 @@ TEST_F(ValkeyCache, AnswersUntilTheBound) {
 }
 
 TEST_F(ValkeyCache, RefusesAnAnswerThatAChangeOvertookHoweverMuchCameBetween) {
-  for (params::Key key = 100; key < 10000; key += 100) {
+  for (tables::Key key = 100; key < 10000; key += 100) {
     const Time asked = start + std::chrono::microseconds(key);
     cache.forget(key, asked + 1ns);
-    for (params::Key other = 1; other < key / 100; ++other) cache.forget(key + other, asked + 1ns);
+    for (tables::Key other = 1; other < key / 100; ++other) cache.forget(key + other, asked + 1ns);
     cache.keep(key, asked, kOne);
     ASSERT_EQ(cache.look_up(key, asked + 2ns, seen), Answer::unknown);
 

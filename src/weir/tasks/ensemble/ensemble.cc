@@ -68,7 +68,7 @@ void inherit_labels(const Pipeline& pipeline, std::span<Port> outputs) {
 
 class Ensemble final : public Servable, public std::enable_shared_from_this<Ensemble> {
  public:
-  Ensemble(ModelView view, ModelFacts facts, Pipeline pipeline, std::shared_ptr<Gauge> requests,
+  Ensemble(ModelView view, ModelFacts facts, Pipeline pipeline, std::shared_ptr<WaitGroup> requests,
            const Ensemble* before)
       : Servable(std::move(view)),
         facts_(std::move(facts)),
@@ -76,7 +76,7 @@ class Ensemble final : public Servable, public std::enable_shared_from_this<Ense
         requests_(std::move(requests)),
         ledger_(before != nullptr ? before->ledger_ : std::make_shared<Ledger>()) {}
 
-  Result<Ticket> submit(Request request, Completion done) override {
+  Result<RequestHandle> submit(Request request, Completion done) override {
     requests_->enter();
     return start(std::move(request), std::move(done)).transform_error([this](const Error& error) {
       ledger_->count(false, 0, {});
@@ -158,7 +158,7 @@ class Ensemble final : public Servable, public std::enable_shared_from_this<Ense
     return made;
   }
 
-  Result<Ticket> start(Request request, Completion done) {
+  Result<RequestHandle> start(Request request, Completion done) {
     const std::int64_t samples = samples_in(request.inputs);
     WEIR_LET(auto ports, choose(std::exchange(request.outputs, {})));
     WEIR_LET(PipelineTensors tensors, admit(std::exchange(request.inputs, {})));
@@ -179,15 +179,15 @@ class Ensemble final : public Servable, public std::enable_shared_from_this<Ense
 
   const ModelFacts facts_;
   const Pipeline pipeline_;
-  const std::shared_ptr<Gauge> requests_;
+  const std::shared_ptr<WaitGroup> requests_;
   const std::shared_ptr<Ledger> ledger_;
 };
 
 }  // namespace
 
-Result<Handle> make_ensemble(ModelId id, const triton::Config& config,
-                             std::span<const Handle> models, std::shared_ptr<Gauge> requests,
-                             const Servable* before) {
+Result<ServableHandle> make_ensemble(ModelId id, const triton::Config& config,
+                                     std::span<const ServableHandle> models,
+                                     std::shared_ptr<WaitGroup> requests, const Servable* before) {
   for (const auto [step, model] : std::views::zip(config.steps, models)) {
     if (model->uses(id.name)) {
       return invalid("{}: step {} leads back to this ensemble", step.where, quote(step.model));

@@ -11,8 +11,8 @@ namespace weir {
 
 // The ensemble that `config` describes, holding `models`, one for each of its steps. `requests`
 // counts those under way. It goes on with the statistics of `before`, if that is an ensemble.
-Result<Handle> make_ensemble(ModelId id, const triton::Config& config,
-                             std::span<const Handle> models, std::shared_ptr<Gauge> requests,
-                             const Servable* before);
+Result<ServableHandle> make_ensemble(ModelId id, const triton::Config& config,
+                                     std::span<const ServableHandle> models,
+                                     std::shared_ptr<WaitGroup> requests, const Servable* before);
 
 }  // namespace weir

@@ -26,9 +26,9 @@ class Puppet final : public Servable {
                   .inputs = {{"x", dtype, {-1}}},
                   .outputs = {{"y", dtype, {-1}}}}) {}
 
-  Result<Ticket> submit(Request request, Completion done) override {
+  Result<RequestHandle> submit(Request request, Completion done) override {
     if (full) return fail(Code::unavailable, "the queue is full");
-    return Ticket(asked.emplace_back(std::move(request), std::move(done)).cancelled);
+    return RequestHandle(asked.emplace_back(std::move(request), std::move(done)).cancelled);
   }
 
   [[nodiscard]] ModelReport report() const override { return {}; }
@@ -59,12 +59,12 @@ class EnsembleTest : public ::testing::Test {
                     step("side", "in", "shallow")};
   }
 
-  Result<Handle> make() {
-    return make_ensemble({"all"}, config, std::vector<Handle>{second, first, side}, requests,
-                         nullptr);
+  Result<ServableHandle> make() {
+    return make_ensemble({"all"}, config, std::vector<ServableHandle>{second, first, side},
+                         requests, nullptr);
   }
 
-  Result<Ticket> send(Request request = {}) {
+  Result<RequestHandle> send(Request request = {}) {
     request.inputs = {{"in", {floats({1}, {1})}}};
     return must(make())->submit(std::move(request), [this](Result<Reply> reply) {
       EXPECT_FALSE(std::exchange(completed, true));
@@ -76,7 +76,7 @@ class EnsembleTest : public ::testing::Test {
   std::shared_ptr<Puppet> first = std::make_shared<Puppet>("first");
   std::shared_ptr<Puppet> second = std::make_shared<Puppet>("second");
   std::shared_ptr<Puppet> side = std::make_shared<Puppet>("side");
-  std::shared_ptr<Gauge> requests = std::make_shared<Gauge>();
+  std::shared_ptr<WaitGroup> requests = std::make_shared<WaitGroup>();
   bool completed = false;
   Result<Reply> outcome = invalid("it has not completed");
 };

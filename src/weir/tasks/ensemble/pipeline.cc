@@ -26,7 +26,7 @@ class Joiner {
     return nullptr;
   }
 
-  Status add(const triton::Step& step, const Handle& model) {
+  Status add(const triton::Step& step, const ServableHandle& model) {
     const ModelView& view = model->view();
     Pipeline::Stage stage{model};
     for (const auto& [name, tensor] : step.inputs) {
@@ -111,7 +111,7 @@ Error deadlock(std::span<const triton::Step> steps, const std::list<std::size_t>
 }  // namespace
 
 Result<Pipeline> make_pipeline(const triton::Config& config, const ModelView& view,
-                               std::span<const Handle> models) {
+                               std::span<const ServableHandle> models) {
   const auto& steps = config.steps;
   Joiner joiner(view);
   auto left = std::views::iota(0UZ, steps.size()) | std::ranges::to<std::list>();

@@ -19,7 +19,7 @@ struct Pipeline {
   };
 
   struct Stage {
-    Handle model;
+    ServableHandle model;
     std::vector<Link> inputs;
     std::vector<Link> outputs;
   };
@@ -32,7 +32,7 @@ struct Pipeline {
 // Joins the steps of `config`, whose models are `models`, into the ensemble that `view` shows.
 // Fails, naming the line, on a cycle, a tensor with no source or two, or ends that don't fit.
 Result<Pipeline> make_pipeline(const triton::Config& config, const ModelView& view,
-                               std::span<const Handle> models);
+                               std::span<const ServableHandle> models);
 
 // `shape` as `port` takes it. As in Triton, a tensor that passes between a model with a batch axis
 // and one without gains or loses an axis of one sample.

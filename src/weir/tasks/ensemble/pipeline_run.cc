@@ -32,16 +32,16 @@ class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
   }
 
   // A failure of the first stages to be admitted is returned, and `done` is then not called.
-  Result<Ticket> start() {
+  Result<RequestHandle> start() {
     if (const Status status = advance(); !status && end()) {
       return std::unexpected(status.error());
     }
-    return Ticket(stop_);
+    return RequestHandle(stop_);
   }
 
  private:
   struct Launch {
-    Handle model;
+    ServableHandle model;
     Request request;
     std::vector<std::size_t> outputs;
   };
@@ -90,10 +90,11 @@ class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
     auto receive = [self = shared_from_this(), outputs = launch.outputs](Result<Reply> reply) {
       self->receive(outputs, std::move(reply));
     };
-    WEIR_LET(Ticket ticket, launch.model->submit(std::move(launch.request), std::move(receive)));
+    WEIR_LET(RequestHandle handle,
+             launch.model->submit(std::move(launch.request), std::move(receive)));
     // Outside the lock, since it cancels at once if the run has been stopped.
     std::list<Withdrawal> one;
-    one.emplace_back(stop_.get_token(), std::bind_front(&Ticket::cancel, std::move(ticket)));
+    one.emplace_back(stop_.get_token(), std::bind_front(&RequestHandle::cancel, std::move(handle)));
     const std::scoped_lock lock(mutex_);
     withdrawals_.splice(withdrawals_.end(), one);
     return {};
@@ -145,9 +146,9 @@ class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
 
 }  // namespace
 
-Result<Ticket> run_pipeline(const Pipeline& pipeline, PipelineTensors inputs,
-                            std::span<const std::size_t> wanted, Request manner,
-                            PipelineCompletion done) {
+Result<RequestHandle> run_pipeline(const Pipeline& pipeline, PipelineTensors inputs,
+                                   std::span<const std::size_t> wanted, Request manner,
+                                   PipelineCompletion done) {
   return std::make_shared<PipelineRun>(pipeline, std::move(inputs), wanted, std::move(manner),
                                        std::move(done))
       ->start();

@@ -17,9 +17,9 @@ using PipelineCompletion = std::move_only_function<void(Result<PipelineTensors>)
 // the id, the priority and what is left of the timeout of `manner`. The first to fail ends the
 // rest. Never blocks. If this succeeds `done` is called exactly once, and must keep `pipeline`
 // alive.
-Result<Ticket> run_pipeline(const Pipeline& pipeline, PipelineTensors inputs,
-                            std::span<const std::size_t> wanted, Request manner,
-                            PipelineCompletion done);
+Result<RequestHandle> run_pipeline(const Pipeline& pipeline, PipelineTensors inputs,
+                                   std::span<const std::size_t> wanted, Request manner,
+                                   PipelineCompletion done);
 
 // `value` in the shape that fitted() gives.
 Value fitted(Value value, const Port& port, bool port_is_batched);

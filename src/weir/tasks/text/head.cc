@@ -16,20 +16,20 @@ Tensor as_fp32(const Tensor& tensor) {
 
 }  // namespace
 
-Head::Head(std::shared_ptr<const TextModel> model, const TextRequest& request,
+Head::Head(std::shared_ptr<const TextProcessor> model, const TextRequest& request,
            std::vector<std::size_t> unpooled)
     : model_(std::move(model)),
       unpooled_(std::move(unpooled)),
       dimensions_(static_cast<std::size_t>(
-          request.dimensions.value_or(model_->recipe().dimensions.value_or(INT64_MAX)))) {
-  const Recipe& recipe = model_->recipe();
-  if (request.normalize || recipe.normalize_set) {
-    normalize_kept_ = request.normalize.value_or(recipe.normalize);
+          request.dimensions.value_or(model_->config().dimensions.value_or(INT64_MAX)))) {
+  const TextConfig& text_config = model_->config();
+  if (request.normalize || text_config.normalize_set) {
+    normalize_kept_ = request.normalize.value_or(text_config.normalize);
   } else if (request.normalize_by_default) {
     normalize_kept_ = true;
   } else {
     // sentence-transformers applies its `truncate_dim` after the last module.
-    (request.dimensions ? normalize_kept_ : normalize_whole_) = recipe.normalize;
+    (request.dimensions ? normalize_kept_ : normalize_whole_) = text_config.normalize;
   }
 }
 
@@ -43,28 +43,28 @@ Tensor Head::operator()(std::int64_t text, const Tensor& output) const {
   }
   Shape shape(output.rank(), 1);
   shape.back() = std::ssize(values);
-  TensorBuilder condensed(DType::fp32, std::move(shape));
-  std::ranges::copy(values, condensed.elements<float>().begin());
-  return std::move(condensed).finish();
+  TensorBuilder pooled(DType::fp32, std::move(shape));
+  std::ranges::copy(values, pooled.elements<float>().begin());
+  return std::move(pooled).finish();
 }
 
 std::vector<float> Head::vector_of(const Tensor& output, std::size_t unpooled) const {
-  const Recipe& recipe = model_->recipe();
+  const TextConfig& text_config = model_->config();
   const Wiring::Yield yield = model_->wiring()->yield;
   const auto numbers = output.elements<float>();
   std::vector<float> vector;
   if (yield == Wiring::Yield::token_vectors) {
     const auto width = static_cast<std::size_t>(output.shape().back());
     const std::size_t skipped = std::min(unpooled, (numbers.size() / width) - 1);
-    for (const Pooling each : recipe.pooling) {
+    for (const Pooling each : text_config.pooling) {
       vector.append_range(pool(each, numbers, width, skipped));
     }
   } else {
     vector.assign_range(numbers);
   }
   if (yield == Wiring::Yield::result) return vector;
-  if (!check_widths(recipe.modules, vector.size())) return {};
-  for (const Module& module : recipe.modules) module.run(vector);
+  if (!check_widths(text_config.modules, vector.size())) return {};
+  for (const Module& module : text_config.modules) module.run(vector);
   return vector;
 }
 

@@ -10,13 +10,13 @@
 
 namespace weir {
 
-class TextModel;
+class TextProcessor;
 
 // Makes the graph's output for each text of one request into its embedding, or its logits.
 class Head {
  public:
   // `unpooled` has, for each text, how many of its first tokens the pooling leaves out.
-  Head(std::shared_ptr<const TextModel> model, const TextRequest& request,
+  Head(std::shared_ptr<const TextProcessor> model, const TextRequest& request,
        std::vector<std::size_t> unpooled);
 
   // Empty if a width that the graph did not declare does not fit the model's modules.
@@ -25,7 +25,7 @@ class Head {
  private:
   [[nodiscard]] std::vector<float> vector_of(const Tensor& output, std::size_t unpooled) const;
 
-  std::shared_ptr<const TextModel> model_;
+  std::shared_ptr<const TextProcessor> model_;
   std::vector<std::size_t> unpooled_;
   std::size_t dimensions_;
   bool normalize_whole_ = false;

@@ -17,11 +17,11 @@ constexpr std::array<const char*, 6> kModeKeys = {
     "pooling_mode_mean_tokens",         "pooling_mode_mean_sqrt_len_tokens",
     "pooling_mode_weightedmean_tokens", "pooling_mode_lasttoken"};
 
-Status read_pooling(const ConfigFile& pooling, Recipe& recipe) {
+Status read_pooling(const ConfigFile& pooling, TextConfig& text_config) {
   WEIR_TRY(pooling.only({"pooling_mode", "include_prompt", "embedding_dimension",
                          "word_embedding_dimension", kModeKeys[0], kModeKeys[1], kModeKeys[2],
                          kModeKeys[3], kModeKeys[4], kModeKeys[5]}));
-  WEIR_TRY(pooling.read("include_prompt", recipe.pool_prompt));
+  WEIR_TRY(pooling.read("include_prompt", text_config.pool_prompt));
   Json modes = Json::array();
   for (std::size_t i = 0; i < kModes.size(); ++i) {
     bool on = false;
@@ -33,9 +33,9 @@ Status read_pooling(const ConfigFile& pooling, Recipe& recipe) {
     const auto known =
         std::ranges::find(kModes, mode.is_string() ? lower(mode.get<std::string>()) : "");
     if (known == kModes.end()) return pooling.wrong("pooling_mode");
-    recipe.pooling.push_back(static_cast<Pooling>(known - kModes.begin()));
+    text_config.pooling.push_back(static_cast<Pooling>(known - kModes.begin()));
   }
-  if (recipe.pooling.empty() && !pooling.file.empty()) recipe.pooling = {Pooling::mean};
+  if (text_config.pooling.empty() && !pooling.file.empty()) text_config.pooling = {Pooling::mean};
   return {};
 }
 
@@ -54,22 +54,22 @@ Result<ListedModule> read_listed(const ConfigFile& entry) {
 }
 
 // Only the graph can stand in for one that Weir can't run, so that is no failure yet.
-void add_module(Folders folders, const ListedModule& listed, Recipe& recipe) {
-  const bool follows_vector = (!recipe.pooling.empty() || recipe.pooled_output) &&
-                              (recipe.modules.empty() || !recipe.modules.back().scores);
+void add_module(Folders folders, const ListedModule& listed, TextConfig& text_config) {
+  const bool follows_vector = (!text_config.pooling.empty() || text_config.pooled_output) &&
+                              (text_config.modules.empty() || !text_config.modules.back().scores);
   auto module = follows_vector ? read_module(folders, listed.type, listed.folder)
                                : invalid("it does not follow a Pooling module");
   if (module) {
-    recipe.modules.push_back(*std::move(module));
-  } else if (recipe.runnable) {
-    recipe.runnable = invalid("modules.json has a {} module that Weir can't run: {}",
-                              quote(listed.type), module.error().message);
+    text_config.modules.push_back(*std::move(module));
+  } else if (text_config.runnable) {
+    text_config.runnable = invalid("modules.json has a {} module that Weir can't run: {}",
+                                   quote(listed.type), module.error().message);
   }
 }
 
 }  // namespace
 
-Result<ModuleList> read_module_list(Folders folders, Recipe& recipe) {
+Result<ModuleList> read_module_list(Folders folders, TextConfig& text_config) {
   WEIR_LET(const auto list, ConfigFile::find(folders, "modules.json"));
   if (list.file.empty()) return ModuleList();
   if (!list.root.is_array() || list.root.empty()) {
@@ -85,36 +85,36 @@ Result<ModuleList> read_module_list(Folders folders, Recipe& recipe) {
     return invalid("{} starts with a {} module, and Weir follows only Transformer and CLIPModel",
                    list.file.string(), quote(type));
   }
-  if (type == "CLIPModel") recipe.pooled_output = "text_embeds";
+  if (type == "CLIPModel") text_config.pooled_output = "text_embeds";
   if (!folder.empty()) {
-    recipe.folders.insert(recipe.folders.begin(), list.file.parent_path() / folder);
+    text_config.folders.insert(text_config.folders.begin(), list.file.parent_path() / folder);
   }
-  recipe.described = true;
-  recipe.normalize = false;
+  text_config.described = true;
+  text_config.normalize = false;
   modules.erase(modules.begin());
   return modules;
 }
 
-Status read_modules(Folders folders, const ModuleList& modules, Recipe& recipe) {
+Status read_modules(Folders folders, const ModuleList& modules, TextConfig& text_config) {
   if (!find_file(folders, "modules.json")) {
     WEIR_LET(const auto pooling, ConfigFile::find(folders, "1_Pooling/config.json"));
-    return read_pooling(pooling, recipe);
+    return read_pooling(pooling, text_config);
   }
   for (const ListedModule& module : modules) {
-    if (module.type == "Pooling" && recipe.pooling.empty()) {
+    if (module.type == "Pooling" && text_config.pooling.empty()) {
       const auto name = std::filesystem::path(module.folder) / "config.json";
       WEIR_LET(const auto pooling, ConfigFile::find(folders, name));
       if (pooling.file.empty()) {
         return invalid("modules.json needs {}, which is missing", name.string());
       }
-      WEIR_TRY(read_pooling(pooling, recipe));
+      WEIR_TRY(read_pooling(pooling, text_config));
     } else if (module.type != "Dropout") {
-      add_module(folders, module, recipe);
-      recipe.normalize = module.type == "Normalize";
+      add_module(folders, module, text_config);
+      text_config.normalize = module.type == "Normalize";
     }
   }
   // A request may ask for the vector without it.
-  if (recipe.normalize && recipe.runnable) recipe.modules.pop_back();
+  if (text_config.normalize && text_config.runnable) text_config.modules.pop_back();
   return {};
 }
 

@@ -16,10 +16,10 @@ struct ListedModule {
 
 using ModuleList = std::vector<ListedModule>;
 
-// The modules after the Transformer, whose folder is added to the recipe's.
-Result<ModuleList> read_module_list(Folders folders, Recipe& recipe);
+// The modules after the Transformer, whose folder is added to the config's.
+Result<ModuleList> read_module_list(Folders folders, TextConfig& text_config);
 
-// Needs the recipe's `described` and `pooled_output`.
-Status read_modules(Folders folders, const ModuleList& modules, Recipe& recipe);
+// Needs the config's `described` and `pooled_output`.
+Status read_modules(Folders folders, const ModuleList& modules, TextConfig& text_config);
 
 }  // namespace weir

@@ -51,8 +51,8 @@ constexpr auto kUnseen = std::to_array<Passage>({
      "Inflation slowed to 2.9% in June, and the central bank left its rate unchanged."},
 });
 
-std::vector<Text> texts_for(const TextModel& model, std::span<const Passage> passages) {
-  const bool reranks = model.recipe().classifies && model.recipe().labels.size() == 1;
+std::vector<Text> texts_for(const TextProcessor& model, std::span<const Passage> passages) {
+  const bool reranks = model.config().classifies && model.config().labels.size() == 1;
   std::vector<Text> texts;
   for (const auto& [query, text] : passages) {
     if (reranks) {
@@ -74,7 +74,7 @@ PrecisionSamples::States pooled_by(std::span<const Pooling> poolings) {
 
 }  // namespace
 
-Status add_tokens(const TextModel& model, const Text& text, TokenizedTexts& texts) {
+Status add_tokens(const TextProcessor& model, const Text& text, TokenizedTexts& texts) {
   WEIR_LET(const Sequence sequence, model.sequence_of(text));
   texts.ids.append_range(sequence.ids);
   texts.type_ids.append_range(sequence.type_ids);
@@ -83,12 +83,12 @@ Status add_tokens(const TextModel& model, const Text& text, TokenizedTexts& text
 }
 
 Result<PrecisionSamples> precision_samples(const TextSettings& settings) {
-  WEIR_LET(const auto model, TextModel::load(settings, Contract()));
+  WEIR_LET(const auto model, TextProcessor::load(settings, Contract()));
   TokenizedTexts texts;
   for (const Text& text : texts_for(*model, kSamples)) WEIR_TRY(add_tokens(*model, text, texts));
-  return PrecisionSamples{std::move(texts), pooled_by(model->recipe().pooling)};
+  return PrecisionSamples{std::move(texts), pooled_by(model->config().pooling)};
 }
 
-std::vector<Text> unseen_texts(const TextModel& model) { return texts_for(model, kUnseen); }
+std::vector<Text> unseen_texts(const TextProcessor& model) { return texts_for(model, kUnseen); }
 
 }  // namespace weir

@@ -8,12 +8,12 @@
 namespace weir {
 
 // Adds `text` to `texts` as it would be served, but always cut to length.
-Status add_tokens(const TextModel& model, const Text& text, TokenizedTexts& texts);
+Status add_tokens(const TextProcessor& model, const Text& text, TokenizedTexts& texts);
 
 // Weir's own texts, as the model that `settings` describe takes them.
 Result<PrecisionSamples> precision_samples(const TextSettings& settings);
 
 // Other texts of Weir's own, which no model has been fitted to. For a reranker they are pairs.
-std::vector<Text> unseen_texts(const TextModel& model);
+std::vector<Text> unseen_texts(const TextProcessor& model);
 
 }  // namespace weir

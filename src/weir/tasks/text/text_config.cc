@@ -20,33 +20,34 @@ constexpr auto kOffsetFamilies = std::to_array<std::string_view>(
     {"roberta", "roberta-prelayernorm", "xlm-roberta", "xlm-roberta-xl", "xmod", "camembert",
      "data2vec-text", "ibert", "longformer", "luke", "mpnet"});
 
-Status read_labels(const ConfigFile& model, Recipe& recipe) {
+Status read_labels(const ConfigFile& model, TextConfig& text_config) {
   std::string problem;
   std::map<std::string, Json> names;
   WEIR_TRY(model.read("problem_type", problem));
   WEIR_TRY(model.read("id2label", names));
-  recipe.multi_label = problem == "multi_label_classification";
+  text_config.multi_label = problem == "multi_label_classification";
   for (const auto& [key, name] : names) {
     const auto index = parse_number<std::size_t>(key);
     if (!index || *index >= kMaxLabels) return model.wrong("id2label");
-    recipe.labels.resize(std::max(recipe.labels.size(), *index + 1));
-    recipe.labels[*index] = name.is_string() ? name.get<std::string>() : name.dump();
+    text_config.labels.resize(std::max(text_config.labels.size(), *index + 1));
+    text_config.labels[*index] = name.is_string() ? name.get<std::string>() : name.dump();
   }
   return {};
 }
 
-Status read_architecture(const ConfigFile& model, Recipe& recipe) {
+Status read_architecture(const ConfigFile& model, TextConfig& text_config) {
   std::vector<std::string> names;
   std::string family;
-  recipe.causal = true;
+  text_config.causal = true;
   WEIR_TRY(model.read("architectures", names));
-  WEIR_TRY(model.read("is_causal", recipe.causal));
+  WEIR_TRY(model.read("is_causal", text_config.causal));
   WEIR_TRY(model.read("model_type", family));
-  WEIR_TRY(model.read_length("hidden_size", recipe.width));
-  recipe.classifies = std::ranges::any_of(
+  WEIR_TRY(model.read_length("hidden_size", text_config.width));
+  text_config.classifies = std::ranges::any_of(
       names, [](const std::string& name) { return name.ends_with("Classification"); });
-  recipe.causal = recipe.causal && !names.empty() && names.front().ends_with("ForCausalLM");
-  if (family == "clip") recipe.pooled_output = "text_embeds";
+  text_config.causal =
+      text_config.causal && !names.empty() && names.front().ends_with("ForCausalLM");
+  if (family == "clip") text_config.pooled_output = "text_embeds";
   if (family.starts_with("siglip")) {
     return invalid("{}: a {} model needs its texts padded to one length, which Weir does not do",
                    model.file.string(), quote(family));
@@ -54,25 +55,27 @@ Status read_architecture(const ConfigFile& model, Recipe& recipe) {
   if (std::ranges::contains(kOffsetFamilies, family)) {
     std::uint16_t padding_id = 1;
     WEIR_TRY(model.read("pad_token_id", padding_id));
-    recipe.first_position = padding_id + 1;
+    text_config.first_position = padding_id + 1;
   }
   return {};
 }
 
 // The most tokens that the model has positions for, if its config says.
-Result<std::optional<std::int64_t>> read_positions(const ConfigFile& model, const Recipe& recipe) {
+Result<std::optional<std::int64_t>> read_positions(const ConfigFile& model,
+                                                   const TextConfig& text_config) {
   std::optional<std::int64_t> positions;
   WEIR_TRY(model.part("text_config").read_length("max_position_embeddings", positions));
   WEIR_TRY(model.read_length("n_positions", positions));
   WEIR_TRY(model.read_length("max_position_embeddings", positions));
-  return positions.transform([&](std::int64_t count) { return count - recipe.first_position; });
+  return positions.transform(
+      [&](std::int64_t count) { return count - text_config.first_position; });
 }
 
 // `length` is what sentence-transformers' own files give.
 Status read_length(const TextSettings& settings, const ConfigFile& model,
                    const ConfigFile& tokenizer, std::optional<std::int64_t> length,
-                   Recipe& recipe) {
-  WEIR_LET(const auto positions, read_positions(model, recipe));
+                   TextConfig& text_config) {
+  WEIR_LET(const auto positions, read_positions(model, text_config));
   if (positions && settings.max_length > positions) {
     return invalid("the maximum length is set to {}, but {} gives the model only {} positions",
                    settings.max_length.value_or(0), model.file.string(), *positions);
@@ -83,42 +86,43 @@ Status read_length(const TextSettings& settings, const ConfigFile& model,
     WEIR_TRY(tokenizer.read_length("model_max_length", length));
     if (positions && (!length || positions < length)) length = positions;
     // A classifier has no other files.
-    recipe.length_assumed = !length || (!recipe.described && !recipe.classifies);
+    text_config.length_assumed = !length || (!text_config.described && !text_config.classifies);
   }
-  recipe.max_length = length.value_or(recipe.max_length);
+  text_config.max_length = length.value_or(text_config.max_length);
   return {};
 }
 
 // config_sentence_transformers.json
-Status read_model_config(const TextSettings& settings, Recipe& recipe) {
+Status read_model_config(const TextSettings& settings, TextConfig& text_config) {
   WEIR_LET(const auto config,
            ConfigFile::find(settings.folders, "config_sentence_transformers.json"));
   // Each route has its own activation. The last four change no number.
   WEIR_TRY(
       config.only({"model_type", "prompts", "default_prompt_name", "truncate_dim", "activation_fn",
                    "__version__", "requirements", "similarity_fn_name", "keep_in_fp32_modules"}));
-  recipe.cross_encoder = config.has("model_type") && config.root["model_type"] == "CrossEncoder";
-  if (!recipe.cross_encoder) WEIR_TRY(config.expect("model_type", "SentenceTransformer"));
-  WEIR_TRY(config.read_length("truncate_dim", recipe.dimensions));
-  if (config.has("truncate_dim") && !recipe.dimensions) return config.wrong("truncate_dim");
+  text_config.cross_encoder =
+      config.has("model_type") && config.root["model_type"] == "CrossEncoder";
+  if (!text_config.cross_encoder) WEIR_TRY(config.expect("model_type", "SentenceTransformer"));
+  WEIR_TRY(config.read_length("truncate_dim", text_config.dimensions));
+  if (config.has("truncate_dim") && !text_config.dimensions) return config.wrong("truncate_dim");
 
   std::map<std::string, Json> prompts;
   WEIR_TRY(config.read("prompts", prompts));
   for (const std::string& key : prompts | std::views::keys) {
-    WEIR_TRY(config.part("prompts").read(key.c_str(), recipe.prompts[key]));
+    WEIR_TRY(config.part("prompts").read(key.c_str(), text_config.prompts[key]));
   }
-  for (const auto& [key, text] : settings.prompts) recipe.prompts[key] = text;
+  for (const auto& [key, text] : settings.prompts) text_config.prompts[key] = text;
   std::string name;
   WEIR_TRY(config.read("default_prompt_name", name));
   name = settings.default_prompt_name.value_or(name);
-  if (!name.empty()) recipe.default_prompt_name = name;
-  WEIR_TRY(recipe.prompt(std::nullopt));
+  if (!name.empty()) text_config.default_prompt_name = name;
+  WEIR_TRY(text_config.prompt(std::nullopt));
   return {};
 }
 
 }  // namespace
 
-Result<std::string> Recipe::prompt(const std::optional<std::string>& name) const {
+Result<std::string> TextConfig::prompt(const std::optional<std::string>& name) const {
   const auto& wanted = name ? name : default_prompt_name;
   if (!wanted) return "";
   if (const auto found = prompts.find(*wanted); found != prompts.end()) return found->second;
@@ -127,32 +131,32 @@ Result<std::string> Recipe::prompt(const std::optional<std::string>& name) const
                  comma_list(prompts | std::views::keys, quote));
 }
 
-std::string Recipe::label(std::size_t index) const {
+std::string TextConfig::label(std::size_t index) const {
   const bool named = index < labels.size() && !labels[index].empty();
   return named ? labels[index] : std::format("LABEL_{}", index);
 }
 
-Result<Recipe> read_recipe(const TextSettings& settings) {
-  Recipe recipe{.folders = settings.folders, .truncate = settings.truncate};
+Result<TextConfig> read_text_config(const TextSettings& settings) {
+  TextConfig text_config{.folders = settings.folders, .truncate = settings.truncate};
   // sentence-transformers adds no Normalize to a bare checkpoint, but an export may have lost one.
-  recipe.normalize = settings.exported;
-  WEIR_TRY(read_model_config(settings, recipe));
-  WEIR_LET(const ModuleList modules, read_module_list(settings.folders, recipe));
-  if (const auto adapter = find_file(recipe.folders, "adapter_config.json")) {
+  text_config.normalize = settings.exported;
+  WEIR_TRY(read_model_config(settings, text_config));
+  WEIR_LET(const ModuleList modules, read_module_list(settings.folders, text_config));
+  if (const auto adapter = find_file(text_config.folders, "adapter_config.json")) {
     return invalid("{}: Weir applies no adapter; merge it into the weights", adapter->string());
   }
-  WEIR_LET(const auto model, ConfigFile::find(recipe.folders, "config.json"));
-  WEIR_TRY(read_labels(model, recipe));
-  WEIR_TRY(read_architecture(model, recipe));
-  WEIR_LET(const TransformerConfig transformer, read_transformer_config(recipe));
-  WEIR_LET(const ConfigFile tokenizer, read_tokenizer_config(model, transformer, recipe));
-  WEIR_TRY(read_length(settings, model, tokenizer, transformer.max_length, recipe));
-  WEIR_TRY(read_modules(settings.folders, modules, recipe));
-  if (settings.pooling) recipe.pooling = {*settings.pooling};
-  recipe.pooling_set = settings.pooling.has_value();
-  recipe.normalize = settings.normalize.value_or(recipe.normalize);
-  recipe.normalize_set = settings.normalize.has_value();
-  return recipe;
+  WEIR_LET(const auto model, ConfigFile::find(text_config.folders, "config.json"));
+  WEIR_TRY(read_labels(model, text_config));
+  WEIR_TRY(read_architecture(model, text_config));
+  WEIR_LET(const TransformerConfig transformer, read_transformer_config(text_config));
+  WEIR_LET(const ConfigFile tokenizer, read_tokenizer_config(model, transformer, text_config));
+  WEIR_TRY(read_length(settings, model, tokenizer, transformer.max_length, text_config));
+  WEIR_TRY(read_modules(settings.folders, modules, text_config));
+  if (settings.pooling) text_config.pooling = {*settings.pooling};
+  text_config.pooling_set = settings.pooling.has_value();
+  text_config.normalize = settings.normalize.value_or(text_config.normalize);
+  text_config.normalize_set = settings.normalize.has_value();
+  return text_config;
 }
 
 }  // namespace weir

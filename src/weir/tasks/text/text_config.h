@@ -15,7 +15,7 @@
 namespace weir {
 
 // What is to be done around a model's graph, as its files and the user's settings say.
-struct Recipe {
+struct TextConfig {
   std::vector<std::filesystem::path> folders;  // Where the tokenizer's files may be.
   bool described = false;                      // There are files of sentence-transformers'.
 
@@ -58,6 +58,6 @@ struct Recipe {
 
 // Reads the files of transformers and of sentence-transformers, whichever there are. It fails on
 // any key that might change an answer and that Weir does not follow, naming the file and the key.
-Result<Recipe> read_recipe(const TextSettings& settings);
+Result<TextConfig> read_text_config(const TextSettings& settings);
 
 }  // namespace weir

@@ -12,17 +12,17 @@ constexpr std::string_view kPoolingOnly =
     R"([{"type": "sentence_transformers.models.Transformer", "path": ""},
         {"type": "sentence_transformers.models.Pooling", "path": "1_Pooling"}])";
 
-class Recipes : public ::testing::Test {
+class TextConfigs : public ::testing::Test {
  protected:
-  Result<Recipe> read(TextSettings settings = {}) {
+  Result<TextConfig> read(TextSettings settings = {}) {
     settings.folders = {folder.path()};
-    return read_recipe(settings);
+    return read_text_config(settings);
   }
 
   ScratchFolder folder;
 };
 
-TEST_F(Recipes, TakeTheLengthFromTheMostSpecificFile) {
+TEST_F(TextConfigs, TakeTheLengthFromTheMostSpecificFile) {
   EXPECT_EQ(must(read()).max_length, 512);
   folder.write("config.json", R"({"max_position_embeddings": 2048, "limit": Infinity})");
   folder.write("tokenizer_config.json", R"({"model_max_length": 1000000000000000019884624838656})");
@@ -37,13 +37,13 @@ TEST_F(Recipes, TakeTheLengthFromTheMostSpecificFile) {
   EXPECT_THAT(error_of(read({.max_length = 2049})), HasSubstr("only 2048 positions"));
 }
 
-TEST_F(Recipes, KnowThatRobertaSpendsTwoPositions) {
+TEST_F(TextConfigs, KnowThatRobertaSpendsTwoPositions) {
   folder.write("config.json", R"({"model_type": "roberta", "max_position_embeddings": 514})");
   EXPECT_EQ(must(read()).max_length, 512);
   EXPECT_EQ(must(read()).first_position, 2);
 }
 
-TEST_F(Recipes, NormalizeUnlessTheModulesLeaveThatOut) {
+TEST_F(TextConfigs, NormalizeUnlessTheModulesLeaveThatOut) {
   EXPECT_TRUE(must(read()).normalize);
   folder.write("modules.json", kPoolingOnly);
   EXPECT_THAT(error_of(read()), HasSubstr("needs 1_Pooling/config.json"));
@@ -52,10 +52,10 @@ TEST_F(Recipes, NormalizeUnlessTheModulesLeaveThatOut) {
   EXPECT_TRUE(must(read({.normalize = true})).normalize);
 }
 
-TEST_F(Recipes, ReadPoolingInTheOldSpellingAndTheNew) {
+TEST_F(TextConfigs, ReadPoolingInTheOldSpellingAndTheNew) {
   const auto pooling_of = [&](std::string_view config) {
     folder.write("1_Pooling/config.json", config);
-    return read().transform([](const Recipe& recipe) { return recipe.pooling; });
+    return read().transform([](const TextConfig& text_config) { return text_config.pooling; });
   };
   EXPECT_THAT(must(pooling_of(R"({"pooling_mode_mean_tokens": true, "pooling_mode_cls_token": true,
                                   "pooling_mode_max_tokens": false})")),
@@ -68,18 +68,18 @@ TEST_F(Recipes, ReadPoolingInTheOldSpellingAndTheNew) {
   EXPECT_THAT(error_of(pooling_of(R"({"pooling_mode": "median"})")), HasSubstr("median"));
 }
 
-TEST_F(Recipes, AddTheUsersPromptsToTheModels) {
+TEST_F(TextConfigs, AddTheUsersPromptsToTheModels) {
   folder.write(
       "config_sentence_transformers.json",
       R"({"prompts": {"query": "q: ", "passage": "p: "}, "default_prompt_name": "query"})");
-  const Recipe recipe = must(read({.prompts = {{"passage", "doc: "}}}));
-  EXPECT_EQ(must(recipe.prompt(std::nullopt)), "q: ");
-  EXPECT_EQ(must(recipe.prompt("passage")), "doc: ");
-  EXPECT_THAT(error_of(recipe.prompt("title")), HasSubstr("'passage', 'query'"));
+  const TextConfig text_config = must(read({.prompts = {{"passage", "doc: "}}}));
+  EXPECT_EQ(must(text_config.prompt(std::nullopt)), "q: ");
+  EXPECT_EQ(must(text_config.prompt("passage")), "doc: ");
+  EXPECT_THAT(error_of(text_config.prompt("title")), HasSubstr("'passage', 'query'"));
   EXPECT_THAT(error_of(read({.default_prompt_name = "title"})), HasSubstr("no prompt 'title'"));
 }
 
-TEST_F(Recipes, RefuseByNameWhatTheyDoNotFollow) {
+TEST_F(TextConfigs, RefuseByNameWhatTheyDoNotFollow) {
   constexpr std::string_view kModule = "sentence_bert_config.json";
   constexpr std::string_view kModel = "config_sentence_transformers.json";
   constexpr std::string_view kTokenizer = "tokenizer_config.json";
@@ -108,7 +108,7 @@ TEST_F(Recipes, RefuseByNameWhatTheyDoNotFollow) {
   }
 }
 
-TEST_F(Recipes, PassOverAStrayKeyOnlyInAnOldTokenizersConfig) {
+TEST_F(TextConfigs, PassOverAStrayKeyOnlyInAnOldTokenizersConfig) {
   folder.write("tokenizer_config.json", R"({"stray": 1})");
   folder.write("config.json", R"({"transformers_version": "5.40.0"})");
   EXPECT_THAT(error_of(read()), HasSubstr("'stray'"));
@@ -118,7 +118,7 @@ TEST_F(Recipes, PassOverAStrayKeyOnlyInAnOldTokenizersConfig) {
   EXPECT_THAT(error_of(read()), HasSubstr("'src_lang'"));
 }
 
-TEST_F(Recipes, UseAChatTemplateOnlyWhereSentenceTransformersWould) {
+TEST_F(TextConfigs, UseAChatTemplateOnlyWhereSentenceTransformersWould) {
   folder.write("chat_template.jinja", "{{ messages[0].content }}{{ eos_token }}\r\n");
   folder.write("special_tokens_map.json", R"({"eos_token": {"content": "</s>"}})");
   const ChatTemplate chat = must(read()).chat.value_or(ChatTemplate());
@@ -128,7 +128,7 @@ TEST_F(Recipes, UseAChatTemplateOnlyWhereSentenceTransformersWould) {
   EXPECT_FALSE(must(read()).chat);
 }
 
-TEST_F(Recipes, NameTheFileAndTheKeyAtFault) {
+TEST_F(TextConfigs, NameTheFileAndTheKeyAtFault) {
   folder.write("config.json", R"({"max_position_embeddings": "many"})");
   EXPECT_THAT(error_of(read()), HasSubstr(R"(config.json: "max_position_embeddings" can't be)"));
   folder.write("config.json", "{\n\"a\": 1,\n}");

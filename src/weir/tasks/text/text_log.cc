@@ -5,17 +5,17 @@
 
 namespace weir {
 
-std::string describe_text(const Result<std::shared_ptr<const TextModel>>& loaded) {
+std::string describe_text(const Result<std::shared_ptr<const TextProcessor>>& loaded) {
   if (!loaded) return "takes no text: " + loaded.error().message;
-  const TextModel& text = **loaded;
+  const TextProcessor& text = **loaded;
   if (!text.wiring()) return "can only tokenize: " + text.wiring().error().message;
   std::string_view routes = text.suits(Task::rerank) ? "/rerank and /predict" : "/predict";
   if (text.suits(Task::embed)) routes = "/v1/embeddings and /embed";
   return std::format("takes text at {}, and {} it past {} tokens", routes,
-                     text.recipe().truncate ? "cuts" : "refuses", text.recipe().max_length);
+                     text.config().truncate ? "cuts" : "refuses", text.config().max_length);
 }
 
-void log_text(std::string_view model, const Result<std::shared_ptr<const TextModel>>& loaded) {
+void log_text(std::string_view model, const Result<std::shared_ptr<const TextProcessor>>& loaded) {
   if (!loaded && loaded.error().code == Code::not_found) return;
   const std::string name = quote(model);
   if (!loaded || !(*loaded)->wiring()) {

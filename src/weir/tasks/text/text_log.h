@@ -9,9 +9,9 @@
 namespace weir {
 
 // How a model takes text, or why it takes none, as words that follow its name.
-std::string describe_text(const Result<std::shared_ptr<const TextModel>>& loaded);
+std::string describe_text(const Result<std::shared_ptr<const TextProcessor>>& loaded);
 
 // Logs how a model that has just loaded takes text and what was assumed, or why it takes none.
-void log_text(std::string_view model, const Result<std::shared_ptr<const TextModel>>& loaded);
+void log_text(std::string_view model, const Result<std::shared_ptr<const TextProcessor>>& loaded);
 
 }  // namespace weir

@@ -16,27 +16,28 @@ namespace {
 using Yield = Wiring::Yield;
 
 Status check_count(std::size_t texts) {
-  if (texts >= 1 && texts <= kMaxPieces) return {};
-  return invalid("a request must have 1 to {} texts, got {}", kMaxPieces, texts);
+  if (texts >= 1 && texts <= kMaxBlocks) return {};
+  return invalid("a request must have 1 to {} texts, got {}", kMaxBlocks, texts);
 }
 
 Error of_text(std::size_t index, const Error& error) {
   return error.within(std::format("text {}", index));
 }
 
-std::vector<std::string> assumptions(const Recipe& recipe, const Wiring& wiring, Pooling pooling) {
+std::vector<std::string> assumptions(const TextConfig& text_config, const Wiring& wiring,
+                                     Pooling pooling) {
   std::vector<std::string> all;
   if (wiring.guessed) all.push_back(std::format("the output {}", quote(wiring.output.name)));
-  if (wiring.yield == Yield::token_vectors && recipe.pooling.empty()) {
+  if (wiring.yield == Yield::token_vectors && text_config.pooling.empty()) {
     all.push_back(std::format("{} pooling", to_string(pooling)));
   }
-  if (recipe.length_assumed) {
-    all.push_back(std::format("a maximum length of {}", recipe.max_length));
+  if (text_config.length_assumed) {
+    all.push_back(std::format("a maximum length of {}", text_config.max_length));
   }
-  if (!recipe.described && recipe.chat) all.emplace_back("the tokenizer's chat template");
-  if (!recipe.described && !wiring.scores) {
-    if (recipe.prompts.empty()) all.emplace_back("no prompt");
-    if (recipe.normalize && !recipe.normalize_set) all.emplace_back("normalizing");
+  if (!text_config.described && text_config.chat) all.emplace_back("the tokenizer's chat template");
+  if (!text_config.described && !wiring.scores) {
+    if (text_config.prompts.empty()) all.emplace_back("no prompt");
+    if (text_config.normalize && !text_config.normalize_set) all.emplace_back("normalizing");
   }
   return all;
 }
@@ -53,60 +54,63 @@ Tensor scores_of(const Tensor& logits, bool multi_label) {
 
 }  // namespace
 
-TextModel::TextModel(Tokenizer tokenizer, Recipe recipe, Result<Wiring> wiring)
-    : tokenizer_(std::move(tokenizer)), recipe_(std::move(recipe)), wiring_(std::move(wiring)) {
-  const Pooling usual = recipe_.causal ? Pooling::last_token : Pooling::mean;
-  if (wiring_) assumed_ = assumptions(recipe_, *wiring_, usual);
-  if (recipe_.pooling.empty()) recipe_.pooling = {usual};
+TextProcessor::TextProcessor(Tokenizer tokenizer, TextConfig text_config, Result<Wiring> wiring)
+    : tokenizer_(std::move(tokenizer)),
+      config_(std::move(text_config)),
+      wiring_(std::move(wiring)) {
+  const Pooling usual = config_.causal ? Pooling::last_token : Pooling::mean;
+  if (wiring_) assumed_ = assumptions(config_, *wiring_, usual);
+  if (config_.pooling.empty()) config_.pooling = {usual};
 }
 
-Result<std::shared_ptr<const TextModel>> TextModel::load(const TextSettings& settings,
-                                                         const Contract& contract) {
+Result<std::shared_ptr<const TextProcessor>> TextProcessor::load(const TextSettings& settings,
+                                                                 const Contract& contract) {
   WEIR_TRY(expect_tokenizer(settings.folders));
-  WEIR_LET(Recipe recipe, read_recipe(settings));
-  WEIR_LET(const TokenizerDefinition definition, read_tokenizer(recipe));
-  auto tokenizer = Tokenizer::parse(definition.json, recipe.lowercase, recipe.tokenizer_config);
+  WEIR_LET(TextConfig text_config, read_text_config(settings));
+  WEIR_LET(const TokenizerDefinition definition, read_tokenizer(text_config));
+  auto tokenizer =
+      Tokenizer::parse(definition.json, text_config.lowercase, text_config.tokenizer_config);
   if (!tokenizer) return std::unexpected(tokenizer.error().within(definition.file.string()));
   if (const std::size_t special = tokenizer->special_count(true);
-      std::cmp_less_equal(recipe.max_length, special)) {
+      std::cmp_less_equal(text_config.max_length, special)) {
     return invalid("a maximum length of {} leaves no room beside {} special tokens",
-                   recipe.max_length, special);
+                   text_config.max_length, special);
   }
-  auto wiring = wire(contract, recipe);
-  return std::shared_ptr<const TextModel>(
-      new TextModel(*std::move(tokenizer), std::move(recipe), std::move(wiring)));
+  auto wiring = wire(contract, text_config);
+  return std::shared_ptr<const TextProcessor>(
+      new TextProcessor(*std::move(tokenizer), std::move(text_config), std::move(wiring)));
 }
 
-Status TextModel::suits(Task task) const {
+Status TextProcessor::suits(Task task) const {
   if (!wiring_) return invalid("it can only tokenize: {}", wiring_.error().message);
   const bool classifies = wiring_->scores;
   if (classifies && task == Task::embed) return invalid("it gives scores, not embeddings");
   if (!classifies && task != Task::embed) return invalid("it gives embeddings, not scores");
-  if (task == Task::rerank && recipe_.labels.size() > 1) {
-    return invalid("it gives {} scores for a text, and reranking takes one", recipe_.labels.size());
+  if (task == Task::rerank && config_.labels.size() > 1) {
+    return invalid("it gives {} scores for a text, and reranking takes one", config_.labels.size());
   }
   return {};
 }
 
 // Those of the prompt and the special ones before it, as sentence-transformers counts them.
-Result<std::size_t> TextModel::unpooled_tokens(const std::string& prompt) const {
-  if (recipe_.pool_prompt || prompt.empty() || recipe_.chat) return 0;
+Result<std::size_t> TextProcessor::unpooled_tokens(const std::string& prompt) const {
+  if (config_.pool_prompt || prompt.empty() || config_.chat) return 0;
   if (wiring_->yield != Yield::token_vectors) {
     return invalid("\"include_prompt\" is false, but the graph pools the prompt into {}{}",
                    quote(wiring_->output.name),
-                   recipe_.runnable ? "" : ", and " + recipe_.runnable.error().message);
+                   config_.runnable ? "" : ", and " + config_.runnable.error().message);
   }
   WEIR_LET(const auto tokens, tokenizer_.tokens(prompt, true));
   if (tokens.empty()) return 0;
   const Token& last = tokens.back();
-  const bool special = (last.special && !recipe_.names_every_special) ||
-                       std::ranges::contains(recipe_.special_tokens, trim(last.text));
+  const bool special = (last.special && !config_.names_every_special) ||
+                       std::ranges::contains(config_.special_tokens, trim(last.text));
   return tokens.size() - (special ? 1 : 0);
 }
 
 // Some clients tokenize for OpenAI's models, whichever they ask. Only the special tokens around a
 // text show that its ids are this model's.
-Status TextModel::check_ids(const TokenIds& ids, const TextRequest& request) const {
+Status TextProcessor::check_ids(const TokenIds& ids, const TextRequest& request) const {
   if (request.prompt_name) return invalid("token ids can't take a prompt");
   if (!request.doubt_ids || ids.empty()) return {};
   WEIR_LET(const auto usual, tokenizer_.tokens("a", true));
@@ -121,20 +125,22 @@ Status TextModel::check_ids(const TokenIds& ids, const TextRequest& request) con
       "(in LangChain, check_embedding_ctx_length=False), or send the ids to /embed");
 }
 
-Sequencer TextModel::sequencer_for(const TextRequest& request, const std::string& prompt) const {
+Sequencer TextProcessor::sequencer_for(const TextRequest& request,
+                                       const std::string& prompt) const {
   return {tokenizer_,
           {.prompt = prompt,
-           .max_length = static_cast<std::size_t>(recipe_.max_length),
-           .truncate = request.truncate.value_or(recipe_.truncate),
-           .cut_from = request.cut_from.value_or(recipe_.cut_from.value_or(tokenizer_.cut_from())),
-           .chat = recipe_.chat ? &*recipe_.chat : nullptr}};
+           .max_length = static_cast<std::size_t>(config_.max_length),
+           .truncate = request.truncate.value_or(config_.truncate),
+           .cut_from = request.cut_from.value_or(config_.cut_from.value_or(tokenizer_.cut_from())),
+           .chat = config_.chat ? &*config_.chat : nullptr}};
 }
 
-Result<Encoded> TextModel::encode(const TextRequest& request, const std::stop_token& stop) const {
+Result<Encoded> TextProcessor::encode(const TextRequest& request,
+                                      const std::stop_token& stop) const {
   WEIR_TRY(suits(request.task));
   WEIR_TRY(check_count(request.texts.size()));
   if (request.dimensions.value_or(1) < 1) return invalid("\"dimensions\" must be at least 1");
-  WEIR_LET(const std::string prompt, recipe_.prompt(request.prompt_name));
+  WEIR_LET(const std::string prompt, config_.prompt(request.prompt_name));
   WEIR_LET(const std::size_t unpooled, unpooled_tokens(prompt));
   Sequencer sequencer = sequencer_for(request, prompt);
   if (request.task == Task::rerank) {
@@ -155,21 +161,20 @@ Result<Encoded> TextModel::encode(const TextRequest& request, const std::stop_to
       sequence = invalid("the prompt's {} tokens leave none of it to pool", unpooled);
     }
     if (!sequence) return std::unexpected(of_text(sequences.size(), sequence.error()));
-    if (!recipe_.type_ids) std::ranges::fill(sequence->type_ids, 0);
+    if (!config_.type_ids) std::ranges::fill(sequence->type_ids, 0);
     tokens += std::ssize(sequences.emplace_back(*std::move(sequence)).ids);
     skipped.push_back(ids != nullptr ? 0 : unpooled);
   }
-  return Encoded{wiring_->feed(sequences, recipe_.first_position), wiring_->output.name,
+  return Encoded{wiring_->feed(sequences, config_.first_position), wiring_->output.name,
                  Head(shared_from_this(), request, std::move(skipped)), tokens};
 }
 
-Result<Decoded> TextModel::decode(const TextRequest& request, const Tensor& condensed) const {
+Result<Decoded> TextProcessor::decode(const TextRequest& request, const Tensor& pooled) const {
   const auto count = std::ssize(request.texts);
-  const auto width = static_cast<std::int64_t>(condensed.size()) / count;
-  if (width == 0 || condensed.dtype() != DType::fp32) {
+  const auto width = static_cast<std::int64_t>(pooled.size()) / count;
+  if (width == 0 || pooled.dtype() != DType::fp32) {
     return fail(Code::internal, "its output of shape {} holds no vector for each text{}",
-                to_string(condensed.shape()),
-                recipe_.modules.empty() ? "" : " that its modules take");
+                to_string(pooled.shape()), config_.modules.empty() ? "" : " that its modules take");
   }
   if (request.dimensions > width) {
     return invalid("\"dimensions\" is {}, but its embeddings have only {}",
@@ -178,19 +183,20 @@ Result<Decoded> TextModel::decode(const TextRequest& request, const Tensor& cond
   if (request.task == Task::rerank && width > 1) {
     return invalid("it gives {} scores for a text, and reranking takes one", width);
   }
-  const auto values = condensed.elements<float>();
+  const auto values = pooled.elements<float>();
   const auto odd = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
   if (odd != values.end()) {
     return fail(Code::internal, "it gave {} for text {}", *odd, (odd - values.begin()) / width);
   }
-  const Tensor rows = condensed.reshaped({count, width});
+  const Tensor rows = pooled.reshaped({count, width});
   const bool as_is = request.task == Task::embed || request.raw_scores;
-  return Decoded{as_is ? rows : scores_of(rows, recipe_.multi_label), rows};
+  return Decoded{as_is ? rows : scores_of(rows, config_.multi_label), rows};
 }
 
-Result<std::vector<std::vector<Token>>> TextModel::tokenize(const TokenizeRequest& request) const {
+Result<std::vector<std::vector<Token>>> TextProcessor::tokenize(
+    const TokenizeRequest& request) const {
   WEIR_TRY(check_count(request.texts.size()));
-  WEIR_LET(const std::string prompt, recipe_.prompt(request.prompt_name));
+  WEIR_LET(const std::string prompt, config_.prompt(request.prompt_name));
   std::size_t bytes = 0;
   for (const std::string& text : request.texts) bytes += prompt.size() + text.size();
   if (bytes > kMaxTokenizeBytes) {
@@ -206,10 +212,10 @@ Result<std::vector<std::vector<Token>>> TextModel::tokenize(const TokenizeReques
   return all;
 }
 
-Result<Sequence> TextModel::sequence_of(const Text& text) const {
-  WEIR_LET(const std::string prompt, recipe_.prompt(std::nullopt));
+Result<Sequence> TextProcessor::sequence_of(const Text& text) const {
+  WEIR_LET(const std::string prompt, config_.prompt(std::nullopt));
   WEIR_LET(Sequence sequence, std::visit(sequencer_for({.truncate = true}, prompt), text));
-  if (!recipe_.type_ids) std::ranges::fill(sequence.type_ids, 0);
+  if (!config_.type_ids) std::ranges::fill(sequence.type_ids, 0);
   return sequence;
 }
 

@@ -21,7 +21,7 @@ struct Encoded {
   std::vector<NamedValue> inputs;
   std::string output;
   // Makes the output for one text into its embedding or its logits.
-  std::function<Tensor(std::int64_t text, const Tensor& output)> condense;
+  std::function<Tensor(std::int64_t text, const Tensor& output)> postprocess;
   std::int64_t tokens = 0;
 };
 
@@ -32,16 +32,16 @@ struct Decoded {
 };
 
 // All that lies between text and a model's tensors. It runs no model. Immutable.
-class TextModel : public std::enable_shared_from_this<TextModel> {
+class TextProcessor : public std::enable_shared_from_this<TextProcessor> {
  public:
   // The most that tokenize() takes in one request, as it cuts nothing.
   static constexpr std::size_t kMaxTokenizeBytes = 1 << 20;
 
   // Fails with Code::not_found if there is no tokenizer.
-  static Result<std::shared_ptr<const TextModel>> load(const TextSettings& settings,
-                                                       const Contract& contract);
+  static Result<std::shared_ptr<const TextProcessor>> load(const TextSettings& settings,
+                                                           const Contract& contract);
 
-  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const TextConfig& config() const { return config_; }
   [[nodiscard]] const Result<Wiring>& wiring() const { return wiring_; }
 
   // What Weir chose for itself, since neither the model's files nor the user said.
@@ -59,11 +59,11 @@ class TextModel : public std::enable_shared_from_this<TextModel> {
   // With the default prompt, and cut to length. The model need not suit any task.
   [[nodiscard]] Result<Sequence> sequence_of(const Text& text) const;
 
-  // From what `condense` made of each text, end to end.
-  [[nodiscard]] Result<Decoded> decode(const TextRequest& request, const Tensor& condensed) const;
+  // From what `postprocess` made of each text, end to end.
+  [[nodiscard]] Result<Decoded> decode(const TextRequest& request, const Tensor& pooled) const;
 
  private:
-  TextModel(Tokenizer tokenizer, Recipe recipe, Result<Wiring> wiring);
+  TextProcessor(Tokenizer tokenizer, TextConfig text_config, Result<Wiring> wiring);
 
   [[nodiscard]] Result<std::size_t> unpooled_tokens(const std::string& prompt) const;
   [[nodiscard]] Sequencer sequencer_for(const TextRequest& request,
@@ -71,7 +71,7 @@ class TextModel : public std::enable_shared_from_this<TextModel> {
   [[nodiscard]] Status check_ids(const TokenIds& ids, const TextRequest& request) const;
 
   Tokenizer tokenizer_;
-  Recipe recipe_;
+  TextConfig config_;
   Result<Wiring> wiring_;
   std::vector<std::string> assumed_;
 };

@@ -18,14 +18,14 @@ class TextJob : public std::enable_shared_from_this<TextJob> {
   TextJob(ModelPtr model, TextRequest request, TextCompletion done)
       : model_(std::move(model)), request_(std::move(request)), done_(std::move(done)) {}
 
-  [[nodiscard]] Ticket ticket() const { return Ticket(stop_); }
+  [[nodiscard]] RequestHandle handle() const { return RequestHandle(stop_); }
 
   void start(const std::stop_token& closing) {
     if (const Status status = submit(closing); !status) finish(std::unexpected(status.error()));
   }
 
  private:
-  [[nodiscard]] const std::shared_ptr<const TextModel>& text() const {
+  [[nodiscard]] const std::shared_ptr<const TextProcessor>& text() const {
     return *model_->facts().text;
   }
 
@@ -43,12 +43,13 @@ class TextJob : public std::enable_shared_from_this<TextJob> {
     Request request{.inputs = std::move(encoded->inputs),
                     .outputs = {encoded->output},
                     .probe = request_.probe,
-                    .condense = std::move(encoded->condense)};
+                    .postprocess = std::move(encoded->postprocess)};
     WEIR_LET(const RequestId id,
              model_->submit(std::move(request), [self = shared_from_this()](Result<Reply> reply) {
                self->finish(reply.and_then(std::bind_front(&TextJob::decode, self.get())));
              }));
-    withdraw_.emplace(stop_.get_token(), std::bind_front(&Ticket::cancel, Ticket(model_, id)));
+    withdraw_.emplace(stop_.get_token(),
+                      std::bind_front(&RequestHandle::cancel, RequestHandle(model_, id)));
     return {};
   }
 
@@ -102,15 +103,16 @@ std::size_t TextDesk::thread_count() {
   return static_cast<std::size_t>(std::clamp(usable_cores() / 2, 1, 16));
 }
 
-Result<Ticket> TextDesk::run(const ModelPtr& model, TextRequest request, TextCompletion done) {
+Result<RequestHandle> TextDesk::run(const ModelPtr& model, TextRequest request,
+                                    TextCompletion done) {
   const auto job = std::make_shared<TextJob>(model, std::move(request), std::move(done));
   WEIR_TRY(pool_.submit(std::bind_front(&TextJob::start, job))
                .transform_error(std::bind_front(&Model::named, model)));
-  return job->ticket();
+  return job->handle();
 }
 
-Result<Ticket> TextDesk::tokenize(const ModelPtr& model, TokenizeRequest request,
-                                  TokenizeCompletion done) {
+Result<RequestHandle> TextDesk::tokenize(const ModelPtr& model, TokenizeRequest request,
+                                         TokenizeCompletion done) {
   const std::stop_source stop;
   const auto named = std::bind_front(&Model::named, model);
   auto task = [=, request = std::move(request),
@@ -123,7 +125,7 @@ Result<Ticket> TextDesk::tokenize(const ModelPtr& model, TokenizeRequest request
              : (*model->facts().text)->tokenize(request).transform(reply).transform_error(named));
   };
   WEIR_TRY(pool_.submit(std::move(task)).transform_error(named));
-  return Ticket(stop);
+  return RequestHandle(stop);
 }
 
 }  // namespace weir

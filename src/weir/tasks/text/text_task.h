@@ -20,9 +20,9 @@ using TextModelName = std::optional<std::string>;
 struct TextReply {
   std::string model;
   std::int64_t version = 0;
-  std::shared_ptr<const TextModel> text;  // It has the labels.
-  Tensor values;                          // FP32 [texts, width]: embeddings or scores.
-  Tensor logits;                          // What to rank the scores by.
+  std::shared_ptr<const TextProcessor> text;  // It has the labels.
+  Tensor values;                              // FP32 [texts, width]: embeddings or scores.
+  Tensor logits;                              // What to rank the scores by.
   std::int64_t tokens = 0;
 };
 
@@ -52,9 +52,10 @@ class TextDesk {
   explicit TextDesk(std::size_t max_waiting)
       : pool_("weir-tokenizer", thread_count(), max_waiting) {}
 
-  Result<Ticket> run(const std::shared_ptr<Model>& model, TextRequest request, TextCompletion done);
-  Result<Ticket> tokenize(const std::shared_ptr<Model>& model, TokenizeRequest request,
-                          TokenizeCompletion done);
+  Result<RequestHandle> run(const std::shared_ptr<Model>& model, TextRequest request,
+                            TextCompletion done);
+  Result<RequestHandle> tokenize(const std::shared_ptr<Model>& model, TokenizeRequest request,
+                                 TokenizeCompletion done);
 
   // Blocks until each request has reached its model, or failed at `deadline`.
   void close(Time deadline) { pool_.close(deadline); }

@@ -39,7 +39,7 @@ class Tokenizer {
 
   static constexpr std::size_t kAll = 1UZ << 40;  // More tokens than any text has.
 
-  // `config` is Recipe::tokenizer_config.
+  // `config` is TextConfig::tokenizer_config.
   static Result<Tokenizer> parse(std::string_view json, bool lowercase,
                                  std::string_view config = "{}");
 

@@ -212,13 +212,13 @@ bool looks_structured(std::string_view source, const ConfigFile& model) {
 }
 
 Status read_chat(const ConfigFile& config, const ConfigFile& model,
-                 const TransformerConfig& transformer, Recipe& recipe) {
+                 const TransformerConfig& transformer, TextConfig& text_config) {
   // Where none of its files says, sentence-transformers uses any template that it finds. A
   // classifier of several labels is transformers', which does not.
   const bool declared = !transformer.message.root.is_null();
-  const bool classifier = recipe.classifies && recipe.labels.size() != 1;
-  if (!declared && (recipe.described || classifier)) return {};
-  WEIR_LET(const std::string source, read_template_source(recipe.folders, config));
+  const bool classifier = text_config.classifies && text_config.labels.size() != 1;
+  if (!declared && (text_config.described || classifier)) return {};
+  WEIR_LET(const std::string source, read_template_source(text_config.folders, config));
   if (source.empty() && !declared) return {};
   if (source.empty()) {
     return invalid("{} needs chat_template.jinja, which is missing",
@@ -240,33 +240,34 @@ Status read_chat(const ConfigFile& config, const ConfigFile& model,
   variables.update({{"add_generation_prompt", false}, {"tools", nullptr}, {"documents", nullptr}});
   if (arguments.root.is_object()) variables.update(arguments.root);
   options.variables = dump(variables);
-  WEIR_LET(recipe.chat, ChatTemplate::parse(source, options));
+  WEIR_LET(text_config.chat, ChatTemplate::parse(source, options));
   return {};
 }
 
 }  // namespace
 
 Result<ConfigFile> read_tokenizer_config(const ConfigFile& model,
-                                         const TransformerConfig& transformer, Recipe& recipe) {
+                                         const TransformerConfig& transformer,
+                                         TextConfig& text_config) {
   WEIR_LET(ConfigFile config,
-           merged_config(recipe.folders, transformer.tokenizer, tolerates_strays(model)));
-  WEIR_LET(const std::string name, read_class(recipe.folders, config, model));
+           merged_config(text_config.folders, transformer.tokenizer, tolerates_strays(model)));
+  WEIR_LET(const std::string name, read_class(text_config.folders, config, model));
   if (const auto* kind = find_tokenizer_class(name)) add_usual_tokens(*kind, config);
-  WEIR_LET(Json changes, tokenizer_changes(recipe.folders, config, name));
+  WEIR_LET(Json changes, tokenizer_changes(text_config.folders, config, name));
   changes["vocab_size"] = model.part("vocab_size").root;
-  recipe.tokenizer_class = name;
-  recipe.tokenizer_config = dump(changes);
+  text_config.tokenizer_class = name;
+  text_config.tokenizer_config = dump(changes);
   for (const Json& token : special_tokens(config)) {
-    recipe.special_tokens.push_back(text_of(token).get<std::string>());
+    text_config.special_tokens.push_back(text_of(token).get<std::string>());
   }
-  recipe.names_every_special = std::ranges::contains(kPlainClasses, name);
-  WEIR_LET(recipe.type_ids, gives_type_ids(config, name));
+  text_config.names_every_special = std::ranges::contains(kPlainClasses, name);
+  WEIR_LET(text_config.type_ids, gives_type_ids(config, name));
   if (config.has("truncation_side")) {
     const bool left = config.root["truncation_side"] == "left";
     if (!left) WEIR_TRY(config.expect("truncation_side", "right"));
-    recipe.cut_from = left ? Side::left : Side::right;
+    text_config.cut_from = left ? Side::left : Side::right;
   }
-  WEIR_TRY(read_chat(config, model, transformer, recipe));
+  WEIR_TRY(read_chat(config, model, transformer, text_config));
   return config;
 }
 

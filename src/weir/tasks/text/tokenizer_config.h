@@ -6,9 +6,10 @@
 
 namespace weir {
 
-// Reads tokenizer_config.json, the files of further tokens and the chat template into the recipe,
+// Reads tokenizer_config.json, the files of further tokens and the chat template into the config,
 // and gives the keys that transformers would make the tokenizer with. `model` is config.json.
 Result<ConfigFile> read_tokenizer_config(const ConfigFile& model,
-                                         const TransformerConfig& transformer, Recipe& recipe);
+                                         const TransformerConfig& transformer,
+                                         TextConfig& text_config);
 
 }  // namespace weir

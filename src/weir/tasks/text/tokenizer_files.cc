@@ -19,16 +19,17 @@ bool has_vocabulary(Folders folders) {
          (has("config.json") || has("tokenizer_config.json"));
 }
 
-Result<TokenizerDefinition> define(const Recipe& recipe) {
-  const TokenizerClass* kind = find_tokenizer_class(recipe.tokenizer_class);
+Result<TokenizerDefinition> define(const TextConfig& text_config) {
+  const TokenizerClass* kind = find_tokenizer_class(text_config.tokenizer_class);
   if (kind == nullptr) {
     return invalid("it has no tokenizer.json, and Weir can't make {} from a vocabulary",
-                   recipe.tokenizer_class.empty() ? "a tokenizer of no named class"
-                                                  : "a " + quote(recipe.tokenizer_class));
+                   text_config.tokenizer_class.empty() ? "a tokenizer of no named class"
+                                                       : "a " + quote(text_config.tokenizer_class));
   }
   const auto find = [&](const char* name) -> Result<std::filesystem::path> {
-    if (auto file = find_file(recipe.folders, name)) return *std::move(file);
-    return invalid("it has no tokenizer.json, and its {} needs {}", recipe.tokenizer_class, name);
+    if (auto file = find_file(text_config.folders, name)) return *std::move(file);
+    return invalid("it has no tokenizer.json, and its {} needs {}", text_config.tokenizer_class,
+                   name);
   };
   WEIR_LET(const auto file, find(kind->merges ? "vocab.json" : "vocab.txt"));
   WEIR_LET(const std::string vocabulary, read_text(file, kMaxTokenizerBytes));
@@ -37,10 +38,10 @@ Result<TokenizerDefinition> define(const Recipe& recipe) {
     WEIR_LET(const auto merges_file, find("merges.txt"));
     WEIR_LET(merges, read_text(merges_file, kMaxTokenizerBytes));
   }
-  const auto json =
-      own(kind->merges ? weir_define_byte_pairs(wrap(vocabulary), wrap(merges))
-                       : weir_define_word_pieces(wrap(vocabulary), wrap(recipe.tokenizer_config)),
-          weir_string_free);
+  const auto json = own(
+      kind->merges ? weir_define_byte_pairs(wrap(vocabulary), wrap(merges))
+                   : weir_define_word_pieces(wrap(vocabulary), wrap(text_config.tokenizer_config)),
+      weir_string_free);
   if (!json) return std::unexpected(json.error().within(file.string()));
   return TokenizerDefinition{file, std::string(unwrap(weir_string_text(json->get())))};
 }
@@ -54,12 +55,12 @@ Status expect_tokenizer(Folders folders) {
   return possible ? Status() : absent();
 }
 
-Result<TokenizerDefinition> read_tokenizer(const Recipe& recipe) {
-  if (const auto file = find_file(recipe.folders, "tokenizer.json")) {
+Result<TokenizerDefinition> read_tokenizer(const TextConfig& text_config) {
+  if (const auto file = find_file(text_config.folders, "tokenizer.json")) {
     WEIR_LET(std::string json, read_text(*file, kMaxTokenizerBytes));
     return TokenizerDefinition{*file, std::move(json)};
   }
-  return has_vocabulary(recipe.folders) ? define(recipe) : absent();
+  return has_vocabulary(text_config.folders) ? define(text_config) : absent();
 }
 
 }  // namespace weir

@@ -17,6 +17,6 @@ struct TokenizerDefinition {
 Status expect_tokenizer(Folders folders);
 
 // tokenizer.json, or else one made of vocab.txt, or of vocab.json and merges.txt.
-Result<TokenizerDefinition> read_tokenizer(const Recipe& recipe);
+Result<TokenizerDefinition> read_tokenizer(const TextConfig& text_config);
 
 }  // namespace weir

@@ -21,7 +21,7 @@ ConfigFile renamed_part(const ConfigFile& config, const char* old_key, const cha
 }
 
 // Which of the network's outputs goes on to the next module.
-Status read_output(const ConfigFile& config, const ConfigFile& modality, Recipe& recipe) {
+Status read_output(const ConfigFile& config, const ConfigFile& modality, TextConfig& text_config) {
   WEIR_TRY(modality.only({"method", "method_output_name", "format"}));
   std::string method = "forward";
   std::string output;
@@ -33,7 +33,7 @@ Status read_output(const ConfigFile& config, const ConfigFile& modality, Recipe&
     WEIR_TRY(modality.expect("method", "forward"));
   }
   if (output == "pooler_output" || output == "text_embeds") {
-    recipe.pooled_output = output;
+    text_config.pooled_output = output;
     return config.expect("module_output_name", "sentence_embedding");
   }
   if (output == "logits") return config.expect("module_output_name", "scores");
@@ -52,9 +52,9 @@ Status read_call(const ConfigFile& call, TransformerConfig& transformer) {
 
 }  // namespace
 
-Result<TransformerConfig> read_transformer_config(Recipe& recipe) {
-  WEIR_LET(const ConfigFile config, find_transformer_config(recipe.folders));
-  recipe.described = recipe.described || !config.file.empty();
+Result<TransformerConfig> read_transformer_config(TextConfig& text_config) {
+  WEIR_LET(const ConfigFile config, find_transformer_config(text_config.folders));
+  text_config.described = text_config.described || !config.file.empty();
   // The last two choose how PyTorch runs it.
   WEIR_TRY(config.only({"max_seq_length", "do_lower_case", "transformer_task", "modality_config",
                         "module_output_name", "processing_kwargs", "processor_kwargs",
@@ -66,7 +66,7 @@ Result<TransformerConfig> read_transformer_config(Recipe& recipe) {
   WEIR_TRY(renamed_part(config, "model_args", "model_kwargs")
                .only({"trust_remote_code", "dtype", "torch_dtype", "attn_implementation"}));
   WEIR_TRY(renamed_part(config, "config_args", "config_kwargs").only({"trust_remote_code"}));
-  WEIR_TRY(config.read("do_lower_case", recipe.lowercase));
+  WEIR_TRY(config.read("do_lower_case", text_config.lowercase));
 
   const ConfigFile modalities = config.part("modality_config");
   const ConfigFile calls = config.part("processing_kwargs");
@@ -77,7 +77,7 @@ Result<TransformerConfig> read_transformer_config(Recipe& recipe) {
   if (config.has("modality_config")) {
     const char* used = modalities.has("message") ? "message" : "text";
     if (!modalities.has(used)) return config.wrong("modality_config");
-    WEIR_TRY(read_output(config, modalities.part(used), recipe));
+    WEIR_TRY(read_output(config, modalities.part(used), text_config));
   }
   WEIR_TRY(config.read_length("max_seq_length", transformer.max_length));
   WEIR_TRY(transformer.tokenizer.read_length("model_max_length", transformer.max_length));

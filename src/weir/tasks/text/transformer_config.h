@@ -16,7 +16,7 @@ struct TransformerConfig {
   ConfigFile chat;       // The template's arguments.
 };
 
-// From the recipe's folders. The rest of what the file says goes into the recipe.
-Result<TransformerConfig> read_transformer_config(Recipe& recipe);
+// From the config's folders. The rest of what the file says goes into the config.
+Result<TransformerConfig> read_transformer_config(TextConfig& text_config);
 
 }  // namespace weir

@@ -57,69 +57,71 @@ std::optional<std::size_t> width_of(const TensorSpec& output) {
 }
 
 // For an output that the modules have yet to be run on.
-Result<Wiring> wire_modules(const TensorSpec& output, Yield yield, const Recipe& recipe) {
-  if (!recipe.runnable) {
+Result<Wiring> wire_modules(const TensorSpec& output, Yield yield, const TextConfig& text_config) {
+  if (!text_config.runnable) {
     return invalid(
         "{}. The graph leaves it out; export the whole model with "
         "`optimum-cli export onnx --library-name sentence_transformers`",
-        recipe.runnable.error().message);
+        text_config.runnable.error().message);
   }
-  const std::size_t copies = std::max(recipe.pooling.size(), 1UZ);
+  const std::size_t copies = std::max(text_config.pooling.size(), 1UZ);
   const auto width = width_of(output).transform([&](std::size_t one) { return copies * one; });
-  WEIR_TRY(check_widths(recipe.modules, width));
+  WEIR_TRY(check_widths(text_config.modules, width));
   return Wiring{.output = output,
                 .yield = yield,
-                .scores = !recipe.modules.empty() && recipe.modules.back().scores};
+                .scores = !text_config.modules.empty() && text_config.modules.back().scores};
 }
 
-Result<Wiring> wire_tokens(const TensorSpec& tokens, const Recipe& recipe) {
+Result<Wiring> wire_tokens(const TensorSpec& tokens, const TextConfig& text_config) {
   const bool guessed = tokens.name != "last_hidden_state" && tokens.name != "token_embeddings";
   const auto width = width_of(tokens);
   // Such are a tagger's scores, and a language model's.
-  if (guessed && width && recipe.width && std::cmp_not_equal(*width, *recipe.width)) {
+  if (guessed && width && text_config.width && std::cmp_not_equal(*width, *text_config.width)) {
     return invalid("its output {} has {} numbers for a token, but its hidden states have {}",
-                   quote(tokens.name), *width, *recipe.width);
+                   quote(tokens.name), *width, *text_config.width);
   }
-  WEIR_LET(Wiring wiring, wire_modules(tokens, Yield::token_vectors, recipe));
+  WEIR_LET(Wiring wiring, wire_modules(tokens, Yield::token_vectors, text_config));
   wiring.guessed = guessed;
   return wiring;
 }
 
-Result<Wiring> wire_output(const Contract& contract, const Recipe& recipe) {
+Result<Wiring> wire_output(const Contract& contract, const TextConfig& text_config) {
   if (const auto* logits = output_like(contract, 2, {"logits"})) {
     return Wiring{.output = *logits, .yield = Yield::result, .scores = true};
   }
   const auto* tokens = output_like(contract, 3, {"last_hidden_state", "token_embeddings", ""});
   const auto* whole = output_like(contract, 2, {"sentence_embedding"});
   // The graph's own embedding has been through every module, even those that Weir can't run.
-  const bool pools = !recipe.pooling.empty() && tokens != nullptr;
-  if (whole != nullptr && (!pools || !recipe.runnable)) {
+  const bool pools = !text_config.pooling.empty() && tokens != nullptr;
+  if (whole != nullptr && (!pools || !text_config.runnable)) {
     return Wiring{.output = *whole, .yield = Yield::result};
   }
-  if (pools) return wire_tokens(*tokens, recipe);
-  const std::string name = recipe.pooled_output.value_or("text_embeds");
+  if (pools) return wire_tokens(*tokens, text_config);
+  const std::string name = text_config.pooled_output.value_or("text_embeds");
   if (const auto* pooled = output_like(contract, 2, {name})) {
-    return wire_modules(*pooled, Yield::text_vector, recipe);
+    return wire_modules(*pooled, Yield::text_vector, text_config);
   }
-  if (recipe.pooled_output) return invalid("it has no output called {}", quote(name));
+  if (text_config.pooled_output) return invalid("it has no output called {}", quote(name));
   const auto* other = output_like(contract, 2, {""});
   const bool pooler = other != nullptr && other->name == "pooler_output";
-  const bool scores = other != nullptr && !pooler && (recipe.classifies || recipe.cross_encoder);
-  if (tokens != nullptr && !scores) return wire_tokens(*tokens, recipe);
-  if (other == nullptr || (pooler && !recipe.pooling.empty())) {
+  const bool scores =
+      other != nullptr && !pooler && (text_config.classifies || text_config.cross_encoder);
+  if (tokens != nullptr && !scores) return wire_tokens(*tokens, text_config);
+  if (other == nullptr || (pooler && !text_config.pooling.empty())) {
     return invalid("it has no output of hidden states, embeddings or [batch, labels] logits");
   }
   return Wiring{.output = *other, .yield = Yield::result, .scores = scores, .guessed = true};
 }
 
 // Fails if the graph has settled something that was to be done otherwise.
-Status check_output(const Wiring& wiring, const Recipe& recipe) {
+Status check_output(const Wiring& wiring, const TextConfig& text_config) {
   if (wiring.scores) return {};
   const std::string name = quote(wiring.output.name);
-  if (recipe.cross_encoder) return invalid("it is a CrossEncoder, but {} holds no scores", name);
-  if (!recipe.pooling_set || wiring.yield == Yield::token_vectors) return {};
+  if (text_config.cross_encoder)
+    return invalid("it is a CrossEncoder, but {} holds no scores", name);
+  if (!text_config.pooling_set || wiring.yield == Yield::token_vectors) return {};
   return invalid("a pooling is set, but only {} will do, which the graph has pooled{}", name,
-                 recipe.runnable ? "" : ": " + recipe.runnable.error().message);
+                 text_config.runnable ? "" : ": " + text_config.runnable.error().message);
 }
 
 }  // namespace
@@ -145,7 +147,7 @@ std::vector<NamedValue> Wiring::feed(std::span<const Sequence> sequences,
   return values;
 }
 
-Result<Wiring> wire(const Contract& contract, const Recipe& recipe) {
+Result<Wiring> wire(const Contract& contract, const TextConfig& text_config) {
   std::vector<Wiring::Input> inputs;
   for (const InputLayout& layout : contract.inputs) {
     WEIR_LET(auto input, wire_input(layout));
@@ -154,8 +156,8 @@ Result<Wiring> wire(const Contract& contract, const Recipe& recipe) {
   if (!std::ranges::contains(inputs, Feed::ids, &Wiring::Input::feed)) {
     return invalid("it has no input called input_ids");
   }
-  WEIR_LET(Wiring wiring, wire_output(contract, recipe));
-  WEIR_TRY(check_output(wiring, recipe));
+  WEIR_LET(Wiring wiring, wire_output(contract, text_config));
+  WEIR_TRY(check_output(wiring, text_config));
   wiring.inputs = std::move(inputs);
   return wiring;
 }

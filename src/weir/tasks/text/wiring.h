@@ -37,6 +37,6 @@ struct Wiring {
 };
 
 // Fails, saying why, for a model that is neither a text encoder nor a text classifier.
-Result<Wiring> wire(const Contract& contract, const Recipe& recipe);
+Result<Wiring> wire(const Contract& contract, const TextConfig& text_config);
 
 }  // namespace weir
