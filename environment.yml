@@ -30,6 +30,7 @@ dependencies:
   - nanobind=2.12.0
   - libhwy=1.4.0
   - zlib=1.3.2
+  - libzip=1.12.1
   - xxhash=0.8.3
   - gtest=1.18.0
   - valkey-server=9.1.0  # For the tests.

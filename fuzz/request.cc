@@ -5,6 +5,7 @@
 #include "weir/server/http/infer_request.h"
 #include "weir/server/http/origin.h"
 #include "weir/server/http/paddle_json.h"
+#include "weir/server/http/preview.h"
 #include "weir/server/http/request_parser.h"
 #include "weir/server/http/table_request.h"
 #include "weir/server/http/target.h"
@@ -42,6 +43,8 @@ void decode_body(http::HttpRequest message) {
   std::ignore = http::wanted_coding(message.accept_encoding);
   std::ignore = http::require_own_origin(message);
   std::ignore = http::require_local_host(message);
+  std::ignore = http::preview_of(message.body);
+  std::ignore = http::model_named_in(message.body);
   if (route == "infer") decode_inference(message);
   if (route == "embeddings") std::ignore = http::decode_openai(message.body);
   if (route == "embed") std::ignore = http::decode_embed(message.body);

@@ -8,26 +8,20 @@ from pathlib import Path
 # From the top down, as in docs/architecture.md.
 ROWS = [
     ["cli", "python"],
-    ["serving", "loadgen"],
-    ["http", "grpc", "storage", "launch"],
-    ["service"],
-    ["repository", "results", "viewer"],
-    ["servable"],
-    ["triton"],
+    ["bench"],
+    ["server"],
+    ["repository"],
+    ["tasks"],
     ["model"],
     ["probe"],
-    ["check", "text"],
-    ["batch"],
-    ["backend", "compare", "params"],
-    ["dump"],
-    ["formats"],
-    ["numeric"],
-    ["tensor", "schedule", "hub"],
+    ["batching"],
+    ["tables", "backend"],
+    ["tensor"],
     ["base", "proto"],
 ]
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
 # The encoder engine is always built with Weir, so it shares its readers of files.
-ENCODER_USES = {"base", "numeric", "formats"}
+ENCODER_USES = {"base", "tensor"}
 INCLUDE = re.compile(r'^#\s*include\s*["<]weir/(\w+)/', re.MULTILINE)
 
 

@@ -121,6 +121,19 @@ def encoder(folder, **weights):
     return _model(folder, "float[batch, length, 6] last_hidden_state", _STATES, {}, **weights)
 
 
+def spinning_encoder(folder):
+    """A mask above 1, which only tensors can give, keeps it busy for that many turns of a loop."""
+    body = """
+    most = ReduceMax <keepdims = 0> (attention_mask)
+    nothing = Loop (most, always, zero) <body = spin (int64 turn, bool more, float carried)
+        => (bool again, float kept) { again = Identity (more) kept = Identity (carried) }>
+    by_word = Gather (words, input_ids)
+    by_type = Gather (types, token_type_ids)
+    last_hidden_state = Sum (by_word, by_type, nothing)"""
+    outputs, config = "float[batch, length, 6] last_hidden_state", {"max_position_embeddings": 512}
+    return _model(folder, outputs, body, config, always=np.array(True), zero=np.array(0, "f"))
+
+
 def encoder_with_its_own_head(folder, name="sentence_embedding"):
     outputs = f"float[batch, length, 6] last_hidden_state, float[batch, 3] {name}"
     body = f"{_STATES} {_SUMS} {name} = MatMul (sums, head)"

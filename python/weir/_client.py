@@ -80,7 +80,7 @@ class Client:
     ) -> NDArray[np.float32]:
         check_keywords(options, EmbedOptions)
         inputs = listed(texts, int)
-        body: dict[str, Any] = {"model": model, **options}
+        body: dict[str, Any] = {"model": model, **_text_fields({**options})}
         if body.get("normalize") is None:
             body["normalize"] = "model"
         if all(isinstance(text, str) for text in inputs):
@@ -101,7 +101,7 @@ class Client:
     ) -> list[Rank]:
         check_keywords(options, ScoreOptions)
         body = {"query": encodable(query, "the query"), "texts": listed(texts), "model": model}
-        ranks = self._http.json("/rerank", {**body, **options})
+        ranks = self._http.json("/rerank", {**body, **_text_fields({**options})})
         return [Rank(rank["index"], rank["score"]) for rank in ranks]
 
     def predict(
@@ -110,7 +110,9 @@ class Client:
         check_keywords(options, ScoreOptions)
         # A bare list of two strings would be read as one pair.
         inputs = [[text] if isinstance(text, str) else text for text in listed(texts, str)]
-        rows = self._http.json("/predict", {"inputs": inputs, "model": model, **options})
+        rows = self._http.json(
+            "/predict", {"inputs": inputs, "model": model, **_text_fields({**options})}
+        )
         return [{each["label"]: each["score"] for each in row} for row in rows]
 
     def tokenize(
@@ -157,13 +159,18 @@ def _head(
     request = {
         "inputs": tensors,
         "outputs": [{"name": name} for name in outputs],
-        "parameters": {
-            "binary_data_output": True,
-            "priority": int(priority or 0),
-            "timeout": math.ceil((timeout or 0) * 1e6),
-        },
+        "parameters": {"binary_data_output": True, **_scheduling(priority, timeout)},
     }
     return json.dumps(request).encode()
+
+
+def _scheduling(priority: int | None, timeout: float | None) -> dict[str, int]:
+    return {"priority": int(priority or 0), "timeout": math.ceil((timeout or 0) * 1e6)}
+
+
+def _text_fields(options: dict[str, Any]) -> dict[str, Any]:
+    parameters = _scheduling(*_tensors.take_scheduling(options))
+    return {**options, "parameters": parameters}
 
 
 def _outputs(reply: bytearray, start: int) -> Iterator[Packed]:

@@ -75,6 +75,8 @@ class Session:
         model: str,
         request: TextRequest,
         texts: Sequence[str | Sequence[str] | Sequence[int]],
+        priority: int | None,
+        timeout: float | None,
         done: _Done,
         /,
     ) -> RequestHandle: ...

@@ -139,6 +139,7 @@ class Model(Session):
         fields: dict[str, Any],
         finish: Callable[[Floats, Floats, list[str]], T],
     ) -> Call[T]:
+        scheduling = _tensors.take_scheduling(fields)
         side = fields.pop("truncation_direction", None)
         sides = {"left": True, "right": False}
         if side is not None and str(side).lower() not in sides:
@@ -148,7 +149,7 @@ class Model(Session):
         except TypeError:
             given = ", ".join(f"{key}={value!r:.40}" for key, value in fields.items())
             raise TypeError(f"one of these has the wrong type: {given}") from None
-        start = partial(self._live().run_text, self.name, request, texts)
+        start = partial(self._live().run_text, self.name, request, texts, *scheduling)
         return Call(start, lambda reply: finish(*_arrays(reply[:2]), reply[2]))
 
 

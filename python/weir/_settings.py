@@ -21,6 +21,8 @@ class Settings(TypedDict, total=False):
     overrun: bool | None
     max_delay_ms: float | None
     max_queue: int | None
+    priority: int | None
+    timeout_ms: float | None
     workers: int | None
     threads: int | None
     device: str | None

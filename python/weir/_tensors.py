@@ -32,10 +32,13 @@ _LENGTH_BYTES = 4
 _LONGEST_TIMEOUT = 1e9
 
 
-class InferOptions(TypedDict, total=False):
-    outputs: Sequence[str] | None  # The ones wanted; by default, all.
+class SchedulingOptions(TypedDict, total=False):
     priority: int | None  # 1 is served first; a request with none comes last.
     timeout: float | None  # Seconds from being queued until the reply.
+
+
+class InferOptions(SchedulingOptions, total=False):
+    outputs: Sequence[str] | None  # The ones wanted; by default, all.
 
 
 class Packed(NamedTuple):
@@ -48,17 +51,19 @@ class Packed(NamedTuple):
 
 def read_options(options: InferOptions) -> tuple[list[str], int | None, float | None]:
     check_keywords(options, InferOptions)
-    outputs, priority, timeout = (
-        options.get("outputs"),
-        options.get("priority"),
-        options.get("timeout"),
-    )
+    outputs = options.get("outputs")
+    names = [outputs] if isinstance(outputs, str) else list(outputs or ())
+    return names, *take_scheduling({**options})
+
+
+def take_scheduling(options: dict[str, Any]) -> tuple[int | None, float | None]:
+    """Removes the priority and the timeout from `options`, and checks them."""
+    priority, timeout = options.pop("priority", None), options.pop("timeout", None)
     if priority is not None and not 0 <= operator.index(priority) < 2**63:
         raise InvalidError(f"priority must be a whole number that is not negative, got {priority}")
     if timeout is not None and not timeout > 0:
         raise InvalidError(f"timeout must be more than 0 seconds, got {timeout}")
-    names = [outputs] if isinstance(outputs, str) else list(outputs or ())
-    return names, priority or None, timeout and min(timeout, _LONGEST_TIMEOUT)
+    return priority or None, timeout and min(timeout, _LONGEST_TIMEOUT)
 
 
 def pack(inputs: Inputs, declared: Callable[[str], str | None]) -> list[Packed]:

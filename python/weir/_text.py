@@ -2,16 +2,17 @@
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from weir._errors import InvalidError
+from weir._tensors import SchedulingOptions
 
 Texts: TypeAlias = str | Iterable[str | Sequence[int]]  # A sequence of integers is token ids.
 Pairs: TypeAlias = Iterable[str | tuple[str, str]]
 Scores: TypeAlias = dict[str, float]  # By label, from the highest down.
 
 
-class TextOptions(TypedDict, total=False):
+class TextOptions(SchedulingOptions, total=False):
     prompt_name: str | None
     truncate: bool | None  # Whether a text that is too long is cut, or refused.
     truncation_direction: Literal["right", "left"] | None

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <expected>
 #include <format>
+#include <new>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -48,6 +49,21 @@ std::unexpected<Error> fail(Code code, std::format_string<const Args&...> format
 template <typename... Args>
 std::unexpected<Error> invalid(std::format_string<const Args&...> format, const Args&... args) {
   return fail(Code::invalid, format, args...);
+}
+
+// Its message is short enough to need no memory.
+inline Error out_of_memory() { return {Code::unavailable, "out of memory"}; }
+
+// What `work()` gives, a Result or an Error, or else out_of_memory() if it can't allocate.
+template <typename Work>
+auto catch_bad_alloc(Work work) -> decltype(work()) try {
+  return work();
+} catch (const std::bad_alloc&) {
+  if constexpr (std::is_same_v<decltype(work()), Error>) {
+    return out_of_memory();
+  } else {
+    return std::unexpected(out_of_memory());
+  }
 }
 
 }  // namespace weir

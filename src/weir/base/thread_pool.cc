@@ -1,13 +1,14 @@
 #include "weir/base/thread_pool.h"
 
 #include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include "weir/base/cpu.h"
 
 namespace weir {
 
-Status ThreadPool::submit(Task task) {
+Status ThreadPool::submit(Task task, std::uint64_t priority) try {
   const std::scoped_lock lock(mutex_);
   if (closing_) return fail(Code::unavailable, "it is being unloaded");
   if (waiting_.size() >= max_waiting_) {
@@ -16,10 +17,12 @@ Status ThreadPool::submit(Task task) {
   if (threads_.size() < std::min(unfinished_ + 1, max_threads_)) {
     threads_.emplace_back([this] { run(); });
   }
-  waiting_.push_back(std::move(task));
+  waiting_.emplace(priority, std::move(task));
   ++unfinished_;
   work_.notify_one();
   return {};
+} catch (const std::system_error& failure) {
+  return fail(Code::unavailable, "no thread could be started: {}", failure.what());
 }
 
 void ThreadPool::close(Time deadline) {
@@ -39,8 +42,7 @@ void ThreadPool::run() {
   while (true) {
     work_.wait(lock, [this] { return closing_ || !waiting_.empty(); });
     if (waiting_.empty()) return;
-    Task task = std::move(waiting_.front());
-    waiting_.pop_front();
+    Task task = std::move(waiting_.extract(waiting_.begin()).mapped());
     lock.unlock();
     std::exchange(task, nullptr)(stop_.get_token());
     lock.lock();

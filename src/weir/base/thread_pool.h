@@ -2,8 +2,9 @@
 
 #include <condition_variable>
 #include <cstddef>
-#include <deque>
+#include <cstdint>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <stop_token>
 #include <thread>
@@ -25,8 +26,8 @@ class ThreadPool {
   ~ThreadPool() { close(Clock::now()); }
 
   // Never blocks. The task runs exactly once if this succeeds; otherwise the pool is full or
-  // closed.
-  Status submit(Task task);
+  // closed. It goes before those with a larger `priority`.
+  Status submit(Task task, std::uint64_t priority = 0);
 
   // Refuses new tasks, stops those left at `deadline`, and blocks until all have run.
   void close(Time deadline);
@@ -40,7 +41,7 @@ class ThreadPool {
   std::mutex mutex_;
   std::condition_variable work_;
   std::condition_variable finished_;
-  std::deque<Task> waiting_;
+  std::multimap<std::uint64_t, Task> waiting_;
   std::size_t unfinished_ = 0;
   bool closing_ = false;
   std::stop_source stop_;

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <memory>
 #include <mutex>
 
 #include "weir/base/clock.h"
@@ -11,14 +12,18 @@ namespace weir {
 // Counts what is under way, for someone to wait until nothing is. Thread-safe.
 class WaitGroup {
  public:
-  void enter() {
+  struct Leave {
+    void operator()(WaitGroup* group) const {
+      const std::scoped_lock lock(group->mutex_);
+      if (--group->count_ == 0) group->emptied_.notify_all();
+    }
+  };
+  using Member = std::unique_ptr<WaitGroup, Leave>;  // Is counted for as long as it lasts.
+
+  [[nodiscard]] Member enter() {
     const std::scoped_lock lock(mutex_);
     ++count_;
-  }
-
-  void leave() {
-    const std::scoped_lock lock(mutex_);
-    if (--count_ == 0) emptied_.notify_all();
+    return Member(this);
   }
 
   void wait() {

@@ -19,7 +19,7 @@ struct CheckOptions {
   bool json = false;
 };
 
-void print_tensor(std::string_view side, const Layout& layout, const ModelReport& model,
+void print_tensor(std::string_view side, const Layout& layout, const BatchingReport& model,
                   std::string_view changed) {
   std::string role(to_string(layout.kind));
   if (layout.kind == Kind::dense) role = std::format("batch axis {}", layout.batch_axis);
@@ -31,12 +31,11 @@ void print_tensor(std::string_view side, const Layout& layout, const ModelReport
                to_string(layout.spec.dtype), to_string(layout.spec.shape()), role);
 }
 
-void print_text(const ModelReport& model) {
-  const Verdict& verdict = model.findings.verdict;
-  const bool ensemble = model.facts.platform == kEnsemblePlatform;
-  std::println("{}: {}\n  {}", printable(model.facts.id.name),
-               ensemble ? kEnsemblePlatform : to_string(verdict.mode), printable(verdict.reason));
-  if (ensemble) return;
+void print_text(const ModelReport& report) {
+  std::println("{}: {}\n  {}", printable(report.view->name), report.mode(),
+               printable(report.reason()));
+  if (!report.batching) return;
+  const BatchingReport& model = *report.batching;
   const bool packs = model.facts.contract.packs_tokens;
   for (const Layout& input : model.facts.contract.inputs) {
     print_tensor("input", input, model, packs ? "packed" : "padded");
@@ -44,7 +43,7 @@ void print_text(const ModelReport& model) {
   for (const Layout& output : model.facts.contract.outputs) {
     print_tensor("output", output, model, packs ? "packed" : "trimmed");
   }
-  const auto& text = model.facts.text;
+  const auto& text = report.text;
   if (!text && text.error().code == Code::not_found) return;  // It has no tokenizer.
   std::println("  {}", printable(describe_text(text)));
   if (text && !(*text)->assumed().empty()) {
@@ -55,10 +54,8 @@ void print_text(const ModelReport& model) {
 // Prints it, or gives its JSON.
 Result<std::string> report_on(const ModelReport& model, const Service& service,
                               const CheckOptions& options) {
-  std::optional<PrecisionCheck> precision;
-  if (const auto queued = service.model({model.facts.id.name})) {  // Not for an ensemble.
-    WEIR_LET(precision, check_precision(**queued, options.texts));
-  }
+  WEIR_LET(const ServableHandle served, service.find({model.view->name}));
+  WEIR_LET(const auto precision, check_precision(*served, options.texts));
   if (options.json) {
     Json document = Json::parse(check_json(model));
     if (precision) add_figures(*precision, document["precision"]);

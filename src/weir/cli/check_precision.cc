@@ -50,13 +50,15 @@ Result<Lines> read_lines(const std::filesystem::path& file, bool pairs) {
 }  // namespace
 
 Result<std::optional<PrecisionCheck>> check_precision(
-    const Model& model, const std::optional<std::filesystem::path>& texts) {
-  const ModelFacts& facts = model.facts();
+    const Servable& model, const std::optional<std::filesystem::path>& texts) {
+  const auto batching = model.report().batching;
+  if (!batching) return std::nullopt;
+  const ModelFacts& facts = batching->facts;
   if (!facts.precision || facts.precision->precision == Precision::fp32) {
     if (texts) return invalid("--texts needs --precision half or int8, to compare with fp32");
     return std::nullopt;
   }
-  WEIR_LET(const auto text, facts.text);
+  WEIR_LET(const auto text, model.text());
   WEIR_LET(const Lines lines, texts ? read_lines(*texts, text->config().classifies)
                                     : Lines{.texts = unseen_texts(*text)});
   TokenizedTexts tokens;

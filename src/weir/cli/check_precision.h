@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "weir/base/json.h"
-#include "weir/model/model.h"
+#include "weir/model/servable.h"
 
 // The part of `weir check` that sets a lower precision beside FP32.
 namespace weir::cli {
@@ -19,7 +19,7 @@ struct PrecisionCheck {
 
 // On the lines of `texts`, or else on Weir's own. Nothing for a model in FP32. Blocks.
 Result<std::optional<PrecisionCheck>> check_precision(
-    const Model& model, const std::optional<std::filesystem::path>& texts);
+    const Servable& model, const std::optional<std::filesystem::path>& texts);
 
 void print(const PrecisionCheck& check);
 

@@ -49,8 +49,9 @@ void read_flags_from_environment(CLI::App& command) {
 std::vector<std::string> stray_variables(const CLI::App& command) {
   // Weir's others, and those that Kubernetes sets for a service called weir.
   const auto expected = [](std::string_view name) {
-    return mentions(name, {"weir_backend_path", "weir_onnxruntime_library", "weir_bench_",
-                           "weir_service_", "weir_port"});
+    return mentions(name,
+                    {"weir_backend_path", "weir_onnxruntime_library", "weir_encoder_instructions",
+                     "weir_bench_", "weir_service_", "weir_port"});
   };
   const auto known = [options = command.get_options()](const std::string& name) {
     return std::ranges::any_of(options, [&](auto* option) { return variable_of(*option) == name; });

@@ -7,6 +7,7 @@
 #include "weir/cli/choice.h"
 #include "weir/cli/command.h"
 #include "weir/repository/locate.h"
+#include "weir/tasks/settings.h"
 
 // What the subcommands that load a model have in common.
 namespace weir::cli {

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 struct ProbeOptions {
   std::string model;
   LocateOptions locate;
-  Settings serving{.hints = {.mode = Mode::solo}};
+  Settings serving{{.hints = {.mode = Mode::solo}}};
   std::vector<std::string> inputs;
   std::optional<fs::path> replay;
   std::optional<std::string> request;
@@ -58,7 +58,8 @@ void print_text(const Capture& capture) {
 
 // Past any config.pbtxt, since a capture holds tensors as the model itself takes them.
 Status run(const Service& service, const ModelName& name, Request request) {
-  WEIR_LET(const auto model, service.model(name));
+  WEIR_LET(const auto model, service.find(name));
+  request.native = true;
   std::promise<Result<Reply>> reply;
   auto replied = reply.get_future();
   WEIR_TRY(model->submit(std::move(request), [reply = std::move(reply)](auto outcome) mutable {
@@ -77,9 +78,10 @@ Result<Capture> capture(const ProbeOptions& options) {
   WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
   if (sources.size() > 1) return invalid("{} holds several models; name one", options.model);
   WEIR_LET(const ModelReport model, service.load(sources.front()));
-  const ModelName name{model.facts.id.name};
+  const ModelName name{model.view->name};
   WEIR_TRY(service.configure_probe(name, settings));
-  WEIR_LET(auto parts, read_inputs(options, model.facts.contract));
+  WEIR_LET(auto parts,
+           read_inputs(options, model.batching ? model.batching->facts.contract : Contract()));
   for (Inputs& inputs : parts) {
     WEIR_TRY(run(service, name,
                  {.inputs = std::move(inputs), .id = options.request.value_or(""), .probe = true}));

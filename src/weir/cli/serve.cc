@@ -7,6 +7,7 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
+#include "weir/bench/results/latest.h"
 #include "weir/cli/stop_signals.h"
 #include "weir/probe/settings_watch.h"
 #include "weir/server/service.h"
@@ -34,12 +35,11 @@ std::size_t load_all(Service& service, std::span<const Source> sources) {
       continue;
     }
     ++serving;
-    const Verdict& verdict = model->findings.verdict;
     const std::string settings =
         source.settings_file ? " with " + source.settings_file->string() : "";
-    log::info("model {} loaded in {:.1f} s{}; batching is {}: {}", quote(source.id.name),
-              to_seconds(Clock::now() - start), settings, to_string(verdict.mode), verdict.reason);
-    log_text(source.id.name, model->facts.text);
+    log::info("model {} loaded in {:.1f} s{}; {}", quote(source.id.name),
+              to_seconds(Clock::now() - start), settings, model->summary());
+    log_text(source.id.name, model->text);
   }
   return serving;
 }
@@ -54,7 +54,8 @@ Result<Exit> serve(const ServeOptions& options) {
   WEIR_LET(settings.tables, storage::open_tables(options.storage));
   Service service(settings, options.home);
   FrontendOptions ports = options.frontend;
-  ports.console = {.home = options.home, .dumps = settings.probe.root};
+  ports.console = {
+      .home = options.home, .dumps = settings.probe.root, .results = results::latest_json};
   // Listening first reports a taken port at once, and answers liveness probes during a long load.
   WEIR_LET(Frontend frontend, Frontend::start(std::move(ports), service));
 

@@ -7,11 +7,11 @@
 
 #include "weir/base/log.h"
 #include "weir/cli/command.h"
-#include "weir/model/settings.h"
 #include "weir/repository/alias.h"
 #include "weir/repository/locate.h"
 #include "weir/server/frontend/frontend.h"
 #include "weir/tables/storage/open.h"
+#include "weir/tasks/settings.h"
 
 namespace weir::cli {
 

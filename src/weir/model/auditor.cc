@@ -25,8 +25,8 @@ std::size_t fingerprint(const Samples& request) {
 }  // namespace
 
 Auditor::Auditor(std::string model, const Contract& contract, Verdict verdict,
-                 const Settings& settings, std::unique_ptr<Worker> worker, Dispatcher& dispatcher,
-                 BackgroundLane& lane)
+                 const ModelSettings& settings, std::unique_ptr<Worker> worker,
+                 Dispatcher& dispatcher, BackgroundLane& lane)
     : model_(std::move(model)),
       contract_(&contract),
       tolerance_(settings.hints.tolerance),
@@ -51,12 +51,12 @@ void Auditor::demote(const Verdict& verdict) {
   dispatcher_->restrict_to(verdict.mode);
 }
 
-void Auditor::consider(std::span<const Rider> riders, const Execution& execution) {
+void Auditor::consider(std::span<const Slice> slices, const Execution& execution) {
   const bool ran_alone =
-      riders.size() == 1 && !riders.front().call->samples.uneven && !execution.geometry.padded;
+      slices.size() == 1 && !slices.front().request->uneven && !execution.geometry.padded;
   if (!enabled_ || ran_alone || mode_ == Mode::solo || !lane_->ready(Clock::now())) return;
   lane_->offer(
-      [this, served = keep(*contract_, riders, execution, Copy::borrowed)] { examine(served); });
+      [this, served = keep(*contract_, slices, execution, Copy::borrowed)] { examine(served); });
 }
 
 void Auditor::examine(const ServedBatch& served) {

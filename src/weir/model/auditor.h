@@ -28,11 +28,12 @@ class Auditor {
   };
 
   // `contract`, `dispatcher` and `lane` must outlive it.
-  Auditor(std::string model, const Contract& contract, Verdict verdict, const Settings& settings,
-          std::unique_ptr<Worker> worker, Dispatcher& dispatcher, BackgroundLane& lane);
+  Auditor(std::string model, const Contract& contract, Verdict verdict,
+          const ModelSettings& settings, std::unique_ptr<Worker> worker, Dispatcher& dispatcher,
+          BackgroundLane& lane);
 
   // Never blocks, and does nothing unless the lane is free.
-  void consider(std::span<const Rider> riders, const Execution& execution);
+  void consider(std::span<const Slice> slices, const Execution& execution);
 
   [[nodiscard]] Mode mode() const { return mode_; }
 

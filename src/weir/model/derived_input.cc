@@ -3,8 +3,6 @@
 #include <utility>
 #include <vector>
 
-#include "weir/repository/triton/to_settings.h"
-
 namespace weir {
 
 Lod flat_lod(ShapeView source) {
@@ -14,9 +12,9 @@ Lod flat_lod(ShapeView source) {
   return lod;
 }
 
-Tensor make_batch_input(const triton::BatchInput& wanted, ShapeView source) {
-  using enum triton::BatchInput::Kind;
-  if (const auto form = triton::lod_form(wanted.kind)) {
+Tensor make_derived_input(const DerivedInput& wanted, ShapeView source) {
+  using enum DerivedInput::Kind;
+  if (const auto form = wanted.lod_form()) {
     return encode_lod(flat_lod(source), *form, wanted.dtype);
   }
   const ShapeView sample = source.subspan(1);

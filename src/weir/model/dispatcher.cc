@@ -1,159 +1,214 @@
 #include "weir/model/dispatcher.h"
 
 #include <algorithm>
+#include <ranges>
+#include <thread>
+#include <tuple>
 #include <utility>
 
-#include "weir/base/cpu.h"
-
 namespace weir {
-namespace {
 
-void finish(Call& call, Result<Answer> outcome) {
-  // Taking the callback lets go of what it holds, even while an audit still has the call.
-  std::exchange(call.finish, nullptr)(call, std::move(outcome));
-}
-
-}  // namespace
+void QueuedRequest::abort(Error why) { dispatcher->finish(*this, std::unexpected(std::move(why))); }
 
 Dispatcher::Dispatcher(Queue queue, std::int64_t max_waiting, std::size_t workers)
     : max_waiting_(max_waiting), queue_(std::move(queue)), running_(workers) {}
 
-Result<RequestId> Dispatcher::submit(std::shared_ptr<Call> call, std::vector<Job> jobs) {
+Status Dispatcher::admit(const SharedRequest& request) {
+  Requests place = {{{request->priority, request->number}, request}};
+  std::list<SharedRequest> arrival(request->jobs.empty() ? 0 : 1, request);
   Lock lock(mutex_);
   if (closing_) return fail(Code::unavailable, "it is being unloaded");
-  WEIR_TRY(check_room());
-  const RequestId id = call->id = ++last_id_;
-  for (Job& job : jobs) {
-    job.request = id;
-    job.arrival = call->arrival;
-    queue_.push(call->priority, job);
+  WEIR_TRY(check_room(request->priority));
+  const SharedRequest shed = full() ? waiting_.rbegin()->second : nullptr;
+  waiting_.merge(place);
+  arrived_.splice(arrived_.end(), arrival);
+  if (shed) {
+    finish(lock, *shed, catch_bad_alloc([]() -> Result<Reply> {
+             return fail(
+                 Code::unavailable,
+                 "the queue is full, and a request of a higher priority took this one's place");
+           }));
+  } else {
+    note_room();
+    lock.unlock();
   }
-  if (const auto deadline = call->deadline) {
-    deadlines_.add(*deadline, id);
-    if (!timer_.joinable()) {
-      timer_ = std::jthread(std::bind_front(&Dispatcher::watch_deadlines, this));
-    }
-    if (deadlines_.next() == deadline) deadline_added_.notify_one();
-  }
-  calls_.emplace(id, std::move(call));
-  ++waiting_;
-  lock.unlock();
   work_.notify_one();
-  return id;
+  return {};
 }
 
-Status Dispatcher::check_room() const {
-  if (waiting_ < max_waiting_) return {};
+void Dispatcher::enqueue(const SharedRequest& request) {
+  Lock lock(mutex_);
+  if (!request->retired) arrived_.push_back(request);
+  lock.unlock();
+  work_.notify_one();
+}
+
+Status Dispatcher::check_room(Priority priority) const {
+  if (priority <= lowest_admitted_) return {};
   return fail(Code::unavailable, "the queue is full, with {} requests waiting", max_waiting_);
 }
 
-void Dispatcher::cancel(RequestId request) {
-  Lock lock(mutex_);
-  abort(lock, request, {Code::cancelled, "the request was cancelled"});
+void Dispatcher::note_room() {
+  lowest_admitted_ =
+      std::ssize(waiting_) < max_waiting_ ? kNoPriority : waiting_.rbegin()->second->priority - 1;
 }
 
-std::optional<Dispatcher::Batch> Dispatcher::next(std::size_t worker) {
-  std::vector<std::shared_ptr<Call>> previous;
+// The one place where a request leaves. Whoever retires it must then complete it.
+void Dispatcher::retire(QueuedRequest& request) {
+  request.retired = true;
+  const std::pair key(request.priority, request.number);
+  // The queue's jobs point into it, so it is kept until they are gone.
+  if (started_.erase(key) == 0) departed_.insert(waiting_.extract(key));
+  note_room();
+  if (closing_ && waiting_.empty() && started_.empty()) emptied_.notify_all();
+}
+
+void Dispatcher::finish(QueuedRequest& request, Result<Reply> outcome) {
   Lock lock(mutex_);
-  previous.swap(running_[worker].calls);
+  if (!request.retired) finish(lock, request, std::move(outcome));
+}
+
+void Dispatcher::finish(Lock& lock, QueuedRequest& request, Result<Reply> outcome) {
+  const SharedRequest kept = request.shared_from_this();
+  retire(request);
+  for (const Batch& batch : running_) {
+    const auto retired = [](const SharedRequest& each) { return each->retired.load(); };
+    if (std::ranges::contains(batch.requests, kept) &&
+        std::ranges::all_of(batch.requests, retired)) {
+      batch.stop.request_stop();
+    }
+  }
+  const char* const where = request.taken == 0 ? " in the queue" : " while it ran";
   lock.unlock();
+  // So that its memory is freed even while every worker is busy. One that is choosing will do it.
+  if (const Lock choosing(queue_mutex_, std::try_to_lock); choosing) {
+    std::ignore = catch_bad_alloc([this] { return update_queue(), Status(); });
+  }
+  if (!outcome && outcome.error().code == Code::timed_out) {
+    outcome.error() =
+        catch_bad_alloc([&] { return Error{Code::timed_out, outcome.error().message + where}; });
+  }
+  request.complete(std::move(outcome));
+}
+
+void Dispatcher::update_queue() {
+  Requests departed;
+  {
+    const Lock lock(mutex_);
+    departed.swap(departed_);
+    incoming_.splice(incoming_.end(), arrived_);
+  }
+  for (const SharedRequest& request : std::views::values(departed)) queue_.remove(request->number);
+  for (; !incoming_.empty(); incoming_.pop_front()) {
+    if (!incoming_.front()->retired) queue_.push(incoming_.front()->jobs);
+  }
+}
+
+const Dispatcher::Batch* Dispatcher::next(std::size_t worker) {
+  Batch& batch = running_[worker];
+  std::vector<SharedRequest> previous;
+  {
+    const Lock lock(mutex_);
+    previous.swap(batch.requests);
+  }
   previous.clear();  // Frees tensors, which need not hold up the others.
-  lock.lock();
+  batch.slices.clear();
 
-  while (!closing_ || !calls_.empty()) {
-    const Time now = Clock::now();
-    if (expire_one(lock, now)) continue;
-    if (const auto slices = queue_.take(now); !slices.empty()) {
+  std::vector<Job> jobs;
+  while (batch.slices.empty()) {
+    try {
+      if (jobs.empty()) jobs = wait_for_jobs();
+      if (jobs.empty()) return nullptr;
+      start(jobs, batch);
+      jobs.clear();
+    } catch (const std::bad_alloc&) {
+      // These few bytes are no one request's, and nothing is lost by trying again.
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+  return &batch;
+}
+
+// None once closed.
+std::vector<Job> Dispatcher::wait_for_jobs() {
+  while (true) {
+    Lock choosing(queue_mutex_);
+    update_queue();
+    if (auto jobs = queue_.take(Clock::now()); !jobs.empty()) {
       if (!queue_.empty()) work_.notify_one();
-      return board(slices, now, running_[worker]);
+      return jobs;
     }
-    if (const auto until = queue_.held_until()) {
-      work_.wait_until(lock, *until);
-    } else {
-      work_.wait(lock);
-    }
-  }
-  return std::nullopt;
-}
-
-Dispatcher::Batch Dispatcher::board(std::span<const TakenJob> slices, Time now, Running& running) {
-  if (running.stop.stop_requested()) running.stop = {};
-  Batch batch{.stop = running.stop.get_token()};
-  batch.riders.reserve(slices.size());
-  running.calls.reserve(slices.size());
-  for (const TakenJob& slice : slices) {
-    const std::shared_ptr<Call>& call = running.calls.emplace_back(calls_.at(slice.request));
-    batch.riders.push_back({call, {&call->samples, slice.begin, slice.end}});
-    batch.mode = std::min(batch.mode, slice.mode);
-    if (call->taken == 0) call->queued = now - call->arrival;
-    call->taken += slice.end - slice.begin;
-    call->waiting = call->taken < call->samples.count;
-    if (!call->waiting) --waiting_;
-  }
-  return batch;
-}
-
-void Dispatcher::deliver(std::span<const Rider> riders, Execution execution) {
-  std::vector<Call*> complete;
-  complete.reserve(riders.size());
-  Lock lock(mutex_);
-  const Time now = Clock::now();
-  const Timing& timing = execution.timing;
-  statistics_.add_execution(execution);
-  queue_.costs().observe(execution.geometry.samples, execution.geometry.sample_elements,
-                         timing.run);
-  for (std::size_t i = 0; i < riders.size(); ++i) {
-    Call& call = *riders[i].call;
-    if (call.retired) continue;
-    std::ranges::move(execution.answers[i], std::back_inserter(call.answer));
-    call.answered += riders[i].slice.count();
-    // A call may have several riders in one batch, and waited through it only once.
-    if (i == 0 || riders[i - 1].call.get() != &call) call.timing += timing;
-    if (call.answered < call.samples.count) continue;
-    retire(call, statistics_.succeeded, now);
-    statistics_.queued.add(call.queued);
-    statistics_.latency.add(now - call.arrival);
-    statistics_.compute.add(call.timing);
-    statistics_.samples += call.samples.count;
-    complete.push_back(&call);
-  }
-  statistics_.last_request = std::chrono::system_clock::now();
-  lock.unlock();
-
-  for (Call* call : complete) {
-    std::ranges::sort(call->answer, {}, &BlockOutputs::begin);
-    finish(*call, std::move(call->answer));
+    const auto until = queue_.held_until();
+    Lock lock(mutex_);
+    choosing.unlock();
+    if (closing_ && waiting_.empty() && started_.empty()) return {};
+    if (!arrived_.empty() || !departed_.empty()) continue;
+    until ? void(work_.wait_until(lock, *until)) : work_.wait(lock);
   }
 }
 
-void Dispatcher::reject(const Rider& rider, const Error& error) {
-  Lock lock(mutex_);
-  abort(lock, rider.call->id, error);
-}
-
-std::vector<Rider> Dispatcher::remaining(std::span<const Rider> riders) const {
+void Dispatcher::start(std::span<const Job> jobs, Batch& batch) {
+  batch.slices.reserve(jobs.size());
   const Lock lock(mutex_);
-  std::vector<Rider> left;
-  std::ranges::copy_if(riders, std::back_inserter(left),
-                       [](auto& rider) { return !rider.call->retired; });
-  return left;
+  batch.requests.reserve(jobs.size());
+  if (batch.stop.stop_requested()) batch.stop = {};
+  batch.mode = Mode::padded;
+  const Time now = Clock::now();
+  for (const Job& job : jobs) {
+    const auto place = waiting_.find({job.priority, job.request});
+    // One that is overdue is about to be aborted.
+    if (place == waiting_.end() || place->second->deadline.value_or(Time::max()) <= now) continue;
+    QueuedRequest& request = *batch.requests.emplace_back(place->second);
+    batch.slices.push_back({&request, job.begin, job.end});
+    batch.mode = std::min(batch.mode, job.mode);
+    if (request.taken == 0) request.queued = now - request.arrival;
+    request.taken += job.samples();
+    if (request.taken == request.count) started_.insert(waiting_.extract(place));
+  }
+  note_room();
+}
+
+std::vector<QueuedRequest*> Dispatcher::deliver(std::span<const Slice> slices,
+                                                Execution execution) {
+  const auto& [geometry, timing, answers] = execution;
+  {
+    const Lock choosing(queue_mutex_);
+    queue_.costs().observe(geometry.samples, geometry.sample_elements, timing.run);
+  }
+  std::vector<QueuedRequest*> whole;
+  whole.reserve(slices.size());
+  const Lock lock(mutex_);
+  statistics_.add_execution(execution);
+  for (std::size_t i = 0; i < slices.size(); ++i) {
+    QueuedRequest& request = QueuedRequest::of(slices[i]);
+    if (request.retired) continue;
+    request.answer = catch_bad_alloc([&] {
+      if (request.answer)
+        std::ranges::move(execution.answers[i], std::back_inserter(*request.answer));
+      return std::move(request.answer);
+    });
+    request.answered += slices[i].count();
+    // A request may have several slices in one batch, and waited through it only once.
+    if (i == 0 || slices[i - 1].request != &request) request.timing += timing;
+    if (request.answered < request.count) continue;
+    retire(request);
+    statistics_.queued.add(request.queued);
+    statistics_.compute.add(request.timing);
+    whole.push_back(&request);
+  }
+  return whole;
 }
 
 void Dispatcher::restrict_to(Mode mode) {
-  const Lock lock(mutex_);
+  const Lock choosing(queue_mutex_);
   queue_.restrict_to(mode);
 }
 
 bool Dispatcher::lower_budget(std::int64_t failed_elements) {
-  const Lock lock(mutex_);
+  const Lock choosing(queue_mutex_);
   const std::int64_t before = queue_.budget();
   queue_.lower_budget(failed_elements, Clock::now());
   return queue_.budget() < before;
-}
-
-void Dispatcher::count_failure() {
-  const Lock lock(mutex_);
-  statistics_.failed.add({});
 }
 
 void Dispatcher::forget_statistics() {
@@ -162,75 +217,23 @@ void Dispatcher::forget_statistics() {
 }
 
 Dispatcher::Snapshot Dispatcher::snapshot() const {
+  const Lock choosing(queue_mutex_);
   const Lock lock(mutex_);
-  const auto busy = [](const Running& running) { return !running.calls.empty(); };
-  return {statistics_, queue_.costs().fit(), waiting_, std::ranges::count_if(running_, busy),
-          queue_.budget()};
+  const auto busy = [](const Batch& batch) { return !batch.requests.empty(); };
+  return {statistics_, queue_.costs().fit(), std::ssize(waiting_),
+          std::ranges::count_if(running_, busy), queue_.budget()};
 }
 
 void Dispatcher::close(Time deadline) {
   Lock lock(mutex_);
   closing_ = true;
-  emptied_.wait_until(lock, deadline, [this] { return calls_.empty(); });
-  while (!calls_.empty()) {
-    abort(lock, calls_.begin()->first,
-          {Code::unavailable, "it was unloaded before the request finished"});
+  const auto empty = [this] { return waiting_.empty() && started_.empty(); };
+  emptied_.wait_until(lock, deadline, empty);
+  for (; !empty(); lock.lock()) {
+    finish(lock, *(waiting_.empty() ? started_ : waiting_).begin()->second,
+           fail(Code::unavailable, "it was unloaded before the request finished"));
   }
   work_.notify_all();
-}
-
-// The one place where a call leaves. Whoever retires it must then finish it.
-void Dispatcher::retire(Call& call, TimeTotal& outcome, Time now) {
-  call.retired = true;
-  outcome.add(now - call.arrival);
-  if (call.deadline) deadlines_.remove(*call.deadline, call.id);
-  if (call.waiting) {
-    queue_.remove(call.priority, call.id);
-    --waiting_;
-  }
-  calls_.erase(call.id);
-  if (closing_ && calls_.empty()) emptied_.notify_all();
-}
-
-// Fails a call unless it has finished. Releases the lock meanwhile.
-void Dispatcher::abort(Lock& lock, RequestId request, Error error) {
-  const auto found = calls_.find(request);
-  if (found == calls_.end()) return;
-  const std::shared_ptr<Call> call = found->second;
-  retire(*call, statistics_.failed, Clock::now());
-  for (const Running& running : running_) {
-    const auto retired = [](const auto& rider) { return rider->retired; };
-    if (std::ranges::contains(running.calls, call) && std::ranges::all_of(running.calls, retired)) {
-      running.stop.request_stop();
-    }
-  }
-  lock.unlock();
-  finish(*call, std::unexpected(std::move(error)));
-  lock.lock();
-}
-
-bool Dispatcher::expire_one(Lock& lock, Time now) {
-  const auto overdue = deadlines_.overdue(now);
-  if (!overdue) return false;
-  const Call& call = *calls_.at(*overdue);
-  const std::chrono::duration<double, std::milli> allowed =
-      call.deadline.value_or(now) - call.arrival;
-  abort(
-      lock, *overdue,
-      {Code::timed_out, std::format("the request's timeout of {:g} ms expired {}", allowed.count(),
-                                    call.taken == 0 ? "in the queue" : "while it ran")});
-  return true;
-}
-
-void Dispatcher::watch_deadlines(const std::stop_token& stop) {
-  name_this_thread("weir-deadlines");
-  Lock lock(mutex_);
-  while (!stop.stop_requested()) {
-    if (expire_one(lock, Clock::now())) continue;
-    const Time until = deadlines_.next().value_or(Clock::now() + std::chrono::hours(1));
-    deadline_added_.wait_until(lock, stop, until,
-                               [&] { return deadlines_.next().value_or(until) < until; });
-  }
 }
 
 }  // namespace weir

@@ -3,130 +3,109 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
-#include <functional>
+#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <stop_token>
-#include <thread>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
-#include "weir/batching/execute/execute.h"
-#include "weir/batching/schedule/deadlines.h"
 #include "weir/batching/schedule/queue.h"
+#include "weir/model/queued_request.h"
 #include "weir/model/statistics.h"
 
 namespace weir {
 
-struct Order;
-
-// A request from its admission until it is answered.
-struct Call {
-  Samples samples;
-  std::shared_ptr<Order> order;  // What tables must put in `samples` before it runs, if anything.
-  Priority priority = 0;
-  Time arrival;
-  std::optional<Time> deadline;
-  std::string name;  // These three are as in Request, where the first is `id`.
-  bool probe = false;
-  bool borrowed = false;
-  std::function<void(BlockOutputs&)> postprocess;  // If set, gets each block before it is kept.
-  // Gets all the pieces in order, or the error. Called once, with no lock held.
-  std::move_only_function<void(const Call&, Result<Answer>)> finish;
-
-  // The rest is the dispatcher's, under its lock.
-  RequestId id = 0;
-  std::int64_t taken = 0;
-  std::int64_t answered = 0;
-  bool waiting = true;
-  bool retired = false;
-  Duration queued{};
-  Timing timing;
-  Answer answer;
-};
-
-// Part of a call, in a batch.
-struct Rider {
-  std::shared_ptr<Call> call;
-  Slice slice;
-};
-
-// Stands between those who submit calls and the workers who run them, and finishes each call
-// exactly once: answered, failed, timed out, cancelled, or refused at shutdown. Thread-safe.
+// Stands between those who submit requests and the workers who run them, and retires each request
+// exactly once. Choosing a batch takes a lock of its own, which no submitter waits for.
+// Thread-safe.
 class Dispatcher {
  public:
+  using SharedRequest = std::shared_ptr<QueuedRequest>;
+
   struct Batch {
-    std::vector<Rider> riders;
-    std::stop_token stop;      // Requested once nobody wants the result.
-    Mode mode = Mode::padded;  // The most that all the riders allow.
+    std::vector<SharedRequest> requests;  // Of each slice.
+    std::vector<Slice> slices;
+    std::stop_source stop;     // Requested once nobody wants the result.
+    Mode mode = Mode::padded;  // The most that all the slices allow.
   };
 
   struct Snapshot {
-    Statistics statistics;
+    BatchStatistics statistics;
     Cost cost;
-    std::int64_t waiting = 0;            // Requests.
-    std::int64_t running = 0;            // Batches.
-    std::optional<std::int64_t> budget;  // In elements, as it stands now.
+    std::int64_t waiting = 0;  // Requests.
+    std::int64_t running = 0;  // Batches.
+    std::int64_t budget = 0;   // In elements, as it stands now.
   };
 
   Dispatcher(Queue queue, std::int64_t max_waiting, std::size_t workers);
 
-  // Never blocks. A call that is refused is not finished.
-  Result<RequestId> submit(std::shared_ptr<Call> call, std::vector<Job> jobs);
+  // Gives a request a place among those that wait. If there is none, it takes that of the newest
+  // request of the lowest priority, if that is lower than its own. Never blocks. If it fails or
+  // throws, the request is not completed.
+  Status admit(const SharedRequest& request);
 
-  // Fails if the queue is full just now. Takes no lock, and reserves nothing.
-  [[nodiscard]] Status check_room() const;
-  void cancel(RequestId request);
+  // Queues the jobs of a request that had none when it was admitted.
+  void enqueue(const SharedRequest& request);
 
-  // Blocks until there is a batch for this worker. Nothing once closed.
-  std::optional<Batch> next(std::size_t worker);
+  // These two take no lock, and reserve nothing.
+  [[nodiscard]] bool full() const { return lowest_admitted_ != kNoPriority; }
+  [[nodiscard]] Status check_room(Priority priority) const;
 
-  // Each rider of a batch is settled by one of these two, unless its call has already finished.
-  void deliver(std::span<const Rider> riders, Execution execution);
-  void reject(const Rider& rider, const Error& error);
+  // Completes a request, unless it has been retired. What is queued of it never runs, and a batch
+  // that holds no other request is stopped. Never blocks or throws.
+  void finish(QueuedRequest& request, Result<Reply> outcome);
 
-  // The riders whose calls have not finished.
-  [[nodiscard]] std::vector<Rider> remaining(std::span<const Rider> riders) const;
+  // Blocks until there is a batch for this worker, which lasts until its next call. Null once
+  // closed. Never throws.
+  const Batch* next(std::size_t worker);
+
+  // Takes the answers for some of a batch's slices. Gives the requests that are now whole and
+  // retired, for the caller to complete. If it throws, it has taken none.
+  std::vector<QueuedRequest*> deliver(std::span<const Slice> slices, Execution execution);
 
   void restrict_to(Mode mode);
   bool lower_budget(std::int64_t failed_elements);  // As Queue's. Says whether it fell.
-  void count_failure();
   void forget_statistics();
   [[nodiscard]] Snapshot snapshot() const;
 
-  // Refuses new calls, gives the rest until `deadline`, then fails them and releases the workers.
+  // Refuses new requests, gives the rest until `deadline`, then fails them and releases the
+  // workers.
   void close(Time deadline);
 
  private:
   using Lock = std::unique_lock<std::mutex>;
+  // A request's node moves from one of these to the next, which takes no memory.
+  using Requests = std::map<std::pair<Priority, RequestId>, SharedRequest>;
 
-  struct Running {
-    std::vector<std::shared_ptr<Call>> calls;
-    std::stop_source stop;
-  };
+  // These need mutex_. The last releases it.
+  void note_room();
+  void retire(QueuedRequest& request);
+  void finish(Lock& lock, QueuedRequest& request, Result<Reply> outcome);
 
-  Batch board(std::span<const TakenJob> slices, Time now, Running& running);
-  void retire(Call& call, TimeTotal& outcome, Time now);
-  void abort(Lock& lock, RequestId request, Error error);
-  bool expire_one(Lock& lock, Time now);
-  void watch_deadlines(const std::stop_token& stop);
+  void update_queue();  // Needs queue_mutex_.
+  std::vector<Job> wait_for_jobs();
+  void start(std::span<const Job> jobs, Batch& batch);
 
   const std::int64_t max_waiting_;
+
+  mutable std::mutex queue_mutex_;  // Taken before mutex_.
+  Queue queue_;
+  std::list<SharedRequest> incoming_;
 
   mutable std::mutex mutex_;
   std::condition_variable work_;
   std::condition_variable emptied_;
-  std::condition_variable_any deadline_added_;
-  Queue queue_;
-  Deadlines deadlines_;
-  std::unordered_map<RequestId, std::shared_ptr<Call>> calls_;
-  std::vector<Running> running_;  // One for each worker.
-  RequestId last_id_ = 0;
-  std::atomic<std::int64_t> waiting_ = 0;  // Changed under the lock.
+  Requests waiting_;  // Some of their samples have yet to be taken.
+  Requests started_;
+  std::list<SharedRequest> arrived_;  // The queue has yet to hear of these two.
+  Requests departed_;
+  std::vector<Batch> running_;  // One for each worker.
+  std::atomic<Priority> lowest_admitted_ = kNoPriority;
   bool closing_ = false;
-  Statistics statistics_;
-  std::jthread timer_;  // Started by the first call with a deadline.
+  BatchStatistics statistics_;
 };
 
 }  // namespace weir

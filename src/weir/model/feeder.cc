@@ -97,22 +97,23 @@ Feeder::Feeder(const Contract& contract, std::span<const Feed> feeds,
   }
 }
 
-Status Feeder::admit(Call& call, Mode mode, std::vector<NamedValue> inputs) const {
+Status Feeder::admit(QueuedRequest& request, Mode mode, std::vector<NamedValue> inputs) const {
   WEIR_LET(std::vector<Bags> bags, swap_keys(inputs));
   const auto reword = [&](Error error) {
     return in_terms_of_keys(std::move(error), *contract_, bags);
   };
-  WEIR_LET(call.samples, weir::admit(*contract_, mode, std::move(inputs)).transform_error(reword));
+  WEIR_LET(static_cast<Samples&>(request),
+           weir::admit(*contract_, mode, std::move(inputs)).transform_error(reword));
   if (bags.empty()) return {};
-  // Requests ride together if their shared inputs are equal, as all stand-ins are.
+  // Requests share a batch if their shared inputs are equal, as all stand-ins are.
   const auto shared = [&](const Bags& fed) {
     return contract_->inputs[fed.feed().input].kind == Kind::shared;
   };
   if (std::ranges::any_of(bags, shared)) {
-    call.samples.batch_key = std::format("{}", static_cast<const void*>(&call));
+    request.batch_key = std::format("{}", static_cast<const void*>(&request));
   }
-  call.order = std::make_shared<Order>();
-  call.order->bags = std::move(bags);
+  request.lookups = std::make_shared<PendingLookups>();
+  request.lookups->bags = std::move(bags);
   return {};
 }
 
@@ -157,35 +158,36 @@ Result<std::vector<Bags>> Feeder::swap_keys(std::vector<NamedValue>& inputs) con
   return all;
 }
 
-Status Feeder::fill(std::span<const Rider> riders) try {
-  std::vector<Call*> calls;
-  for (const Rider& rider : riders) {
-    if (rider.call->order) calls.push_back(rider.call.get());
+Status Feeder::fill(std::span<const Slice> slices) try {
+  std::vector<QueuedRequest*> requests;
+  for (const Slice& slice : slices) {
+    if (QueuedRequest& request = QueuedRequest::of(slice); request.lookups)
+      requests.push_back(&request);
   }
   // Every worker locks in the same order.
-  std::ranges::sort(calls, {}, &Call::id);
-  calls.erase(std::ranges::unique(calls).begin(), calls.end());
+  std::ranges::sort(requests, {}, &QueuedRequest::number);
+  requests.erase(std::ranges::unique(requests).begin(), requests.end());
   std::vector<std::unique_lock<std::mutex>> locks;
-  std::vector<Call*> waiting;
-  for (Call* call : calls) {
-    std::unique_lock lock(call->order->mutex);
-    if (call->order->bags.empty()) continue;
+  std::vector<QueuedRequest*> waiting;
+  for (QueuedRequest* request : requests) {
+    std::unique_lock lock(request->lookups->mutex);
+    if (request->lookups->bags.empty()) continue;
     locks.push_back(std::move(lock));
-    waiting.push_back(call);
+    waiting.push_back(request);
   }
   for (Lookups& source : lookups_) WEIR_TRY(fill_from(source, waiting));
-  for (Call* call : waiting) call->order->bags.clear();
+  for (QueuedRequest* request : waiting) request->lookups->bags.clear();
   return {};
 } catch (const std::bad_alloc&) {
   return fail(Code::unavailable, "out of memory for the rows of a batch");
 }
 
-Status Feeder::fill_from(Lookups& source, std::span<Call* const> calls) {
+Status Feeder::fill_from(Lookups& source, std::span<QueuedRequest* const> requests) {
   std::vector<std::pair<const Bags*, Tensor*>> wanted;
-  for (Call* call : calls) {
-    for (const Bags& bags : call->order->bags) {
+  for (QueuedRequest* request : requests) {
+    for (const Bags& bags : request->lookups->bags) {
       if (bags.feed().table != source.table) continue;
-      wanted.emplace_back(&bags, &call->samples.inputs[bags.feed().input].tensor);
+      wanted.emplace_back(&bags, &request->inputs[bags.feed().input].tensor);
     }
   }
   if (wanted.empty()) return {};

@@ -7,15 +7,15 @@
 
 #include "weir/batching/execute/admit.h"
 #include "weir/model/bags.h"
-#include "weir/model/dispatcher.h"
 #include "weir/model/feed.h"
+#include "weir/model/queued_request.h"
 #include "weir/tables/tables.h"
 
 namespace weir {
 
-// The keys of one call, whose rows its samples wait for.
-struct Order {
-  std::mutex mutex;        // The parts of a split call may reach several workers at once.
+// The keys of one request, whose rows its samples wait for.
+struct PendingLookups {
+  std::mutex mutex;        // The parts of a split request may reach several workers at once.
   std::vector<Bags> bags;  // Empty once the rows are in.
 };
 
@@ -28,15 +28,15 @@ class Feeder {
   Feeder(const Contract& contract, std::span<const Feed> feeds,
          std::shared_ptr<tables::Tables> tables);
 
-  // Sets the call's samples and its order. An input that is sent itself, as FP32, is not fed.
+  // Sets the request's samples and its lookups. An input that is sent itself, as FP32, is not fed.
   // Never blocks.
-  Status admit(Call& call, Mode mode, std::vector<NamedValue> inputs) const;
+  Status admit(QueuedRequest& request, Mode mode, std::vector<NamedValue> inputs) const;
 
   // The contract to make jobs by, under which the values of the stand-ins decide nothing.
   [[nodiscard]] const Contract& queue_contract() const { return queue_contract_; }
 
-  // Gives every rider its rows, with one lookup for each table. May block.
-  Status fill(std::span<const Rider> riders);
+  // Gives every slice its rows, with one lookup for each table. May block.
+  Status fill(std::span<const Slice> slices);
 
   // Whether some sample's rows may not be padded, as when each of its keys missed.
   [[nodiscard]] bool unfit_to_pad(Slice filled) const;
@@ -45,7 +45,7 @@ class Feeder {
 
  private:
   Result<std::vector<Bags>> swap_keys(std::vector<NamedValue>& inputs) const;
-  Status fill_from(Lookups& source, std::span<Call* const> calls);
+  Status fill_from(Lookups& source, std::span<QueuedRequest* const> requests);
 
   const Contract* contract_;
   Contract queue_contract_;

@@ -9,14 +9,14 @@ namespace {
 
 // One key's row is in every sample, so a request that saw two versions of it has unequal sums.
 TEST(Feeder, FillsASplitRequestOnceWhileWorkersAndPushesRace) {
-  Settings settings{.max_batch = 3, .workers = 4, .feeds = {{"x", {"rows", "keys"}}}};
+  ModelSettings settings{.max_batch = 3, .workers = 4, .feeds = {{"x", {"rows", "keys"}}}};
   const auto table = must(settings.tables->create("rows", {.dim = 2}));
   const auto load = [](const Parallelism&) {
     const Signature signature{{spec("x", {"batch", "2"})}, {spec("y", {"batch"})}};
     return std::make_unique<FakeEngine>(signature, row_sums());
   };
   BackgroundLane lane{1};
-  const auto model = must(Model::load({"fed"}, load, settings, lane));
+  const ServableHandle model = must(Model::load({"fed"}, load, settings, lane));
 
   constexpr std::size_t kRequests = 100;
   constexpr std::int64_t kSamples = 10;
@@ -37,9 +37,10 @@ TEST(Feeder, FillsASplitRequestOnceWhileWorkersAndPushesRace) {
     EXPECT_GE(sums.front(), 2 * static_cast<double>(i + 1));
   }
   lane.drain();
-  const ModelReport report = model->report();
+  const BatchingReport report = model->report().batching.value_or({});
   EXPECT_EQ(report.lookups.at(0).keys, kRequests * kSamples);
   EXPECT_EQ(report.findings.mismatched, 0U);
+  model->unload(Clock::now());
 }
 
 }  // namespace

@@ -2,19 +2,16 @@
 
 #include <algorithm>
 #include <future>
-#include <limits>
 #include <numeric>
-#include <ranges>
 #include <utility>
 
 #include "weir/base/cpu.h"
-#include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/batching/check/flow.h"
 #include "weir/batching/check/packed.h"
 #include "weir/batching/execute/jobs.h"
 #include "weir/model/feeder.h"
-#include "weir/model/served_batch.h"
+#include "weir/model/ports.h"
 
 namespace weir {
 namespace {
@@ -83,17 +80,8 @@ Result<std::vector<std::size_t>> find_outputs(const Contract& contract,
 
 }  // namespace
 
-std::vector<std::size_t> ModelReport::padded_axes(const Layout& layout) const {
-  std::vector<std::size_t> axes;
-  if (findings.verdict.mode != Mode::padded || layout.kind != Kind::dense) return axes;
-  for (const auto [axis, length] : layout.lengths) {
-    if (facts.contract.paddable[length]) axes.push_back(axis);
-  }
-  return axes;
-}
-
-Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
-                                           const Settings& settings, BackgroundLane& lane,
+Result<std::unique_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
+                                           const ModelSettings& settings, BackgroundLane& lane,
                                            const std::stop_token& stop) {
   const Parallelism parallelism = settings.parallelism(usable_cores());
   WEIR_LET(Runtime runtime, set_up(std::move(load_engine), parallelism, settings.load_timeout));
@@ -107,50 +95,54 @@ Result<std::shared_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
   if (settings.devices && settings.devices->at(0).type == Device::Type::cuda) {
     bound_ids(*runtime.engine, checked.contract);
   }
-  auto text = TextProcessor::load(settings.text, checked.contract);
-  if (!text && text.error().code != Code::not_found && settings.text.given()) {
-    return std::unexpected(text.error());
-  }
   WEIR_LET(const auto feeds, plan_feeds(checked.contract, settings.feeds));
-  ModelFacts facts{.id = std::move(id),
-                   .platform = std::string(runtime.engine->platform()),
-                   .contract = checked.contract,
+  ModelFacts facts{.contract = checked.contract,
                    .feeds = feeds,
                    .inputs = client_inputs(checked.contract, feeds),
                    .policy = settings.policy(checked.contract, signature),
                    .parallelism = parallelism,
                    .max_queue = settings.max_queue,
-                   .text = std::move(text),
                    .precision = signature.precision};
-  return std::shared_ptr<Model>(new Model(std::move(facts), checked, settings,
-                                          std::move(runtime.engine), std::move(runtime.workers),
-                                          lane));
+  const Interface& interface = settings.interface;
+  std::optional<Translator> translator;
+  if (!interface.inputs.empty() || !interface.outputs.empty()) {
+    WEIR_LET(translator, Translator::make(interface, facts));
+  }
+  ModelView view = make_view(std::move(id), runtime.engine->platform(), interface, facts.inputs,
+                             facts.contract.outputs);
+  if (!settings.files.empty()) view.file = settings.files.front();
+  return std::unique_ptr<Model>(new Model(std::move(view), std::move(facts), std::move(translator),
+                                          checked, settings, std::move(runtime.engine),
+                                          std::move(runtime.workers), lane));
 }
 
-Model::Model(ModelFacts facts, const CheckResult& checked, const Settings& settings,
+Model::Model(ModelView view, ModelFacts facts, std::optional<Translator> translator,
+             const CheckResult& checked, const ModelSettings& settings,
              std::shared_ptr<Engine> engine, Workers workers, BackgroundLane& lane)
-    : facts_(std::move(facts)),
+    : Servable(std::move(view), settings.requests),
+      facts_(std::move(facts)),
+      translator_(std::move(translator)),
       feeder_(facts_.feeds.empty()
                   ? nullptr
                   : std::make_unique<Feeder>(facts_.contract, facts_.feeds, settings.tables)),
       engine_(engine),
-      defaults_(engine->signature().defaults),
+      default_inputs_(engine->signature().defaults),
       dispatcher_(make_queue(facts_.policy, checked), settings.max_queue, workers.size() - 1),
-      auditor_(facts_.id.name, facts_.contract, checked.verdict, settings, take_last(workers),
+      auditor_(this->view().name, facts_.contract, checked.verdict, settings, take_last(workers),
                dispatcher_, lane),
-      precision_auditor_(facts_.id.name,
+      precision_auditor_(this->view().name,
                          settings.audit && settings.precision != Precision::fp32 ? engine : nullptr,
                          facts_.contract, lane),
-      prober_(facts_.id.name, std::move(engine), facts_.contract, settings.hints.tolerance,
+      prober_(this->view().name, std::move(engine), facts_.contract, settings.hints.tolerance,
               settings.probe) {
   for (std::size_t i = 0; i < workers.size(); ++i) {
     threads_.emplace_back([this, i, worker = std::move(workers[i])] { serve(i, *worker); });
   }
 }
 
-Model::~Model() { unload(Clock::now()); }
+Model::~Model() { drain(Clock::now()); }
 
-void Model::unload(Time deadline) {
+void Model::drain(Time deadline) {
   if (threads_.empty()) return;
   dispatcher_.close(deadline);
   threads_.clear();
@@ -159,9 +151,15 @@ void Model::unload(Time deadline) {
   prober_.close(deadline);
 }
 
-ModelReport Model::report() const {
-  return {facts_, auditor_.findings(), dispatcher_.snapshot(),
-          feeder_ ? feeder_->lookups() : std::vector<Lookups>(), precision_auditor_.findings()};
+void Model::describe(ModelReport& report) const {
+  report.batching = {facts_, auditor_.findings(), dispatcher_.snapshot(),
+                     feeder_ ? feeder_->lookups() : std::vector<Lookups>(),
+                     precision_auditor_.findings()};
+}
+
+void Model::forget_statistics() {
+  Servable::forget_statistics();
+  dispatcher_.forget_statistics();
 }
 
 Result<Graph> Model::graph() const {
@@ -174,156 +172,76 @@ Result<Fp32Comparison> Model::compare_with_fp32(const TokenizedTexts& texts) con
   return std::unexpected(named({Code::unavailable, "it has been unloaded"}));
 }
 
-Result<RequestId> Model::submit(Request request, Completion done) {
-  return enqueue(std::move(request), std::move(done))
-      .transform_error(std::bind_front(&Model::refuse, this));
+Status Model::room_for(const Preview& preview) const {
+  return dispatcher_.check_room(preview.priority.value_or(kNoPriority));
 }
 
-Status Model::check_room() {
-  return dispatcher_.check_room().transform_error(std::bind_front(&Model::refuse, this));
+Result<std::shared_ptr<Abortable>> Model::start(Request request, Completion done) {
+  auto queued = std::make_shared<QueuedRequest>(dispatcher_, request, std::move(done));
+  if (translator_ && !request.native) {
+    WEIR_LET(queued->translated, translator_->to_model(view(), request));
+  }
+  WEIR_TRY(prepare(*queued, std::move(request.inputs), request.outputs));
+  WEIR_TRY(dispatcher_.admit(queued));
+  return queued;
 }
 
-Error Model::refuse(const Error& error) {
-  dispatcher_.count_failure();
-  return named(error);
+Result<Dispatcher::SharedRequest> Model::reserve(const Request& request, Completion done) {
+  auto queued = std::make_shared<QueuedRequest>(dispatcher_, request, std::move(done));
+  WEIR_TRY(dispatcher_.admit(queued));
+  return queued;
 }
 
-Result<RequestId> Model::enqueue(Request request, Completion done) {
-  auto call = std::make_shared<Call>();
-  WEIR_LET(auto outputs, find_outputs(facts_.contract, request.outputs));
-  for (const auto& [name, tensor] : defaults_) {
-    if (!std::ranges::contains(request.inputs, name, &NamedValue::name)) {
-      request.inputs.push_back({name, {tensor}});
-    }
+Status Model::supply(const Dispatcher::SharedRequest& request, std::vector<NamedValue> inputs,
+                     const std::string& output, Postprocess postprocess) {
+  WEIR_TRY(prepare(*request, std::move(inputs), {&output, 1}));
+  request->postprocess = std::move(postprocess);
+  dispatcher_.enqueue(request);
+  return {};
+}
+
+// Checks the inputs, and cuts them into jobs.
+Status Model::prepare(QueuedRequest& request, std::vector<NamedValue> inputs,
+                      std::span<const std::string> outputs) const {
+  WEIR_LET(request.outputs, find_outputs(facts_.contract, outputs));
+  for (const auto& [name, tensor] : default_inputs_) {
+    if (!std::ranges::contains(inputs, name, &NamedValue::name)) inputs.push_back({name, {tensor}});
   }
   if (feeder_) {
-    WEIR_TRY(feeder_->admit(*call, auditor_.mode(), std::move(request.inputs)));
+    WEIR_TRY(feeder_->admit(request, auditor_.mode(), std::move(inputs)));
   } else {
-    WEIR_LET(call->samples, admit(facts_.contract, auditor_.mode(), std::move(request.inputs)));
+    WEIR_LET(static_cast<Samples&>(request),
+             admit(facts_.contract, auditor_.mode(), std::move(inputs)));
   }
-  call->samples.mode = auditor_.mode_for(call->samples);
-  const Contract& contract = call->order ? feeder_->queue_contract() : facts_.contract;
-  WEIR_LET(auto jobs, make_jobs(contract, facts_.policy, call->samples));
-  call->priority = request.priority.value_or(std::numeric_limits<Priority>::max());
-  call->arrival = Clock::now();
-  if (request.timeout) call->deadline = call->arrival + *request.timeout;
-  call->name = std::move(request.id);
-  call->probe = request.probe;
-  call->borrowed = request.borrowed;
-  if (request.postprocess) {
-    call->postprocess = [output = outputs.front(),
-                         postprocess = std::move(request.postprocess)](BlockOutputs& block) {
-      Tensor kept = postprocess(block.begin, block.outputs[output].tensor);
-      std::ranges::fill(block.outputs, Value());
-      block.outputs[output].tensor = std::move(kept);
-    };
+  request.mode = auditor_.mode_for(request);
+  const Contract& contract = request.lookups ? feeder_->queue_contract() : facts_.contract;
+  WEIR_LET(request.jobs, make_jobs(contract, facts_.policy, request));
+  request.arrival = Clock::now();
+  for (Job& job : request.jobs) {
+    job.request = request.number;
+    job.priority = request.priority;
+    job.arrival = request.arrival;
   }
-  call->finish = [this, outputs = std::move(outputs), done = std::move(done)](
-                     const Call& finished, Result<Answer> answer) mutable {
-    done(reply(finished, outputs, std::move(answer))
-             .transform_error(std::bind_front(&Model::named, this)));
-  };
-  return dispatcher_.submit(std::move(call), std::move(jobs));
+  return {};
 }
 
-Result<Reply> Model::reply(const Call& call, std::span<const std::size_t> outputs,
-                           Result<Answer> answer) const try {
-  if (!answer) return std::unexpected(std::move(answer).error());
-  Reply made{.model_version = facts_.id.version};
-  made.outputs.reserve(outputs.size());
-  for (const std::size_t output : outputs) {
-    WEIR_LET(Value value, join(facts_.contract, call.samples, *answer, output));
+Result<Reply> Model::reply(QueuedRequest& request) const {
+  if (!request.answer) return std::unexpected(request.answer.error());
+  Answer answer = std::move(*request.answer);
+  std::ranges::sort(answer, {}, &BlockOutputs::begin);
+  Reply made{.samples = request.count};
+  made.outputs.reserve(request.outputs.size());
+  for (const std::size_t output : request.outputs) {
+    WEIR_LET(Value value, join(facts_.contract, request, answer, output));
     // Every other part of an execution's outputs has one reader.
-    if (call.borrowed && facts_.contract.outputs[output].kind == Kind::shared) {
+    if (request.borrowed && facts_.contract.outputs[output].kind == Kind::shared) {
       value.tensor = copy_of(value.tensor);
     }
     made.outputs.emplace_back(facts_.contract.outputs[output].spec.name, std::move(value));
   }
+  if (translator_ && request.translated)
+    WEIR_TRY(translator_->to_client(*request.translated, made));
   return made;
-} catch (const std::bad_alloc&) {
-  return fail(Code::unavailable, "out of memory for the reply");
-}
-
-void Model::serve(std::size_t index, Worker& worker) {
-  name_this_thread("weir-worker");
-  wait_turn_on_wake();
-  while (const auto batch = dispatcher_.next(index)) {
-    feeder_ ? feed_and_run(worker, *batch) : run(worker, batch->riders, *batch);
-  }
-}
-
-void Model::feed_and_run(Worker& worker, const Dispatcher::Batch& batch) {
-  const Status filled = feeder_->fill(batch.riders);
-  std::vector<Rider> together;
-  std::vector<Rider> alone;
-  for (const Rider& rider : batch.riders) {
-    if (!filled && rider.call->order) {
-      dispatcher_.reject(rider, filled.error());
-    } else if (feeder_->unfit_to_pad(rider.slice)) {
-      for_each_block(rider.slice, [&](Slice block) { alone.emplace_back(rider.call, block); });
-    } else {
-      together.push_back(rider);
-    }
-  }
-  run(worker, together, batch);
-  for (const Rider& rider : alone) run(worker, dispatcher_.remaining({&rider, 1}), batch);
-}
-
-// `riders` are all or some of those of `batch`.
-void Model::run(Worker& worker, std::span<const Rider> riders, const Dispatcher::Batch& batch) {
-  if (riders.empty()) return;
-  std::vector<Slice> slices(riders.size());
-  std::ranges::transform(riders, slices.begin(), &Rider::slice);
-  const Geometry exact = geometry_of(facts_.contract, slices);
-  const Geometry bucket = rounded_up(exact, facts_.policy, batch.mode);
-  auto execution = execute(facts_.contract, worker, slices, bucket, batch.stop);
-  // Rounding up is Weir's own doing, and must fail no request.
-  if (!execution && riders.size() == 1 && bucket.elements() != exact.elements()) {
-    execution = execute(facts_.contract, worker, slices, exact, batch.stop);
-  }
-  execution ? deliver(riders, *std::move(execution))
-            : recover(worker, riders, batch, bucket, execution.error());
-}
-
-void Model::deliver(std::span<const Rider> riders, Execution execution) {
-  precision_auditor_.consider(riders);
-  auditor_.consider(riders, execution);
-  offer_to_probe(prober_, facts_.contract, riders, execution);
-  timeline_.add(facts_.contract, riders, execution);
-  for (const auto [rider, answer] : std::views::zip(riders, execution.answers)) {
-    if (rider.call->postprocess) std::ranges::for_each(answer, std::cref(rider.call->postprocess));
-  }
-  dispatcher_.deliver(riders, std::move(execution));
-}
-
-// A batch that fails is halved until the request at fault stands alone, and one that finds no
-// memory until a sample does.
-void Model::recover(Worker& worker, std::span<const Rider> riders, const Dispatcher::Batch& batch,
-                    const Geometry& geometry, const Error& error) {
-  const bool too_large = error.code == Code::unavailable && geometry.real_samples > 1 &&
-                         batch.mode != Mode::solo && !facts_.policy.filled;
-  if (too_large && dispatcher_.lower_budget(geometry.elements())) {
-    log::warning("model {}: a batch of {} elements ran out of memory, so its budget is halved",
-                 quote(facts_.id.name), geometry.elements());
-  }
-  const auto& [call, slice] = riders.front();
-  std::vector<Rider> parts(std::from_range, riders);
-  if (riders.size() == 1 && too_large && facts_.policy.split) {
-    parts.push_back(riders.front());
-    parts[0].slice.end = parts[1].slice.begin = std::midpoint(slice.begin, slice.end);
-  }
-  if (parts.size() > 1) {
-    run(worker, dispatcher_.remaining(std::span(parts).first(parts.size() / 2)), batch);
-    run(worker, dispatcher_.remaining(std::span(parts).subspan(parts.size() / 2)), batch);
-  } else if (const std::string& doubt = call->samples.doubt; !doubt.empty()) {
-    dispatcher_.reject(parts[0], {Code::invalid, std::format("{} ({})", doubt, error.message)});
-  } else {
-    dispatcher_.reject(parts[0], error);
-  }
-}
-
-Error Model::named(const Error& error) const {
-  return error.within("model " + quote(facts_.id.name));
 }
 
 }  // namespace weir

@@ -18,7 +18,7 @@ constexpr double kPoison = 222.5;
 constexpr double kTrigger = 333.5;
 
 struct Pending {
-  RequestId id;
+  RequestHandle handle;
   std::future<Result<Reply>> reply;
 
   Doubles values() { return to_doubles(must(reply.get()).outputs.at(0).value.tensor); }
@@ -33,7 +33,7 @@ Request row(const Doubles& values) { return rows({1, std::ssize(values)}, values
 // Serves row sums. hold() occupies the worker, so that a test decides what is queued together.
 class ModelTest : public ::testing::Test {
  protected:
-  void start(Settings settings = {.audit = false}, const Function& compute = row_sums()) {
+  void start(ModelSettings settings = {.audit = false}, const Function& compute = row_sums()) {
     settings.workers = settings.workers.value_or(1);
     const auto function = [this, compute](std::span<const Tensor> inputs,
                                           const std::stop_token& stop) -> Result<Tensors> {
@@ -54,6 +54,10 @@ class ModelTest : public ::testing::Test {
     };
     model = must(Model::load({"sum"}, load, settings, lane));
     executions();
+  }
+
+  void TearDown() override {
+    if (model) model->unload(Clock::now());
   }
 
   Pending send(Request request) {
@@ -92,7 +96,8 @@ class ModelTest : public ::testing::Test {
     return std::exchange(executions_, {});
   }
 
-  Mode mode() { return model->report().findings.verdict.mode; }
+  BatchingReport batching() { return model->report().batching.value_or({}); }
+  Mode mode() { return batching().findings.verdict.mode; }
 
  private:
   std::counting_semaphore<> held_{0};
@@ -107,7 +112,7 @@ class ModelTest : public ::testing::Test {
 };
 
 // With the mode given there are no trials, and so no timings to talk the scheduler out of padding.
-constexpr auto kPadded = [](Settings settings = {}) {
+constexpr auto kPadded = [](ModelSettings settings = {}) {
   settings.audit = false;
   settings.hints.mode = Mode::padded;
   return settings;
@@ -168,7 +173,7 @@ TEST_F(ModelTest, SplitsABatchThatFindsNoMemoryAndLowersTheBudget) {
 TEST_F(ModelTest, ASampleThatFindsNoMemoryLeavesTheBudgetAlone) {
   start(kPadded({.max_elements = 99}), sums_within(4, Code::unavailable));
   EXPECT_EQ(send(row({1, 1, 1, 1, 1})).code(), Code::unavailable);
-  EXPECT_EQ(model->report().traffic.budget, 99);
+  EXPECT_EQ(batching().traffic.budget, 99);
 }
 
 TEST_F(ModelTest, ARequestThatFailsFailsAlone) {
@@ -208,11 +213,11 @@ TEST_F(ModelTest, ATimeoutFiresWhileTheWorkerIsStillBusy) {
 TEST_F(ModelTest, AFullQueueRefusesAndCancellingFreesIt) {
   start({.max_queue = 50, .audit = false});
   hold();
-  std::vector<Pending> pending(50);
-  for (Pending& request : pending) request = send(row({1, 1}));
+  std::vector<Pending> pending;
+  while (pending.size() < 50) pending.push_back(send(row({1, 1})));
   EXPECT_THAT(error_of(model->submit(row({1}), nullptr)), HasSubstr("queue is full, with 50"));
   for (Pending& request : pending) {
-    model->cancel(request.id);
+    request.handle.cancel();
     EXPECT_EQ(request.code(), Code::cancelled);
     request = send(row({3}));
   }
@@ -221,9 +226,33 @@ TEST_F(ModelTest, AFullQueueRefusesAndCancellingFreesIt) {
   EXPECT_EQ(executions(), (std::vector<Shape>{{32, 1}, {18, 1}}));
 }
 
+Request with_priority(Priority priority, double value) {
+  Request request = row({value});
+  request.priority = priority;
+  return request;
+}
+
+TEST_F(ModelTest, AFullQueueShedsTheNewestOfItsLowestPriority) {
+  start({.max_queue = 3, .audit = false});
+  hold();
+  Pending oldest = send(with_priority(9, 1));
+  Pending newest = send(with_priority(9, 2));
+  Pending middling = send(with_priority(5, 3));
+  EXPECT_FALSE(model->check_room({.priority = 9}));
+  EXPECT_TRUE(model->check_room({.priority = 8}));
+  EXPECT_THAT(error_of(model->submit(with_priority(9, 4), nullptr)), HasSubstr("with 3 requests"));
+  Pending urgent = send(with_priority(1, 5));
+  EXPECT_THAT(error_of(newest.reply.get()), HasSubstr("a request of a higher priority took"));
+  release();
+  EXPECT_EQ(oldest.values(), Doubles{1});
+  EXPECT_EQ(middling.values(), Doubles{3});
+  EXPECT_EQ(urgent.values(), Doubles{5});
+  EXPECT_EQ(model->report().requests.failed.count, 2);
+}
+
 TEST_F(ModelTest, AnExecutionThatNobodyWantsIsStopped) {
   start();
-  model->cancel(hold().id);
+  hold().handle.cancel();
   EXPECT_EQ(send(row({1, 2})).values(), Doubles{3});
 }
 
@@ -274,7 +303,7 @@ TEST_F(ModelTest, TheAuditDemotesAModelWhoseNeighboursLeak) {
 TEST_F(ModelTest, TheAuditLeavesAModeThatTheUserSet) {
   start({.hints = {.mode = Mode::padded}}, leaks_on_trigger());
   together({row({kTrigger}), row({1})});
-  EXPECT_EQ(model->report().findings.mismatched, 1);
+  EXPECT_EQ(batching().findings.mismatched, 1);
   EXPECT_EQ(mode(), Mode::padded);
 }
 
@@ -302,7 +331,7 @@ TEST_F(ModelTest, EachRequestCompletesOnceWithItsOwnRowsUnderContention) {
         const std::int64_t fate = dice.between(0, 3);
         if (fate == 0) request.timeout = std::chrono::microseconds(dice.between(1, 300));
         Pending pending = send(std::move(request));  // A second completion would throw.
-        if (fate == 1) model->cancel(pending.id);
+        if (fate == 1) pending.handle.cancel();
         const auto reply = pending.reply.get();
         if (!reply && fate < 2) continue;
         EXPECT_EQ(raw(must(reply).outputs.at(0).value.tensor),
@@ -312,10 +341,9 @@ TEST_F(ModelTest, EachRequestCompletesOnceWithItsOwnRowsUnderContention) {
   }
   clients.clear();
   const ModelReport report = model->report();
-  EXPECT_EQ(report.traffic.statistics.succeeded.count + report.traffic.statistics.failed.count,
-            600);
-  EXPECT_EQ(report.traffic.waiting, 0);
-  EXPECT_EQ(report.findings.mismatched, 0);
+  EXPECT_EQ(report.requests.succeeded.count + report.requests.failed.count, 600);
+  EXPECT_EQ(report.waiting(), 0);
+  EXPECT_EQ(batching().findings.mismatched, 0);
 }
 
 }  // namespace

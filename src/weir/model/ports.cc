@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "weir/base/file.h"
 #include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/repository/triton/full_config.h"
-#include "weir/repository/triton/names.h"
 
 namespace weir {
 namespace {
@@ -21,22 +18,13 @@ Port port_of(const Layout& layout) {
           .alias = layout.spec.name};
 }
 
-Result<std::vector<Port>> declared_ports(std::span<const triton::Declared> tensors) {
-  std::vector<Port> ports;
-  for (const triton::Declared& tensor : tensors) {
-    ports.push_back({.name = tensor.name,
-                     .dtype = tensor.dtype,
-                     .shape = tensor.shape,
-                     .optional = tensor.optional,
-                     .alias = tensor.name});
-    if (!tensor.labels) continue;
-    const std::filesystem::path folder = tensor.labels->parent_path();
-    const auto file = find_file({&folder, 1}, tensor.labels->filename());
-    auto labels = triton::read_labels(file.value_or(*tensor.labels));
-    if (!labels) return std::unexpected(labels.error().within(tensor.where));
-    ports.back().labels = *std::move(labels);
-  }
-  return ports;
+Port declared_port(const DeclaredPort& tensor) {
+  return {.name = tensor.name,
+          .dtype = tensor.dtype,
+          .shape = tensor.shape,
+          .optional = tensor.optional,
+          .alias = tensor.name,
+          .labels = tensor.labels};
 }
 
 bool counts_samples_first(const Layout& layout) {
@@ -44,18 +32,9 @@ bool counts_samples_first(const Layout& layout) {
          layout.spec.axes[0].variable();
 }
 
-bool has_batch_axis(const ModelFacts& facts, const triton::Config* config) {
-  if (config != nullptr &&
-      (config->max_batch > 0 || !config->inputs.empty() || !config->outputs.empty())) {
-    return config->max_batch > 0;
-  }
-  return !facts.inputs.empty() && std::ranges::all_of(facts.inputs, counts_samples_first) &&
-         std::ranges::all_of(facts.contract.outputs, counts_samples_first);
-}
-
-void give_aliases(std::span<const triton::Alias> aliases, std::span<Port> ports,
+void give_aliases(std::span<const PortAlias> aliases, std::span<Port> ports,
                   std::string_view side) {
-  for (const triton::Alias& alias : aliases) {
+  for (const PortAlias& alias : aliases) {
     const auto port = std::ranges::find(ports, alias.name, &Port::name);
     if (port == ports.end()) {
       // Converting a model to ONNX may rename its tensors, and other clients are none the worse.
@@ -69,33 +48,28 @@ void give_aliases(std::span<const triton::Alias> aliases, std::span<Port> ports,
 
 }  // namespace
 
-Result<ModelView> make_view(const ModelFacts& facts, const triton::Config* config,
-                            std::span<const std::filesystem::path> folders) {
-  ModelView view{.name = facts.id.name,
-                 .version = facts.id.version,
-                 .versions = {facts.id.version},
-                 .platform = facts.platform,
-                 .batched = has_batch_axis(facts, config)};
-  if (config != nullptr) {
-    WEIR_LET(view.inputs, declared_ports(config->inputs));
-    WEIR_LET(view.outputs, declared_ports(config->outputs));
-  }
+ModelView make_view(ModelId id, std::string_view platform, const Interface& interface,
+                    std::span<const InputLayout> inputs, std::span<const OutputLayout> outputs) {
+  ModelView view{std::move(id)};
+  view.versions = {view.version};
+  view.platform = platform;
+  view.batched = interface.batched.value_or(!inputs.empty() &&
+                                            std::ranges::all_of(inputs, counts_samples_first) &&
+                                            std::ranges::all_of(outputs, counts_samples_first));
+  std::ranges::transform(interface.inputs, std::back_inserter(view.inputs), declared_port);
+  std::ranges::transform(interface.outputs, std::back_inserter(view.outputs), declared_port);
   if (view.inputs.empty()) {
-    for (const Layout& input : facts.inputs) {
-      view.inputs.push_back(port_of(input));
-      view.inputs.back().optional = input.kind == Kind::offsets;
+    for (const Layout& input : inputs) {
+      view.inputs.emplace_back(port_of(input)).optional = input.kind == Kind::offsets;
     }
   }
-  if (view.outputs.empty()) {
-    for (const Layout& output : facts.contract.outputs) view.outputs.push_back(port_of(output));
-  }
-  if (const auto file = find_file(folders, "serving_server_conf.prototxt")) {
-    WEIR_LET(const triton::Aliases aliases, triton::read_aliases(*file));
-    give_aliases(aliases.inputs, view.inputs, "input");
-    give_aliases(aliases.outputs, view.outputs, "output");
+  if (view.outputs.empty())
+    std::ranges::transform(outputs, std::back_inserter(view.outputs), port_of);
+  if (interface.aliases) {
+    give_aliases(interface.aliases->inputs, view.inputs, "input");
+    give_aliases(interface.aliases->outputs, view.outputs, "output");
     view.paddle = true;
   }
-  view.config = full_config(view, facts, config);
   return view;
 }
 

@@ -1,20 +1,18 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
 #include <string_view>
-#include <vector>
 
-#include "weir/model/model.h"
+#include "weir/batching/execute/contract.h"
+#include "weir/model/interface.h"
 #include "weir/model/view.h"
-#include "weir/repository/triton/config.h"
 
 namespace weir {
 
-// What clients see of a model: what `config` declares, if there is one, and else what the model
-// does. Reads its labels, and Paddle's aliases from the first of `folders` that has them.
-Result<ModelView> make_view(const ModelFacts& facts, const triton::Config* config,
-                            std::span<const std::filesystem::path> folders);
+// What clients see: what `interface` declares, and where it is silent the model's own tensors.
+ModelView make_view(ModelId id, std::string_view platform, const Interface& interface,
+                    std::span<const InputLayout> inputs = {},
+                    std::span<const OutputLayout> outputs = {});
 
 // Whether some tensor could have both shapes.
 bool compatible(ShapeView a, ShapeView b);

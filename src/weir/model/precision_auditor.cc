@@ -36,11 +36,11 @@ PrecisionAuditor::PrecisionAuditor(std::string model, std::shared_ptr<const Engi
                                    const Contract& contract, BackgroundLane& lane)
     : model_(std::move(model)), engine_(std::move(engine)), contract_(&contract), lane_(&lane) {}
 
-void PrecisionAuditor::consider(std::span<const Rider> riders) {
+void PrecisionAuditor::consider(std::span<const Slice> slices) {
   // Every other chance is left to the audit of batching.
   if (!engine_ || failed_ || !lane_->ready(Clock::now()) || turn_++ % 2 != 0) return;
   TokenizedTexts texts;
-  for (const auto& [call, slice] : riders) {
+  for (const Slice& slice : slices) {
     for (auto i = slice.begin; i < slice.end && texts.ids.size() < kTokensPerAudit; ++i) {
       add_sample(*contract_, {slice.request, i, i + 1}, texts);
     }

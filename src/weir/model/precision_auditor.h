@@ -31,7 +31,7 @@ class PrecisionAuditor {
                    const Contract& contract, BackgroundLane& lane);
 
   // Never blocks, and does nothing unless the lane is free.
-  void consider(std::span<const Rider> riders);
+  void consider(std::span<const Slice> slices);
 
   [[nodiscard]] Findings findings() const;
 

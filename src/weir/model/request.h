@@ -1,9 +1,12 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weir/base/clock.h"
@@ -12,28 +15,70 @@
 
 namespace weir {
 
+// For the requests of one servable.
+struct RequestDefaults {
+  std::optional<Priority> priority;  // Of one that names none.
+  std::optional<Duration> timeout;   // The longest that one may take.
+};
+
 struct Request {
   std::vector<NamedValue> inputs;
-  std::vector<std::string> outputs;       // In the order wanted. Empty for all of them.
-  std::optional<std::uint64_t> priority;  // 1 is served first; unset comes after all that are set.
-  std::optional<Duration> timeout;        // From admission to the reply.
-  std::string id;                         // The client's own, by which a capture names it.
-  bool probe = false;                     // Asks that its batches be probed.
+  std::vector<std::string> outputs;  // In the order wanted. Empty for all of them.
+  std::optional<Priority> priority;
+  std::optional<Duration> timeout;  // From submit() to the reply.
+  std::string id;                   // The client's own, by which a capture names it.
+  bool probe = false;               // Asks that its batches be probed.
 
   // The caller may write to the memory of the inputs and the reply once it has the reply.
   bool borrowed = false;
-  // For a ragged request that wants one output: replaces each sample's value of it, on a worker, as
-  // soon as there is one. A long request then never holds all of its hidden states.
-  std::function<Tensor(std::int64_t sample, const Tensor& value)> postprocess;
+  bool native = false;  // The tensors are as the runtime has them, whatever the settings declare.
+  std::any task;        // What a task takes in place of tensors, such as a TextRequest.
+
+  // Servable::submit() sets these. A deadline that is already there is an ensemble's.
+  RequestId number = 0;
+  std::optional<Time> deadline;
 };
 
 struct Reply {
   std::int64_t model_version = 0;
   std::vector<NamedValue> outputs;
   std::optional<std::string> aliased_model;  // The model's own name, if the request used another.
+  std::any task;                             // What a task gives in place of tensors.
+  std::int64_t samples = 0;
 };
 
-// Called exactly once, on any thread, with no lock held. It must not block or throw.
+// Called exactly once, on any thread, with no lock held. It must not block, and may throw only
+// std::bad_alloc.
 using Completion = std::move_only_function<void(Result<Reply>)>;
+
+// A request that has been started.
+class Abortable {
+ public:
+  virtual ~Abortable() = default;
+
+  // Completes it with `why`, unless it has completed, and stops the work that only it needs.
+  virtual void abort(Error why) = 0;
+};
+
+// Lets a caller withdraw a request. It may outlive the request and its servable.
+class RequestHandle {
+ public:
+  RequestHandle(std::weak_ptr<const void> servable, std::weak_ptr<Abortable> request)
+      : servable_(std::move(servable)), request_(std::move(request)) {}
+
+  void abort(Error why) const {
+    const auto servable = servable_.lock();
+    if (const auto request = request_.lock(); servable && request) request->abort(std::move(why));
+  }
+
+  void cancel() const {
+    if (request_.expired()) return;
+    abort(catch_bad_alloc([] { return Error{Code::cancelled, "the request was cancelled"}; }));
+  }
+
+ private:
+  std::weak_ptr<const void> servable_;
+  std::weak_ptr<Abortable> request_;
+};
 
 }  // namespace weir

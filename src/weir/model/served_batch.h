@@ -3,7 +3,7 @@
 #include <span>
 
 #include "weir/batching/check/audit.h"
-#include "weir/model/dispatcher.h"
+#include "weir/model/queued_request.h"
 #include "weir/probe/prober.h"
 
 namespace weir {
@@ -14,11 +14,11 @@ enum class Copy : std::uint8_t {
 };
 
 // A batch that has just run, for looking at once its replies have gone.
-ServedBatch keep(const Contract& contract, std::span<const Rider> riders,
+ServedBatch keep(const Contract& contract, std::span<const Slice> slices,
                  const Execution& execution, Copy copy);
 
 // Out of line, since the benchmark counts an idle probe's instructions under this name.
 [[gnu::noinline]] void offer_to_probe(Prober& prober, const Contract& contract,
-                                      std::span<const Rider> riders, const Execution& execution);
+                                      std::span<const Slice> slices, const Execution& execution);
 
 }  // namespace weir

@@ -36,7 +36,7 @@ Lengths longest_padding(const Contract& contract) {
 
 }  // namespace
 
-Parallelism Settings::parallelism(int cores) const {
+Parallelism ModelSettings::parallelism(int cores) const {
   const Devices chosen =
       devices.value_or(Devices{{provider ? Device::Type::cuda : Device::Type::cpu}});
   if (chosen.front().type != Device::Type::cpu) {
@@ -51,7 +51,7 @@ Parallelism Settings::parallelism(int cores) const {
           .shared_pool = !threads && worker_count < cores};
 }
 
-Policy Settings::policy(const Contract& contract, const Signature& signature) const {
+Policy ModelSettings::policy(const Contract& contract, const Signature& signature) const {
   const auto fixed = contract.fixed_samples;
   const std::int64_t usual_budget = signature.packed_tokens.value_or(
       takes_only_tokens(contract) ? kTokenBudget : Policy().max_elements);

@@ -12,9 +12,10 @@
 #include "weir/batching/check/hints.h"
 #include "weir/batching/schedule/job.h"
 #include "weir/model/feed.h"
+#include "weir/model/interface.h"
+#include "weir/model/request.h"
 #include "weir/probe/prober.h"
 #include "weir/tables/tables.h"
-#include "weir/tasks/text/settings.h"
 
 namespace weir {
 
@@ -24,13 +25,14 @@ inline constexpr std::int64_t kMaxQueueLimit = 1'000'000;
 inline constexpr int kMaxThreadLimit = 1024;
 
 // How to serve one model. What is unset, Weir works out.
-struct Settings {
+struct ModelSettings {
   std::int64_t max_batch = 32;
   std::optional<std::int64_t> max_elements;
   bool split = true;
   bool overrun = false;
   Duration max_delay{};
   std::int64_t max_queue = 1024;
+  RequestDefaults requests;
 
   std::optional<int> workers;  // On each device.
   std::optional<int> threads;
@@ -41,10 +43,10 @@ struct Settings {
 
   bool audit = true;
   std::filesystem::path data_dir = "weir-data";
-  std::vector<std::filesystem::path> files;  // A demotion lasts until one of these changes.
+  std::vector<std::filesystem::path> files;  // The model first. A demotion lasts until one changes.
   Hints hints;
   Declarations declared;
-  TextSettings text;
+  Interface interface;
   ProberOptions probe;
   std::map<std::string, FeedSettings> feeds;  // By the input that each fills.
   std::shared_ptr<tables::Tables> tables = std::make_shared<tables::Tables>();

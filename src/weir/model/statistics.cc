@@ -15,13 +15,36 @@ void ComputeTimes::add(const Timing& timing) {
   scatter.add(timing.scatter);
 }
 
-void Statistics::add_execution(const Execution& execution) {
+void RequestCounter::count_success(Duration elapsed, std::int64_t samples) {
+  const std::scoped_lock lock(mutex_);
+  statistics_.succeeded.add(elapsed);
+  statistics_.latency.add(elapsed);
+  statistics_.samples += samples;
+  statistics_.last_request = std::chrono::system_clock::now();
+}
+
+void RequestCounter::count_failure(Duration elapsed) {
+  const std::scoped_lock lock(mutex_);
+  statistics_.failed.add(elapsed);
+}
+
+void RequestCounter::forget() {
+  const std::scoped_lock lock(mutex_);
+  statistics_ = {};
+}
+
+RequestStatistics RequestCounter::read() const {
+  const std::scoped_lock lock(mutex_);
+  return statistics_;
+}
+
+void BatchStatistics::add_execution(const Execution& execution) {
   const Geometry& geometry = execution.geometry;
+  batches[geometry.real_samples].add(execution.timing);
   ++executions;
   padded_executions += geometry.padded && !geometry.packed ? 1 : 0;
   elements += geometry.elements();
   padding_elements += geometry.elements() - geometry.real_elements;
-  batches[geometry.real_samples].add(execution.timing);
   if (geometry.elements() > largest_batch.elements()) largest_batch = geometry;
 }
 

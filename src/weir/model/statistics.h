@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <optional>
 
 #include "weir/base/clock.h"
@@ -40,16 +41,33 @@ struct Latencies {
   void add(Duration elapsed);
 };
 
-// What a model has served. Checks and audits are not counted.
-struct Statistics {
-  // By request.
+// How the requests to one servable ended.
+struct RequestStatistics {
   TimeTotal succeeded;
   TimeTotal failed;
-  TimeTotal queued;
   Latencies latency;  // Of those that succeeded.
-  ComputeTimes compute;
   std::int64_t samples = 0;
   std::optional<std::chrono::system_clock::time_point> last_request;
+};
+
+// Thread-safe.
+class RequestCounter {
+ public:
+  void count_success(Duration elapsed, std::int64_t samples);
+  void count_failure(Duration elapsed);
+  void forget();
+  [[nodiscard]] RequestStatistics read() const;
+
+ private:
+  mutable std::mutex mutex_;
+  RequestStatistics statistics_;
+};
+
+// What a model has run. Checks and audits are not counted.
+struct BatchStatistics {
+  // By request.
+  TimeTotal queued;
+  ComputeTimes compute;
 
   // By execution, keyed by its real samples.
   std::map<std::int64_t, ComputeTimes> batches;

@@ -4,7 +4,7 @@
 
 namespace weir {
 
-void Timeline::add(const Contract& contract, std::span<const Rider> riders,
+void Timeline::add(const Contract& contract, std::span<const Slice> slices,
                    const Execution& execution) {
   const Geometry& geometry = execution.geometry;
   const std::scoped_lock lock(mutex_);
@@ -13,16 +13,17 @@ void Timeline::add(const Contract& contract, std::span<const Rider> riders,
   batch.end = Clock::now();
   batch.timing = execution.timing;
   batch.geometry = geometry;
-  batch.parts.resize(std::min(riders.size(), kMaxParts));
-  for (std::size_t i = 0; Part& part : batch.parts) {
-    const auto& [call, slice] = riders[i++];
-    part.request = call->id;
-    part.name.assign(call->name, 0, kMaxNameBytes);
-    part.begin = slice.begin;
-    part.end = slice.end;
-    part.request_samples = slice.request->count;
-    part.lengths = geometry.padded ? lengths_of(contract, slice) : geometry.lengths;
-    part.arrival = call->arrival;
+  batch.slices.resize(std::min(slices.size(), kMaxSlices));
+  for (std::size_t i = 0; SliceRecord& record : batch.slices) {
+    const Slice& slice = slices[i++];
+    const QueuedRequest& request = QueuedRequest::of(slice);
+    record.request = request.number;
+    record.name.assign(request.id, 0, kMaxNameBytes);
+    record.begin = slice.begin;
+    record.end = slice.end;
+    record.request_samples = slice.request->count;
+    record.lengths = geometry.padded ? lengths_of(contract, slice) : geometry.lengths;
+    record.arrival = request.arrival;
   }
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "weir/model/dispatcher.h"
+#include "weir/model/queued_request.h"
 
 namespace weir {
 
@@ -15,11 +15,11 @@ namespace weir {
 class Timeline {
  public:
   static constexpr std::size_t kBatches = 64;
-  static constexpr std::size_t kMaxParts = 128;  // Of one batch. The rest are not listed.
+  static constexpr std::size_t kMaxSlices = 128;  // Of one batch. The rest are not listed.
   static constexpr std::size_t kMaxNameBytes = 64;
 
   // Samples [begin, end) of a request.
-  struct Part {
+  struct SliceRecord {
     RequestId request = 0;
     std::string name;  // The client's id for the request, if it gave one.
     std::int64_t begin = 0;
@@ -34,11 +34,11 @@ class Timeline {
     Time end;
     Timing timing;
     Geometry geometry;
-    std::vector<Part> parts;
+    std::vector<SliceRecord> slices;
   };
 
   // For an execution that has just ended.
-  void add(const Contract& contract, std::span<const Rider> riders, const Execution& execution);
+  void add(const Contract& contract, std::span<const Slice> slices, const Execution& execution);
 
   [[nodiscard]] std::vector<Batch> latest() const;  // Oldest first.
 

@@ -10,8 +10,6 @@
 namespace weir {
 namespace {
 
-using triton::Declared;
-
 // `tensor`, which fits `from`, in the shape `to`. Their variable axes pair off in order.
 Tensor reshape_by(const Tensor& tensor, ShapeView from, Shape to) {
   std::size_t axis = 0;
@@ -30,7 +28,7 @@ const TensorSpec* spec_named(const Layouts& layouts, const std::string& name) {
 }
 
 template <typename Layouts>
-Status check_declared(Declared& tensor, const Layouts& layouts, std::string_view side) {
+Status check_declared(DeclaredPort& tensor, const Layouts& layouts, std::string_view side) {
   const TensorSpec* spec = spec_named(layouts, tensor.name);
   if (spec == nullptr) {
     return invalid("{0}: the model has no {1} {2}; its {1}s are: {3}", tensor.where, side,
@@ -54,7 +52,7 @@ Status check_declared(Declared& tensor, const Layouts& layouts, std::string_view
 }
 
 // Clients send keys in place of an input that is fed from a table, so those are what is declared.
-Status fit_to_feeds(Declared& input, const ModelFacts& facts) {
+Status fit_to_feeds(DeclaredPort& input, const ModelFacts& facts) {
   const TensorSpec* sent = spec_named(facts.inputs, input.name);
   for (const Feed& feed : facts.feeds) {
     if (sent != nullptr || facts.contract.inputs[feed.input].spec.name != input.name) continue;
@@ -72,70 +70,65 @@ Status fit_to_feeds(Declared& input, const ModelFacts& facts) {
 
 }  // namespace
 
-Translator::Translator(triton::Config config, const ModelFacts& facts)
-    : config_(std::move(config)) {
+Translator::Translator(Interface interface, const ModelFacts& facts)
+    : interface_(std::move(interface)) {
   for (const Layout& input : facts.inputs) kinds_[input.spec.name] = input.kind;
 }
 
-Result<Translator> Translator::make(triton::Config config, const ModelFacts& facts) {
-  Translator translator(std::move(config), facts);
+Result<Translator> Translator::make(Interface interface, const ModelFacts& facts) {
+  Translator translator(std::move(interface), facts);
   WEIR_TRY(translator.check_against(facts));
   return translator;
 }
 
 Status Translator::check_against(const ModelFacts& facts) {
-  for (Declared& input : config_.inputs) {
+  for (DeclaredPort& input : interface_.inputs) {
     WEIR_TRY(fit_to_feeds(input, facts));
     WEIR_TRY(check_declared(input, facts.inputs, "input"));
   }
-  for (Declared& output : config_.outputs) {
+  for (DeclaredPort& output : interface_.outputs) {
     WEIR_TRY(check_declared(output, facts.contract.outputs, "output"));
   }
-  for (const triton::BatchInput& input : config_.batch_inputs) {
-    const bool matrix = input.kind == triton::BatchInput::Kind::shapes;
-    Declared made{input.name, input.dtype, Shape(matrix ? 2 : 1, kVariable)};
+  for (const DerivedInput& input : interface_.derived_inputs) {
+    const bool matrix = input.kind == DerivedInput::Kind::shapes;
+    DeclaredPort made{input.name, input.dtype, Shape(matrix ? 2 : 1, kVariable)};
     made.where = input.where;
     WEIR_TRY(check_declared(made, facts.inputs, "input"));
   }
-  if (config_.inputs.empty()) return {};
+  if (interface_.inputs.empty()) return {};
   for (const auto& [name, kind] : kinds_) {
-    if (!std::ranges::contains(config_.inputs, name, &Declared::name) &&
-        !std::ranges::contains(config_.batch_inputs, name, &triton::BatchInput::name)) {
-      return invalid("{}: the model's input {} is not declared", config_.file.string(),
+    if (!std::ranges::contains(interface_.inputs, name, &DeclaredPort::name) &&
+        !std::ranges::contains(interface_.derived_inputs, name, &DerivedInput::name)) {
+      return invalid("{}: the model's input {} is not declared", interface_.file.string(),
                      quote(name));
     }
   }
   return {};
 }
 
-Result<Translator::Scatter> Translator::to_model(const ModelView& view, Request& request) const {
+Result<OutputShapes> Translator::to_model(const ModelView& view, Request& request) const {
   for (const std::string& name : request.outputs) WEIR_TRY(find_port(view.outputs, "output", name));
   const bool all_outputs = request.outputs.empty();
-  Scatter scatter;
-  for (const Declared& output : config_.outputs) {
+  OutputShapes shapes;
+  for (const DeclaredPort& output : interface_.outputs) {
     if (all_outputs) request.outputs.push_back(output.name);
     const auto source = std::ranges::find(request.inputs, output.shaped_like, &NamedValue::name);
-    if (source != request.inputs.end()) scatter[output.name] = source->value.tensor.shape();
+    if (source != request.inputs.end()) shapes[output.name] = source->value.tensor.shape();
   }
-  if (!config_.inputs.empty()) {
+  if (!interface_.inputs.empty()) {
     for (NamedValue& input : request.inputs) WEIR_TRY(translate_input(view, input));
-    add_batch_inputs(request.inputs);
+    add_derived_inputs(request.inputs);
   }
-
-  const triton::Scheduling& scheduling = config_.scheduling;
-  if (!request.priority) request.priority = scheduling.priority;
-  if (const auto longest = scheduling.timeout) {
-    request.timeout = std::min(request.timeout.value_or(*longest), *longest);
-  }
-  return scatter;
+  return shapes;
 }
 
 Status Translator::translate_input(const ModelView& view, NamedValue& input) const {
   WEIR_LET(const Port* port, find_port(view.inputs, "input", input.name));
   WEIR_TRY(check_input(*port, input.value));
-  const Declared& declared = config_.inputs[static_cast<std::size_t>(port - view.inputs.data())];
+  const DeclaredPort& declared =
+      interface_.inputs[static_cast<std::size_t>(port - view.inputs.data())];
   const bool measured =
-      std::ranges::contains(config_.batch_inputs, input.name, &triton::BatchInput::source);
+      std::ranges::contains(interface_.derived_inputs, input.name, &DerivedInput::source);
   if (!input.value.lod.empty() && (declared.reshape || declared.ragged || measured)) {
     return invalid("input {} can't take lod offsets, since config.pbtxt works on its shape",
                    quote(input.name));
@@ -152,18 +145,18 @@ Status Translator::translate_input(const ModelView& view, NamedValue& input) con
 }
 
 // Also flattens the ragged inputs, once their shapes have been read.
-void Translator::add_batch_inputs(std::vector<NamedValue>& inputs) const {
-  for (const triton::BatchInput& wanted : config_.batch_inputs) {
+void Translator::add_derived_inputs(std::vector<NamedValue>& inputs) const {
+  for (const DerivedInput& wanted : interface_.derived_inputs) {
     const auto source = std::ranges::find(inputs, wanted.source, &NamedValue::name);
     if (source == inputs.end()) continue;  // The model says what is missing.
     const Shape shape = source->value.tensor.shape();
     if (kinds_.at(wanted.name) == Kind::offsets) {
       source->value.lod = flat_lod(shape);  // The model spells it out for each batch.
     } else {
-      inputs.push_back({wanted.name, {make_batch_input(wanted, shape)}});
+      inputs.push_back({wanted.name, {make_derived_input(wanted, shape)}});
     }
   }
-  for (const Declared& declared : config_.inputs) {
+  for (const DeclaredPort& declared : interface_.inputs) {
     if (!declared.ragged) continue;
     const auto input = std::ranges::find(inputs, declared.name, &NamedValue::name);
     if (input == inputs.end()) continue;
@@ -172,15 +165,15 @@ void Translator::add_batch_inputs(std::vector<NamedValue>& inputs) const {
   }
 }
 
-Status Translator::to_client(const Scatter& scatter, Reply& reply) const {
+Status Translator::to_client(const OutputShapes& shapes, Reply& reply) const {
   for (auto& [name, value] : reply.outputs) {
-    const auto declared = std::ranges::find(config_.outputs, name, &Declared::name);
-    if (declared == config_.outputs.end()) continue;
+    const auto declared = std::ranges::find(interface_.outputs, name, &DeclaredPort::name);
+    if (declared == interface_.outputs.end()) continue;
     const auto misfit = [&](const Shape& wanted) {
       return fail(Code::internal, "output {} has the shape {}, but config.pbtxt needs {}",
                   quote(name), to_string(value.tensor.shape()), to_string(wanted));
     };
-    if (const auto like = scatter.find(name); like != scatter.end()) {
+    if (const auto like = shapes.find(name); like != shapes.end()) {
       const Shape& shape = like->second;
       if (element_count(shape) != element_count(value.tensor.shape())) return misfit(shape);
       value = {value.tensor.reshaped(shape)};

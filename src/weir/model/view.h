@@ -8,11 +8,14 @@
 
 #include "weir/backend/signature.h"
 
-namespace inference {
-class ModelConfig;  // "weir/proto/model_config.pb.h"
-}  // namespace inference
-
 namespace weir {
+
+struct ModelId {
+  std::string name;
+  std::int64_t version = 1;
+  std::string repository;  // OWNER/NAME, for a model from the hub.
+  std::string commit;
+};
 
 // An input or an output as clients see it, which need not be as the model declares it.
 struct Port {
@@ -28,19 +31,14 @@ struct Port {
 
 // What clients see of one served version of a model or an ensemble. It never changes, and keeps no
 // model loaded.
-struct ModelView {
-  std::string name;
-  std::int64_t version = 1;
+struct ModelView : ModelId {
   std::vector<std::int64_t> versions;  // All that are served, rising.
   std::string platform;
   std::filesystem::path file;  // Empty for an ensemble. Not for clients.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  bool batched =
-      false;            // The first axis of every tensor counts samples: max_batch_size is above 0.
-  bool paddle = false;  // It has a serving_server_conf.prototxt.
-  // Its config.pbtxt with the gaps filled, or one made up from what Weir found.
-  std::shared_ptr<const inference::ModelConfig> config;
+  bool batched = false;  // The first axis of every tensor counts samples.
+  bool paddle = false;   // It has a serving_server_conf.prototxt.
 };
 
 using SharedView = std::shared_ptr<const ModelView>;

@@ -8,7 +8,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(weir_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN weir ${sources})
-target_link_libraries(weir_python PRIVATE weir_compare weir_probe weir_frontend weir_storage)
+target_link_libraries(weir_python PRIVATE weir_compare weir_probe weir_results weir_frontend weir_storage)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 
 # An importable package that is laid out as in the wheel, of links into the source and the build.

@@ -19,6 +19,7 @@
 #include "weir/repository/settings_file.h"
 #include "weir/server/report_json.h"
 #include "weir/tables/storage/open.h"
+#include "weir/tasks/text/text_processor.h"
 
 namespace weir::python {
 namespace {
@@ -77,7 +78,8 @@ Text to_text(PythonText& text) {
 }
 
 RequestHandle run_text(const Session& session, const std::string& model, TextRequest request,
-                       std::vector<PythonText> texts, nb::object done) {
+                       std::vector<PythonText> texts, std::optional<Priority> priority,
+                       std::optional<double> timeout, nb::object done) {
   for (PythonText& text : texts) request.texts.push_back(to_text(text));
   const auto convert = [task = request.task](const TextReply& reply) {
     nb::list labels;
@@ -87,8 +89,9 @@ RequestHandle run_text(const Session& session, const std::string& model, TextReq
     return nb::make_tuple(pack({"values", {reply.values}}), pack({"logits", {reply.logits}}),
                           labels);
   };
-  return value_of(session.service().run_text(model, std::move(request),
-                                             reply_to<TextReply>(std::move(done), convert)));
+  return value_of(session.service().run_text(
+      model, std::move(request), {.priority = priority, .timeout = timeout.transform(from_seconds)},
+      reply_to<TextReply>(std::move(done), convert)));
 }
 
 RequestHandle tokenize(const Session& session, const std::string& model,
@@ -102,7 +105,7 @@ RequestHandle tokenize(const Session& session, const std::string& model,
     });
   };
   return value_of(session.service().tokenize(
-      model, {std::move(texts), std::move(prompt_name), add_special_tokens},
+      model, {std::move(texts), std::move(prompt_name), add_special_tokens}, {},
       reply_to<TokenizeReply>(std::move(done), convert)));
 }
 
@@ -171,7 +174,8 @@ void bind_session(nb::module_& module) {
            [](Session& self, bool patiently) { self.close(patiently ? kGrace : Duration()); })
       .def("infer", infer, "model"_a, "inputs"_a, "outputs"_a, "priority"_a.none(),
            "timeout"_a.none(), "done"_a)
-      .def("run_text", run_text)
+      .def("run_text", run_text, "model"_a, "request"_a, "texts"_a, "priority"_a.none(),
+           "timeout"_a.none(), "done"_a)
       .def("tokenize", tokenize, "model"_a, "texts"_a, "prompt_name"_a.none(),
            "add_special_tokens"_a, "done"_a)
       .def("status", [](const Session& self, const std::string& model) {

@@ -9,12 +9,13 @@
 
 #include "weir/base/cpu.h"
 #include "weir/base/text.h"
+#include "weir/bench/results/latest.h"
 
 namespace weir::python {
 
 struct Session::State {
   State(const Settings& settings, const std::filesystem::path& home)
-      : service(settings, home), console(home, settings.probe.root) {}
+      : service(settings, home), console(home, settings.probe.root, results::latest_json) {}
 
   Result<Opened> open(Plan plan) try {
     Opened opened;

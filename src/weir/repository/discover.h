@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "weir/base/error.h"
-#include "weir/model/model.h"
+#include "weir/model/view.h"
 
 namespace weir {
 

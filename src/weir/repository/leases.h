@@ -7,28 +7,28 @@
 
 #include "weir/base/thread_pool.h"
 #include "weir/base/wait_group.h"
-#include "weir/model/model.h"
+#include "weir/model/servable.h"
 
 namespace weir {
 
-// Keeps each model serving for as long as anything holds it, and then unloads it on a thread that
-// may block: the last to let go is often one of the model's own workers. Thread-safe.
+// Keeps each servable serving for as long as anything holds it, and then unloads it on a thread
+// that may block: the last to let go is often one of its own workers. Thread-safe.
 class Leases {
  public:
-  // Blocks until every model has been let go.
+  // Blocks until every one has been let go.
   ~Leases() { held_.wait(); }
 
-  std::shared_ptr<Model> lend(std::shared_ptr<Model> model);
+  ServableHandle lend(std::unique_ptr<Servable> servable);
 
-  // Unloads the models that are still held, giving their requests until `deadline`. Blocks.
+  // Unloads those that are still held, giving their requests until `deadline`. Blocks.
   void recall(Time deadline);
 
  private:
-  void retire(std::shared_ptr<Model> model);
+  void retire(std::unique_ptr<Servable> servable);
 
   WaitGroup held_;
   std::mutex mutex_;
-  std::vector<std::weak_ptr<Model>> lent_;
+  std::vector<std::weak_ptr<Servable>> lent_;
   ThreadPool unloader_{"weir-unload", 1, std::numeric_limits<std::size_t>::max()};
 };
 

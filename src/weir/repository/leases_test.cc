@@ -5,14 +5,14 @@
 
 #include "weir/backend/testing.h"
 #include "weir/base/testing.h"
-#include "weir/model/served_model.h"
+#include "weir/model/model.h"
 
 namespace weir::testing {
 namespace {
 
 TEST(Leases, LetARequestFinishOnAModelThatNothingElseHolds) {
   BackgroundLane lane(0.01);
-  std::weak_ptr<Model> owned;
+  std::weak_ptr<Servable> owned;
   std::atomic<bool> holding = false;
   std::promise<Result<Reply>> reply;
   {
@@ -23,9 +23,8 @@ TEST(Leases, LetARequestFinishOnAModelThatNothingElseHolds) {
         return row_sums()(inputs, stop);
       });
     };
-    auto model = must(Model::load({"sum"}, engine, {}, lane));
-    owned = model;
-    ServableHandle served = must(serve_model(leases.lend(std::move(model)), nullptr, {}, {}));
+    ServableHandle served = leases.lend(must(Model::load({"sum"}, engine, {}, lane)));
+    owned = served;
     holding = true;
     must(served->submit({.inputs = {{"x", {floats({1, 2}, {3, 4})}}}},
                         [&](Result<Reply> outcome) { reply.set_value(std::move(outcome)); }));

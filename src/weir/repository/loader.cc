@@ -7,13 +7,14 @@
 #include "weir/backend/plugin.h"
 #include "weir/base/file.h"
 #include "weir/base/text.h"
-#include "weir/model/served_model.h"
 #include "weir/repository/listing.h"
 #include "weir/repository/settings_file.h"
+#include "weir/repository/triton/names.h"
 #include "weir/repository/triton/to_settings.h"
 #include "weir/repository/warm_up.h"
 #include "weir/tasks/ensemble/ensemble.h"
 #include "weir/tasks/text/precision_samples.h"
+#include "weir/tasks/text/text_task.h"
 #include "weir/tasks/text/tokenizer_files.h"
 
 namespace weir {
@@ -22,10 +23,9 @@ namespace {
 // Of one thread's time.
 constexpr double kAuditShare = 0.01;
 
-std::vector<std::string> optional_inputs(const triton::Config* config) {
+std::vector<std::string> optional_inputs(const Interface& interface) {
   std::vector<std::string> names;
-  if (config == nullptr) return names;
-  for (const triton::Declared& input : config->inputs) {
+  for (const DeclaredPort& input : interface.inputs) {
     if (input.optional) names.push_back(input.name);
   }
   return names;
@@ -92,7 +92,11 @@ Loader::Loader(Settings defaults, const std::filesystem::path& home)
       audits_(kAuditShare) {}
 
 Result<Settings> Loader::settings_for(const Source& source, const triton::Config* config) const {
-  Settings settings = config != nullptr ? triton::to_settings(*config, defaults_) : defaults_;
+  WEIR_LET(Settings settings, config != nullptr ? triton::to_settings(*config, defaults_)
+                                                : Result<Settings>(defaults_));
+  if (const auto file = find_file(source.folders, "serving_server_conf.prototxt")) {
+    WEIR_LET(settings.interface.aliases, triton::read_aliases(*file));
+  }
   if (source.settings_file) {
     WEIR_LET(settings, read_settings(*source.settings_file, settings));
   }
@@ -128,7 +132,7 @@ Result<ServableHandle> Loader::load_model(const Source& source, const triton::Co
   WEIR_LET(auto samples, samples_for(source, settings));
   LoadOptions options{.name = source.id.name,
                       .provider = settings.provider,
-                      .optional_inputs = optional_inputs(config),
+                      .optional_inputs = optional_inputs(settings.interface),
                       .declared = settings.declared,
                       .precision = settings.precision,
                       .samples = std::move(samples)};
@@ -146,12 +150,11 @@ Result<ServableHandle> Loader::load_model(const Source& source, const triton::Co
     }
     return std::unexpected(model.error());
   }
-  WEIR_LET(ServableHandle served,
-           serve_model(leases_.lend(*std::move(model)), config, source.file, source.folders));
-  if (config != nullptr && !config->warmups.empty()) {
-    WEIR_TRY(warm_up(*served, config->warmups, stop));
-    served->model()->forget_statistics();
-  }
+  WEIR_LET(auto servable, with_text(*std::move(model), settings.text, settings.requests));
+  malloc_trim(0);  // As does reading a tokenizer.
+  ServableHandle served = leases_.lend(std::move(servable));
+  WEIR_TRY(warm_up(*served, settings.warmups, stop));
+  served->forget_statistics();
   return served;
 }
 
@@ -167,12 +170,9 @@ Status Loader::judge_checkpoint(const std::filesystem::path& weights, bool needs
 Result<ServableHandle> Loader::load_ensemble(const Source& source, const triton::Config& config,
                                              std::span<const ServableHandle> steps,
                                              const Servable* before) {
-  return make_ensemble(source.id, config, steps, ensemble_requests_, before);
-}
-
-void Loader::close(Time deadline) {
-  ensemble_requests_->wait(deadline);  // They have steps yet to send.
-  leases_.recall(deadline);
+  WEIR_LET(const Settings settings, settings_for(source, &config));
+  WEIR_LET(auto ensemble, make_ensemble(source.id, settings, steps, before));
+  return leases_.lend(std::move(ensemble));
 }
 
 }  // namespace weir

@@ -34,7 +34,7 @@ class Loader {
                                        const Servable* before);
 
   // Stops all that it has made, giving requests in flight until `deadline`. Blocks.
-  void close(Time deadline);
+  void close(Time deadline) { leases_.recall(deadline); }
 
  private:
   [[nodiscard]] Result<Settings> settings_for(const Source& source,
@@ -44,7 +44,6 @@ class Loader {
   const Settings defaults_;
   const std::filesystem::path home_;
   const std::vector<std::filesystem::path> plugin_folders_;
-  const std::shared_ptr<WaitGroup> ensemble_requests_ = std::make_shared<WaitGroup>();
   BackgroundLane audits_;  // One for all models, so that their share of the CPU does not add up.
   Leases leases_;
 };

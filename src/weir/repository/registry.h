@@ -19,7 +19,8 @@ namespace weir {
 struct Served {
   ServableHandle handle;
   Stamp stamp = 0;
-  SharedView view;  // The handle's, but with all the versions served.
+  std::shared_ptr<const triton::Config> config;  // Null if it has none. Only for writing back.
+  SharedView view;                               // The handle's, but with all the versions served.
 };
 
 // What serves under each name, or why nothing does. It never blocks for long. Thread-safe.

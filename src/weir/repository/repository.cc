@@ -86,7 +86,7 @@ Status Repository::load_with_steps(const Source& source, std::set<std::string>& 
   const Result<Survey> found = survey(source);
   if (found && found->ensemble()) {
     const Catalog::Sources sources = catalog_.scan();
-    for (const triton::Step& step : found->config->steps) {
+    for (const EnsembleStep& step : found->config->steps) {
       const auto model = sources.find(step.model);
       if (model == sources.end() || settled.contains(step.model)) continue;
       // A step whose reload fails may serve still. If not, the ensemble's own error will say so.
@@ -111,10 +111,9 @@ void Repository::log_change(const std::string& name, const Status& outcome) cons
   const std::string versions = comma_list(
       served->view->versions, [](std::int64_t version) { return std::to_string(version); });
   if (!outcome) return log::error("{}; version {} goes on", outcome.error().message, versions);
-  const Verdict verdict = served->handle->report().findings.verdict;
-  log::info("model {} now serves version {}; batching is {}: {}", quote(name), versions,
-            to_string(verdict.mode), verdict.reason);
-  if (const auto model = served->handle->model()) log_text(name, model->facts().text);
+  const ModelReport report = served->handle->report();
+  log::info("model {} now serves version {}; {}", quote(name), versions, report.summary());
+  log_text(name, report.text);
 }
 
 void Repository::unload(const std::string& name, bool with_steps) {
@@ -124,7 +123,7 @@ void Repository::unload(const std::string& name, bool with_steps) {
     const auto found = records_.find(names.back());
     names.pop_back();
     if (found == records_.end() || std::exchange(found->second.unloaded, true)) continue;
-    for (const triton::Step& step : swapper_.steps_of(found->first)) {
+    for (const EnsembleStep& step : swapper_.steps_of(found->first)) {
       if (with_steps) names.push_back(step.model);
     }
     swapper_.take_down(found->first, "has been unloaded");

@@ -131,6 +131,8 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
        key("overrun", settings.overrun, boolean),
        key("max_delay_ms", settings.max_delay, duration(1000, 0)),
        key("max_queue", settings.max_queue, number<std::int64_t>(1, kMaxQueueLimit)),
+       key("priority", settings.requests.priority, number<Priority>(1, INT64_MAX)),
+       key("timeout_ms", settings.requests.timeout, duration(1000, 0.001)),
        key("workers", settings.workers, number(1, kMaxThreadLimit)),
        key("threads", settings.threads, number(1, kMaxThreadLimit)),
        key("device", settings.devices, word(parse_devices, kDeviceSpellings)),

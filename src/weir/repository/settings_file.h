@@ -4,7 +4,7 @@
 #include <string>
 
 #include "weir/base/error.h"
-#include "weir/model/settings.h"
+#include "weir/tasks/settings.h"
 
 namespace weir {
 

@@ -12,7 +12,7 @@ using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
 Result<Settings> parse(const std::string& text) {
-  return parse_settings(text, "folder", {.max_queue = 7});
+  return parse_settings(text, "folder", {{.max_queue = 7}});
 }
 
 TEST(SettingsFile, ReadsAllOfVersionOne) {

@@ -10,7 +10,7 @@
 
 #include "weir/backend/testing.h"
 #include "weir/base/log.h"
-#include "weir/model/served_model.h"
+#include "weir/model/model.h"
 #include "weir/repository/leases.h"
 #include "weir/repository/registry.h"
 
@@ -53,6 +53,7 @@ struct Plan {
   bool poisoned;
   bool cancelled;
   bool timed;
+  bool urgent;  // Nothing may take its place.
 };
 
 class Simulation {
@@ -87,21 +88,20 @@ class Simulation {
   // Each version batches by other rules.
   void swap() {
     const std::int64_t version = ++version_;
-    Settings settings{.max_batch = dice_.between(kMaxRows, 32),
-                      .max_elements = dice_.between(16, 512),
-                      .split = dice_.between(0, 3) > 0,
-                      .overrun = dice_.between(0, 3) == 0,
-                      .max_queue = dice_.between(kMostInFlight / 2, kMostInFlight * 2),
-                      .workers = static_cast<int>(dice_.between(1, 3)),
-                      .hints = {.mode = static_cast<Mode>(std::min(dice_.between(0, 5), 2L))}};
+    ModelSettings settings{.max_batch = dice_.between(kMaxRows, 32),
+                           .max_elements = dice_.between(16, 512),
+                           .split = dice_.between(0, 3) > 0,
+                           .overrun = dice_.between(0, 3) == 0,
+                           .max_queue = dice_.between(kMostInFlight / 2, kMostInFlight * 2),
+                           .workers = static_cast<int>(dice_.between(1, 3)),
+                           .hints = {.mode = static_cast<Mode>(std::min(dice_.between(0, 5), 2L))}};
     const Signature signature{.inputs = {spec("x", {"batch", "length"}, DType::fp64)},
                               .outputs = {spec("y", {"batch"}, DType::fp64)},
                               .replays_shapes = dice_.toss()};
     const auto load = [=, this](const Parallelism&) {
       return std::make_unique<FakeEngine>(signature, unreliable_sums(version, runs_));
     };
-    auto model = leases_.lend(must(Model::load({"m", version}, load, settings, lane_)));
-    registry_.put("m", {{must(serve_model(std::move(model), nullptr, {}, {}))}});
+    registry_.put("m", {{leases_.lend(must(Model::load({"m", version}, load, settings, lane_)))}});
   }
 
   Request request_for(const Plan& plan, bool ragged) {
@@ -116,14 +116,15 @@ class Simulation {
         ragged ? Shape{lod.back()} : Shape{std::ssize(plan.lengths), plan.lengths[0]};
     Request request{
         .inputs = {{"x", {from_doubles(DType::fp64, shape, values), ragged ? lod : Lod()}}}};
-    if (dice_.between(0, 3) == 0) request.priority = dice_.between(1, 3);
+    if (dice_.between(0, 5) == 0) request.priority = dice_.between(2, 3);
+    if (plan.urgent) request.priority = 1;
     if (plan.timed) request.timeout = std::chrono::microseconds(dice_.between(1, 3000));
     return request;
   }
 
   void submit(std::int64_t number) {
     const auto chance = [this](std::int64_t one_in) { return dice_.between(1, one_in) == 1; };
-    Plan plan{number, {}, chance(100), chance(20), chance(20)};
+    Plan plan{number, {}, chance(100), chance(20), chance(20), chance(12)};
     plan.lengths.assign(static_cast<std::size_t>(chance(4) ? dice_.between(2, kMaxRows) : 1),
                         dice_.between(1, 20));
     const bool ragged = chance(4);
@@ -144,6 +145,7 @@ class Simulation {
   static Outcome judge(const Plan& plan, std::int64_t version, const Result<Reply>& reply) {
     if (!reply) {
       const auto& [code, message] = reply.error();
+      if (message.ends_with("this one's place")) return plan.urgent ? wrong : refused;
       if (code == Code::cancelled) return plan.cancelled ? cancelled : wrong;
       if (code == Code::timed_out) return plan.timed ? timed_out : wrong;
       if (message.ends_with("poisoned")) return plan.poisoned ? poisoned : wrong;

@@ -61,10 +61,10 @@ Stamp stamp_version(const Source& source) {
 
 Stamp stamp_named_files(const triton::Config& config) {
   Stamp stamp = 0;
-  for (const triton::Declared& output : config.outputs) {
-    stamp += output.labels.transform(stamp_file).value_or(0);
+  for (const DeclaredPort& output : config.interface.outputs) {
+    stamp += output.labels_file.transform(stamp_file).value_or(0);
   }
-  for (const triton::Warmup& warmup : config.warmups) {
+  for (const Warmup& warmup : config.warmups) {
     for (const auto& input : warmup.inputs) stamp += input.file.transform(stamp_file).value_or(0);
   }
   return stamp;

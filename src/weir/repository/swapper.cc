@@ -50,10 +50,10 @@ Result<Served> Swapper::open(const Survey& found, const Survey::Version& version
     if (before.handle && before.stamp == version.stamp) return before;
     WEIR_LET(ServableHandle model, loader_->load_model(source, found.config.get(), stop));
     if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
-    return Served{std::move(model), version.stamp};
+    return Served{std::move(model), version.stamp, found.config};
   }
   std::vector<ServableHandle> steps;
-  for (const triton::Step& step : found.config->steps) {
+  for (const EnsembleStep& step : found.config->steps) {
     const auto served = registry_->find(step.model, step.version);
     if (!served && leads_to(step.model, source.id.name)) {
       return invalid("{}: step {} leads back to this ensemble", step.where, quote(step.model));
@@ -68,14 +68,14 @@ Result<Served> Swapper::open(const Survey& found, const Survey::Version& version
   }
   WEIR_LET(ServableHandle ensemble,
            loader_->load_ensemble(source, *found.config, steps, before.handle.get()));
-  return Served{std::move(ensemble), version.stamp};
+  return Served{std::move(ensemble), version.stamp, found.config};
 }
 
 // By the ensembles' configs, whether or not they serve.
 bool Swapper::leads_to(const std::string& from, const std::string& to) const {
   std::vector<std::string> reached = {from};
   for (std::size_t i = 0; i < reached.size(); ++i) {
-    for (const triton::Step& step : steps_of(reached[i])) {
+    for (const EnsembleStep& step : steps_of(reached[i])) {
       if (!std::ranges::contains(reached, step.model)) reached.push_back(step.model);
     }
   }
@@ -89,12 +89,11 @@ void Swapper::publish(const std::string& name, std::vector<Served> versions) {
     const auto before = registry_->find(name, served.handle->view().version).or_else([&](auto&&) {
       return registry_->find(name);
     });
-    const auto model = served.handle->model();
-    const auto old = before ? before->handle->model() : nullptr;
-    if (!model || model == old) continue;
-    if (const auto settings = old ? old->prober().report().settings : probe_) {
-      model->prober().configure(*settings);
-    }
+    Prober* const prober = served.handle->prober().value_or(nullptr);
+    const Prober* const old = before ? before->handle->prober().value_or(nullptr) : nullptr;
+    if (prober == nullptr || prober == old) continue;
+    if (const auto settings = old != nullptr ? old->report().settings : probe_)
+      prober->configure(*settings);
   }
   registry_->put(name, std::move(versions));
 }
@@ -102,7 +101,7 @@ void Swapper::publish(const std::string& name, std::vector<Served> versions) {
 // This ends, since no ensemble that leads back to itself ever loads.
 void Swapper::relink_users_of(const std::string& name) {
   for (const auto& [user, found] : ensembles_) {
-    if (!std::ranges::contains(found.config->steps, name, &triton::Step::model)) continue;
+    if (!std::ranges::contains(found.config->steps, name, &EnsembleStep::model)) continue;
     const bool served = registry_->find(user).has_value();
     const Status outcome = replace(found, {});
     if (served && !outcome) log::error("{}; it keeps the steps it had", outcome.error().message);
@@ -125,16 +124,16 @@ void Swapper::take_down(const std::string& name, std::string_view why) {
   }
 }
 
-std::vector<triton::Step> Swapper::steps_of(const std::string& name) const {
+std::vector<EnsembleStep> Swapper::steps_of(const std::string& name) const {
   const auto found = ensembles_.find(name);
-  return found == ensembles_.end() ? std::vector<triton::Step>() : found->second.config->steps;
+  return found == ensembles_.end() ? std::vector<EnsembleStep>() : found->second.config->steps;
 }
 
 void Swapper::configure_probes(const ProbeSettings& settings) {
   const std::scoped_lock lock(probe_mutex_);
   probe_ = settings;
   for (const Served& served : registry_->all()) {
-    if (const auto model = served.handle->model()) model->prober().configure(settings);
+    if (const auto prober = served.handle->prober()) (*prober)->configure(settings);
   }
 }
 

@@ -29,7 +29,7 @@ class Swapper {
   void take_down(const std::string& name, std::string_view why);
 
   // None unless it is an ensemble.
-  [[nodiscard]] std::vector<triton::Step> steps_of(const std::string& name) const;
+  [[nodiscard]] std::vector<EnsembleStep> steps_of(const std::string& name) const;
 
   // For all models, those yet to be loaded included. May be called at any time.
   void configure_probes(const ProbeSettings& settings);

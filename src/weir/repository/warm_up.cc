@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t kMaxWarmupBytes = 256 << 20;
 
 // Random integers stay 0 or 1, which are valid as indices and as masks.
-Result<Tensor> warmup_sample(const triton::Warmup::Input& input, Shape shape) {
+Result<Tensor> warmup_sample(const Warmup::Input& input, Shape shape) {
   if (input.file) {
     WEIR_LET(const std::string raw, read_file(*input.file, kMaxWarmupBytes));
     return from_raw(input.dtype, std::move(shape), raw);
@@ -33,7 +33,7 @@ Result<Tensor> warmup_sample(const triton::Warmup::Input& input, Shape shape) {
   return std::move(sample).finish();
 }
 
-Result<Tensor> warmup_input(const triton::Warmup& warmup, const triton::Warmup::Input& input) {
+Result<Tensor> warmup_input(const Warmup& warmup, const Warmup::Input& input) {
   Shape shape = input.sample;
   if (warmup.batch) shape.insert(shape.begin(), *warmup.batch);
   WEIR_LET(const std::int64_t count, checked_element_count(shape));
@@ -48,9 +48,9 @@ Result<Tensor> warmup_input(const triton::Warmup& warmup, const triton::Warmup::
   return concatenate(std::vector(static_cast<std::size_t>(*warmup.batch), sample), 0);
 }
 
-Status run_warmup(Servable& servable, const triton::Warmup& warmup, const std::stop_token& stop) {
+Status run_warmup(Servable& servable, const Warmup& warmup, const std::stop_token& stop) {
   std::vector<NamedValue> inputs;
-  for (const triton::Warmup::Input& input : warmup.inputs) {
+  for (const Warmup::Input& input : warmup.inputs) {
     auto tensor = warmup_input(warmup, input);
     if (!tensor) return std::unexpected(tensor.error().within("input " + quote(input.name)));
     inputs.push_back({input.name, {*std::move(tensor)}});
@@ -75,9 +75,8 @@ Status run_warmup(Servable& servable, const triton::Warmup& warmup, const std::s
 
 }  // namespace
 
-Status warm_up(Servable& servable, std::span<const triton::Warmup> warmups,
-               const std::stop_token& stop) {
-  for (const triton::Warmup& warmup : warmups) {
+Status warm_up(Servable& servable, std::span<const Warmup> warmups, const std::stop_token& stop) {
+  for (const Warmup& warmup : warmups) {
     if (const Status status = run_warmup(servable, warmup, stop); !status) {
       return std::unexpected(status.error().within(warmup.where + ": model_warmup"));
     }

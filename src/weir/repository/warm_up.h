@@ -4,12 +4,11 @@
 #include <stop_token>
 
 #include "weir/model/servable.h"
-#include "weir/repository/triton/config.h"
+#include "weir/tasks/settings.h"
 
 namespace weir {
 
-// Sends a config's warm-up requests, one at a time. Blocks, and fails if one of them does.
-Status warm_up(Servable& servable, std::span<const triton::Warmup> warmups,
-               const std::stop_token& stop);
+// Sends warm-up requests, one at a time. Blocks, and fails if one of them does.
+Status warm_up(Servable& servable, std::span<const Warmup> warmups, const std::stop_token& stop);
 
 }  // namespace weir

@@ -6,29 +6,30 @@
 
 #include "weir/base/json.h"
 #include "weir/model/timeline.h"
+#include "weir/tasks/text/text_processor.h"
 
 namespace weir {
 namespace {
 
-Json text_task_of(const ModelFacts& facts) {
-  if (!facts.text) return nullptr;
-  const TextProcessor& text = **facts.text;
+Json text_task_of(const ModelReport& model) {
+  if (!model.text) return nullptr;
+  const TextProcessor& text = **model.text;
   if (text.suits(Task::embed)) return "embed";
   if (text.suits(Task::rerank)) return "rerank";
   return text.suits(Task::predict) ? Json("predict") : Json();
 }
 
 Json serving_json(const ModelReport& model) {
-  const Statistics& statistics = model.traffic.statistics;
-  return {{"platform", model.facts.platform},
-          {"batching", to_string(model.findings.verdict.mode)},
-          {"text", text_task_of(model.facts)},
-          {"queued", model.traffic.waiting},
-          {"succeeded", statistics.succeeded.count},
-          {"failed", statistics.failed.count},
-          {"samples", statistics.samples},
+  const BatchStatistics statistics = model.batches();
+  return {{"platform", model.view->platform},
+          {"batching", model.mode()},
+          {"text", text_task_of(model)},
+          {"queued", model.waiting()},
+          {"succeeded", model.requests.succeeded.count},
+          {"failed", model.requests.failed.count},
+          {"samples", model.requests.samples},
           {"executions", statistics.executions},
-          {"request_seconds", to_seconds(statistics.succeeded.total)},
+          {"request_seconds", to_seconds(model.requests.succeeded.total)},
           {"queue_seconds", to_seconds(statistics.queued.total)}};
 }
 
@@ -39,14 +40,14 @@ Json lengths_json(const Lengths& lengths) {
 }
 
 Json timeline_batch_json(const Timeline::Batch& batch, Time now) {
-  const auto part_json = [&](const Timeline::Part& part) {
-    return Json{{"request", part.request},
-                {"id", part.name.empty() ? std::format("#{}", part.request) : part.name},
-                {"begin", part.begin},
-                {"end", part.end},
-                {"request_samples", part.request_samples},
-                {"lengths", lengths_json(part.lengths)},
-                {"elapsed_seconds", to_seconds(batch.end - part.arrival)}};
+  const auto slice_json = [&](const Timeline::SliceRecord& record) {
+    return Json{{"request", record.request},
+                {"id", record.name.empty() ? std::format("#{}", record.request) : record.name},
+                {"begin", record.begin},
+                {"end", record.end},
+                {"request_samples", record.request_samples},
+                {"lengths", lengths_json(record.lengths)},
+                {"elapsed_seconds", to_seconds(batch.end - record.arrival)}};
   };
   const auto& [gather, run, scatter] = batch.timing;
   return {{"number", batch.number},
@@ -57,7 +58,7 @@ Json timeline_batch_json(const Timeline::Batch& batch, Time now) {
           {"lengths", lengths_json(batch.geometry.lengths)},
           {"elements", batch.geometry.elements()},
           {"real_elements", batch.geometry.real_elements},
-          {"parts", array_of(batch.parts, part_json)}};
+          {"parts", array_of(batch.slices, slice_json)}};
 }
 
 Json graph_node_json(const Graph& graph, const Node& node, std::string id) {
@@ -85,8 +86,8 @@ std::string labels_json(const ModelView& model) {
 }
 
 Result<std::string> timeline_json(const Service& service, const ModelName& model) {
-  WEIR_LET(const auto served, service.model(model));
-  const auto batches = served->timeline().latest();
+  WEIR_LET(const auto served, service.find(model));
+  WEIR_LET(const auto batches, served->timeline().transform(&Timeline::latest));
   return dump({{"batches", array_of(batches, std::bind_back(timeline_batch_json, Clock::now()))}});
 }
 
@@ -102,13 +103,13 @@ std::string model_list_json(const Service& service) {
 }
 
 Result<std::string> graph_json(const Service& service, const ModelName& model) {
-  WEIR_LET(const auto served, service.model(model));
+  WEIR_LET(const auto served, service.find(model));
+  WEIR_LET(const Graph graph, served->graph());
   // Other backends describe a translation, whose nodes are not those of their captures.
-  const std::string platform = served->facts().platform;
+  const std::string& platform = served->view().platform;
   if (!platform.starts_with("onnxruntime") && platform != "weir_encoder") {
     return fail(Code::unsupported, "the backend does not show its graphs");
   }
-  WEIR_LET(const Graph graph, served->graph());
   Json operators = Json::array();
   for (const Node& node : graph.nodes) {
     // As in a dump, the id of what is inside an If or a Loop starts with that operator's.

@@ -61,14 +61,15 @@ class Exposition {
   std::vector<prometheus::MetricFamily> families_;
 };
 
-void expose_as_triton(const Dispatcher::Snapshot& traffic, Exposition& out) {
-  const Statistics& served = traffic.statistics;
-  out.counter("nv_inference_request_success", "Requests answered", served.succeeded.count);
-  out.counter("nv_inference_request_failure", "Requests refused or failed", served.failed.count);
-  out.counter("nv_inference_count", "Samples answered", served.samples);
+void expose_as_triton(const ModelReport& model, Exposition& out) {
+  const BatchStatistics served = model.batches();
+  out.counter("nv_inference_request_success", "Requests answered", model.requests.succeeded.count);
+  out.counter("nv_inference_request_failure", "Requests refused or failed",
+              model.requests.failed.count);
+  out.counter("nv_inference_count", "Samples answered", model.requests.samples);
   out.counter("nv_inference_exec_count", "Batches run", served.executions);
   out.microseconds("nv_inference_request_duration_us", "Time from admission to the answer",
-                   served.succeeded);
+                   model.requests.succeeded);
   out.microseconds("nv_inference_queue_duration_us", "Time in the queue", served.queued);
   out.microseconds("nv_inference_compute_input_duration_us", "Time gathering inputs",
                    served.compute.gather);
@@ -76,41 +77,42 @@ void expose_as_triton(const Dispatcher::Snapshot& traffic, Exposition& out) {
                    served.compute.run);
   out.microseconds("nv_inference_compute_output_duration_us", "Time dividing outputs",
                    served.compute.scatter);
-  out.gauge("nv_inference_pending_request_count", "Requests that wait", traffic.waiting);
+  out.gauge("nv_inference_pending_request_count", "Requests that wait", model.waiting());
 }
 
 void expose_model(const ModelReport& model, Exposition& out) {
-  const MetricLabels labels = {{"model", model.facts.id.name},
-                               {"version", std::to_string(model.facts.id.version)}};
+  const MetricLabels labels = {{"model", model.view->name},
+                               {"version", std::to_string(model.view->version)}};
   const auto with = [&](std::string name, std::string_view value) {
     MetricLabels more = labels;
     more.emplace_back(std::move(name), std::string(value));
     return more;
   };
-  const Statistics& served = model.traffic.statistics;
   out.label(labels);
-  expose_as_triton(model.traffic, out);
+  expose_as_triton(model, out);
   out.histogram("weir_request_duration_seconds", "Time from admission to the answer",
-                served.latency, served.succeeded.total);
-  if (model.facts.platform == "ensemble") return;  // Its steps have the queues.
+                model.requests.latency, model.requests.succeeded.total);
+  if (!model.batching) return;
 
-  out.gauge("weir_queue_depth", "Requests that wait", model.traffic.waiting);
-  out.gauge("weir_queue_limit", "The most requests that may wait", model.facts.max_queue);
-  out.gauge("weir_running_batches", "Batches that are running", model.traffic.running);
+  const BatchingReport& own = *model.batching;
+  const BatchStatistics& served = own.traffic.statistics;
+  out.gauge("weir_queue_depth", "Requests that wait", own.traffic.waiting);
+  out.gauge("weir_queue_limit", "The most requests that may wait", own.facts.max_queue);
+  out.gauge("weir_running_batches", "Batches that are running", own.traffic.running);
   out.counter("weir_batch_elements_total", "Input elements run", served.elements);
   out.counter("weir_padding_elements_total", "Input elements run that were padding",
               served.padding_elements);
-  out.counter("weir_audit_checked_total", "Answers audited", model.findings.checked);
+  out.counter("weir_audit_checked_total", "Answers audited", own.findings.checked);
   out.counter("weir_audit_mismatched_total", "Answers that batching changed",
-              model.findings.mismatched);
-  if (const auto& live = model.live_precision; live.texts > 0) {
+              own.findings.mismatched);
+  if (const auto& live = own.live_precision; live.texts > 0) {
     out.counter("weir_audit_cosine_texts_total", "Texts compared with FP32", live.texts);
     out.gauge("weir_audit_cosine_mean", "Their mean cosine to it", live.mean_cosine());
     out.gauge("weir_audit_cosine_least", "Their least", live.least_cosine);
   }
-  out.label(with("mode", to_string(model.findings.verdict.mode)));
+  out.label(with("mode", to_string(own.findings.verdict.mode)));
   out.gauge("weir_batching_mode", "1 for the mode in force", 1);
-  for (const Lookups& lookups : model.lookups) {
+  for (const Lookups& lookups : own.lookups) {
     out.label(with("table", lookups.table));
     out.counter("weir_lookup_keys_total", "Keys that a model looked up", lookups.keys);
     out.counter("weir_lookup_misses_total", "Keys looked up that had no row", lookups.misses);

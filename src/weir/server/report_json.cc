@@ -3,33 +3,34 @@
 #include "weir/base/json.h"
 #include "weir/base/text.h"
 #include "weir/server/service.h"
+#include "weir/tasks/text/text_processor.h"
 
 namespace weir {
 namespace {
 
-Json total(const TimeTotal& counted) {
+Json total_json(const TimeTotal& counted) {
   return {{"count", counted.count}, {"ns", std::chrono::nanoseconds(counted.total).count()}};
 }
 
 void add_compute(Json& object, const ComputeTimes& compute) {
-  object["compute_input"] = total(compute.gather);
-  object["compute_infer"] = total(compute.run);
-  object["compute_output"] = total(compute.scatter);
+  object["compute_input"] = total_json(compute.gather);
+  object["compute_infer"] = total_json(compute.run);
+  object["compute_output"] = total_json(compute.scatter);
 }
 
 Json model_statistics(const ModelReport& model) {
-  const Statistics& statistics = model.traffic.statistics;
-  Json requests = {{"success", total(statistics.succeeded)},
-                   {"fail", total(statistics.failed)},
-                   {"queue", total(statistics.queued)}};
+  const BatchStatistics statistics = model.batches();
+  Json requests = {{"success", total_json(model.requests.succeeded)},
+                   {"fail", total_json(model.requests.failed)},
+                   {"queue", total_json(statistics.queued)}};
   add_compute(requests, statistics.compute);
   // Weir has no cache, but Triton's clients read these without asking whether they are there.
-  requests["cache_hit"] = requests["cache_miss"] = total({});
-  const auto last = statistics.last_request.value_or({}).time_since_epoch();
-  return {{"name", model.facts.id.name},
-          {"version", std::to_string(model.facts.id.version)},
+  requests["cache_hit"] = requests["cache_miss"] = total_json({});
+  const auto last = model.requests.last_request.value_or({}).time_since_epoch();
+  return {{"name", model.view->name},
+          {"version", std::to_string(model.view->version)},
           {"last_inference", std::chrono::duration_cast<std::chrono::milliseconds>(last).count()},
-          {"inference_count", statistics.samples},
+          {"inference_count", model.requests.samples},
           {"execution_count", statistics.executions},
           {"inference_stats", requests},
           {"batch_stats", array_of(statistics.batches, [](const auto& entry) {
@@ -39,7 +40,7 @@ Json model_statistics(const ModelReport& model) {
            })}};
 }
 
-Json tensor_batching(const Layout& layout, const ModelReport& model, const char* padded_key) {
+Json tensor_batching(const Layout& layout, const BatchingReport& model, const char* padded_key) {
   Json tensor = {{"name", layout.spec.name},
                  {"datatype", to_string(layout.spec.dtype)},
                  {"shape", layout.spec.shape()},
@@ -60,25 +61,34 @@ Json describe_precision(const PrecisionReport& report) {
           {"weight_bytes", report.weight_bytes}, {"raised", array_of(report.raised, layer)}};
 }
 
+Json port_json(const Port& port) {
+  return {{"name", port.name}, {"datatype", to_string(port.dtype)}, {"shape", port.shape}};
+}
+
 Json batching(const ModelReport& model) {
-  const Verdict& verdict = model.findings.verdict;
-  const Contract& contract = model.facts.contract;
-  return {{"name", model.facts.id.name},
-          {"version", std::to_string(model.facts.id.version)},
-          {"platform", model.facts.platform},
-          {"batching", to_string(verdict.mode)},
-          {"reason", verdict.reason},
-          {"node", or_null(verdict.node)},
-          {"precision", or_null(model.facts.precision.transform(describe_precision))},
-          {"inputs", array_of(contract.inputs,
-                              [&](const InputLayout& input) {
-                                Json tensor = tensor_batching(input, model, "padded_axes");
-                                tensor["meaning"] = to_string(input.meaning);
-                                return tensor;
-                              })},
-          {"outputs", array_of(contract.outputs, [&](const Layout& output) {
-             return tensor_batching(output, model, "trimmed_axes");
-           })}};
+  const ModelView& view = *model.view;
+  Json all = {{"name", view.name},
+              {"version", std::to_string(view.version)},
+              {"platform", view.platform},
+              {"batching", model.mode()},
+              {"reason", model.reason()},
+              {"node", nullptr},
+              {"precision", nullptr},
+              {"inputs", array_of(view.inputs, port_json)},
+              {"outputs", array_of(view.outputs, port_json)}};
+  if (!model.batching) return all;
+  const BatchingReport& own = *model.batching;
+  all["node"] = or_null(own.findings.verdict.node);
+  all["precision"] = or_null(own.facts.precision.transform(describe_precision));
+  all["inputs"] = array_of(own.facts.contract.inputs, [&](const InputLayout& input) {
+    Json tensor = tensor_batching(input, own, "padded_axes");
+    tensor["meaning"] = to_string(input.meaning);
+    return tensor;
+  });
+  all["outputs"] = array_of(own.facts.contract.outputs, [&](const Layout& output) {
+    return tensor_batching(output, own, "trimmed_axes");
+  });
+  return all;
 }
 
 Json text_model_type(const TextProcessor& text) {
@@ -110,14 +120,11 @@ std::string server_metadata_json() {
 
 std::string model_metadata_json(const ModelView& model) {
   const auto text = [](std::int64_t version) { return std::to_string(version); };
-  const auto tensor = [](const Port& port) {
-    return Json{{"name", port.name}, {"datatype", to_string(port.dtype)}, {"shape", port.shape}};
-  };
   return dump({{"name", model.name},
                {"versions", array_of(model.versions, text)},
                {"platform", model.platform},
-               {"inputs", array_of(model.inputs, tensor)},
-               {"outputs", array_of(model.outputs, tensor)}});
+               {"inputs", array_of(model.inputs, port_json)},
+               {"outputs", array_of(model.outputs, port_json)}});
 }
 
 std::string index_json(std::span<const IndexEntry> entries) {
@@ -134,14 +141,17 @@ std::string statistics_json(std::span<const ModelReport> models) {
   return dump({{"model_stats", array_of(models, model_statistics)}});
 }
 
-std::string text_info_json(const ModelReport& model, std::size_t max_texts) {
-  const ModelFacts& facts = model.facts;
-  const TextProcessor& text = **facts.text;
-  const bool from_hub = !facts.id.repository.empty();
-  return dump({{"model_id", from_hub ? facts.id.repository : facts.id.name},
-               {"model_sha", from_hub ? Json(facts.id.commit) : Json()},
+Result<std::string> text_info_json(const ModelReport& model, std::size_t max_texts) {
+  if (!model.text || !model.batching)
+    return invalid("model {} takes no text", quote(model.view->name));
+  const ModelFacts& facts = model.batching->facts;
+  const TextProcessor& text = **model.text;
+  const ModelId& id = *model.view;
+  const bool from_hub = !id.repository.empty();
+  return dump({{"model_id", from_hub ? id.repository : id.name},
+               {"model_sha", from_hub ? Json(id.commit) : Json()},
                {"model_dtype", text_dtype(text)},
-               {"served_model_name", facts.id.name},
+               {"served_model_name", id.name},
                {"model_type", text_model_type(text)},
                {"max_concurrent_requests", facts.max_queue},
                {"max_input_length", text.config().max_length},
@@ -149,13 +159,13 @@ std::string text_info_json(const ModelReport& model, std::size_t max_texts) {
                {"max_batch_requests", facts.policy.max_samples},
                {"max_client_batch_size", max_texts},
                {"auto_truncate", text.config().truncate},
-               {"tokenization_workers", TextDesk::thread_count()},
+               {"tokenization_workers", tokenizer_threads()},
                {"version", version()},
                {"sha", nullptr},
                {"docker_label", nullptr},
                {"normalize", text.config().normalize},
                {"prompts", text.config().prompts},
-               {"model_version", std::to_string(facts.id.version)},
+               {"model_version", std::to_string(id.version)},
                {"assumed", text.assumed()}});
 }
 
@@ -172,13 +182,15 @@ std::string refusal_json(std::string_view model, const Error& error) {
   return dump({{"name", model}, {"batching", nullptr}, {"error", error.message}}, 2);
 }
 
-std::string status_json(const ModelReport& model) {
+std::string status_json(const ModelReport& report) {
+  Json status = batching(report);
+  if (!report.batching) return dump(status);
+  const BatchingReport& model = *report.batching;
   const ModelFacts& facts = model.facts;
-  const Statistics& statistics = model.traffic.statistics;
+  const BatchStatistics& statistics = model.traffic.statistics;
   const Cost& cost = model.traffic.cost;
-  Json status = batching(model);
   status["limits"] = {{"max_batch", facts.policy.max_samples},
-                      {"max_elements", model.traffic.budget.value_or(facts.policy.max_elements)},
+                      {"max_elements", model.traffic.budget},
                       {"max_queue", facts.max_queue},
                       {"workers", facts.parallelism.workers},
                       {"threads", facts.parallelism.threads}};

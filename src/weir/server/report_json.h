@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "weir/model/model.h"
+#include "weir/model/report.h"
 #include "weir/model/view.h"
 #include "weir/repository/index.h"
 
@@ -23,7 +23,7 @@ std::string statistics_json(std::span<const ModelReport> models);
 std::string index_json(std::span<const IndexEntry> entries);
 
 // As text-embeddings-inference's /info, for a model that takes text.
-std::string text_info_json(const ModelReport& model, std::size_t max_texts);
+Result<std::string> text_info_json(const ModelReport& model, std::size_t max_texts);
 
 // As OpenAI's /v1/models: those that take text.
 std::string text_models_json(std::span<const std::string> names);
@@ -35,6 +35,6 @@ std::string check_json(const ModelReport& model);
 std::string refusal_json(std::string_view model, const Error& error);
 
 // As check_json(), with the model's limits and what its traffic has shown.
-std::string status_json(const ModelReport& model);
+std::string status_json(const ModelReport& report);
 
 }  // namespace weir

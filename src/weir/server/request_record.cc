@@ -31,10 +31,12 @@ RequestRecord::RequestRecord(std::string_view transport_name, std::string_view r
                              std::string_view offered)
     : transport(transport_name),
       route(route_name),
-      id(fit_for_log(offered) ? std::string(offered) : next_request_id()) {}
+      named(fit_for_log(offered)),
+      id(named ? std::string(offered) : next_request_id()) {}
 
-void RequestRecord::rename(std::string_view offered) {
-  if (fit_for_log(offered)) id = offered;
+void RequestRecord::share_id(std::string& body_id) {
+  if (body_id.empty() && named) body_id = id;
+  if (fit_for_log(body_id)) id = body_id;
 }
 
 void RequestRecord::finish(int status, std::string_view error, bool fault) const {

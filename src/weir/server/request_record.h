@@ -17,12 +17,13 @@ struct RequestRecord {
 
   std::string_view transport;  // These two must outlive the record.
   std::string_view route;
+  bool named;  // By the client.
   std::string id;
   std::string model;
   Time arrival = Clock::now();
 
-  // Takes the id that a request's body gives, if that is fit for a log.
-  void rename(std::string_view offered);
+  // Gives the log and a request one id: that of its body if it has one, and else x-request-id.
+  void share_id(std::string& body_id);
 
   // Call it once, with the transport's own status and, for a failure, what the client was told.
   // Never blocks. `fault` is for failures that are the server's, which are always logged.

@@ -6,6 +6,8 @@
 #include "weir/base/cpu.h"
 #include "weir/base/sleep.h"
 #include "weir/base/text.h"
+#include "weir/repository/triton/full_config.h"
+#include "weir/tasks/text/text_processor.h"
 
 namespace weir {
 namespace {
@@ -18,6 +20,23 @@ std::vector<ModelReport> reports_of(std::span<const Served> versions) {
   return reports;
 }
 
+template <typename TaskReply>
+Completion unwrapping(std::move_only_function<void(Result<TaskReply>)> done) {
+  return [done = std::move(done)](Result<Reply> reply) mutable {
+    done(std::move(reply).transform(
+        [](Reply made) { return std::any_cast<TaskReply>(std::move(made.task)); }));
+  };
+}
+
+// Fails, naming the model, unless it takes text and, if one is given, suits `task`.
+Status takes_text(const Servable& model, std::optional<Task> task) {
+  const auto text = model.text();
+  if (!text)
+    return invalid("model {} takes no text: {}", quote(model.view().name), text.error().message);
+  if (!task) return {};
+  return (*text)->suits(*task).transform_error(std::bind_front(&Servable::named, &model));
+}
+
 }  // namespace
 
 std::string_view version() { return WEIR_VERSION; }
@@ -25,7 +44,6 @@ std::string_view version() { return WEIR_VERSION; }
 Service::Service(const Settings& defaults, const std::filesystem::path& home)
     : tables_(defaults.tables),
       repository_(defaults, home),
-      text_desk_(static_cast<std::size_t>(defaults.max_queue)),
       changes_("weir-load", 1, kMaxWaitingChanges) {}
 
 Result<std::vector<Source>> Service::announce(std::span<const std::string> models,
@@ -52,39 +70,38 @@ void Service::close(Time deadline) {
   ready_ = false;
   closed_ = true;
   closing_.request_stop();
-  text_desk_.close(deadline);
   repository_.close(deadline);
   changes_.close(deadline);
 }
 
-Status Service::check_room(const ModelName& model) {
-  WEIR_LET(const Served served, find(model));
-  const SharedModel queued = served.handle->model();
-  return queued ? queued->check_room() : Status();
-}
-
 Result<RequestHandle> Service::infer(const ModelName& model, Request request, Completion done) {
-  WEIR_LET(const Served served, find(model));
-  if (closed_) return fail(Code::unavailable, "model {}: it is being unloaded", quote(model.name));
+  WEIR_LET(const Served served, resolve(model));
   if (served.view->name != model.name) {
     done = [name = served.view->name, done = std::move(done)](Result<Reply> reply) mutable {
       if (reply) reply->aliased_model = std::move(name);
       done(std::move(reply));
     };
   }
-  return served.handle->submit(std::move(request), std::move(done));
+  return submit(*served.handle, std::move(request), std::move(done));
 }
 
-Result<RequestHandle> Service::run_text(const TextModelName& model, TextRequest request,
-                                        TextCompletion done) {
-  WEIR_LET(const SharedModel found, find_text(model, request.task));
-  return text_desk_.run(found, std::move(request), std::move(done));
+Result<RequestHandle> Service::run_text(const TextModelName& model, TextRequest texts,
+                                        Request options, TextCompletion done) {
+  WEIR_LET(const ServableHandle found, find_text(model, texts.task));
+  options.task = std::move(texts);
+  return submit(*found, std::move(options), unwrapping(std::move(done)));
 }
 
-Result<RequestHandle> Service::tokenize(const TextModelName& model, TokenizeRequest request,
-                                        TokenizeCompletion done) {
-  WEIR_LET(const SharedModel found, find_text(model, std::nullopt));
-  return text_desk_.tokenize(found, std::move(request), std::move(done));
+Result<RequestHandle> Service::tokenize(const TextModelName& model, TokenizeRequest texts,
+                                        Request options, TokenizeCompletion done) {
+  WEIR_LET(const ServableHandle found, find_text(model, std::nullopt));
+  options.task = std::move(texts);
+  return submit(*found, std::move(options), unwrapping(std::move(done)));
+}
+
+Result<RequestHandle> Service::submit(Servable& servable, Request request, Completion done) const {
+  if (closed_) return std::unexpected(servable.named({Code::unavailable, "it is being unloaded"}));
+  return servable.submit(std::move(request), std::move(done));
 }
 
 Status Service::request_load(std::string name, std::span<const std::string> parameters,
@@ -126,7 +143,7 @@ std::vector<IndexEntry> Service::index(bool only_ready) const {
 }
 
 Result<SharedView> Service::view(const ModelName& model) const {
-  WEIR_LET(const Served served, find(model));
+  WEIR_LET(const Served served, resolve(model));
   return served.view;
 }
 
@@ -137,12 +154,13 @@ std::vector<SharedView> Service::views() const {
 }
 
 Result<ModelReport> Service::report(const ModelName& model) const {
-  WEIR_LET(const Served served, find(model));
+  WEIR_LET(const Served served, resolve(model));
   return served.handle->report();
 }
 
-Result<ModelReport> Service::text_report(const TextModelName& model) const {
-  return find_text(model, std::nullopt).transform(&Model::report);
+Result<inference::ModelConfig> Service::triton_config(const ModelName& model) const {
+  WEIR_LET(const Served served, resolve(model));
+  return triton::full_config(served.handle->report(), served.config.get());
 }
 
 std::vector<ModelReport> Service::reports() const {
@@ -150,7 +168,7 @@ std::vector<ModelReport> Service::reports() const {
 }
 
 Result<std::vector<ModelReport>> Service::reports(const ModelName& model) const {
-  WEIR_LET(const Served served, find(model));
+  WEIR_LET(const Served served, resolve(model));
   return reports_of(model.version ? std::vector{served}
                                   : repository_.registry().versions(served.view->name));
 }
@@ -162,9 +180,8 @@ std::vector<std::string> Service::text_names() const {
 }
 
 Status Service::configure_probe(const ModelName& model, const ProbeSettings& settings) {
-  WEIR_LET(const SharedModel found, this->model(model));
-  found->prober().configure(settings);
-  return {};
+  WEIR_LET(const ServableHandle found, find(model));
+  return found->prober().transform([&](Prober* prober) { prober->configure(settings); });
 }
 
 void Service::configure_probes(const ProbeSettings& settings) {
@@ -172,61 +189,62 @@ void Service::configure_probes(const ProbeSettings& settings) {
 }
 
 Result<ProbeReport> Service::probe_report(const ModelName& model) const {
-  WEIR_LET(const SharedModel found, this->model(model));
-  return found->prober().report();
+  WEIR_LET(const ServableHandle found, find(model));
+  return found->prober().transform(&Prober::report);
 }
 
-Result<Served> Service::find(const ModelName& model) const {
+Result<Served> Service::resolve(const ModelName& model) const {
   if (!announced_) return fail(Code::unavailable, "the server is still fetching its models");
   return repository_.registry().resolve(model.name, model.version);
 }
 
-Result<std::shared_ptr<Model>> Service::model(const ModelName& name) const {
-  WEIR_LET(const Served served, find(name));
-  if (SharedModel found = served.handle->model()) return found;
-  return fail(Code::unsupported, "model {} is an ensemble; look into the models of its steps",
-              quote(name.name));
+Result<ServableHandle> Service::find(const ModelName& model) const {
+  WEIR_LET(Served served, resolve(model));
+  return std::move(served.handle);
 }
 
 // [OWNER/]NAME[:VERSION], unless a model or an alias is called all of that.
-Result<Served> Service::find_spelled(const std::string& spelling) const {
+Result<Served> Service::resolve_spelled(const std::string& spelling) const {
   const auto known = [&](const std::string& name) { return repository_.registry().knows(name); };
-  if (known(spelling)) return find({spelling});
+  if (known(spelling)) return resolve({spelling});
   const auto [name, version] = split_version(spelling);
   const std::string bare = name.substr(name.rfind('/') + 1);
-  if (known(name) || !known(bare)) return find({name, version});
-  WEIR_LET(Served served, find({bare, version}));
+  if (known(name) || !known(bare)) return resolve({name, version});
+  WEIR_LET(Served served, resolve({bare, version}));
   // A folder has no owner to compare. On the hub, another owner's is another model.
-  const SharedModel found = served.handle->model();
-  const std::string source = found ? found->facts().id.repository : "";
+  const std::string& source = served.view->repository;
   if (source.empty() || equal_ignoring_case(source, name)) return served;
   return fail(Code::not_found, "there is no model {}; {} is {}", quote(name), quote(bare),
               quote(source));
 }
 
-Result<Service::SharedModel> Service::find_text(const TextModelName& model,
-                                                std::optional<Task> task) const {
+Result<ServableHandle> Service::find_text(const TextModelName& model,
+                                          std::optional<Task> task) const {
   if (model && !model->empty()) {
-    WEIR_LET(const Served served, find_spelled(*model));
-    SharedModel found = served.handle->model();
-    if (!found) return invalid("model {} takes no text: it is an ensemble", quote(*model));
-    WEIR_TRY(takes_text(*found, task));
-    return found;
+    WEIR_LET(const Served served, resolve_spelled(*model));
+    WEIR_TRY(takes_text(*served.handle, std::nullopt));
+    return served.handle;
   }
   if (!opened_ || closed_) return fail(Code::unavailable, "the server is starting or stopping");
-  std::vector<SharedModel> models;
-  for (const Served& served : repository_.registry().newest()) {
-    if (SharedModel found = served.handle->model()) models.push_back(std::move(found));
+  const std::vector<Served> all = repository_.registry().newest();
+  std::vector<Served> able = all;
+  std::erase_if(able, [&](const Served& served) { return !takes_text(*served.handle, task); });
+  if (able.size() == 1) return able.front().handle;
+  if (able.size() > 1) {
+    return invalid("\"model\" must be one of: {}",
+                   comma_list(able, [](const Served& served) { return quote(served.view->name); }));
   }
-  auto only = only_text_model(models, task);
-  const auto suits = [&](const SharedModel& each) { return takes_text(*each, task).has_value(); };
-  if (only || std::ranges::any_of(models, suits)) return only;
   // The one that was meant may be out of service.
   for (const std::string& name : repository_.registry().names()) {
-    const auto served = find({name});
+    const auto served = resolve({name});
     if (!served && served.error().code == Code::unavailable) return std::unexpected(served.error());
   }
-  return only;
+  if (all.empty()) return fail(Code::not_found, "no model is being served");
+  // The reason of one that has a tokenizer is the likelier to help.
+  const auto nearest = std::ranges::max_element(all, {}, [](const Served& served) {
+    return std::pair(served.handle->text().has_value(), !served.view->file.empty());
+  });
+  return std::unexpected(takes_text(*nearest->handle, task).error());
 }
 
 }  // namespace weir

@@ -12,7 +12,6 @@
 
 #include "weir/base/thread_pool.h"
 #include "weir/model/request.h"
-#include "weir/model/ticket.h"
 #include "weir/model/view.h"
 #include "weir/repository/index.h"
 #include "weir/repository/locate.h"
@@ -33,7 +32,12 @@ struct ModelName {
   std::optional<std::int64_t> version;
 };
 
-// As Completion: called exactly once, on any thread, and must not block or throw.
+// The protocols for text need not name a model.
+using TextModelName = std::optional<std::string>;
+
+// As Completion: called exactly once, on any thread, and must not block.
+using TextCompletion = std::move_only_function<void(Result<TextReply>)>;
+using TokenizeCompletion = std::move_only_function<void(Result<TokenizeReply>)>;
 using StatusCompletion = std::move_only_function<void(Status)>;
 
 // Everything that Weir does for a client, free of any transport. Thread-safe.
@@ -64,15 +68,19 @@ class Service {
   [[nodiscard]] bool ready() const { return ready_; }
   [[nodiscard]] bool opened() const { return opened_; }
 
-  // Asked before decoding a request, so that shedding one costs little. Fails if there is no such
-  // model, or its queue is full.
-  Status check_room(const ModelName& model);
+  // It stays loaded for as long as it is held, which must not be longer than the service lives.
+  // With no name, find_text() gives the only model that takes text and, if one is given, suits
+  // `task`.
+  [[nodiscard]] Result<ServableHandle> find(const ModelName& model) const;
+  [[nodiscard]] Result<ServableHandle> find_text(const TextModelName& model,
+                                                 std::optional<Task> task) const;
 
   // These never block. `done` is called exactly once if they succeed, and never if they fail.
+  // `options` is a request with no tensors.
   Result<RequestHandle> infer(const ModelName& model, Request request, Completion done);
-  Result<RequestHandle> run_text(const TextModelName& model, TextRequest request,
+  Result<RequestHandle> run_text(const TextModelName& model, TextRequest texts, Request options,
                                  TextCompletion done);
-  Result<RequestHandle> tokenize(const TextModelName& model, TokenizeRequest request,
+  Result<RequestHandle> tokenize(const TextModelName& model, TokenizeRequest texts, Request options,
                                  TokenizeCompletion done);
 
   // Nor do these, and the same holds for `done`. A load reads the model's folder anew, and succeeds
@@ -91,19 +99,15 @@ class Service {
   [[nodiscard]] std::vector<SharedView> views()
       const;  // The newest version of each, in order of name.
 
-  // Each has a version's statistics in `traffic`. An ensemble's platform is "ensemble". reports()
-  // gives every version served: of all models, or of one unless `model` names a version.
+  // reports() gives every version served: of all models, or of one unless `model` names a version.
   [[nodiscard]] Result<ModelReport> report(const ModelName& model) const;
-  [[nodiscard]] Result<ModelReport> text_report(const TextModelName& model) const;
   [[nodiscard]] std::vector<ModelReport> reports() const;
   [[nodiscard]] Result<std::vector<ModelReport>> reports(const ModelName& model) const;
 
   // Those of the models that take text, and their aliases, in order.
   [[nodiscard]] std::vector<std::string> text_names() const;
 
-  // It stays loaded for as long as it is held, which must not be longer than the service lives.
-  // An ensemble has none.
-  [[nodiscard]] Result<std::shared_ptr<Model>> model(const ModelName& name) const;
+  [[nodiscard]] Result<inference::ModelConfig> triton_config(const ModelName& model) const;
 
   // Each replaces all of a probe's settings, and starts its executions again from 0. A reload
   // keeps them.
@@ -115,18 +119,14 @@ class Service {
   [[nodiscard]] tables::Tables& tables() { return *tables_; }
 
  private:
-  using SharedModel = std::shared_ptr<Model>;
-
-  [[nodiscard]] Result<Served> find(const ModelName& model) const;
-  [[nodiscard]] Result<Served> find_spelled(const std::string& spelling) const;
-  [[nodiscard]] Result<SharedModel> find_text(const TextModelName& model,
-                                              std::optional<Task> task) const;
+  [[nodiscard]] Result<Served> resolve(const ModelName& model) const;
+  [[nodiscard]] Result<Served> resolve_spelled(const std::string& spelling) const;
+  Result<RequestHandle> submit(Servable& servable, Request request, Completion done) const;
   Status change(ThreadPool::Task task);
 
   std::shared_ptr<tables::Tables> tables_;
   SharedMemory shared_memory_;
   Repository repository_;
-  TextDesk text_desk_;
   std::atomic<bool> announced_ = false;
   std::atomic<bool> opened_ = false;
   std::atomic<bool> ready_ = false;

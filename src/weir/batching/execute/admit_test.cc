@@ -87,7 +87,7 @@ TEST(Admit, TakesPackedOffsetsAsLodOrAsATensor) {
 TEST(Jobs, AnOddMaskIsNotPadded) {
   const auto mode_for = [](const Doubles& mask) {
     const Samples request = must(admit_masked(floats({1, 3}, {0, 0, 0}), floats({1, 3}, mask)));
-    return must(make_jobs(masked_contract(), {}, request)).at(0).mode;
+    return must(make_jobs(masked_contract(), {}, request)).front().mode;
   };
   EXPECT_EQ(mode_for({1, 1, 0}), Mode::padded);
   EXPECT_EQ(mode_for({0, 0, 0}), Mode::same_shape);

@@ -83,8 +83,8 @@ bool values_allow_padding(const Contract& contract, Slice slice, std::size_t inp
   return true;
 }
 
-Result<std::vector<Job>> make_jobs(const Contract& contract, const Policy& policy,
-                                   const Samples& request) {
+Result<std::list<Job>> make_jobs(const Contract& contract, const Policy& policy,
+                                 const Samples& request) {
   if (request.mode != Mode::solo && request.count > policy.max_samples && !policy.split &&
       !policy.overrun) {
     return invalid("the request has {} samples; the limit is {}, and splitting is off",
@@ -94,7 +94,7 @@ Result<std::vector<Job>> make_jobs(const Contract& contract, const Policy& polic
     return invalid("the request has {} samples; the limit is {} batches of {}", request.count,
                    kMaxBlocks, policy.max_samples);
   }
-  std::vector<Job> jobs;
+  std::list<Job> jobs;
   for_each_block(all_of(request), [&](Slice block) {
     Job job{.begin = block.begin,
             .end = block.end,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <list>
 
 #include "weir/base/error.h"
 #include "weir/batching/execute/contract.h"
@@ -15,7 +15,7 @@ bool values_allow_padding(const Contract& contract, Slice slice, std::size_t inp
 // What to queue for a request: one job, or for ragged samples one for each run of equal lengths.
 // The jobs point into `request`, and still need their id and arrival. Fails for a request that
 // `policy` could never run.
-Result<std::vector<Job>> make_jobs(const Contract& contract, const Policy& policy,
-                                   const Samples& request);
+Result<std::list<Job>> make_jobs(const Contract& contract, const Policy& policy,
+                                 const Samples& request);
 
 }  // namespace weir

@@ -52,7 +52,7 @@ Filling fill_batch(const Group& group, const Policy& policy) {
   for (Job* job : group.jobs) {
     const std::int64_t share = share_of(*job, load, policy);
     if (share > 0) {
-      filling.shares.push_back({job, share});
+      filling.shares.emplace_back(job, share);
       load.add(*job, share);
     }
     const bool at_limit = load.samples >= policy.max_samples;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "weir/batching/schedule/job.h"
@@ -14,11 +15,7 @@ struct Group {
 };
 
 struct Filling {
-  struct Share {
-    Job* job;
-    std::int64_t samples;  // From the front of the job.
-  };
-  std::vector<Share> shares;
+  std::vector<std::pair<Job*, std::int64_t>> shares;  // So many samples from the front of each job.
   bool full = false;  // Waiting for more jobs would not make the batch larger.
 };
 

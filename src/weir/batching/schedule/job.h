@@ -67,9 +67,14 @@ struct Policy {
 
 using RequestId = std::uint64_t;
 
+// 1 is served first, and a request with none comes last.
+using Priority = std::uint64_t;
+inline constexpr Priority kNoPriority = UINT64_MAX;
+
 // Samples [begin, end) of a request, which have the same lengths. The views must outlive it.
 struct Job {
   RequestId request = 0;
+  Priority priority = kNoPriority;
   std::int64_t begin = 0;
   std::int64_t end = 0;
   Lengths lengths{};
@@ -81,16 +86,6 @@ struct Job {
   Time arrival;
 
   [[nodiscard]] std::int64_t samples() const { return end - begin; }
-};
-
-// Samples [begin, end) of a request, in a batch.
-struct TakenJob {
-  RequestId request;
-  std::int64_t begin;
-  std::int64_t end;
-  Mode mode = Mode::padded;  // The most that they allow.
-
-  bool operator==(const TakenJob&) const = default;
 };
 
 }  // namespace weir

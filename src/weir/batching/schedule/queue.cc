@@ -1,7 +1,7 @@
 #include "weir/batching/schedule/queue.h"
 
 #include <algorithm>
-#include <limits>
+#include <ranges>
 
 #include "weir/batching/schedule/grouping.h"
 
@@ -12,22 +12,22 @@ namespace {
 constexpr std::size_t kMaxScanned = 4096;
 constexpr std::int64_t kBatchesPlanned = 8;
 
-constexpr std::int64_t kLastSample = std::numeric_limits<std::int64_t>::max();
-
 }  // namespace
 
-void Queue::push(Priority priority, const Job& job) {
-  jobs_.emplace_hint(jobs_.end(), Rank{priority, job.request, job.end}, job);
+void Queue::push(std::list<Job>& jobs) {
+  Requests one = {{jobs.front().priority, {}}};
+  Requests::iterator& place = places_[jobs.front().request];
+  place = requests_.insert(one.extract(one.begin()));
+  place->second.jobs.swap(jobs);
 }
 
-void Queue::remove(Priority priority, RequestId request) {
-  jobs_.erase(jobs_.lower_bound({priority, request, 0}),
-              jobs_.upper_bound({priority, request, kLastSample}));
+void Queue::remove(RequestId request) {
+  if (const auto place = places_.extract(request)) requests_.erase(place.mapped());
 }
 
 std::optional<Time> Queue::held_until() const {
-  if (jobs_.empty()) return std::nullopt;
-  return jobs_.begin()->second.arrival + policy_.max_delay;
+  if (empty()) return std::nullopt;
+  return requests_.begin()->second.jobs.front().arrival + policy_.max_delay;
 }
 
 bool Queue::compatible(const Job& first, const Job& other) const {
@@ -42,12 +42,13 @@ bool Queue::compatible(const Job& first, const Job& other) const {
 
 // The first job and those worth running with it, in their order.
 Group Queue::companions() {
-  const Job& first = jobs_.begin()->second;
+  const Job& first = first_job();
   const auto wanted = static_cast<std::size_t>(policy_.max_samples * kBatchesPlanned);
   std::vector<Job*> found;
   bool uneven = false;
   std::size_t scanned = 0;
-  for (auto& [rank, job] : jobs_) {
+  for (Job& job :
+       requests_ | std::views::values | std::views::transform(&Entry::jobs) | std::views::join) {
     if (found.size() == wanted || ++scanned > kMaxScanned) break;
     if (!compatible(first, job)) continue;
     found.push_back(&job);
@@ -68,25 +69,48 @@ void Queue::recover_budget(Time now) {
   budget_changed_ = now;
 }
 
-std::vector<TakenJob> Queue::take(Time now) {
-  if (jobs_.empty()) return {};
+std::vector<Job> Queue::take(Time now) {
+  if (empty()) return {};
   recover_budget(now);
-  Job& first = jobs_.begin()->second;
+  Job& first = first_job();
   const Filling filling = mode_of(first) == Mode::solo
                               ? Filling{.shares = {{&first, first.samples()}}, .full = true}
                               : fill_batch(companions(), policy_);
   if (!filling.full && now < first.arrival + policy_.max_delay) return {};
 
-  std::vector<TakenJob> batch;
+  std::vector<Job> batch;
   batch.reserve(filling.shares.size());
-  auto at = jobs_.begin();
   for (const auto& [job, samples] : filling.shares) {
-    batch.push_back({job->request, job->begin, job->begin + samples, mode_of(*job)});
-    job->begin += samples;
-    while (&at->second != job) ++at;
-    if (job->samples() == 0) at = jobs_.erase(at);
+    Job& taken = batch.emplace_back(*job);
+    job->begin = taken.end = job->begin + samples;
+    taken.mode = mode_of(*job);
   }
+  count_turn();
+  remove_taken(filling);
   return batch;
+}
+
+void Queue::count_turn() {
+  Entry& leader = requests_.begin()->second;
+  if (++leader.batches_led % kBatchesPerTurn != 0) return;
+  places_.at(leader.jobs.front().request) = requests_.insert(requests_.extract(requests_.begin()));
+}
+
+// A request's jobs come in their order, so its list is walked once.
+void Queue::remove_taken(const Filling& filling) {
+  std::optional<RequestId> request;
+  std::list<Job>* jobs = nullptr;
+  std::list<Job>::iterator at;
+  for (const Job* job : std::views::keys(filling.shares)) {
+    if (job->samples() > 0) continue;
+    if (std::exchange(request, job->request) != job->request) {
+      jobs = &places_.at(job->request)->second.jobs;
+      at = jobs->begin();
+    }
+    while (&*at != job) ++at;
+    at = jobs->erase(at);
+    if (jobs->empty()) remove(*request);
+  }
 }
 
 }  // namespace weir

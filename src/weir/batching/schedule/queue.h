@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <list>
 #include <map>
 #include <optional>
-#include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -15,9 +16,6 @@
 
 namespace weir {
 
-// Smaller is sooner.
-using Priority = std::uint64_t;
-
 // The samples that wait for one model, and the choice of which run next. It reads no clock and
 // takes no lock: time comes in as an argument, and the caller serialises access.
 class Queue {
@@ -25,16 +23,21 @@ class Queue {
   Queue(Policy policy, Mode mode)
       : policy_(std::move(policy)), whole_budget_(policy_.max_elements), mode_(mode) {}
 
-  // Within a priority, requests are served in the order of their ids.
-  void push(Priority priority, const Job& job);
+  // Requests of one priority are served in the order that they came, and take turns: one that has
+  // led this many batches goes behind the others.
+  static constexpr int kBatchesPerTurn = 2;
+
+  // Takes all the jobs of one request. If it throws, it has taken none.
+  void push(std::list<Job>& jobs);
 
   // Drops whatever of a request has not been taken.
-  void remove(Priority priority, RequestId request);
-  [[nodiscard]] bool empty() const { return jobs_.empty(); }
+  void remove(RequestId request);
+  [[nodiscard]] bool empty() const { return requests_.empty(); }
 
-  // Removes and returns the next batch. It always holds the oldest job of the best priority.
-  // Empty if nothing waits, or if max_delay holds the batch back until `held_until()`.
-  std::vector<TakenJob> take(Time now);
+  // Removes and returns the next batch, which the first job in line always leads. Each job is cut
+  // to the samples that run, and has the most that its mode now allows. Empty if nothing waits, or
+  // if max_delay holds the batch back until `held_until()`. If it throws, it has removed nothing.
+  std::vector<Job> take(Time now);
   [[nodiscard]] std::optional<Time> held_until() const;
 
   // Lowers the mode, for queued jobs too.
@@ -50,13 +53,18 @@ class Queue {
   [[nodiscard]] const CostModel& costs() const { return costs_; }
 
  private:
-  // The last part is the job's end, which splitting leaves as it is.
-  using Rank = std::tuple<Priority, RequestId, std::int64_t>;
-  using Jobs = std::map<Rank, Job>;
+  struct Entry {
+    std::list<Job> jobs;
+    int batches_led = 0;
+  };
+  using Requests = std::multimap<Priority, Entry>;
 
+  [[nodiscard]] Job& first_job() { return requests_.begin()->second.jobs.front(); }
   [[nodiscard]] Mode mode_of(const Job& job) const { return std::min(mode_, job.mode); }
   [[nodiscard]] bool compatible(const Job& first, const Job& other) const;
   Group companions();
+  void remove_taken(const Filling& filling);
+  void count_turn();
   void recover_budget(Time now);
 
   Policy policy_;
@@ -64,7 +72,8 @@ class Queue {
   Time budget_changed_;
   Mode mode_;
   CostModel costs_;
-  Jobs jobs_;
+  Requests requests_;
+  std::unordered_map<RequestId, Requests::iterator> places_;
 };
 
 }  // namespace weir

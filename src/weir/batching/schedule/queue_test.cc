@@ -7,7 +7,6 @@
 #include <set>
 
 #include "weir/batching/schedule/buckets.h"
-#include "weir/batching/schedule/deadlines.h"
 
 namespace weir {
 namespace {
@@ -29,7 +28,9 @@ class Scene {
   Scene& add(Job job, Priority priority = 1) {
     job.request = next_++;
     job.end = std::max<std::int64_t>(job.end, 1);
-    queue.push(priority, job);
+    job.priority = priority;
+    std::list<Job> jobs = {job};
+    queue.push(jobs);
     return *this;
   }
 
@@ -58,7 +59,7 @@ class Scene {
   // Such as "a3 b1", for three samples of the first request and one of the second.
   std::string take(Time now = {}) {
     std::string batch;
-    for (const TakenJob& slice : queue.take(now)) {
+    for (const Job& slice : queue.take(now)) {
       batch += std::format("{}{:c}{}", batch.empty() ? "" : " ", 'a' + slice.request,
                            slice.end - slice.begin);
     }
@@ -167,10 +168,24 @@ TEST(Queue, ServesPrioritiesFirst) {
             "[b1][d1][c1][a1]");
 }
 
+TEST(Queue, LetsLargeRequestsTakeTurnsWithSmallOnes) {
+  EXPECT_EQ(Scene({.max_samples = 4}).sized({14, 1}).drain(), "[a4][a4][b1 a3][a3]");
+  EXPECT_EQ(Scene({.max_samples = 1}).sized({3, 3}).drain(), "[a1][a1][b1][b1][a1][b1]");
+  EXPECT_EQ(Scene({.max_samples = 1}).add({.end = 3}, 1).add({}, 2).drain(), "[a1][a1][a1][b1]");
+}
+
+TEST(Queue, DoesNotStarveALargeRequest) {
+  Scene scene({.max_samples = 1});
+  scene.sized({100});
+  std::string batches;
+  for (int i = 0; i < 7; ++i) batches += scene.sized({1}).take();
+  EXPECT_EQ(batches, "a1a1b1c1a1a1d1");
+}
+
 TEST(Queue, DropsWhatIsLeftOfARemovedRequest) {
   Scene scene({.max_samples = 4});
   EXPECT_EQ(scene.sized({10, 1}).take(), "a4");
-  scene.queue.remove(1, 0);
+  scene.queue.remove(0);
   EXPECT_EQ(scene.drain(), "[b1]");
 }
 
@@ -215,11 +230,11 @@ TEST(Queue, HandsOutEverySampleOnceAndWithinTheLimits) {
       scene.add(job, static_cast<Priority>(upto(3)));
     }
     while (!scene.queue.empty()) {
-      const std::vector<TakenJob> batch = scene.queue.take({});
+      const std::vector<Job> batch = scene.queue.take({});
       ASSERT_FALSE(batch.empty());
       std::int64_t samples = 0;
       std::int64_t longest = 0;
-      for (const TakenJob& slice : batch) {
+      for (const Job& slice : batch) {
         Job& job = left[slice.request];
         ASSERT_EQ(slice.begin, std::exchange(job.begin, slice.end));
         ASSERT_EQ(job.batch_key, left[batch.front().request].batch_key);
@@ -231,17 +246,6 @@ TEST(Queue, HandsOutEverySampleOnceAndWithinTheLimits) {
     }
     for (const Job& job : left) ASSERT_EQ(job.samples(), 0);
   }
-}
-
-TEST(Deadlines, FallDueAtTheirTimeAndNotBefore) {
-  Deadlines deadlines;
-  deadlines.add(Time(200ms), 1);
-  deadlines.add(Time(100ms), 2);
-  EXPECT_EQ(deadlines.next(), Time(100ms));
-  EXPECT_EQ(deadlines.overdue(Time(100ms) - Duration(1)), std::nullopt);
-  EXPECT_EQ(deadlines.overdue(Time(100ms)), 2);
-  deadlines.remove(Time(100ms), 2);
-  EXPECT_EQ(deadlines.overdue(Time(100ms)), std::nullopt);
 }
 
 }  // namespace

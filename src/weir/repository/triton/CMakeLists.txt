@@ -1,3 +1,3 @@
 weir_layer(triton
-  PUBLIC weir_model
-  PRIVATE nlohmann_json::nlohmann_json weir_proto)
+  PUBLIC weir_model weir_proto
+  PRIVATE nlohmann_json::nlohmann_json)

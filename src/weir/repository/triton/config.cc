@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "weir/base/text.h"
-#include "weir/model/settings.h"
 #include "weir/repository/triton/fields.h"
 
 namespace weir::triton {
@@ -69,14 +68,15 @@ Result<Scheduling> read_scheduling(const ModelConfig& message, const Place& file
   if (const auto delay = batching.max_queue_delay_microseconds()) {
     scheduling.max_delay = from_microseconds(delay);
   }
-  if (const auto priority = batching.default_priority_level()) scheduling.priority = priority;
+  if (const auto priority = batching.default_priority_level())
+    scheduling.requests.priority = priority;
   const auto& queue = batching.default_queue_policy();
   if (const std::int64_t size = queue.max_queue_size()) {
     scheduling.max_queue = std::min(size, kMaxQueueLimit);
   }
   if (queue.default_timeout_microseconds() > 0 &&
       queue.timeout_action() == inference::ModelQueuePolicy::REJECT) {
-    scheduling.timeout = from_microseconds(queue.default_timeout_microseconds());
+    scheduling.requests.timeout = from_microseconds(queue.default_timeout_microseconds());
   }
   return scheduling;
 }
@@ -89,15 +89,15 @@ Status read_steps(const ModelConfig& message, const Place& file, Config& config)
   if (steps.empty() || steps.size() > kMaxSteps) {
     return place.invalid("must have 1 to {} steps, got {}", kMaxSteps, steps.size());
   }
-  if (config.inputs.empty() || config.outputs.empty()) {
+  if (config.interface.inputs.empty() || config.interface.outputs.empty()) {
     return place.invalid("needs the ensemble's input and output to be declared");
   }
   for (int i = 0; i < steps.size(); ++i) {
     const auto& given = steps[i];
-    Step step{.model = given.model_name(),
-              .inputs = {given.input_map().begin(), given.input_map().end()},
-              .outputs = {given.output_map().begin(), given.output_map().end()},
-              .where = place.at("step", i).where()};
+    EnsembleStep step{.model = given.model_name(),
+                      .inputs = {given.input_map().begin(), given.input_map().end()},
+                      .outputs = {given.output_map().begin(), given.output_map().end()},
+                      .where = place.at("step", i).where()};
     if (given.model_version() > 0) step.version = given.model_version();
     config.steps.push_back(std::move(step));
   }
@@ -112,7 +112,7 @@ Result<Warmup> read_warmup(const inference::ModelWarmup& message, const Place& p
   }
   if (config.max_batch > 0) warmup.batch = std::max(message.batch_size(), 1U);
   for (const auto& [name, given] : message.inputs()) {
-    if (std::ranges::contains(config.batch_inputs, name, &BatchInput::name)) continue;
+    if (std::ranges::contains(config.interface.derived_inputs, name, &DerivedInput::name)) continue;
     Warmup::Input input{.name = name,
                         .sample = {given.dims().begin(), given.dims().end()},
                         .random = given.random_data()};

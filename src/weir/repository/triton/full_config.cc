@@ -5,7 +5,7 @@
 
 #include "weir/repository/triton/data_type.h"
 
-namespace weir {
+namespace weir::triton {
 namespace {
 
 template <typename Tensors>
@@ -14,7 +14,7 @@ void fill_tensors(const ModelView& view, std::span<const Port> ports, Tensors& t
   for (const Port& port : ports) {
     auto& tensor = *tensors.Add();
     tensor.set_name(port.name);
-    tensor.set_data_type(triton::to_data_type(port.dtype));
+    tensor.set_data_type(to_data_type(port.dtype));
     for (const std::int64_t size : port.shape | std::views::drop(view.batched ? 1 : 0)) {
       tensor.add_dims(size);
     }
@@ -47,21 +47,19 @@ void fill_execution(const ModelView& view, const ModelFacts& facts,
 
 }  // namespace
 
-std::shared_ptr<const inference::ModelConfig> full_config(const ModelView& view,
-                                                          const ModelFacts& facts,
-                                                          const triton::Config* given) {
-  const auto config = std::make_shared<inference::ModelConfig>();
-  if (given != nullptr) *config = *given->message;
-  config->set_name(view.name);
-  config->set_platform(view.platform);
-  if (config->version_policy().policy_choice_case() ==
+inference::ModelConfig full_config(const ModelReport& model, const Config* given) {
+  const ModelView& view = *model.view;
+  inference::ModelConfig config = given != nullptr ? *given->message : inference::ModelConfig();
+  config.set_name(view.name);
+  config.set_platform(view.platform);
+  if (config.version_policy().policy_choice_case() ==
       inference::ModelVersionPolicy::POLICY_CHOICE_NOT_SET) {
-    config->mutable_version_policy()->mutable_latest()->set_num_versions(1);
+    config.mutable_version_policy()->mutable_latest()->set_num_versions(1);
   }
-  fill_tensors(view, view.inputs, *config->mutable_input());
-  fill_tensors(view, view.outputs, *config->mutable_output());
-  if (!config->has_ensemble_scheduling()) fill_execution(view, facts, *config);
+  fill_tensors(view, view.inputs, *config.mutable_input());
+  fill_tensors(view, view.outputs, *config.mutable_output());
+  if (model.batching) fill_execution(view, model.batching->facts, config);
   return config;
 }
 
-}  // namespace weir
+}  // namespace weir::triton

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <memory>
-
-#include "weir/model/model.h"
-#include "weir/model/view.h"
+#include "weir/model/report.h"
+#include "weir/proto/model_config.pb.h"
 #include "weir/repository/triton/config.h"
 
-namespace weir {
+namespace weir::triton {
 
-// The config that clients are shown: `given`, which may be null, with its gaps filled.
-std::shared_ptr<const inference::ModelConfig> full_config(const ModelView& view,
-                                                          const ModelFacts& facts,
-                                                          const triton::Config* given);
+// A model as Triton's clients expect it described: `given`, which may be null, with its gaps
+// filled.
+inference::ModelConfig full_config(const ModelReport& model, const Config* given);
 
-}  // namespace weir
+}  // namespace weir::triton

@@ -16,9 +16,9 @@ namespace {
 constexpr std::size_t kMaxLabelBytes = 16 << 20;
 
 template <typename Variables>
-Result<std::vector<Alias>> aliases_of(const Variables& variables, const Place& file,
-                                      std::string_view field) {
-  std::vector<Alias> aliases;
+Result<std::vector<PortAlias>> aliases_of(const Variables& variables, const Place& file,
+                                          std::string_view field) {
+  std::vector<PortAlias> aliases;
   std::set<std::string> taken;
   for (int i = 0; i < variables.size(); ++i) {
     const auto& variable = variables[i];
@@ -32,9 +32,7 @@ Result<std::vector<Alias>> aliases_of(const Variables& variables, const Place& f
   return aliases;
 }
 
-}  // namespace
-
-Result<std::vector<std::string>> read_labels(const std::filesystem::path& file) {
+Result<std::vector<std::string>> labels_in(const std::filesystem::path& file) {
   WEIR_LET(std::string text, read_text(file, kMaxLabelBytes));
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
     return invalid("{} is empty, and must have one label a line", file.string());
@@ -49,10 +47,24 @@ Result<std::vector<std::string>> read_labels(const std::filesystem::path& file) 
   return labels;
 }
 
-Result<Aliases> read_aliases(const std::filesystem::path& file) {
+}  // namespace
+
+Status read_labels(Interface& interface) {
+  for (DeclaredPort& output : interface.outputs) {
+    if (!output.labels_file) continue;
+    const std::filesystem::path folder = output.labels_file->parent_path();
+    const auto file = find_file({&folder, 1}, output.labels_file->filename());
+    auto labels = labels_in(file.value_or(*output.labels_file));
+    if (!labels) return std::unexpected(labels.error().within(output.where));
+    output.labels = *std::move(labels);
+  }
+  return {};
+}
+
+Result<PortAliases> read_aliases(const std::filesystem::path& file) {
   paddle_config::GeneralModelConfig message;
   WEIR_LET(const Place place, Place::read(file, message));
-  Aliases aliases;
+  PortAliases aliases;
   WEIR_LET(aliases.inputs, aliases_of(message.feed_var(), place, "feed_var"));
   WEIR_LET(aliases.outputs, aliases_of(message.fetch_var(), place, "fetch_var"));
   return aliases;

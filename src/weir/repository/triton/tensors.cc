@@ -23,11 +23,11 @@ Result<std::pair<std::int64_t, std::ptrdiff_t>> measure(Shape shape, const Place
 }
 
 template <typename Message>
-Result<Declared> read_tensor(const Message& message, const Place& place, const Config& config) {
+Result<DeclaredPort> read_tensor(const Message& message, const Place& place, const Config& config) {
   if (message.name().empty()) return place.invalid("needs a name");
-  Declared tensor{.name = message.name(),
-                  .shape = {message.dims().begin(), message.dims().end()},
-                  .where = place.where()};
+  DeclaredPort tensor{.name = message.name(),
+                      .shape = {message.dims().begin(), message.dims().end()},
+                      .where = place.where()};
   WEIR_LET(tensor.dtype, read_dtype(message.data_type(), place));
   WEIR_LET(const auto size, measure(tensor.shape, place.at("dims")));
   if (message.has_reshape()) {
@@ -46,9 +46,9 @@ Result<Declared> read_tensor(const Message& message, const Place& place, const C
   return tensor;
 }
 
-Status add_once(Declared tensor, const Place& place, std::vector<Declared>& tensors) {
+Status add_once(DeclaredPort tensor, const Place& place, std::vector<DeclaredPort>& tensors) {
   if (tensors.size() == kMaxTensors) return place.invalid("is past the limit of {}", kMaxTensors);
-  if (std::ranges::contains(tensors, tensor.name, &Declared::name)) {
+  if (std::ranges::contains(tensors, tensor.name, &DeclaredPort::name)) {
     return place.invalid("{} is declared twice", quote(tensor.name));
   }
   tensors.push_back(std::move(tensor));
@@ -62,7 +62,7 @@ Result<std::string> read_source(const Message& message, const Place& place, cons
   }
   if (config.max_batch == 0) return place.invalid("needs a max_batch_size above 0");
   const std::string& source = message.source_input(0);
-  if (std::ranges::contains(config.inputs, source, &Declared::name)) return source;
+  if (std::ranges::contains(config.interface.inputs, source, &DeclaredPort::name)) return source;
   return place.at("source_input").invalid("{} is not a declared input", quote(source));
 }
 
@@ -74,15 +74,16 @@ Status read_batch_input(const inference::BatchInput& message, const Place& place
     return place.at("kind").invalid("must be a kind of batch input, got {}", +message.kind());
   }
   for (const std::string& name : message.target_name()) {
-    if (std::ranges::contains(config.inputs, name, &Declared::name) ||
-        std::ranges::contains(config.batch_inputs, name, &BatchInput::name)) {
+    if (std::ranges::contains(config.interface.inputs, name, &DeclaredPort::name) ||
+        std::ranges::contains(config.interface.derived_inputs, name, &DerivedInput::name)) {
       return place.at("target_name").invalid("{} is declared twice", quote(name));
     }
-    if (config.batch_inputs.size() == kMaxTensors) {
+    if (config.interface.derived_inputs.size() == kMaxTensors) {
       return place.invalid("is past the limit of {}", kMaxTensors);
     }
-    config.batch_inputs.push_back(
-        {static_cast<BatchInput::Kind>(message.kind()), name, dtype, source, place.where()});
+    // The kinds are in the same order in both.
+    config.interface.derived_inputs.push_back(
+        {static_cast<DerivedInput::Kind>(message.kind()), name, dtype, source, place.where()});
   }
   return {};
 }
@@ -91,8 +92,8 @@ Status read_batch_output(const inference::BatchOutput& message, const Place& pla
                          Config& config) {
   WEIR_LET(const std::string source, read_source(message, place, config));
   for (const std::string& name : message.target_name()) {
-    const auto output = std::ranges::find(config.outputs, name, &Declared::name);
-    if (output == config.outputs.end()) {
+    const auto output = std::ranges::find(config.interface.outputs, name, &DeclaredPort::name);
+    if (output == config.interface.outputs.end()) {
       return place.at("target_name").invalid("{} is not a declared output", quote(name));
     }
     output->shaped_like = source;
@@ -108,23 +109,27 @@ Result<DType> read_dtype(inference::DataType type, const Place& tensor) {
 }
 
 Status read_tensors(const inference::ModelConfig& message, const Place& file, Config& config) {
+  config.interface.file = config.file;
+  if (config.max_batch > 0 || !message.input().empty() || !message.output().empty()) {
+    config.interface.batched = config.max_batch > 0;
+  }
   for (int i = 0; i < message.input_size(); ++i) {
     const Place place = file.at("input", i);
-    WEIR_LET(Declared input, read_tensor(message.input(i), place, config));
+    WEIR_LET(DeclaredPort input, read_tensor(message.input(i), place, config));
     // Triton flattens a ragged input only for a model that batches.
     input.ragged = message.input(i).allow_ragged_batch() && config.max_batch > 0 &&
                    !message.has_ensemble_scheduling();
     input.optional = message.input(i).optional();
-    WEIR_TRY(add_once(std::move(input), place, config.inputs));
+    WEIR_TRY(add_once(std::move(input), place, config.interface.inputs));
   }
   for (int i = 0; i < message.output_size(); ++i) {
     const Place place = file.at("output", i);
-    WEIR_LET(Declared output, read_tensor(message.output(i), place, config));
+    WEIR_LET(DeclaredPort output, read_tensor(message.output(i), place, config));
     if (const std::string& labels = message.output(i).label_filename(); !labels.empty()) {
       WEIR_LET(const auto path, read_path(labels, place.at("label_filename")));
-      output.labels = config.file.parent_path() / path;
+      output.labels_file = config.file.parent_path() / path;
     }
-    WEIR_TRY(add_once(std::move(output), place, config.outputs));
+    WEIR_TRY(add_once(std::move(output), place, config.interface.outputs));
   }
   for (int i = 0; i < message.batch_input_size(); ++i) {
     WEIR_TRY(read_batch_input(message.batch_input(i), file.at("batch_input", i), config));

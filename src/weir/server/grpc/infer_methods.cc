@@ -22,13 +22,15 @@ class Inference : public std::enable_shared_from_this<Inference> {
     WEIR_TRY(call_->read(message));
     reply().set_model_name(message.model_name());
     reply().set_id(message.id());
-    call_->record().rename(message.id());
+    call_->record().share_id(*message.mutable_id());
     WEIR_LET(model_, model_named(message.model_name(), message.model_version()));
     call_->record().model = model_.name;
 
     auto decoded = decode(message);
     if (!decoded) {
-      WEIR_TRY(service_->view(model_));  // A wrong name is the more basic mistake.
+      WEIR_LET(const ServableHandle found,
+               service_->find(model_));  // A wrong name is the more basic mistake.
+      found->count_failure();
       return std::unexpected(decoded.error().within("model " + quote(model_.name)));
     }
     request_ = std::move(decoded->request);

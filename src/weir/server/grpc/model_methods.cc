@@ -53,9 +53,9 @@ Result<inference::ModelMetadataResponse> model_metadata(
 
 Result<inference::ModelConfigResponse> model_config(Service& service,
                                                     const inference::ModelConfigRequest& request) {
-  WEIR_LET(const SharedView model, view_named(service, request));
+  WEIR_LET(const ModelName model, model_named(request.name(), request.version()));
   inference::ModelConfigResponse reply;
-  *reply.mutable_config() = *model->config;
+  WEIR_LET(*reply.mutable_config(), service.triton_config(model));
   return reply;
 }
 
@@ -71,17 +71,17 @@ void write_compute(const ComputeTimes& compute, auto& out) {
 }
 
 void write_statistics(const ModelReport& model, inference::ModelStatistics& out) {
-  const Statistics& statistics = model.traffic.statistics;
-  const auto last = statistics.last_request.value_or({}).time_since_epoch();
-  out.set_name(model.facts.id.name);
-  out.set_version(std::to_string(model.facts.id.version));
+  const BatchStatistics statistics = model.batches();
+  const auto last = model.requests.last_request.value_or({}).time_since_epoch();
+  out.set_name(model.view->name);
+  out.set_version(std::to_string(model.view->version));
   out.set_last_inference(static_cast<std::uint64_t>(last / std::chrono::milliseconds(1)));
-  out.set_inference_count(static_cast<std::uint64_t>(statistics.samples));
+  out.set_inference_count(static_cast<std::uint64_t>(model.requests.samples));
   out.set_execution_count(statistics.executions);
 
   inference::InferStatistics& requests = *out.mutable_inference_stats();
-  write_total(statistics.succeeded, requests.mutable_success());
-  write_total(statistics.failed, requests.mutable_fail());
+  write_total(model.requests.succeeded, requests.mutable_success());
+  write_total(model.requests.failed, requests.mutable_fail());
   write_total(statistics.queued, requests.mutable_queue());
   write_compute(statistics.compute, requests);
   write_total({}, requests.mutable_cache_hit());

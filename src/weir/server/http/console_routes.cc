@@ -7,7 +7,6 @@
 
 #include "weir/base/file.h"
 #include "weir/base/json.h"
-#include "weir/bench/results/run_file.h"
 #include "weir/server/console_json.h"
 #include "weir/server/http/console_dumps.h"
 #include "weir/server/http/console_files.h"
@@ -49,29 +48,6 @@ Status get_model_file(Service& service, Visit& visit) {
   return {};
 }
 
-std::string results_json(const std::filesystem::path& folder) {
-  constexpr std::size_t kMaxRuns = 200;
-  auto paths = results::list(folder);
-  const std::size_t total = paths.size();
-  std::ranges::stable_sort(paths, std::greater(), [](const std::filesystem::path& path) {
-    std::error_code unknown;
-    return std::filesystem::last_write_time(path, unknown);
-  });
-  Json runs = Json::array();
-  Json problems = Json::array();
-  for (const auto& path : paths | std::views::take(kMaxRuns)) {
-    const auto run = results::load(path);
-    if (!run) {
-      problems.push_back(run.error().message);
-      continue;
-    }
-    runs.push_back(Json::parse(results::to_json(*run)));
-    runs.back()["folder"] = path.lexically_relative(folder).string();
-  }
-  return dump(
-      {{"folder", folder.string()}, {"total", total}, {"runs", runs}, {"problems", problems}});
-}
-
 }  // namespace
 
 Routes console_routes(Service& service, const ConsoleOptions& options) {
@@ -83,7 +59,7 @@ Routes console_routes(Service& service, const ConsoleOptions& options) {
       {"GET", "/weir/models/{model}/graph", Role::admin, offloaded(on(service, get_graph))},
       {"GET", "/weir/models/{model}/file", Role::admin, offloaded(on(service, get_model_file))},
       {"GET", "/weir/results", Role::admin,
-       offloaded([](Visit& visit) { return visit.send(results_json(results::kDefaultFolder)); })},
+       offloaded([list = options.results](Visit& visit) { return visit.send(list()); })},
   };
   routes.append_range(dump_routes({options.dumps / "atb_dump_data"}));
   routes.append_range(console_file_routes(options.home));

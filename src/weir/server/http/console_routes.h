@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "weir/server/http/router.h"
@@ -8,8 +10,9 @@
 namespace weir::http {
 
 struct ConsoleOptions {
-  std::filesystem::path home;   // Where Weir is installed.
-  std::filesystem::path dumps;  // The probe's root.
+  std::filesystem::path home;            // Where Weir is installed.
+  std::filesystem::path dumps;           // The probe's root.
+  std::function<std::string()> results;  // The JSON of the latest benchmark runs. It may block.
 };
 
 // The console, and the routes that only it needs.

@@ -5,22 +5,22 @@
 #include "weir/base/text.h"
 #include "weir/server/http/infer_reply.h"
 #include "weir/server/http/infer_request.h"
+#include "weir/server/http/preview.h"
 
 namespace weir::http {
 namespace {
 
-Result<InferRequest> decode(const Service& service, const ModelName& model,
-                            const HttpRequest& request) {
+Result<InferRequest> decode(const Servable& servable, const HttpRequest& request) {
   WEIR_LET(const std::size_t size, json_size(request));
   if (size > 0) return decode_infer(request.body, size);
-  WEIR_LET(const SharedView view, service.view(model));
-  if (view->batched) return decode_bare(request.body, view->inputs, 0);
-  WEIR_LET(const ModelReport report, service.report(model));
-  const auto& layouts = report.facts.inputs;
-  if (layouts.size() != 1 || layouts.front().kind != Kind::dense) {
-    return decode_bare(request.body, view->inputs, std::nullopt);
+  const ModelView& view = servable.view();
+  if (view.batched) return decode_bare(request.body, view.inputs, 0);
+  const auto batching = servable.report().batching;
+  if (!batching || batching->facts.inputs.size() != 1 ||
+      batching->facts.inputs.front().kind != Kind::dense) {
+    return decode_bare(request.body, view.inputs, std::nullopt);
   }
-  return decode_bare(request.body, view->inputs, layouts.front().batch_axis);
+  return decode_bare(request.body, view.inputs, batching->facts.inputs.front().batch_axis);
 }
 
 Response response_to(const std::string& model, Reply& reply, const ReplyFormat& format,
@@ -58,12 +58,17 @@ Status submit_inference(Service& service, const ModelName& model, InferRequest d
 
 Status start_inference(Service& service, Visit& visit) {
   const ModelName& model = visit.model;
-  WEIR_TRY(service.check_room(model));
-  auto decoded = decode(service, model, visit.request);
-  if (!decoded) return std::unexpected(decoded.error().within("model " + quote(model.name)));
+  WEIR_LET(const ServableHandle servable, service.find(model));
+  const std::string_view body = visit.request.body;
+  WEIR_TRY(check_room(*servable, body.substr(0, json_size(visit.request).value_or(0))));
+  auto decoded = decode(*servable, visit.request);
+  if (!decoded) {
+    servable->count_failure();
+    return std::unexpected(decoded.error().within("model " + quote(model.name)));
+  }
   auto& [request, format, extensions] = *decoded;
   if (request.probe || extensions.role() == Role::admin) WEIR_TRY(visit.allow(Role::admin));
-  if (!request.id.empty()) visit.record->rename(request.id);
+  visit.record->share_id(request.id);
   WEIR_LET(const std::size_t shared_bytes, extensions.bind(service, model, request));
   if (shared_bytes > 0) WEIR_TRY(visit.exchange->hold(shared_bytes));
   if (shared_bytes <= kInlineBodyBytes) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "weir/base/text.h"
+#include "weir/proto/model_config.pb.h"
 #include "weir/repository/triton/config_json.h"
 #include "weir/server/http/json_fields.h"
 #include "weir/server/report_json.h"
@@ -51,6 +52,10 @@ Status unload_model(Service& service, Visit& visit) {
   return service.request_unload(visit.name, with_steps.value_or(false), acknowledge(visit));
 }
 
+Status get_config(Service& service, Visit& visit) {
+  return visit.send(service.triton_config(visit.model).transform(triton::config_json));
+}
+
 }  // namespace
 
 Routes model_routes(Service& service) {
@@ -67,8 +72,7 @@ Routes model_routes(Service& service) {
       {"GET", "/v2/models/{model}", Role::user, viewing(model_metadata_json)},
       {"GET", "/v2/models/{model}/ready", Role::user,
        viewing([](const ModelView&) { return std::string(R"({"ready":true})"); })},
-      {"GET", "/v2/models/{model}/config", Role::user,
-       viewing([](const ModelView& model) { return triton::config_json(*model.config); })},
+      {"GET", "/v2/models/{model}/config", Role::user, on(service, get_config)},
       {"GET", "/v2/models/{model}/stats", Role::user,
        [&service](Visit& visit) {
          return visit.send(service.reports(visit.model).transform(statistics_json));

@@ -5,6 +5,7 @@
 
 #include "weir/server/http/json_tensor.h"
 #include "weir/server/http/json_text.h"
+#include "weir/tasks/text/text_processor.h"
 #include "weir/tasks/text/vectors.h"
 
 namespace weir::http {

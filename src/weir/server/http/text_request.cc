@@ -6,6 +6,7 @@
 
 #include "weir/base/text.h"
 #include "weir/server/http/json_fields.h"
+#include "weir/server/infer_parameters.h"
 
 namespace weir::http {
 namespace {
@@ -101,6 +102,12 @@ Status refuse_foreign_fields(const Fields& body) {
   return {};
 }
 
+// The priority and the timeout are where a request of tensors has them.
+Status read_scheduling(const Fields& body, Request& options) {
+  WEIR_LET(const auto parameters, body.optional<simdjson::dom::object>("parameters"));
+  return read_request_parameters("", Fields(parameters), options);
+}
+
 Result<TextCall> read_options(const Fields& body, Task task, Style style) {
   WEIR_TRY(refuse_foreign_fields(body));
   TextCall call{.request = {.task = task}, .format = {style}};
@@ -112,7 +119,8 @@ Result<TextCall> read_options(const Fields& body, Task task, Style style) {
   WEIR_LET(const auto direction, body.optional<std::string_view>("truncation_direction"));
   if (direction) request.cut_from = left ? Side::left : Side::right;
   WEIR_LET(const auto probe, body.optional<bool>("probe"));
-  request.probe = probe.value_or(false);
+  WEIR_TRY(read_scheduling(body, call.options));
+  call.options.probe = probe.value_or(call.options.probe);
   if (task == Task::embed) {
     // Both protocols normalize unless they are told otherwise.
     request.normalize_by_default =
@@ -183,6 +191,7 @@ Result<TokenizeCall> decode_tokenize(const std::string& body) {
   BodyParser parser;
   WEIR_LET(const Fields root, parser.parse(body));
   TokenizeCall call;
+  WEIR_TRY(read_scheduling(root, call.options));
   WEIR_LET(call.model, root.optional<std::string_view>("model"));
   WEIR_LET(call.request.texts, read_texts(root, "inputs", read_string));
   WEIR_LET(call.request.prompt_name, root.optional<std::string_view>("prompt_name"));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "weir/tasks/text/text_task.h"
+#include "weir/server/service.h"
 
 // The requests of OpenAI's embeddings API and of text-embeddings-inference.
 namespace weir::http {
@@ -30,11 +30,13 @@ struct TextCall {
   TextModelName model;
   TextRequest request;
   TextFormat format;
+  Request options;
 };
 
 struct TokenizeCall {
   TextModelName model;
   TokenizeRequest request;
+  Request options;
 };
 
 // Each body must have been allocated with kBodySlack to spare.

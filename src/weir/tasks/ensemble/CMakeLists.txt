@@ -1,3 +1,1 @@
-weir_layer(ensemble
-  PUBLIC weir_triton
-  PRIVATE weir_proto)
+weir_layer(ensemble PUBLIC weir_model)

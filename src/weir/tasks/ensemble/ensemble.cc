@@ -1,60 +1,17 @@
 #include "weir/tasks/ensemble/ensemble.h"
 
 #include <algorithm>
-#include <mutex>
+#include <map>
 #include <ranges>
 #include <utility>
 
 #include "weir/base/text.h"
+#include "weir/base/wait_group.h"
 #include "weir/model/ports.h"
 #include "weir/tasks/ensemble/pipeline_run.h"
 
 namespace weir {
 namespace {
-
-class Ledger {
- public:
-  void count(bool succeeded, std::int64_t samples, Duration elapsed) {
-    const std::scoped_lock lock(mutex_);
-    (succeeded ? statistics_.succeeded : statistics_.failed).add(elapsed);
-    if (!succeeded) return;
-    statistics_.latency.add(elapsed);
-    statistics_.samples += samples;
-    ++statistics_.executions;
-    statistics_.last_request = std::chrono::system_clock::now();
-  }
-
-  [[nodiscard]] Statistics read() const {
-    const std::scoped_lock lock(mutex_);
-    return statistics_;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  Statistics statistics_;
-};
-
-TensorSpec spec_of(const triton::Declared& tensor) {
-  TensorSpec spec{tensor.name, tensor.dtype};
-  for (const std::int64_t size : tensor.shape) spec.axes.push_back({size});
-  return spec;
-}
-
-// An ensemble has no queue and no workers, and passes each request on whole.
-ModelFacts ensemble_facts(ModelId id, const triton::Config& config) {
-  Signature signature;
-  std::ranges::transform(config.inputs, std::back_inserter(signature.inputs), spec_of);
-  std::ranges::transform(config.outputs, std::back_inserter(signature.outputs), spec_of);
-  const Contract contract = unbatched(signature);
-  return {.id = std::move(id),
-          .platform = std::string(kEnsemblePlatform),
-          .contract = contract,
-          .inputs = contract.inputs,
-          .policy = {.max_samples = config.max_batch},
-          .parallelism = {.workers = 0, .threads = 0},
-          .max_queue = 0,
-          .text = fail(Code::not_found, "it is an ensemble")};
-}
 
 // An output with no labels of its own has those of the step that makes it.
 void inherit_labels(const Pipeline& pipeline, std::span<Port> outputs) {
@@ -66,32 +23,32 @@ void inherit_labels(const Pipeline& pipeline, std::span<Port> outputs) {
   }
 }
 
-class Ensemble final : public Servable, public std::enable_shared_from_this<Ensemble> {
- public:
-  Ensemble(ModelView view, ModelFacts facts, Pipeline pipeline, std::shared_ptr<WaitGroup> requests,
-           const Ensemble* before)
-      : Servable(std::move(view)),
-        facts_(std::move(facts)),
-        pipeline_(std::move(pipeline)),
-        requests_(std::move(requests)),
-        ledger_(before != nullptr ? before->ledger_ : std::make_shared<Ledger>()) {}
+// The models that some of the outputs need, and those that each of them does.
+struct Needed {
+  std::vector<const Servable*> by_any;
+  std::vector<const Servable*> by_every;
 
-  Result<RequestHandle> submit(Request request, Completion done) override {
-    requests_->enter();
-    return start(std::move(request), std::move(done)).transform_error([this](const Error& error) {
-      ledger_->count(false, 0, {});
-      requests_->leave();
-      return named(error);
-    });
+  explicit Needed(const Pipeline& pipeline) {
+    std::map<const Pipeline::Stage*, std::size_t> outputs;
+    for (const std::size_t& output : pipeline.outputs) {
+      for (const Pipeline::Stage* stage : pipeline.needs({&output, 1}).stages) ++outputs[stage];
+    }
+    for (const auto [stage, count] : outputs) {
+      by_any.push_back(stage->model.get());
+      if (count == pipeline.outputs.size()) by_every.push_back(stage->model.get());
+    }
   }
+};
 
-  [[nodiscard]] ModelReport report() const override {
-    const auto name = [](const Pipeline::Stage& stage) { return quote(stage.model->view().name); };
-    const std::string reason = "it is an ensemble, and each step is batched in its own model: " +
-                               comma_list(pipeline_.stages, name);
-    return {.facts = facts_,
-            .findings = {.verdict = {Mode::solo, reason}},
-            .traffic = {.statistics = ledger_->read()}};
+class Ensemble final : public Servable {
+ public:
+  Ensemble(ModelView view, RequestDefaults defaults, Pipeline pipeline, const Servable* before)
+      : Servable(std::move(view), defaults, before),
+        pipeline_(std::move(pipeline)),
+        needed_(pipeline_) {}
+
+  [[nodiscard]] bool crowded() const override {
+    return std::ranges::any_of(needed_.by_any, &Servable::crowded);
   }
 
   [[nodiscard]] bool uses(std::string_view model) const override {
@@ -100,9 +57,24 @@ class Ensemble final : public Servable, public std::enable_shared_from_this<Ense
            });
   }
 
+  [[nodiscard]] Result<std::shared_ptr<const TextProcessor>> text() const override {
+    return fail(Code::not_found, "it is an ensemble");
+  }
+
  private:
-  [[nodiscard]] Error named(const Error& error) const {
-    return error.within("model " + quote(view().name));
+  [[nodiscard]] Status room_for(const Preview& preview) const override {
+    for (const Servable* model : preview.names_outputs ? needed_.by_every : needed_.by_any) {
+      WEIR_TRY(model->check_room({.priority = preview.priority, .names_outputs = true}));
+    }
+    return {};
+  }
+
+  // Its requests have steps yet to send. Those that outlast this fail with their steps' models.
+  void drain(Time deadline) override { in_flight_.wait(deadline); }
+
+  void describe(ModelReport& report) const override {
+    for (const Pipeline::Stage& stage : pipeline_.stages)
+      report.steps.push_back(stage.model->view().name);
   }
 
   [[nodiscard]] Result<PipelineTensors> admit(std::vector<NamedValue> inputs) const {
@@ -149,8 +121,9 @@ class Ensemble final : public Servable, public std::enable_shared_from_this<Ense
     return tensor.rank() == 0 ? 1 : tensor.shape().front();
   }
 
-  [[nodiscard]] Reply reply(std::span<const Port* const> ports, PipelineTensors tensors) const {
-    Reply made{.model_version = view().version};
+  [[nodiscard]] Reply reply(std::span<const Port* const> ports, PipelineTensors tensors,
+                            std::int64_t samples) const {
+    Reply made{.samples = samples};
     for (const Port* port : ports) {
       Value value = std::move(tensors[tensor_of(port)]).value_or(Value());
       made.outputs.push_back({port->name, fitted(std::move(value), *port, view().batched)});
@@ -158,48 +131,45 @@ class Ensemble final : public Servable, public std::enable_shared_from_this<Ense
     return made;
   }
 
-  Result<RequestHandle> start(Request request, Completion done) {
+  Result<std::shared_ptr<Abortable>> start(Request request, Completion done) override {
     const std::int64_t samples = samples_in(request.inputs);
     WEIR_LET(auto ports, choose(std::exchange(request.outputs, {})));
     WEIR_LET(PipelineTensors tensors, admit(std::exchange(request.inputs, {})));
     std::vector<std::size_t> wanted;
     wanted.reserve(ports.size());
     for (const Port* port : ports) wanted.push_back(tensor_of(port));
-    auto finish = [this, self = shared_from_this(), ports = std::move(ports), samples,
-                   arrival = Clock::now(),
-                   done = std::move(done)](Result<PipelineTensors> made) mutable {
-      ledger_->count(made.has_value(), samples, Clock::now() - arrival);
-      done(made ? Result<Reply>(reply(ports, *std::move(made)))
-                : std::unexpected(named(made.error())));
-      requests_->leave();
+    auto finish = [this, ports = std::move(ports), samples, done = std::move(done),
+                   counted = in_flight_.enter()](Result<PipelineTensors> made) mutable {
+      done(catch_bad_alloc([&] {
+        return std::move(made).transform(
+            [&](PipelineTensors all) { return reply(ports, std::move(all), samples); });
+      }));
+      counted.reset();
     };
     return run_pipeline(pipeline_, std::move(tensors), wanted, std::move(request),
                         std::move(finish));
   }
 
-  const ModelFacts facts_;
   const Pipeline pipeline_;
-  const std::shared_ptr<WaitGroup> requests_;
-  const std::shared_ptr<Ledger> ledger_;
+  const Needed needed_;
+  WaitGroup in_flight_;
 };
 
 }  // namespace
 
-Result<ServableHandle> make_ensemble(ModelId id, const triton::Config& config,
-                                     std::span<const ServableHandle> models,
-                                     std::shared_ptr<WaitGroup> requests, const Servable* before) {
-  for (const auto [step, model] : std::views::zip(config.steps, models)) {
+Result<std::unique_ptr<Servable>> make_ensemble(ModelId id, const Settings& settings,
+                                                std::span<const ServableHandle> models,
+                                                const Servable* before) {
+  for (const auto [step, model] : std::views::zip(settings.steps, models)) {
     if (model->uses(id.name)) {
       return invalid("{}: step {} leads back to this ensemble", step.where, quote(step.model));
     }
   }
-  ModelFacts facts = ensemble_facts(std::move(id), config);
-  const std::filesystem::path folder = config.file.parent_path();
-  WEIR_LET(ModelView view, make_view(facts, &config, {&folder, 1}));
-  WEIR_LET(Pipeline pipeline, make_pipeline(config, view, models));
+  ModelView view = make_view(std::move(id), "ensemble", settings.interface);
+  WEIR_LET(Pipeline pipeline, make_pipeline(settings, view, models));
   inherit_labels(pipeline, view.outputs);
-  return std::make_shared<Ensemble>(std::move(view), std::move(facts), std::move(pipeline),
-                                    std::move(requests), dynamic_cast<const Ensemble*>(before));
+  return std::make_unique<Ensemble>(std::move(view), settings.requests, std::move(pipeline),
+                                    before);
 }
 
 }  // namespace weir

@@ -19,14 +19,14 @@ class Joiner {
   }
 
   // The first tensor that `step` reads and nothing has yet made.
-  [[nodiscard]] const std::string* lacks(const triton::Step& step) const {
+  [[nodiscard]] const std::string* lacks(const EnsembleStep& step) const {
     for (const std::string& tensor : step.inputs | std::views::values) {
       if (!made_.contains(tensor)) return &tensor;
     }
     return nullptr;
   }
 
-  Status add(const triton::Step& step, const ServableHandle& model) {
+  Status add(const EnsembleStep& step, const ServableHandle& model) {
     const ModelView& view = model->view();
     Pipeline::Stage stage{model};
     for (const auto& [name, tensor] : step.inputs) {
@@ -86,23 +86,23 @@ class Joiner {
   Pipeline pipeline_;
 };
 
-Error in_step(const triton::Step& step, const Error& error) {
+Error in_step(const EnsembleStep& step, const Error& error) {
   return error.within(std::format("{}: step {}", step.where, quote(step.model)));
 }
 
 // Why none of the steps `left` can run.
-Error deadlock(std::span<const triton::Step> steps, const std::list<std::size_t>& left,
+Error deadlock(std::span<const EnsembleStep> steps, const std::list<std::size_t>& left,
                const Joiner& joiner) {
   for (const std::size_t i : left) {
     const std::string& tensor = *joiner.lacks(steps[i]);
-    const auto makes_it = [&](const triton::Step& other) {
+    const auto makes_it = [&](const EnsembleStep& other) {
       return std::ranges::contains(other.outputs | std::views::values, tensor);
     };
     if (std::ranges::none_of(steps, makes_it)) {
       return in_step(steps[i], invalid("nothing makes the tensor {}", quote(tensor)).error());
     }
   }
-  const triton::Step& first = steps[left.front()];
+  const EnsembleStep& first = steps[left.front()];
   return in_step(
       first,
       invalid("the tensor {} comes from a cycle of steps", quote(*joiner.lacks(first))).error());
@@ -110,9 +110,21 @@ Error deadlock(std::span<const triton::Step> steps, const std::list<std::size_t>
 
 }  // namespace
 
-Result<Pipeline> make_pipeline(const triton::Config& config, const ModelView& view,
+Pipeline::Needs Pipeline::needs(std::span<const std::size_t> wanted) const {
+  Needs found{.tensors = std::vector<bool>(tensors)};
+  for (const std::size_t tensor : wanted) found.tensors[tensor] = true;
+  for (const Stage& stage : stages | std::views::reverse) {
+    const auto is_needed = [&](const Link& link) -> bool { return found.tensors[link.tensor]; };
+    if (std::ranges::none_of(stage.outputs, is_needed)) continue;
+    for (const Link& input : stage.inputs) found.tensors[input.tensor] = true;
+    found.stages.push_back(&stage);
+  }
+  return found;
+}
+
+Result<Pipeline> make_pipeline(const Settings& settings, const ModelView& view,
                                std::span<const ServableHandle> models) {
-  const auto& steps = config.steps;
+  const auto& steps = settings.steps;
   Joiner joiner(view);
   auto left = std::views::iota(0UZ, steps.size()) | std::ranges::to<std::list>();
   while (!left.empty()) {
@@ -124,7 +136,7 @@ Result<Pipeline> make_pipeline(const triton::Config& config, const ModelView& vi
     }
     left.erase(next);
   }
-  for (const auto [port, declared] : std::views::zip(view.outputs, config.outputs)) {
+  for (const auto [port, declared] : std::views::zip(view.outputs, settings.interface.outputs)) {
     if (const Status added = joiner.add_output(port, view.batched); !added) {
       return std::unexpected(added.error().within(declared.where));
     }

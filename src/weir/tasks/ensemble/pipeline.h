@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "weir/model/servable.h"
-#include "weir/repository/triton/config.h"
+#include "weir/tasks/settings.h"
 
 namespace weir {
 
@@ -24,14 +24,22 @@ struct Pipeline {
     std::vector<Link> outputs;
   };
 
+  // What it takes to make some tensors.
+  struct Needs {
+    std::vector<const Stage*> stages;  // The last first.
+    std::vector<bool> tensors;
+  };
+
+  [[nodiscard]] Needs needs(std::span<const std::size_t> wanted) const;
+
   std::vector<Stage> stages;         // Each comes after all that it reads from.
   std::vector<std::size_t> outputs;  // The tensor of each of the ensemble's.
   std::size_t tensors = 0;
 };
 
-// Joins the steps of `config`, whose models are `models`, into the ensemble that `view` shows.
+// Joins the steps of `settings`, whose models are `models`, into the ensemble that `view` shows.
 // Fails, naming the line, on a cycle, a tensor with no source or two, or ends that don't fit.
-Result<Pipeline> make_pipeline(const triton::Config& config, const ModelView& view,
+Result<Pipeline> make_pipeline(const Settings& settings, const ModelView& view,
                                std::span<const ServableHandle> models);
 
 // `shape` as `port` takes it. As in Triton, a tensor that passes between a model with a batch axis

@@ -1,43 +1,40 @@
 #include "weir/tasks/ensemble/pipeline_run.h"
 
 #include <algorithm>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <ranges>
-#include <stop_token>
 #include <utility>
 
 namespace weir {
 namespace {
 
-class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
+class PipelineRun final : public Abortable, public std::enable_shared_from_this<PipelineRun> {
  public:
   PipelineRun(const Pipeline& pipeline, PipelineTensors inputs, std::span<const std::size_t> wanted,
-              Request manner, PipelineCompletion done)
-      : manner_(std::move(manner)),
-        needed_(pipeline.tensors),
+              Request options, PipelineCompletion done)
+      : options_(std::move(options)),
         awaited_(pipeline.tensors),
         tensors_(std::move(inputs)),
         done_(std::move(done)) {
-    for (const std::size_t tensor : wanted) needed_[tensor] = true;
-    for (const Pipeline::Stage& stage : pipeline.stages | std::views::reverse) {
-      const auto is_needed = [&](const Pipeline::Link& link) { return needed_[link.tensor]; };
-      if (std::ranges::none_of(stage.outputs, is_needed)) continue;
-      for (const Pipeline::Link& input : stage.inputs) needed_[input.tensor] = true;
-      for (const Pipeline::Link& output : stage.outputs) awaited_[output.tensor] = true;
-      waiting_.push_back(&stage);
+    auto [stages, tensors] = pipeline.needs(wanted);
+    needed_ = std::move(tensors);
+    waiting_ = std::move(stages);
+    for (const Pipeline::Stage* stage : waiting_) {
+      for (const Pipeline::Link& output : stage->outputs) awaited_[output.tensor] = true;
     }
     unfinished_ = waiting_.size();
+    sent_.reserve(unfinished_);
   }
 
   // A failure of the first stages to be admitted is returned, and `done` is then not called.
-  Result<RequestHandle> start() {
-    if (const Status status = advance(); !status && end()) {
-      return std::unexpected(status.error());
-    }
-    return RequestHandle(stop_);
+  Result<std::shared_ptr<Abortable>> start() {
+    if (Status status = advance(); !status && end())
+      return std::unexpected(std::move(status).error());
+    return shared_from_this();
   }
+
+  void abort(Error why) override { finish(std::unexpected(std::move(why))); }
 
  private:
   struct Launch {
@@ -47,7 +44,7 @@ class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
   };
 
   [[nodiscard]] Launch prepare(const Pipeline::Stage& stage) const {
-    Launch launch{stage.model, manner_};
+    Launch launch{stage.model, options_};
     for (const auto [port, tensor] : stage.inputs) {
       if (const auto& value = tensors_[tensor]) {
         launch.request.inputs.push_back(
@@ -75,28 +72,23 @@ class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
   }
 
   Status advance() {
-    for (Launch& launch : take_ready()) WEIR_TRY(submit(std::move(launch)));
-    return {};
+    return catch_bad_alloc([this]() -> Status {
+      for (Launch& launch : take_ready()) WEIR_TRY(submit(std::move(launch)));
+      return {};
+    });
   }
 
   Status submit(Launch launch) {
-    if (stop_.stop_requested()) return fail(Code::cancelled, "the request was cancelled");
-    if (auto& timeout = launch.request.timeout) {
-      *timeout -= Clock::now() - arrival_;
-      if (*timeout <= Duration()) {
-        return fail(Code::timed_out, "the request's timeout expired between two steps");
-      }
-    }
     auto receive = [self = shared_from_this(), outputs = launch.outputs](Result<Reply> reply) {
       self->receive(outputs, std::move(reply));
     };
-    WEIR_LET(RequestHandle handle,
+    WEIR_LET(const RequestHandle step,
              launch.model->submit(std::move(launch.request), std::move(receive)));
-    // Outside the lock, since it cancels at once if the run has been stopped.
-    std::list<Withdrawal> one;
-    one.emplace_back(stop_.get_token(), std::bind_front(&RequestHandle::cancel, std::move(handle)));
-    const std::scoped_lock lock(mutex_);
-    withdrawals_.splice(withdrawals_.end(), one);
+    std::unique_lock lock(mutex_);
+    const bool ended = !done_;
+    if (!ended) sent_.push_back(step);
+    lock.unlock();
+    if (ended) step.cancel();
     return {};
   }
 
@@ -110,7 +102,7 @@ class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
     const bool last = --unfinished_ == 0;
     lock.unlock();
     if (last) return finish(std::move(tensors_));
-    if (const Status status = advance(); !status) finish(std::unexpected(status.error()));
+    if (Status status = advance(); !status) abort(std::move(status).error());
   }
 
   // Stops whatever still runs. Only the first to call it gets the completion.
@@ -118,9 +110,9 @@ class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
     std::unique_lock lock(mutex_);
     waiting_.clear();
     PipelineCompletion done = std::exchange(done_, nullptr);
-    const bool running = unfinished_ > 0;
+    const std::vector<RequestHandle> sent = std::exchange(sent_, {});
     lock.unlock();
-    if (running) stop_.request_stop();
+    for (const RequestHandle& step : sent) step.cancel();
     return done;
   }
 
@@ -128,12 +120,8 @@ class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
     if (PipelineCompletion done = end()) done(std::move(outcome));
   }
 
-  using Withdrawal = std::stop_callback<std::move_only_function<void()>>;
-
-  const Request manner_;
-  const Time arrival_ = Clock::now();
+  const Request options_;
   std::vector<bool> needed_;
-  std::stop_source stop_;
 
   std::mutex mutex_;
   std::vector<bool> awaited_;
@@ -141,15 +129,15 @@ class PipelineRun : public std::enable_shared_from_this<PipelineRun> {
   std::vector<const Pipeline::Stage*> waiting_;
   std::size_t unfinished_ = 0;
   PipelineCompletion done_;
-  std::list<Withdrawal> withdrawals_;
+  std::vector<RequestHandle> sent_;
 };
 
 }  // namespace
 
-Result<RequestHandle> run_pipeline(const Pipeline& pipeline, PipelineTensors inputs,
-                                   std::span<const std::size_t> wanted, Request manner,
-                                   PipelineCompletion done) {
-  return std::make_shared<PipelineRun>(pipeline, std::move(inputs), wanted, std::move(manner),
+Result<std::shared_ptr<Abortable>> run_pipeline(const Pipeline& pipeline, PipelineTensors inputs,
+                                                std::span<const std::size_t> wanted,
+                                                Request options, PipelineCompletion done) {
+  return std::make_shared<PipelineRun>(pipeline, std::move(inputs), wanted, std::move(options),
                                        std::move(done))
       ->start();
 }

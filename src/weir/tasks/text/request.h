@@ -31,7 +31,6 @@ struct TextRequest {
   std::optional<bool> normalize;
   std::optional<std::int64_t> dimensions;
   bool raw_scores = false;
-  bool probe = false;
 
   // What a protocol asks for.
   bool normalize_by_default = false;  // Unless `normalize` or the server's own setting says.

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "weir/base/text.h"
 #include "weir/tasks/text/head.h"
-#include "weir/tasks/text/sequencer.h"
 #include "weir/tasks/text/tokenizer_files.h"
 #include "weir/tasks/text/vectors.h"
 
@@ -135,8 +135,7 @@ Sequencer TextProcessor::sequencer_for(const TextRequest& request,
            .chat = config_.chat ? &*config_.chat : nullptr}};
 }
 
-Result<Encoded> TextProcessor::encode(const TextRequest& request,
-                                      const std::stop_token& stop) const {
+Result<Encoding> TextProcessor::begin(const TextRequest& request) const {
   WEIR_TRY(suits(request.task));
   WEIR_TRY(check_count(request.texts.size()));
   if (request.dimensions.value_or(1) < 1) return invalid("\"dimensions\" must be at least 1");
@@ -147,26 +146,33 @@ Result<Encoded> TextProcessor::encode(const TextRequest& request,
     const Status paired = sequencer.pair_with(request.query);
     if (!paired) return std::unexpected(paired.error().within("the query"));
   }
+  return Encoding{std::move(sequencer), unpooled};
+}
 
-  std::vector<Sequence> sequences;
+Status TextProcessor::encode_next(const TextRequest& request, Encoding& encoding) const {
+  const Text& text = request.texts[encoding.sequences.size()];
+  const auto* ids = std::get_if<TokenIds>(&text);
+  auto sequence = (ids != nullptr ? check_ids(*ids, request) : Status()).and_then([&] {
+    return std::visit(encoding.sequencer, text);
+  });
+  if (sequence && ids == nullptr && sequence->ids.size() <= encoding.unpooled) {
+    sequence = invalid("the prompt's {} tokens leave none of it to pool", encoding.unpooled);
+  }
+  if (!sequence) return std::unexpected(of_text(encoding.sequences.size(), sequence.error()));
+  if (!config_.type_ids) std::ranges::fill(sequence->type_ids, 0);
+  encoding.sequences.push_back(*std::move(sequence));
+  return {};
+}
+
+Encoded TextProcessor::finish(const TextRequest& request, const Encoding& encoding) const {
   std::vector<std::size_t> skipped;
   std::int64_t tokens = 0;
-  for (const Text& text : request.texts) {
-    if (stop.stop_requested()) return fail(Code::cancelled, "the request was cancelled");
-    const auto* ids = std::get_if<TokenIds>(&text);
-    auto sequence = (ids != nullptr ? check_ids(*ids, request) : Status()).and_then([&] {
-      return std::visit(sequencer, text);
-    });
-    if (sequence && ids == nullptr && sequence->ids.size() <= unpooled) {
-      sequence = invalid("the prompt's {} tokens leave none of it to pool", unpooled);
-    }
-    if (!sequence) return std::unexpected(of_text(sequences.size(), sequence.error()));
-    if (!config_.type_ids) std::ranges::fill(sequence->type_ids, 0);
-    tokens += std::ssize(sequences.emplace_back(*std::move(sequence)).ids);
-    skipped.push_back(ids != nullptr ? 0 : unpooled);
+  for (const auto [text, sequence] : std::views::zip(request.texts, encoding.sequences)) {
+    skipped.push_back(std::holds_alternative<TokenIds>(text) ? 0 : encoding.unpooled);
+    tokens += std::ssize(sequence.ids);
   }
-  return Encoded{wiring_->feed(sequences, config_.first_position), wiring_->output.name,
-                 Head(shared_from_this(), request, std::move(skipped)), tokens};
+  return {wiring_->feed(encoding.sequences, config_.first_position), wiring_->output.name,
+          Head(shared_from_this(), request, std::move(skipped)), tokens};
 }
 
 Result<Decoded> TextProcessor::decode(const TextRequest& request, const Tensor& pooled) const {

@@ -3,18 +3,23 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "weir/tasks/text/request.h"
+#include "weir/tasks/text/sequencer.h"
 #include "weir/tasks/text/text_config.h"
 #include "weir/tasks/text/tokenizer.h"
 #include "weir/tasks/text/wiring.h"
 
 namespace weir {
 
-class Sequencer;
+// A request whose texts are being tokenized, one by one.
+struct Encoding {
+  Sequencer sequencer;
+  std::size_t unpooled;  // How many first tokens of a text the pooling leaves out.
+  std::vector<Sequence> sequences;
+};
 
 // A request of texts, as one of tensors.
 struct Encoded {
@@ -50,9 +55,11 @@ class TextProcessor : public std::enable_shared_from_this<TextProcessor> {
   // Fails, saying why, unless the model is of the kind for `task`.
   [[nodiscard]] Status suits(Task task) const;
 
-  // These two block while they tokenize. Errors name the text at fault.
-  [[nodiscard]] Result<Encoded> encode(const TextRequest& request,
-                                       const std::stop_token& stop) const;
+  // A request is encoded by begin(), then encode_next() once for each text, then finish(). These
+  // and tokenize() block while they tokenize. Errors name the text at fault.
+  [[nodiscard]] Result<Encoding> begin(const TextRequest& request) const;
+  Status encode_next(const TextRequest& request, Encoding& encoding) const;
+  [[nodiscard]] Encoded finish(const TextRequest& request, const Encoding& encoding) const;
   [[nodiscard]] Result<std::vector<std::vector<Token>>> tokenize(
       const TokenizeRequest& request) const;
 

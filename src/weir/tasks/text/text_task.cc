@@ -1,131 +1,147 @@
 #include "weir/tasks/text/text_task.h"
 
 #include <algorithm>
-#include <new>
+#include <limits>
 #include <utility>
 
 #include "weir/base/cpu.h"
-#include "weir/base/text.h"
+#include "weir/base/thread_pool.h"
+#include "weir/tasks/text/text_processor.h"
+#include "weir/tasks/text/tokenizer_files.h"
 
 namespace weir {
 namespace {
 
-using ModelPtr = std::shared_ptr<Model>;
+using SharedProcessor = std::shared_ptr<const TextProcessor>;
 
-// One request, from its texts to its reply.
-class TextJob : public std::enable_shared_from_this<TextJob> {
+// How long one request may keep a thread while others wait for it.
+constexpr Duration kTokenizingTurn = std::chrono::milliseconds(2);
+
+// A request holds its place in the model's queue while it is tokenized, so the model alone decides
+// whether there is room for it, and ends it if it is shed, cancelled or late.
+class TextTask final : public Servable {
  public:
-  TextJob(ModelPtr model, TextRequest request, TextCompletion done)
-      : model_(std::move(model)), request_(std::move(request)), done_(std::move(done)) {}
+  TextTask(std::unique_ptr<Model> model, Result<SharedProcessor> text, RequestDefaults defaults)
+      : Servable(model->view(), defaults), model_(std::move(model)), text_(std::move(text)) {}
 
-  [[nodiscard]] RequestHandle handle() const { return RequestHandle(stop_); }
+  [[nodiscard]] bool crowded() const override { return model_->crowded(); }
+  [[nodiscard]] Result<SharedProcessor> text() const override { return text_; }
+  [[nodiscard]] Result<Prober*> prober() override { return model_->prober(); }
+  [[nodiscard]] Result<const Timeline*> timeline() const override { return model_->timeline(); }
+  [[nodiscard]] Result<Graph> graph() const override { return model_->graph(); }
 
-  void start(const std::stop_token& closing) {
-    if (const Status status = submit(closing); !status) finish(std::unexpected(status.error()));
+  [[nodiscard]] Result<Fp32Comparison> compare_with_fp32(
+      const TokenizedTexts& texts) const override {
+    return model_->compare_with_fp32(texts);
+  }
+
+  void forget_statistics() override {
+    Servable::forget_statistics();
+    model_->forget_statistics();
   }
 
  private:
-  [[nodiscard]] const std::shared_ptr<const TextProcessor>& text() const {
-    return *model_->facts().text;
+  // Its completion owns it, so the texts of a request that has ended are freed at once.
+  struct Progress {
+    std::any task;
+    Dispatcher::SharedRequest queued;
+    std::optional<Encoding> encoding;
+    std::int64_t tokens = 0;
+  };
+
+  [[nodiscard]] Status room_for(const Preview& preview) const override {
+    return model_->room_for(preview);
+  }
+  void describe(ModelReport& report) const override { model_->describe(report); }
+
+  void drain(Time deadline) override {
+    model_->drain(deadline);
+    tokenizers_.close(deadline);
   }
 
-  Result<Encoded> encode(const std::stop_token& closing) try {
-    const std::stop_callback give_up(closing, [this] { stop_.request_stop(); });
-    return text()->encode(request_, stop_.get_token());
-  } catch (const std::bad_alloc&) {
-    return fail(Code::unavailable, "out of memory for the tokens");
+  Result<std::shared_ptr<Abortable>> start(Request request, Completion done) override {
+    if (!request.task.has_value()) return model_->start(std::move(request), std::move(done));
+    WEIR_TRY(text_);
+    const auto progress = std::make_shared<Progress>(std::move(request.task));
+    auto finish = [this, progress, done = std::move(done)](Result<Reply> reply) mutable {
+      if (reply && !reply->task.has_value())
+        reply = catch_bad_alloc([&] { return decode(*progress, *reply); });
+      done(std::move(reply));
+    };
+    WEIR_LET(progress->queued, model_->reserve(request, std::move(finish)));
+    wait_for_turn(progress);
+    return progress->queued;
   }
 
-  Status submit(const std::stop_token& closing) {
-    auto encoded = encode(closing);
-    if (!encoded) return std::unexpected(model_->named(encoded.error()));
-    tokens_ = encoded->tokens;
-    Request request{.inputs = std::move(encoded->inputs),
-                    .outputs = {encoded->output},
-                    .probe = request_.probe,
-                    .postprocess = std::move(encoded->postprocess)};
-    WEIR_LET(const RequestId id,
-             model_->submit(std::move(request), [self = shared_from_this()](Result<Reply> reply) {
-               self->finish(reply.and_then(std::bind_front(&TextJob::decode, self.get())));
-             }));
-    withdraw_.emplace(stop_.get_token(),
-                      std::bind_front(&RequestHandle::cancel, RequestHandle(model_, id)));
-    return {};
+  void wait_for_turn(const std::shared_ptr<Progress>& progress) {
+    const auto turn = [this, weak = std::weak_ptr(progress)](const std::stop_token& /*closing*/) {
+      const auto held = weak.lock();
+      if (!held) return;
+      Result<bool> more = catch_bad_alloc([&] { return take_turn(*held); });
+      if (!more) return held->queued->abort(std::move(more).error());
+      if (*more) wait_for_turn(held);
+    };
+    Status waiting =
+        catch_bad_alloc([&] { return tokenizers_.submit(turn, progress->queued->priority); });
+    if (!waiting) progress->queued->abort(std::move(waiting).error());
   }
 
-  [[nodiscard]] Result<TextReply> decode(const Reply& reply) const {
-    auto decoded = text()->decode(request_, reply.outputs.front().value.tensor);
-    if (!decoded) return std::unexpected(model_->named(decoded.error()));
-    const ModelId& id = model_->facts().id;
-    return TextReply{id.name, id.version, text(), decoded->values, decoded->logits, tokens_};
+  // Says whether it needs another.
+  Result<bool> take_turn(Progress& progress) {
+    const TextProcessor& processor = **text_;
+    if (const auto* request = std::any_cast<TokenizeRequest>(&progress.task)) {
+      WEIR_LET(auto texts, processor.tokenize(*request));
+      model_->finish(*progress.queued,
+                     Reply{.task = TokenizeReply{view().name, view().version, std::move(texts)}});
+      return false;
+    }
+    const auto& request = std::any_cast<const TextRequest&>(progress.task);
+    if (!progress.encoding) {
+      WEIR_LET(progress.encoding, processor.begin(request));
+    }
+    Encoding& encoding = *progress.encoding;
+    const Time end = Clock::now() + kTokenizingTurn;
+    while (encoding.sequences.size() < request.texts.size()) {
+      if (Clock::now() > end) return true;
+      WEIR_TRY(processor.encode_next(request, encoding));
+    }
+    auto [inputs, output, postprocess, tokens] = processor.finish(request, encoding);
+    progress.encoding.reset();
+    progress.tokens = tokens;
+    WEIR_TRY(model_->supply(progress.queued, std::move(inputs), output, std::move(postprocess)));
+    return false;
   }
 
-  void finish(Result<TextReply> reply) { std::exchange(done_, nullptr)(std::move(reply)); }
+  [[nodiscard]] Result<Reply> decode(const Progress& progress, const Reply& reply) const {
+    WEIR_LET(const Decoded decoded,
+             (*text_)->decode(std::any_cast<const TextRequest&>(progress.task),
+                              reply.outputs.front().value.tensor));
+    return Reply{.task = TextReply{view().name, view().version, *text_, decoded.values,
+                                   decoded.logits, progress.tokens},
+                 .samples = reply.samples};
+  }
 
-  ModelPtr model_;
-  TextRequest request_;
-  TextCompletion done_;
-  std::int64_t tokens_ = 0;
-  std::stop_source stop_;
-  std::optional<std::stop_callback<std::move_only_function<void()>>> withdraw_;
+  const std::unique_ptr<Model> model_;
+  const Result<SharedProcessor> text_;
+  // Each model has its own, since even one text can take long.
+  ThreadPool tokenizers_{"weir-tokenizer", tokenizer_threads(),
+                         std::numeric_limits<std::size_t>::max()};
 };
 
 }  // namespace
 
-Status takes_text(const Model& model, std::optional<Task> task) {
-  const auto& text = model.facts().text;
-  if (!text) {
-    return invalid("model {} takes no text: {}", quote(model.facts().id.name),
-                   text.error().message);
-  }
-  if (!task) return {};
-  return (*text)->suits(*task).transform_error(std::bind_front(&Model::named, &model));
-}
-
-Result<ModelPtr> only_text_model(std::span<const ModelPtr> models, std::optional<Task> task) {
-  std::vector<ModelPtr> able;
-  std::ranges::copy_if(models, std::back_inserter(able),
-                       [&](const ModelPtr& model) { return takes_text(*model, task).has_value(); });
-  if (able.size() == 1) return able.front();
-  if (able.size() > 1) {
-    return invalid("\"model\" must be one of: {}", comma_list(able, [](const ModelPtr& model) {
-                     return quote(model->facts().id.name);
-                   }));
-  }
-  if (models.empty()) return fail(Code::not_found, "no model is being served");
-  // The reason of one that has a tokenizer is the likelier to help.
-  const auto nearest = std::ranges::max_element(
-      models, {}, [](const ModelPtr& model) { return model->facts().text.has_value(); });
-  return std::unexpected(takes_text(**nearest, task).error());
-}
-
-std::size_t TextDesk::thread_count() {
+std::size_t tokenizer_threads() {
   return static_cast<std::size_t>(std::clamp(usable_cores() / 2, 1, 16));
 }
 
-Result<RequestHandle> TextDesk::run(const ModelPtr& model, TextRequest request,
-                                    TextCompletion done) {
-  const auto job = std::make_shared<TextJob>(model, std::move(request), std::move(done));
-  WEIR_TRY(pool_.submit(std::bind_front(&TextJob::start, job))
-               .transform_error(std::bind_front(&Model::named, model)));
-  return job->handle();
-}
-
-Result<RequestHandle> TextDesk::tokenize(const ModelPtr& model, TokenizeRequest request,
-                                         TokenizeCompletion done) {
-  const std::stop_source stop;
-  const auto named = std::bind_front(&Model::named, model);
-  auto task = [=, request = std::move(request),
-               done = std::move(done)](const std::stop_token& closing) mutable {
-    const auto reply = [&id = model->facts().id](auto texts) {
-      return TokenizeReply{id.name, id.version, std::move(texts)};
-    };
-    done(stop.stop_requested() || closing.stop_requested()
-             ? fail(Code::cancelled, "the request was cancelled")
-             : (*model->facts().text)->tokenize(request).transform(reply).transform_error(named));
-  };
-  WEIR_TRY(pool_.submit(std::move(task)).transform_error(named));
-  return RequestHandle(stop);
+Result<std::unique_ptr<Servable>> with_text(std::unique_ptr<Model> model,
+                                            const TextSettings& settings,
+                                            RequestDefaults defaults) {
+  if (!expect_tokenizer(settings.folders)) return model;
+  auto text = TextProcessor::load(settings, model->facts().contract);
+  if (!text && text.error().code != Code::not_found && settings.given())
+    return std::unexpected(text.error());
+  return std::make_unique<TextTask>(std::move(model), std::move(text), defaults);
 }
 
 }  // namespace weir

@@ -1,22 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "weir/base/thread_pool.h"
-#include "weir/model/ticket.h"
+#include "weir/model/model.h"
 #include "weir/tasks/text/request.h"
+#include "weir/tasks/text/settings.h"
 
 namespace weir {
 
-// The protocols for text need not name a model.
-using TextModelName = std::optional<std::string>;
-
+// The Reply::task for a TextRequest.
 struct TextReply {
   std::string model;
   std::int64_t version = 0;
@@ -26,42 +21,20 @@ struct TextReply {
   std::int64_t tokens = 0;
 };
 
+// And for a TokenizeRequest.
 struct TokenizeReply {
   std::string model;
   std::int64_t version = 0;
   std::vector<std::vector<Token>> texts;
 };
 
-// As Completion: called exactly once, on any thread, and must not block or throw.
-using TextCompletion = std::move_only_function<void(Result<TextReply>)>;
-using TokenizeCompletion = std::move_only_function<void(Result<TokenizeReply>)>;
+// The most that each model tokenizes on.
+std::size_t tokenizer_threads();
 
-// Fails, naming the model, unless it takes text and, if one is given, suits `task`.
-Status takes_text(const Model& model, std::optional<Task> task);
-
-// The only one of `models` that does.
-Result<std::shared_ptr<Model>> only_text_model(std::span<const std::shared_ptr<Model>> models,
-                                               std::optional<Task> task);
-
-// Tokenizes requests on threads of its own, and hands them on to their models, which must take
-// text. Thread-safe.
-class TextDesk {
- public:
-  static std::size_t thread_count();
-
-  explicit TextDesk(std::size_t max_waiting)
-      : pool_("weir-tokenizer", thread_count(), max_waiting) {}
-
-  Result<RequestHandle> run(const std::shared_ptr<Model>& model, TextRequest request,
-                            TextCompletion done);
-  Result<RequestHandle> tokenize(const std::shared_ptr<Model>& model, TokenizeRequest request,
-                                 TokenizeCompletion done);
-
-  // Blocks until each request has reached its model, or failed at `deadline`.
-  void close(Time deadline) { pool_.close(deadline); }
-
- private:
-  ThreadPool pool_;
-};
+// `model`, taking those two as a Request::task as well as tensors. If it has no tokenizer, it is
+// given back as it is. One that can't be read is an error only if the user has set something for
+// it.
+Result<std::unique_ptr<Servable>> with_text(std::unique_ptr<Model> model,
+                                            const TextSettings& settings, RequestDefaults defaults);
 
 }  // namespace weir

@@ -9,19 +9,20 @@
 namespace weir {
 namespace {
 
-using Feed = Wiring::Feed;
+using Content = Wiring::Content;
 using Yield = Wiring::Yield;
 
-std::optional<Feed> feed_of(std::string_view name) {
-  if (mentions(name, {"attention_mask", "input_mask"})) return Feed::mask;
-  if (mentions(name, {"token_type", "type_ids", "segment_ids"})) return Feed::type_ids;
-  if (mentions(name, {"position_ids"})) return Feed::positions;
-  if (mentions(name, {"input_ids", "word_ids"}) && !mentions(name, {"decoder"})) return Feed::ids;
+std::optional<Content> content_of(std::string_view name) {
+  if (mentions(name, {"attention_mask", "input_mask"})) return Content::mask;
+  if (mentions(name, {"token_type", "type_ids", "segment_ids"})) return Content::type_ids;
+  if (mentions(name, {"position_ids"})) return Content::positions;
+  if (mentions(name, {"input_ids", "word_ids"}) && !mentions(name, {"decoder"}))
+    return Content::ids;
   return std::nullopt;
 }
 
 Result<Wiring::Input> wire_input(const InputLayout& input) {
-  const auto feed = feed_of(input.spec.name);
+  const auto feed = content_of(input.spec.name);
   if (!feed) {
     return invalid(
         "its input {} is none of input_ids, attention_mask, token_type_ids and position_ids",
@@ -134,10 +135,10 @@ std::vector<NamedValue> Wiring::feed(std::span<const Sequence> sequences,
   for (const auto& [layout, source] : inputs) {
     std::vector<double> numbers;
     for (const auto& [ids, type_ids] : sequences) {
-      if (source == Feed::ids) numbers.append_range(ids);
-      if (source == Feed::type_ids) numbers.append_range(type_ids);
-      if (source == Feed::mask) numbers.insert(numbers.end(), ids.size(), layout.unmasked());
-      if (source == Feed::positions) {
+      if (source == Content::ids) numbers.append_range(ids);
+      if (source == Content::type_ids) numbers.append_range(type_ids);
+      if (source == Content::mask) numbers.insert(numbers.end(), ids.size(), layout.unmasked());
+      if (source == Content::positions) {
         numbers.append_range(std::views::iota(first_position, first_position + std::ssize(ids)));
       }
     }
@@ -153,7 +154,7 @@ Result<Wiring> wire(const Contract& contract, const TextConfig& text_config) {
     WEIR_LET(auto input, wire_input(layout));
     inputs.push_back(std::move(input));
   }
-  if (!std::ranges::contains(inputs, Feed::ids, &Wiring::Input::feed)) {
+  if (!std::ranges::contains(inputs, Content::ids, &Wiring::Input::content)) {
     return invalid("it has no input called input_ids");
   }
   WEIR_LET(Wiring wiring, wire_output(contract, text_config));

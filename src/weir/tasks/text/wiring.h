@@ -13,7 +13,7 @@ namespace weir {
 
 // Which of a graph's tensors text goes in by, and comes out of.
 struct Wiring {
-  enum class Feed : std::uint8_t { ids, mask, type_ids, positions };
+  enum class Content : std::uint8_t { ids, mask, type_ids, positions };
   enum class Yield : std::uint8_t {
     token_vectors,  // For Weir to pool, and to put through the modules.
     text_vector,    // For Weir to put through the modules.
@@ -22,7 +22,7 @@ struct Wiring {
 
   struct Input {
     InputLayout layout;
-    Feed feed;
+    Content content;
   };
 
   std::vector<Input> inputs;

@@ -1,0 +1,101 @@
+#include "weir/model/servable.h"
+
+#include <algorithm>
+#include <system_error>
+#include <tuple>
+#include <utility>
+
+#include "weir/base/text.h"
+
+namespace weir {
+
+Servable::Servable(ModelView view, RequestDefaults defaults, const Servable* before)
+    : view_(std::make_shared<const ModelView>(std::move(view))),
+      defaults_(defaults),
+      requests_(before != nullptr ? before->requests_ : std::make_shared<RequestCounter>()) {}
+
+Result<RequestHandle> Servable::submit(Request request, Completion done) {
+  const Time arrival = Clock::now();
+  request.number = ++last_number_;
+  if (!request.priority) request.priority = defaults_.priority;
+  std::optional<Timeouts::Key> timeout;
+  Result<Reply> refusal = std::unexpected(out_of_memory());
+  try {
+    timeout = set_deadline(request, arrival);
+    auto finish = [self = shared_from_this(), arrival, timeout,
+                   done = std::move(done)](Result<Reply> outcome) mutable {
+      self->settle(arrival, timeout, outcome);
+      // A caller that finds no memory for its reply must not take a worker down.
+      std::ignore = catch_bad_alloc([&] { return done(std::move(outcome)), Status(); });
+    };
+    auto started = start(std::move(request), std::move(finish));
+    if (started) {
+      const RequestHandle handle(weak_from_this(), *started);
+      if (timeout) timeouts_.arm(*timeout, handle);
+      return handle;
+    }
+    refusal = std::unexpected(std::move(started).error());
+  } catch (const std::bad_alloc&) {     // NOLINT(bugprone-empty-catch): `refusal` says so.
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): no memory for a thread.
+  }
+  settle(arrival, timeout, refusal);
+  return std::unexpected(std::move(refusal).error());
+}
+
+// Gives a key unless there is no deadline, or an ensemble watches over an earlier one.
+std::optional<Timeouts::Key> Servable::set_deadline(Request& request, Time arrival) {
+  const Duration timeout = std::min(request.timeout.value_or(Duration::max()),
+                                    defaults_.timeout.value_or(Duration::max()));
+  request.timeout.reset();
+  if (timeout == Duration::max() || (request.deadline && *request.deadline <= arrival + timeout)) {
+    return std::nullopt;
+  }
+  request.deadline = arrival + timeout;
+  const Timeouts::Key key(arrival + timeout, request.number);
+  timeouts_.add(key, timeout);
+  return key;
+}
+
+// The one place where a request ends, whether answered, refused, failed, timed out or cancelled.
+void Servable::settle(Time arrival, std::optional<Timeouts::Key> timeout, Result<Reply>& outcome) {
+  if (timeout) timeouts_.remove(*timeout);
+  if (outcome) {
+    outcome->model_version = view().version;
+    requests_->count_success(Clock::now() - arrival, outcome->samples);
+  } else {
+    outcome.error() = catch_bad_alloc([&] { return named(outcome.error()); });
+    requests_->count_failure(Clock::now() - arrival);
+  }
+}
+
+Status Servable::check_room(Preview preview) const {
+  if (!preview.priority) preview.priority = defaults_.priority;
+  return room_for(preview).transform_error(std::bind_front(&Servable::named, this));
+}
+
+void Servable::unload(Time deadline) {
+  drain(deadline);
+  timeouts_.stop();
+}
+
+ModelReport Servable::report() const {
+  ModelReport made{.view = view_, .requests = requests_->read(), .text = text()};
+  describe(made);
+  return made;
+}
+
+Result<std::shared_ptr<const TextProcessor>> Servable::text() const {
+  return fail(Code::not_found, "it has no tokenizer.json");
+}
+
+Error Servable::named(const Error& error) const {
+  return error.within("model " + quote(view().name));
+}
+
+std::unexpected<Error> Servable::no_graph() const {
+  return fail(Code::unsupported,
+              "model {} has no graph of its own; look into the models of its steps",
+              quote(view().name));
+}
+
+}  // namespace weir
