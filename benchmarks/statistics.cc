@@ -62,7 +62,7 @@ constexpr std::size_t kCachedBytes = std::size_t{128} << 10U;
 constexpr int kRounds = 11;
 
 // Normally distributed values, repeating after kCachedBytes.
-Array noise(DType dtype) {
+Tensor noise(DType dtype) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run reads the same.
   std::normal_distribution normal;
   std::vector<double> values(kCachedBytes / element_size(dtype));
@@ -72,11 +72,11 @@ Array noise(DType dtype) {
   for (std::size_t at = 0; at < kLargeBytes; at += kCachedBytes) {
     std::memcpy(&all.bytes()[at], period.bytes().data(), kCachedBytes);
   }
-  return as_array(std::move(all).finish());
+  return std::move(all).finish();
 }
 
-Array first(const Array& array, std::int64_t count) {
-  return {array.element, {count}, array.bytes.first(packed_size(array.element, count))};
+Tensor first(const Tensor& array, std::int64_t count) {
+  return {array.dtype(), {count}, array.bytes().data(), nullptr};
 }
 
 template <typename Work>
@@ -92,18 +92,18 @@ double median(std::vector<double> values) {
 }
 
 // The three take turns, so that they meet the same machine. The faster way to read is the baseline.
-Json race(const Array& array) {
+Json race(const Tensor& array) {
   const auto speed = [&](auto work) {
-    const double seconds = seconds_each(kLargeBytes / array.bytes.size(), work);
-    return static_cast<double>(array.bytes.size()) / seconds / 1e9;
+    const double seconds = seconds_each(kLargeBytes / array.bytes().size(), work);
+    return static_cast<double>(array.bytes().size()) / seconds / 1e9;
   };
   std::vector<double> reads;
   std::vector<double> prefetched_reads;
   std::vector<double> summaries;
   for (int round = 0; round < kRounds; ++round) {
     const auto read = HWY_DYNAMIC_POINTER(plain_read);
-    reads.push_back(speed([&] { return read(array.bytes, false); }));
-    prefetched_reads.push_back(speed([&] { return read(array.bytes, true); }));
+    reads.push_back(speed([&] { return read(array.bytes(), false); }));
+    prefetched_reads.push_back(speed([&] { return read(array.bytes(), true); }));
     summaries.push_back(speed([&] { return summarize(array).zeros; }));
   }
   const double read = std::max(median(reads), median(prefetched_reads));
@@ -113,10 +113,10 @@ Json race(const Array& array) {
 }
 
 Json measure(DType dtype) {
-  const Array array = noise(dtype);
-  const Array tiny = first(array, 8);
+  const Tensor array = noise(dtype);
+  const Tensor tiny = first(array, 8);
   Json figures = race(array);
-  figures["in_cache"] = race(first(array, array.shape.back()));
+  figures["in_cache"] = race(first(array, array.shape().back()));
   figures["ns_for_8_elements"] = 1e9 * seconds_each(100'000, [&] { return summarize(tiny).zeros; });
   return figures;
 }

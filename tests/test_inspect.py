@@ -117,7 +117,6 @@ def test_reads_the_ml_dtypes_that_npy_identifies(tmp_path, name):
         (ml_dtypes.float8_e4m3fn, "does not say what type"),
         ("V2", "does not say what type"),
         (object, "is pickled"),
-        ("U3", "'<U3' is not supported"),
         ("f4,i4", "records"),
     ],
 )
@@ -125,6 +124,11 @@ def test_refuses_npy_of_other_types(tmp_path, dtype, cause):
     message = refusal(saved(tmp_path, np.zeros(2, dtype)))
     assert "x.npy" in message
     assert cause in message
+
+
+def test_reads_npy_of_strings(tmp_path):
+    report = inspect(saved(tmp_path, np.array([["weir", "堰"]])))
+    assert (report["dtype"], report["shape"], report["min"]) == ("string", [1, 2], None)
 
 
 def savez_zip64(file, **arrays):

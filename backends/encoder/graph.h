@@ -8,7 +8,7 @@
 
 #include "../support/spec.h"
 #include "architectures/architecture.h"
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir::encoder {
 

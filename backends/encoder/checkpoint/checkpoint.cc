@@ -105,8 +105,10 @@ void Checkpoint::add_file(const fs::path& path) {
   const Contents mapped = value_of(map_file(path));  // Only its header is touched.
   const auto file = std::make_shared<File>(path);
   for (const auto& [name, array] : value_of(from_safetensors(mapped), path.filename().string())) {
-    const auto offset = static_cast<std::size_t>(as_text(array.bytes).data() - mapped.bytes.data());
-    if (!entries_.try_emplace(modern_name(name), file, offset, array.element, array.shape).second) {
+    const auto offset =
+        static_cast<std::size_t>(as_text(array.bytes()).data() - mapped.bytes.data());
+    if (!entries_.try_emplace(modern_name(name), file, offset, array.dtype(), array.shape())
+             .second) {
       reject("the weight {} is stored twice", quote(name));
     }
   }
@@ -129,14 +131,13 @@ void Checkpoint::require(const std::string& name, const Shape& shape) const {
     decline("the weight '{}' has the shape {}, and config.json calls for {}", name,
             to_string(entry.shape), to_string(shape));
   }
-  if (entry.element != Element::float32 && entry.element != Element::float16 &&
-      entry.element != Element::bfloat16) {
+  if (entry.dtype != DType::fp32 && entry.dtype != DType::fp16 && entry.dtype != DType::bf16) {
     decline("the weight '{}' is {}, not float32, float16 or bfloat16", name,
-            to_string(entry.element));
+            numpy_name(entry.dtype));
   }
 }
 
-Element Checkpoint::element(const std::string& name) const { return find(name).element; }
+DType Checkpoint::dtype(const std::string& name) const { return find(name).dtype; }
 
 void Checkpoint::read_bytes(const std::string& name, std::size_t offset,
                             std::span<std::byte> out) const {
@@ -145,11 +146,11 @@ void Checkpoint::read_bytes(const std::string& name, std::size_t offset,
 }
 
 void Checkpoint::read(const std::string& name, std::size_t first, std::span<float> out) const {
-  const Element stored = element(name);
+  const DType stored = dtype(name);
   const std::size_t size = element_bits(stored) / 8;
   const auto bytes = std::as_writable_bytes(out).last(out.size() * size);
   read_bytes(name, first * size, bytes);
-  if (stored != Element::float32) widen(stored, bytes.data(), out);
+  if (stored != DType::fp32) widen(stored, bytes.data(), out);
 }
 
 std::vector<float> Checkpoint::read(const std::string& name) const {
@@ -158,10 +159,10 @@ std::vector<float> Checkpoint::read(const std::string& name) const {
   return values;
 }
 
-void widen(Element element, const std::byte* stored, std::span<float> out) {
-  if (element == Element::float32) std::memcpy(out.data(), stored, out.size_bytes());
-  if (element == Element::float16) widen_from<hwy::float16_t>(stored, out);
-  if (element == Element::bfloat16) widen_from<hwy::bfloat16_t>(stored, out);
+void widen(DType dtype, const std::byte* stored, std::span<float> out) {
+  if (dtype == DType::fp32) std::memcpy(out.data(), stored, out.size_bytes());
+  if (dtype == DType::fp16) widen_from<hwy::float16_t>(stored, out);
+  if (dtype == DType::bf16) widen_from<hwy::bfloat16_t>(stored, out);
 }
 
 }  // namespace weir::encoder

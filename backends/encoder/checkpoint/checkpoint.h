@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir::encoder {
 
@@ -28,7 +28,7 @@ class Checkpoint {
   [[nodiscard]] std::vector<float> read(const std::string& name) const;
 
   // As they are stored.
-  [[nodiscard]] Element element(const std::string& name) const;
+  [[nodiscard]] DType dtype(const std::string& name) const;
   void read_bytes(const std::string& name, std::size_t offset, std::span<std::byte> out) const;
 
  private:
@@ -36,7 +36,7 @@ class Checkpoint {
   struct Entry {
     std::shared_ptr<const File> file;
     std::size_t offset;
-    Element element;
+    DType dtype;
     Shape shape;
   };
 
@@ -47,6 +47,6 @@ class Checkpoint {
 };
 
 // From FP32, FP16 or BF16. `stored` may be the second half of `out`.
-void widen(Element element, const std::byte* stored, std::span<float> out);
+void widen(DType dtype, const std::byte* stored, std::span<float> out);
 
 }  // namespace weir::encoder

@@ -46,15 +46,15 @@ std::vector<float> rotary_angles(double base, std::size_t depth, std::size_t pos
 }  // namespace
 
 Table::Table(const TableSpec& spec, std::size_t width, const Checkpoint& checkpoint)
-    : element_(checkpoint.element(spec.module + ".weight")),
+    : dtype_(checkpoint.dtype(spec.module + ".weight")),
       width_(width),
-      row_bytes_(width * element_bits(element_) / 8),
+      row_bytes_(width * element_bits(dtype_) / 8),
       rows_(spec.rows * row_bytes_) {
   checkpoint.read_bytes(spec.module + ".weight", 0, {rows_.data(), rows_.size()});
 }
 
 void Table::look_up(std::size_t row, float* out) const {
-  widen(element_, rows_.data() + (row * row_bytes_), {out, width_});
+  widen(dtype_, rows_.data() + (row * row_bytes_), {out, width_});
 }
 
 Norm::Norm(const NormSpec& spec, const Checkpoint& checkpoint)

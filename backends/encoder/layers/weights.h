@@ -19,7 +19,7 @@ class Table {
   [[nodiscard]] std::size_t bytes() const { return rows_.size(); }
 
  private:
-  Element element_;
+  DType dtype_;
   std::size_t width_;
   std::size_t row_bytes_;
   Buffer rows_;

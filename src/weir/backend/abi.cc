@@ -104,28 +104,26 @@ void add_constant(void* graph, const WeirTensorSpec* spec, const WeirTensor* con
 }
 
 // ONNX's numbers for the types that a tap may see and a request can't hold.
-constexpr std::array<std::pair<WeirDType, Element>, 10> kInnerTypes = {{
-    {14, Element::complex64},
-    {15, Element::complex128},
-    {17, Element::float8_e4m3fn},
-    {18, Element::float8_e4m3fnuz},
-    {19, Element::float8_e5m2},
-    {20, Element::float8_e5m2fnuz},
-    {21, Element::uint4},
-    {22, Element::int4},
-    {23, Element::float4_e2m1},
-    {24, Element::float8_e8m0},
+constexpr std::array<std::pair<WeirDType, DType>, 10> kInnerTypes = {{
+    {14, DType::complex64},
+    {15, DType::complex128},
+    {17, DType::float8_e4m3fn},
+    {18, DType::float8_e4m3fnuz},
+    {19, DType::float8_e5m2},
+    {20, DType::float8_e5m2fnuz},
+    {21, DType::uint4},
+    {22, DType::int4},
+    {23, DType::float4_e2m1},
+    {24, DType::float8_e8m0},
 }};
 
 // Wherever it lies, so its bytes can be read only if that is the CPU.
-std::optional<Array> read_array(WeirTensor tensor) {
+std::optional<Tensor> read_array(WeirTensor tensor) {
   tensor.device = {WEIR_DEVICE_CPU, 0};
-  if (const auto usual = adopt(tensor, nullptr)) return as_array(*usual);
+  if (const auto usual = adopt(tensor, nullptr)) return *usual;
   for (const auto& [dtype, element] : kInnerTypes) {
     if (dtype != tensor.dtype) continue;
-    const Shape shape(tensor.shape, tensor.shape + tensor.rank);
-    const std::size_t size = packed_size(element, element_count(shape));
-    return Array{element, shape, {static_cast<const std::byte*>(tensor.data), size}};
+    return Tensor(element, Shape(tensor.shape, tensor.shape + tensor.rank), tensor.data, nullptr);
   }
   return std::nullopt;
 }
@@ -141,16 +139,16 @@ Summary read_summary(const WeirSummary& found, std::int64_t count) {
   return summary;
 }
 
-OnDevice reach_device(const WeirOperand* operand, const Array& array) {
-  const auto summarize = [operand, count = element_count(array.shape)]() -> Result<Summary> {
+OnDevice reach_device(const WeirOperand* operand, const Tensor& array) {
+  const auto summarize = [operand, count = element_count(array.shape())]() -> Result<Summary> {
     WeirSummary found{.struct_size = sizeof found};
     WEIR_TRY(call(operand->summarize, operand->context, &found));
     return read_summary(found, count);
   };
-  const auto fetch = [operand, array]() -> Result<Array> {
-    std::vector<std::byte> bytes(array.bytes.size());
+  const auto fetch = [operand, array]() -> Result<Tensor> {
+    std::vector<std::byte> bytes(packed_size(array.dtype(), element_count(array.shape())));
     WEIR_TRY(call(operand->copy_to_host, operand->context, bytes.data()));
-    return owning_array(array.element, array.shape, std::move(bytes));
+    return from_bytes(array.dtype(), array.shape(), std::move(bytes));
   };
   return {summarize, fetch};
 }

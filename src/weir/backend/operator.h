@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "weir/base/error.h"
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 #include "weir/tensor/statistics/summary.h"
 
 namespace weir {
@@ -26,12 +26,12 @@ inline constexpr std::string_view kIteration = "iteration";
 // The ways to a tensor in a GPU's memory.
 struct OnDevice {
   std::function<Result<Summary>()> summarize;  // Without copying it.
-  std::function<Result<Array>()> fetch;
+  std::function<Result<Tensor>()> fetch;
 };
 
 struct Operand {
   std::string name;  // Of the tensor in the graph. It may be empty.
-  Array array;
+  Tensor array;
   bool constant = false;           // It is the same in every execution, as a weight is.
   std::optional<OnDevice> device;  // If set, the bytes of `array` must not be read.
 };

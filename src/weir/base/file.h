@@ -14,6 +14,7 @@ namespace weir {
 Result<std::string> read_file(const std::filesystem::path& path, std::size_t max_bytes);
 
 // The same for text, as UTF-8 with no byte order mark. The file may be UTF-16 if it has a mark.
+// Bytes that are not text become U+FFFD.
 Result<std::string> read_text(const std::filesystem::path& path, std::size_t max_bytes);
 
 // The file called `name`, in any letter case, in the first of `folders` that has one.

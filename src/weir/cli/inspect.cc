@@ -52,7 +52,7 @@ Result<std::int64_t> stored_format(const InspectOptions& options) {
   return bin ? bin->format : kPlainFormat;
 }
 
-Result<Array> view_of(Array array, std::int64_t format, const InspectOptions& options) {
+Result<Tensor> view_of(Tensor array, std::int64_t format, const InspectOptions& options) {
   if (!options.logical_shape.empty()) {
     auto logical = unblock(array, format, options.logical_shape);
     if (!logical) return std::unexpected(logical.error().within(options.file));
@@ -61,7 +61,7 @@ Result<Array> view_of(Array array, std::int64_t format, const InspectOptions& op
   return options.request ? request_view(options.file, array, *options.request) : array;
 }
 
-Status export_npy(const Array& array, const std::string& target, const std::string& source) {
+Status export_npy(const Tensor& array, const std::string& target, const std::string& source) {
   std::error_code absent;
   if (fs::equivalent(target, source, absent)) return invalid("--export would overwrite {}", source);
   WEIR_LET(const std::string content, to_npy(array));

@@ -19,7 +19,7 @@ Shape position_of(std::int64_t index, const Shape& shape) {
   return position;
 }
 
-Json histogram_json(const Array& array, const Summary::Finite& finite, std::size_t bins) {
+Json histogram_json(const Tensor& array, const Summary::Finite& finite, std::size_t bins) {
   Json edges = Json::array();
   for (std::size_t i = 0; i <= bins; ++i) {
     edges.push_back(
@@ -51,13 +51,13 @@ std::string histogram_text(const Json& histogram) {
 }  // namespace
 
 Json inspection(const NamedArray& tensor, const Extras& extras) {
-  const Array& array = tensor.array;
+  const Tensor& array = tensor.array;
   const Summary summary = summarize(array, usable_cores());
   const auto& finite = summary.finite;
   Json report;
   if (!tensor.name.empty()) report["name"] = tensor.name;
-  report.update({{"dtype", to_string(array.element)},
-                 {"shape", array.shape},
+  report.update({{"dtype", numpy_name(array.dtype())},
+                 {"shape", array.shape()},
                  {"min", finite ? Json(finite->min) : Json()},
                  {"max", finite ? Json(finite->max) : Json()},
                  {"mean", finite ? Json(finite->mean) : Json()},
@@ -74,7 +74,7 @@ Json inspection(const NamedArray& tensor, const Extras& extras) {
     report["top"] = array_of(top_k(array, *extras.top), [&](const Ranked& ranked) {
       return Json{{"value", ranked.value},
                   {"index", ranked.index},
-                  {"position", position_of(ranked.index, array.shape)}};
+                  {"position", position_of(ranked.index, array.shape())}};
     });
   }
   if (extras.bins) {

@@ -47,7 +47,7 @@ bool holds_non_finite(const Execution& execution) {
   bool found = false;
   for_each_output(execution, [&](const Tensor& output) {
     if (found || !is_floating(output.dtype())) return;
-    const Summary summary = summarize(as_array(output));
+    const Summary summary = summarize(output);
     found = summary.first_nan || summary.first_inf;
   });
   return found;

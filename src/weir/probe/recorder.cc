@@ -43,7 +43,7 @@ void Recorder::record(const Operator& ran) {
   written_ = writer_->add(ran, summaries, storage_for(ran));
 }
 
-void Recorder::add_tensor(const std::filesystem::path& name, const Array& array) {
+void Recorder::add_tensor(const std::filesystem::path& name, const Tensor& array) {
   if (written_) written_ = writer_->add_tensor(name, array);
 }
 

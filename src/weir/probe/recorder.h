@@ -38,7 +38,7 @@ class Recorder {
 
   // These need an open execution. After a write has failed they do nothing, and finish() says why.
   void record(const Operator& ran);
-  void add_tensor(const std::filesystem::path& name, const Array& array);
+  void add_tensor(const std::filesystem::path& name, const Tensor& array);
   [[nodiscard]] Capture& capture() { return capture_; }
 
   // If it fails, nothing of the execution is left.

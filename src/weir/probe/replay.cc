@@ -1,17 +1,13 @@
 #include "weir/probe/replay.h"
 
-#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/probe/compare/capture.h"
 #include "weir/tensor/files/tensor_file.h"
-#include "weir/tensor/npy.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t kMaxNpyBytes = std::size_t{1} << 32;
 
 Result<std::vector<std::size_t>> find_parts(const fs::path& folder,
                                             const std::optional<std::string>& id) {
@@ -30,23 +26,11 @@ Result<std::vector<std::size_t>> find_parts(const fs::path& folder,
 }  // namespace
 
 Result<Tensor> read_input(const fs::path& file) {
-  if (lower(file.extension().string()) == ".npy") {
-    WEIR_LET(const std::string bytes, read_file(file, kMaxNpyBytes));
-    if (const auto content = parse_npy_content(bytes); content && holds_strings(content->descr)) {
-      return parse_npy(bytes).transform_error(
-          [&](const Error& error) { return error.within(file.string()); });
-    }
-  }
   WEIR_LET(const auto arrays, read_tensor_file(file));
   if (arrays.size() != 1) return invalid("{} holds {} tensors", file.string(), arrays.size());
-  const Array& array = arrays.front().array;
-  for (auto code = 0; code <= std::to_underlying(DType::bytes); ++code) {
-    const auto dtype = static_cast<DType>(code);
-    if (as_array(TensorBuilder(dtype, {0}).finish()).element != array.element) continue;
-    return from_raw(dtype, array.shape,
-                    {reinterpret_cast<const char*>(array.bytes.data()), array.bytes.size()});
-  }
-  return invalid("{} holds {}, which no request can", file.string(), to_string(array.element));
+  return as_input(arrays.front().array).transform_error([&](const Error& error) {
+    return error.within(file.string());
+  });
 }
 
 Result<std::vector<Inputs>> read_request(const fs::path& capture,

@@ -19,7 +19,7 @@ using Views = ProbeSettings::Views;
 std::vector<Operand> operands(std::span<const TensorSpec> specs, std::span<const Tensor> tensors) {
   std::vector<Operand> all;
   for (const auto [spec, tensor] : std::views::zip(specs, tensors)) {
-    all.emplace_back(spec.name, as_array(tensor));
+    all.emplace_back(spec.name, tensor);
   }
   return all;
 }
@@ -146,11 +146,11 @@ void Twins::describe_requests(const ProbedBatch& probed, bool with_tensors) cons
     request.folder = folder;
     const auto inputs = gather(*contract_, {&slice, 1}, geometry_of(*contract_, {&slice, 1}));
     for (std::size_t i = 0; i < contract_->inputs.size(); ++i) {
-      recorder_->add_tensor(std::format("{}/input{}.bin", folder, i), as_array(inputs[i]));
+      recorder_->add_tensor(std::format("{}/input{}.bin", folder, i), inputs[i]);
     }
     for (std::size_t i = 0; i < contract_->outputs.size(); ++i) {
       if (const auto reply = join(*contract_, *slice.request, answer, i)) {
-        recorder_->add_tensor(std::format("{}/output{}.bin", folder, i), as_array(reply->tensor));
+        recorder_->add_tensor(std::format("{}/output{}.bin", folder, i), reply->tensor);
       }
     }
   }

@@ -21,14 +21,13 @@ using PythonOperand = std::tuple<std::string, std::string, Shape, RawBytes, bool
 Result<std::vector<Operand>> to_operands(const std::vector<PythonOperand>& given) {
   std::vector<Operand> operands;
   for (const auto& [name, type, shape, bytes, constant] : given) {
-    const auto element = compare::element_named(type);
-    if (!element) continue;
+    const auto dtype = compare::dtype_named(type);
+    if (!dtype || dtype == DType::bytes) continue;
     WEIR_LET(const std::int64_t count, checked_element_count(shape));
-    if (bytes.size() != packed_size(*element, count)) {
+    if (bytes.size() != packed_size(*dtype, count)) {
       return invalid("{} bytes are not a {} {}", bytes.size(), type, to_string(shape));
     }
-    const auto elements = std::as_bytes(std::span(bytes.data(), bytes.size()));
-    operands.push_back({name, {*element, shape, elements}, constant});
+    operands.push_back({name, {*dtype, shape, bytes.data(), nullptr}, constant});
   }
   return operands;
 }

@@ -10,7 +10,7 @@
 #include "weir/base/file.h"
 #include "weir/base/yaml.h"
 #include "weir/repository/yaml_keys.h"
-#include "weir/tensor/npy.h"
+#include "weir/tensor/files/npy.h"
 
 namespace weir {
 namespace {
@@ -47,7 +47,7 @@ std::vector<Key> tensor_keys(TensorHints& hints, Declaration& declared) {
 Result<Tensor> read_sample(const Yaml& node, const fs::path& folder) {
   WEIR_LET(const std::string name, text(node));
   return read_file(folder / name, kMaxSampleBytes)
-      .and_then(parse_npy)
+      .and_then([](const std::string& file) { return from_npy({file}).and_then(as_input); })
       .transform_error([](Error error) { return Error{Code::invalid, std::move(error.message)}; });
 }
 

@@ -13,8 +13,8 @@
 namespace weir::tables {
 namespace {
 
-Result<Array> choose_values(std::vector<NamedArray> arrays,
-                            const std::optional<std::string>& name) {
+Result<Tensor> choose_values(std::vector<NamedArray> arrays,
+                             const std::optional<std::string>& name) {
   const auto found = std::ranges::find(arrays, name.value_or("values"), &NamedArray::name);
   if (found != arrays.end()) return found->array;
   std::erase_if(arrays, [](const NamedArray& named) { return named.name == "keys"; });
@@ -25,28 +25,28 @@ Result<Array> choose_values(std::vector<NamedArray> arrays,
 }
 
 // A negative int64 is the key with the same bits, as it is in a model's input.
-Result<std::vector<Key>> keys_from(const Array& array, std::int64_t rows) {
-  if (array.shape != Shape{rows}) {
+Result<std::vector<Key>> keys_from(const Tensor& array, std::int64_t rows) {
+  if (array.shape() != Shape{rows}) {
     return invalid("{} rows need keys of shape [{}], got {}", rows, rows,
-                   weir::to_string(array.shape));
+                   weir::to_string(array.shape()));
   }
   std::vector<Key> keys(rows);
-  if (array.element == Element::int64 || array.element == Element::uint64) {
-    std::ranges::copy(array.bytes, std::as_writable_bytes(std::span(keys)).begin());
-  } else if (array.element == Element::int32 || array.element == Element::uint32) {
+  if (array.dtype() == DType::int64 || array.dtype() == DType::uint64) {
+    std::ranges::copy(array.bytes(), std::as_writable_bytes(std::span(keys)).begin());
+  } else if (array.dtype() == DType::int32 || array.dtype() == DType::uint32) {
     std::vector<double> wide(rows);
     decode(array, 0, wide);
     std::ranges::transform(wide, keys.begin(),
                            [](double key) { return static_cast<std::int64_t>(key); });
   } else {
-    return invalid("keys must be integers of 32 or 64 bits, got {}", to_string(array.element));
+    return invalid("keys must be integers of 32 or 64 bits, got {}", numpy_name(array.dtype()));
   }
   return keys;
 }
 
-Result<std::vector<float>> floats_from(const Array& array, std::size_t count) {
-  const std::string_view type = to_string(array.element);
-  if (array.element == Element::string || type.starts_with("complex")) {
+Result<std::vector<float>> floats_from(const Tensor& array, std::size_t count) {
+  const std::string_view type = numpy_name(array.dtype());
+  if (array.dtype() == DType::bytes || type.starts_with("complex")) {
     return invalid("values must be real numbers, got {}", type);
   }
   constexpr std::size_t kAtOnce = 4096;
@@ -60,8 +60,8 @@ Result<std::vector<float>> floats_from(const Array& array, std::size_t count) {
   return values;
 }
 
-Result<ImportedRows> rows_from(const Array& values, const std::optional<Array>& keys) {
-  const Shape& shape = values.shape;
+Result<ImportedRows> rows_from(const Tensor& values, const std::optional<Tensor>& keys) {
+  const Shape& shape = values.shape();
   if (shape.empty() || shape.size() > 2) {
     return invalid("values must be a matrix or a vector, got shape {}", weir::to_string(shape));
   }
@@ -85,7 +85,7 @@ Result<ImportedRows> rows_from(const Array& values, const std::optional<Array>& 
   return rows;
 }
 
-Status write_npy(const std::filesystem::path& path, const Array& array, IfPresent if_present) {
+Status write_npy(const std::filesystem::path& path, const Tensor& array, IfPresent if_present) {
   WEIR_LET(const std::string content, to_npy(array));
   WEIR_LET(NewFile file, NewFile::start(path, if_present));
   WEIR_TRY(file.write(std::as_bytes(std::span(content))));
@@ -97,10 +97,10 @@ Status write_safetensors(const std::filesystem::path& path, const std::vector<Na
   Json described;
   std::size_t end = 0;
   for (const auto& [name, array] : arrays) {
-    described[name] = {{"dtype", array.element == Element::uint64 ? "U64" : "F32"},
-                       {"shape", array.shape},
-                       {"data_offsets", {end, end + array.bytes.size()}}};
-    end += array.bytes.size();
+    described[name] = {{"dtype", array.dtype() == DType::uint64 ? "U64" : "F32"},
+                       {"shape", array.shape()},
+                       {"data_offsets", {end, end + array.bytes().size()}}};
+    end += array.bytes().size();
   }
   std::string header = dump(described);
   header.resize((header.size() + 7) / 8 * 8, ' ');
@@ -108,7 +108,7 @@ Status write_safetensors(const std::filesystem::path& path, const std::vector<Na
   WEIR_LET(NewFile file, NewFile::start(path, if_present));
   WEIR_TRY(file.write(std::as_bytes(std::span(&length, 1))));
   WEIR_TRY(file.write(std::as_bytes(std::span(header))));
-  for (const NamedArray& named : arrays) WEIR_TRY(file.write(named.array.bytes));
+  for (const NamedArray& named : arrays) WEIR_TRY(file.write(named.array.bytes()));
   return file.publish();
 }
 
@@ -130,12 +130,11 @@ Result<std::vector<NamedArray>> arrays_of(Table& table) {
     });
   }));
   const auto dim = static_cast<std::int64_t>(table.spec().dim);
-  Array floats{Element::float32, {dim}, std::as_bytes(std::span(values)), held};
+  const Tensor floats{DType::fp32, dense ? Shape{dim} : Shape{std::ssize(keys), dim}, values.data(),
+                      held};
   if (dense) return std::vector<NamedArray>{{"values", floats}};
-  floats.shape = {std::ssize(keys), dim};
-  return std::vector<NamedArray>{
-      {"keys", {Element::uint64, {std::ssize(keys)}, std::as_bytes(std::span(keys)), held}},
-      {"values", floats}};
+  return std::vector<NamedArray>{{"keys", {DType::uint64, {std::ssize(keys)}, keys.data(), held}},
+                                 {"values", floats}};
 }
 
 // Both are checked before either is written.
@@ -163,7 +162,7 @@ Status check_targets(const ExchangeFiles& files) {
 
 Result<ImportedRows> read_rows(const ExchangeFiles& files) {
   WEIR_LET(const auto arrays, read_tensor_file(files.values));
-  std::optional<Array> keys;
+  std::optional<Tensor> keys;
   if (files.keys) {
     WEIR_LET(const auto given, read_tensor_file(*files.keys));
     const auto named = std::ranges::find(given, "keys", &NamedArray::name);
@@ -176,7 +175,7 @@ Result<ImportedRows> read_rows(const ExchangeFiles& files) {
     keys = named->array;
   }
   return choose_values(arrays, files.tensor)
-      .and_then([&](const Array& values) { return rows_from(values, keys); })
+      .and_then([&](const Tensor& values) { return rows_from(values, keys); })
       .transform_error([&](const Error& error) { return error.within(files.values.string()); });
 }
 
@@ -196,7 +195,7 @@ Result<std::uint64_t> export_rows(Table& table, const ExchangeFiles& files) {
   if (files.keys) WEIR_TRY(write_npy(*files.keys, arrays[0].array, files.if_present));
   WEIR_TRY(extension == ".npy" ? write_npy(files.values, arrays.back().array, files.if_present)
                                : write_safetensors(files.values, arrays, files.if_present));
-  return sparse ? arrays[0].array.shape[0] : 1;
+  return sparse ? arrays[0].array.shape()[0] : 1;
 }
 
 }  // namespace weir::tables

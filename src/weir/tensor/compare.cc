@@ -10,14 +10,6 @@
 namespace weir {
 namespace {
 
-bool agree(double actual, double expected, Tolerance tolerance, double typical) {
-  if (!std::isfinite(actual) || !std::isfinite(expected)) {
-    return actual == expected || (std::isnan(actual) && std::isnan(expected));
-  }
-  return std::abs(actual - expected) <=
-         tolerance.absolute + (tolerance.relative * (std::abs(expected) + typical));
-}
-
 template <typename T, typename Agree, typename Show>
 std::optional<std::string> first_mismatch(const Tensor& actual, const Tensor& expected, Agree same,
                                           Show show) {
@@ -28,6 +20,14 @@ std::optional<std::string> first_mismatch(const Tensor& actual, const Tensor& ex
 }
 
 }  // namespace
+
+bool Tolerance::allows(double actual, double expected, double typical) const {
+  if (!std::isfinite(actual) || !std::isfinite(expected)) {
+    return actual == expected || (std::isnan(actual) && std::isnan(expected));
+  }
+  return std::abs(actual - expected) <=
+         absolute + (relative * std::abs(expected)) + (relative * typical);
+}
 
 Tolerance default_tolerance(DType dtype) {
   // clang-format off
@@ -82,7 +82,7 @@ std::optional<std::string> find_difference(const Value& actual, const Value& exp
       return first_mismatch<T>(a, b, std::equal_to(), [](T x) { return std::to_string(x); });
     } else {
       const auto same = [&](T x, T y) {
-        return agree(static_cast<double>(x), static_cast<double>(y), tolerance, typical);
+        return tolerance.allows(static_cast<double>(x), static_cast<double>(y), typical);
       };
       // With just enough digits to tell any two apart.
       using Shown = std::conditional_t<std::is_same_v<T, double>, double, float>;

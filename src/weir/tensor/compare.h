@@ -13,6 +13,9 @@ namespace weir {
 struct Tolerance {
   double relative = 0;
   double absolute = 0;
+
+  // `expected` is b. A NaN or an infinity agrees only with its like.
+  [[nodiscard]] bool allows(double actual, double expected, double typical) const;
 };
 
 // What a change in the order of rounding may cost. Zero for anything but floats.

@@ -5,14 +5,14 @@
 #include <cstdint>
 #include <span>
 
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir {
 
 // Calls `visit(flat_index, value)` for each element in order. Strings have no values.
 template <typename Visit>
-void for_each_value(const Array& array, Visit visit) {
-  const std::int64_t count = array.element == Element::string ? 0 : element_count(array.shape);
+void for_each_value(const Tensor& array, Visit visit) {
+  const std::int64_t count = array.dtype() == DType::bytes ? 0 : element_count(array.shape());
   std::array<double, 1024> buffer;
   for (std::int64_t index = 0; index < count;) {
     const auto values =

@@ -44,21 +44,21 @@ float hifloat8(int code) {
   return std::ldexp(static_cast<float>(significand), exponent - mantissa_bits);
 }
 
-float value_of(Element element, int code) {
+float value_of(DType dtype, int code) {
   // clang-format off
-  switch (element) {
-    case Element::boolean:         return code != 0 ? 1 : 0;
-    case Element::int4:            return static_cast<float>(code < 8 ? code : code - 16);
-    case Element::float4_e1m2:     return plain_float(code, 1, 2, 1);
-    case Element::float4_e2m1:     return plain_float(code, 2, 1, 1);
-    case Element::float6_e2m3:     return plain_float(code, 2, 3, 1);
-    case Element::float6_e3m2:     return plain_float(code, 3, 2, 3);
-    case Element::float8_e4m3fn:   return code % 0x80 == 0x7F ? kNan : plain_float(code, 4, 3, 7);
-    case Element::float8_e4m3fnuz: return code == 0x80 ? kNan : plain_float(code, 4, 3, 8);
-    case Element::float8_e5m2fnuz: return code == 0x80 ? kNan : plain_float(code, 5, 2, 16);
-    case Element::float8_e8m0:     return code == 0xFF ? kNan : std::ldexp(1.0F, code - 127);
-    case Element::hifloat8:        return hifloat8(code);
-    case Element::float8_e5m2:     return from_float16(static_cast<std::uint16_t>(code << 8));
+  switch (dtype) {
+    case DType::boolean:         return code != 0 ? 1 : 0;
+    case DType::int4:            return static_cast<float>(code < 8 ? code : code - 16);
+    case DType::float4_e1m2:     return plain_float(code, 1, 2, 1);
+    case DType::float4_e2m1:     return plain_float(code, 2, 1, 1);
+    case DType::float6_e2m3:     return plain_float(code, 2, 3, 1);
+    case DType::float6_e3m2:     return plain_float(code, 3, 2, 3);
+    case DType::float8_e4m3fn:   return code % 0x80 == 0x7F ? kNan : plain_float(code, 4, 3, 7);
+    case DType::float8_e4m3fnuz: return code == 0x80 ? kNan : plain_float(code, 4, 3, 8);
+    case DType::float8_e5m2fnuz: return code == 0x80 ? kNan : plain_float(code, 5, 2, 16);
+    case DType::float8_e8m0:     return code == 0xFF ? kNan : std::ldexp(1.0F, code - 127);
+    case DType::hifloat8:        return hifloat8(code);
+    case DType::float8_e5m2:     return from_float16(static_cast<std::uint16_t>(code << 8));
     default:                       return static_cast<float>(code);
   }
   // clang-format on
@@ -66,19 +66,18 @@ float value_of(Element element, int code) {
 
 }  // namespace
 
-std::span<const float> code_values(Element element) {
+std::span<const float> code_values(DType dtype) {
   static const auto tables = [] {
-    std::map<Element, std::vector<float>> all;
-    for (int type = 0; type <= std::numeric_limits<std::uint8_t>::max(); ++type) {
-      const auto each = element_of_code(type);
-      if (!each || element_bits(*each) > 8) continue;
-      for (int code = 0; code < 1 << element_bits(*each); ++code) {
-        all[*each].push_back(value_of(*each, code));
-      }
+    std::map<DType, std::vector<float>> all;
+    for (std::size_t type = 0; type < kDTypeTraits.size(); ++type) {
+      const auto each = static_cast<DType>(type);
+      if (element_bits(each) > 8) continue;
+      for (int code = 0; code < 1 << element_bits(each); ++code)
+        all[each].push_back(value_of(each, code));
     }
     return all;
   }();
-  return tables.at(element);
+  return tables.at(dtype);
 }
 
 }  // namespace weir

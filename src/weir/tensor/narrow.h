@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 // What the codes of the types narrower than float32 stand for. Every one is exactly a float32.
 namespace weir {
@@ -23,6 +23,6 @@ inline float from_float16(std::uint16_t code) {
 }
 
 // Indexed by code, for a type of at most 8 bits other than int8.
-std::span<const float> code_values(Element element);
+std::span<const float> code_values(DType dtype);
 
 }  // namespace weir

@@ -50,7 +50,7 @@ Result<Tensor> strings_from_raw(Shape shape, std::size_t count, std::string_view
 
 TensorBuilder::TensorBuilder(DType dtype, Shape shape, const Allocator& allocate)
     : dtype_(dtype), shape_(std::move(shape)) {
-  const std::size_t size = static_cast<std::size_t>(element_count(shape_)) * element_size(dtype);
+  const std::size_t size = packed_size(dtype, element_count(shape_));
   if (auto given = allocate && size > 0 ? allocate(size) : nullptr) {
     bytes_ = {given.get(), size};
     storage_ = std::move(given);
@@ -108,6 +108,19 @@ std::vector<double> to_doubles(const Tensor& numeric) {
                            [](T value) { return static_cast<double>(value); });
     return values;
   });
+}
+
+Tensor from_bytes(DType dtype, Shape shape, std::vector<std::byte> bytes) {
+  const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
+  return {dtype, std::move(shape), owner->data(), owner};
+}
+
+Result<Tensor> as_input(const Tensor& tensor) {
+  if (!in_protocol(tensor.dtype()))
+    return invalid("the protocol can't carry {}", numpy_name(tensor.dtype()));
+  if (tensor.dtype() == DType::bytes) return tensor;
+  return from_raw(tensor.dtype(), tensor.shape(),
+                  {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
 }
 
 Tensor copy_of(const Tensor& tensor) {

@@ -28,7 +28,8 @@ class Tensor {
  public:
   Tensor() = default;  // FP32 [0].
 
-  // `data` must be aligned for `dtype`. It, and any strings it points to, live as long as `owner`.
+  // `data`, and any strings it points to, live as long as `owner`, or without one as long as the
+  // caller says. With no data, it only stands for a type and a shape, and has no bytes().
   Tensor(DType dtype, Shape shape, const void* data, Owner owner)
       : dtype_(dtype),
         shape_(std::move(shape)),
@@ -42,10 +43,11 @@ class Tensor {
   [[nodiscard]] const Owner& owner() const { return owner_; }
 
   [[nodiscard]] std::span<const std::byte> bytes() const {
-    return {data_, size() * element_size(dtype_)};
+    return {data_, data_ == nullptr ? 0 : packed_size(dtype_, element_count(shape_))};
   }
 
-  // T must be the element type of dtype().
+  // T must be the element type of dtype(). A tensor that lies in a file may not be aligned for it,
+  // and is read by decode() or made fit by as_input().
   template <typename T>
   [[nodiscard]] std::span<const T> elements() const {
     return {reinterpret_cast<const T*>(data_), size()};
@@ -95,6 +97,11 @@ class TensorBuilder {
 Tensor from_doubles(DType dtype, Shape shape, std::span<const double> values);
 Tensor from_strings(Shape shape, std::span<const std::string_view> values);
 std::vector<double> to_doubles(const Tensor& numeric);
+
+Tensor from_bytes(DType dtype, Shape shape, std::vector<std::byte> bytes);  // Not for strings.
+
+// A copy that a request can hold, unless the protocol lacks its type.
+Result<Tensor> as_input(const Tensor& tensor);
 
 // The same elements in memory of their own.
 Tensor copy_of(const Tensor& tensor);

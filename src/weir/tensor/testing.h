@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "weir/base/testing.h"
-#include "weir/tensor/tensor.h"
+#include "weir/tensor/decode.h"
 
 // For tests only.
 namespace weir::testing {
@@ -16,6 +16,24 @@ inline Tensor floats(Shape shape, const Doubles& values) {
 }
 inline Tensor integers(Shape shape, const Doubles& values) {
   return from_doubles(DType::int64, std::move(shape), values);
+}
+
+inline Tensor packed(DType dtype, Shape shape, std::initializer_list<std::uint8_t> bytes) {
+  return from_bytes(dtype, std::move(shape), {std::from_range, std::as_bytes(std::span(bytes))});
+}
+
+// A vector of `values`, one byte past an aligned address.
+inline Tensor unaligned(DType dtype, const Doubles& values) {
+  const Shape shape = {std::ssize(values)};
+  const auto bytes = std::make_shared<std::vector<std::byte>>(1);
+  bytes->append_range(from_doubles(dtype, shape, values).bytes());
+  return {dtype, shape, bytes->data() + 1, bytes};
+}
+
+inline Doubles values_of(const Tensor& tensor) {
+  Doubles values(tensor.size());
+  decode(tensor, 0, values);
+  return values;
 }
 
 // The source of a property test's cases: the same ones for the same seed.

@@ -1,4 +1,4 @@
-//! Hugging Face's `tokenizers` for C++. The contract of each function is in `shim.h`.
+//! `tokenizers`, MiniJinja and `encoding_rs` for C++. The contract of each function is in `shim.h`.
 
 mod chat;
 mod config;
@@ -26,13 +26,16 @@ impl Text {
         }
     }
 
-    fn as_str(&self) -> Result<&str> {
+    fn as_bytes(&self) -> &[u8] {
         if self.size == 0 {
-            return Ok("");
+            return &[];
         }
         // SAFETY: the caller keeps `size` bytes at `data` alive for the call.
-        let bytes = unsafe { std::slice::from_raw_parts(self.data, self.size) };
-        Ok(std::str::from_utf8(bytes)?)
+        unsafe { std::slice::from_raw_parts(self.data, self.size) }
+    }
+
+    fn as_str(&self) -> Result<&str> {
+        Ok(std::str::from_utf8(self.as_bytes())?)
     }
 }
 
@@ -62,6 +65,11 @@ fn guarded<T>(make: impl FnOnce() -> Result<T>) -> Option<Box<T>> {
 #[unsafe(no_mangle)]
 extern "C" fn weir_tokenizers_error() -> Text {
     ERROR.with_borrow(|message| Text::of(message))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_decode_text(bytes: Text) -> Box<String> {
+    Box::new(encoding_rs::UTF_8.decode(bytes.as_bytes()).0.into_owned())
 }
 
 #[unsafe(no_mangle)]

@@ -29,6 +29,9 @@ struct WeirToken {
 // Valid until this thread's next call.
 WeirText weir_tokenizers_error();
 
+// The Encoding Standard's "decode", with UTF-8 as the default. Never null.
+WeirString* weir_decode_text(WeirText bytes);
+
 // A tokenizer.json that has only the model, from vocab.txt or from vocab.json and merges.txt.
 WeirString* weir_define_word_pieces(WeirText vocabulary, WeirText config);
 WeirString* weir_define_byte_pairs(WeirText vocabulary, WeirText merges);

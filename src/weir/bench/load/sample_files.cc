@@ -17,23 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::pair<Element, DType>, 14> kSendable = {{
-    {Element::boolean, DType::boolean},
-    {Element::uint8, DType::uint8},
-    {Element::uint16, DType::uint16},
-    {Element::uint32, DType::uint32},
-    {Element::uint64, DType::uint64},
-    {Element::int8, DType::int8},
-    {Element::int16, DType::int16},
-    {Element::int32, DType::int32},
-    {Element::int64, DType::int64},
-    {Element::float16, DType::fp16},
-    {Element::bfloat16, DType::bf16},
-    {Element::float32, DType::fp32},
-    {Element::float64, DType::fp64},
-    {Element::string, DType::bytes},
-}};
-
 Result<std::vector<fs::path>> files_at(const fs::path& path) {
   std::error_code error;
   if (!fs::is_directory(path, error)) return std::vector{path};
@@ -71,16 +54,10 @@ Status append_tensors(const fs::path& file, const std::string& name, Allowance& 
     return invalid("{} holds {} tensors; give it with no NAME=", file.string(), arrays.size());
   }
   for (const auto& [own_name, array] : arrays) {
-    const auto* const type =
-        std::ranges::find(kSendable, array.element, &std::pair<Element, DType>::first);
-    if (type == kSendable.end()) {
-      return invalid("{}: the protocol can't carry {}", file.string(), to_string(array.element));
-    }
-    WEIR_TRY(allowance.take(array.bytes.size()));
-    const std::string_view raw(reinterpret_cast<const char*>(array.bytes.data()),
-                               array.bytes.size());
-    WEIR_LET(Tensor tensor, from_raw(type->second, array.shape, raw));
-    set.emplace_back(name.empty() ? own_name : name, std::move(tensor));
+    WEIR_TRY(allowance.take(raw_size(array)));
+    auto tensor = as_input(array);
+    if (!tensor) return std::unexpected(tensor.error().within(file.string()));
+    set.emplace_back(name.empty() ? own_name : name, *std::move(tensor));
   }
   return {};
 }

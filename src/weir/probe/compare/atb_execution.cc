@@ -95,7 +95,7 @@ Status add_row(std::string_view row, Nodes& nodes) {
 
   Node& node = nodes.try_emplace(*id, fields[kId], fields[kName], fields[kType]).first->second;
   Slot& slot = slot_of(node, fields[kSide] == "output", fields[kIndex]);
-  slot.element = element_named(fields[kDtype]);
+  slot.dtype = dtype_named(fields[kDtype]);
   slot.shape = *shape;
   slot.figures = {.min = parse_number<double>(fields[kMin]),
                   .max = parse_number<double>(fields[kMax]),

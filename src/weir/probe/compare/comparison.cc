@@ -23,7 +23,7 @@ Result<Execution> read_arrays(const fs::path& file) {
   WEIR_LET(auto arrays, read_tensor_file(file));
   Execution execution;
   for (auto& [name, array] : arrays) {
-    const Slot slot{.output = true, .index = "0", .shape = array.shape, .array = array};
+    const Slot slot{.output = true, .index = "0", .shape = array.shape(), .array = array};
     // Two lone arrays are of one type, and so pair whatever their names.
     execution.nodes.push_back({.name = name.empty() ? file.filename().string() : name,
                                .type = arrays.size() == 1 ? "tensor" : "",
@@ -33,7 +33,7 @@ Result<Execution> read_arrays(const fs::path& file) {
 }
 
 // Nothing, if the dump did not keep them.
-Result<std::optional<Array>> values_of(const Slot& slot) {
+Result<std::optional<Tensor>> values_of(const Slot& slot) {
   if (slot.file.empty()) return slot.array;
   WEIR_LET(BinFile bin, resolve_bin(slot.file));
   if (bin.payload == BinFile::Payload::dropped) return std::nullopt;
@@ -87,28 +87,29 @@ class Comparer {
       covered_.insert({&a, &b});
       return;
     }
-    const std::optional<Array>& x = *from_a;
-    const std::optional<Array>& y = *from_b;
+    const std::optional<Tensor>& x = *from_a;
+    const std::optional<Tensor>& y = *from_b;
     const auto difference =
         x && y ? compare_values(*x, *y, options_.limits) : compare_figures(a, b, options_.limits);
     if (!difference) return;
     if (!difference->reason.empty() && x && y && only_rearranged(match, *x, *y)) return;
     covered_.insert({&a, &b});
     result_.rows.push_back({execution_, match.a->id, match.a->name, match.b->name, match.a->type,
-                            match.by, label_of(a), a.name, x ? x->shape : a.shape, !x || !y,
+                            match.by, label_of(a), a.name, x ? x->shape() : a.shape, !x || !y,
                             *difference});
   }
 
   // Exporters cancel one module's transpose against the next one's, and where two axes are of one
   // size, the shape does not show that. If it matters, it shows in what comes after.
-  [[nodiscard]] bool only_rearranged(const Match& match, const Array& a, const Array& b) const {
+  [[nodiscard]] bool only_rearranged(const Match& match, const Tensor& a, const Tensor& b) const {
     const bool inner_module = match.by == MatchedBy::module && match.a->id.contains('_');
-    if (!inner_module || std::set(std::from_range, a.shape).size() == a.shape.size()) return false;
-    const auto sorted = [](const Array& array) {
-      std::vector<double> values(static_cast<std::size_t>(element_count(array.shape)));
+    if (!inner_module || std::set(std::from_range, a.shape()).size() == a.shape().size())
+      return false;
+    const auto sorted = [](const Tensor& array) {
+      std::vector<double> values(static_cast<std::size_t>(element_count(array.shape())));
       decode(array, 0, values);
       std::ranges::sort(values, [](double p, double q) { return std::strong_order(p, q) < 0; });
-      return as_array(from_doubles(DType::fp32, array.shape, values));
+      return from_doubles(DType::fp32, array.shape(), values);
     };
     return compare_values(sorted(a), sorted(b), options_.limits).reason.empty();
   }

@@ -12,54 +12,43 @@ namespace weir::compare {
 namespace {
 
 // The type of the real and of the imaginary part, if `element` has them.
-std::optional<Element> part_of(Element element) {
-  if (element == Element::complex32) return Element::float16;
-  if (element == Element::complex64) return Element::float32;
-  if (element == Element::complex128) return Element::float64;
+std::optional<DType> part_of(DType dtype) {
+  if (dtype == DType::complex32) return DType::fp16;
+  if (dtype == DType::complex64) return DType::fp32;
+  if (dtype == DType::complex128) return DType::fp64;
   return std::nullopt;
 }
 
 // Decoding gives a complex number's magnitude, which would hide a change of phase.
-Array as_real(Array array) {
-  if (const auto part = part_of(array.element)) {
-    array.element = *part;
-    array.shape.push_back(2);
-  }
-  return array;
+Tensor as_real(const Tensor& array) {
+  const auto part = part_of(array.dtype());
+  if (!part) return array;
+  Shape shape = array.shape();
+  shape.push_back(2);
+  return {*part, std::move(shape), array.bytes().data(), array.owner()};
 }
 
 // Zero for integers, and for floats so narrow that their smallest step is news.
-double rounding_of(std::optional<Element> element) {
-  if (element) element = part_of(*element).value_or(*element);
-  if (element == Element::float64) return default_tolerance(DType::fp64).relative;
-  if (element == Element::float32) return default_tolerance(DType::fp32).relative;
-  if (element == Element::float16) return default_tolerance(DType::fp16).relative;
-  if (element == Element::bfloat16) return default_tolerance(DType::bf16).relative;
-  return 0;
+double rounding_of(std::optional<DType> dtype) {
+  return dtype ? default_tolerance(part_of(*dtype).value_or(*dtype)).relative : 0;
 }
 
-struct Rule {
-  double relative;
-  double absolute;
-  double scale;
+struct Rule : Tolerance {
+  double scale = 0;
 
-  [[nodiscard]] bool agree(double a, double b) const {
-    if (!std::isfinite(a) || !std::isfinite(b)) return a == b || (std::isnan(a) && std::isnan(b));
-    return std::abs(a - b) <= absolute + (relative * std::abs(a)) + (relative * scale);
-  }
+  [[nodiscard]] bool agree(double a, double b) const { return allows(b, a, scale); }
 };
 
-Rule rule_for(std::optional<Element> a, std::optional<Element> b, const Limits& limits,
-              double scale) {
-  return {limits.relative.value_or(std::max(rounding_of(a), rounding_of(b))), limits.absolute,
+Rule rule_for(std::optional<DType> a, std::optional<DType> b, const Limits& limits, double scale) {
+  return {{limits.relative.value_or(std::max(rounding_of(a), rounding_of(b))), limits.absolute},
           scale};
 }
 
 // The root mean square of an even sample, but no more than ten medians, so that a few huge values
 // such as a mask's excuse nothing in the rest.
-double scale_of(const Array& array) {
+double scale_of(const Tensor& array) {
   constexpr std::int64_t kSampled = 2048;
-  const std::int64_t count = element_count(array.shape);
+  const std::int64_t count = element_count(array.shape());
   std::vector<double> sizes;
   double norm = 0;
   // An odd step, so that the sample does not follow one column of an even width.
@@ -125,12 +114,12 @@ class DifferenceMeter {
   double max_absolute_ = 0, max_relative_ = 0;
 };
 
-Difference compare_reals(const Array& a, const Array& b, const Rule& rule) {
+Difference compare_reals(const Tensor& a, const Tensor& b, const Rule& rule) {
   constexpr std::int64_t kChunk = 1024;
   std::array<double, kChunk> from_a{};
   std::array<double, kChunk> from_b{};
   DifferenceMeter meter(rule);
-  const std::int64_t count = element_count(a.shape);
+  const std::int64_t count = element_count(a.shape());
   for (std::int64_t begin = 0; begin < count; begin += kChunk) {
     const auto size = static_cast<std::size_t>(std::min(kChunk, count - begin));
     decode(a, begin, {from_a.data(), size});
@@ -146,21 +135,23 @@ Difference shapes_differ(ShapeView a, ShapeView b) {
 
 }  // namespace
 
-Difference compare_values(const Array& a, const Array& b, const Limits& limits) {
-  if (a.shape != b.shape) return shapes_differ(a.shape, b.shape);
-  const bool strings = a.element == Element::string;
-  if (strings != (b.element == Element::string) ||
-      part_of(a.element).has_value() != part_of(b.element).has_value()) {
-    return {std::format("the types are {} and {}", to_string(a.element), to_string(b.element))};
+Difference compare_values(const Tensor& a, const Tensor& b, const Limits& limits) {
+  if (a.shape() != b.shape()) return shapes_differ(a.shape(), b.shape());
+  const bool strings = a.dtype() == DType::bytes;
+  if (strings != (b.dtype() == DType::bytes) ||
+      part_of(a.dtype()).has_value() != part_of(b.dtype()).has_value()) {
+    return {std::format("the types are {} and {}", numpy_name(a.dtype()), numpy_name(b.dtype()))};
   }
-  if (strings) return {std::ranges::equal(a.bytes, b.bytes) ? "" : "the strings differ"};
+  if (strings)
+    return {std::ranges::equal(raw_form(a).bytes(), raw_form(b).bytes()) ? ""
+                                                                         : "the strings differ"};
 
-  const Rule rule = rule_for(a.element, b.element, limits, scale_of(as_real(a)));
+  const Rule rule = rule_for(a.dtype(), b.dtype(), limits, scale_of(as_real(a)));
   Difference difference = compare_reals(as_real(a), as_real(b), rule);
   // Doubles can't tell neighbouring hashes apart.
-  const auto is_long = [](Element e) { return e == Element::int64 || e == Element::uint64; };
-  if (difference.reason.empty() && is_long(a.element) && is_long(b.element) && rule.relative == 0 &&
-      rule.absolute == 0 && !std::ranges::equal(a.bytes, b.bytes)) {
+  const auto is_long = [](DType e) { return e == DType::int64 || e == DType::uint64; };
+  if (difference.reason.empty() && is_long(a.dtype()) && is_long(b.dtype()) && rule.relative == 0 &&
+      rule.absolute == 0 && !std::ranges::equal(a.bytes(), b.bytes())) {
     difference.reason = "integers beyond 2^53 differ";
   }
   return difference;
@@ -171,7 +162,7 @@ std::optional<Difference> compare_figures(const Slot& a, const Slot& b, const Li
   const Figures& x = a.figures;
   const Figures& y = b.figures;
   const double rms = x.norm.value_or(0) / std::sqrt(element_count(a.shape));
-  Rule near = rule_for(a.element, b.element, limits, std::isfinite(rms) ? rms : 0);
+  Rule near = rule_for(a.dtype, b.dtype, limits, std::isfinite(rms) ? rms : 0);
   near.absolute += x.resolution + y.resolution;
   const Rule exact{};
 

@@ -4,12 +4,11 @@
 #include <string>
 
 #include "weir/probe/compare/execution.h"
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir::compare {
 
-// Two finite values agree when |a - b| <= absolute + relative * (|a| + scale), where `scale` is the
-// size of the values around them: rounding error follows the operands, not a result near zero.
+// A Tolerance as the user gives it, with A as the expected value.
 struct Limits {
   std::optional<double> relative;  // By default, what suits the coarser of the two types.
   double absolute = 0;
@@ -31,7 +30,7 @@ struct Difference {
   std::optional<Metrics> metrics;
 };
 
-Difference compare_values(const Array& a, const Array& b, const Limits& limits);
+Difference compare_values(const Tensor& a, const Tensor& b, const Limits& limits);
 
 // Nothing, if the shapes agree and there is no figure that both have.
 std::optional<Difference> compare_figures(const Slot& a, const Slot& b, const Limits& limits);

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "weir/base/testing.h"
-#include "weir/tensor/array_testing.h"
+#include "weir/tensor/testing.h"
 
 namespace weir::compare {
 namespace {
@@ -37,12 +37,12 @@ TEST(Difference, TheCoarserTypeSetsTheTolerance) {
 
 TEST(Difference, SeesWhatDecodingWouldHide) {
   const auto complex = [](const Doubles& parts) {
-    Array array = unaligned(DType::fp32, parts);
-    return Array{Element::complex64, {1}, array.bytes, array.owner};
+    Tensor array = unaligned(DType::fp32, parts);
+    return Tensor{DType::complex64, {1}, array.bytes().data(), array.owner()};
   };
   EXPECT_NE(compare_values(complex({0, 1}), complex({1, 0}), {}).reason, "");
   const auto hash = [](std::uint8_t low) {
-    return testing::packed(Element::int64, {1}, {low, 0, 0, 0, 0, 0, 0, 0x40});
+    return testing::packed(DType::int64, {1}, {low, 0, 0, 0, 0, 0, 0, 0x40});
   };
   EXPECT_NE(compare_values(hash(0), hash(1), {}).reason, "");
 }

@@ -8,10 +8,10 @@ namespace weir::compare {
 
 namespace fs = std::filesystem;
 
-std::optional<Element> element_named(std::string_view name) {
-  for (int code = 0; code <= UINT8_MAX; ++code) {
-    const auto element = element_of_code(code);
-    if (element && (to_string(*element) == name || atb_name(*element) == name)) return element;
+std::optional<DType> dtype_named(std::string_view name) {
+  for (std::size_t i = 0; i < kDTypeTraits.size(); ++i) {
+    const auto dtype = static_cast<DType>(i);
+    if (numpy_name(dtype) == name || atb_name(dtype) == name) return dtype;
   }
   return std::nullopt;
 }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 // What a dump lists. The tensors themselves stay on disk.
 namespace weir::compare {
@@ -27,11 +27,11 @@ struct Slot {
   std::string index;  // "0", or msprobe's "0_x".
   std::string name;   // Of the tensor, if it has one.
   bool constant = false;
-  std::optional<Element> element;
+  std::optional<DType> dtype;
   Shape shape;
   Figures figures;
-  std::filesystem::path file;  // Empty if only the figures were kept.
-  std::optional<Array> array;  // In place of a file, for one that is already open.
+  std::filesystem::path file;   // Empty if only the figures were kept.
+  std::optional<Tensor> array;  // In place of a file, for one that is already open.
 };
 
 struct Node {
@@ -50,7 +50,7 @@ struct Execution {
 };
 
 // As either kind of dump spells it.
-std::optional<Element> element_named(std::string_view name);
+std::optional<DType> dtype_named(std::string_view name);
 
 // A folder's files and folders, sorted, without the hidden ones that are still being written.
 std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);

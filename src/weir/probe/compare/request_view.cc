@@ -23,20 +23,20 @@ Result<compare::Capture> capture_above(const fs::path& file) {
 using Range = std::pair<std::int64_t, std::int64_t>;
 
 // Keeps these half-open ranges of one axis.
-Array slice(const Array& array, std::size_t axis, const std::vector<Range>& ranges) {
-  const ShapeView shape = array.shape;
-  const std::size_t step = packed_size(array.element, element_count(shape.subspan(axis + 1)));
+Tensor slice(const Tensor& array, std::size_t axis, const std::vector<Range>& ranges) {
+  const ShapeView shape = array.shape();
+  const std::size_t step = packed_size(array.dtype(), element_count(shape.subspan(axis + 1)));
   const auto bytes = [&](std::int64_t steps) { return static_cast<std::size_t>(steps) * step; };
   std::vector<std::byte> kept;
-  for (std::size_t at = 0; at < array.bytes.size(); at += bytes(shape[axis])) {
+  for (std::size_t at = 0; at < array.bytes().size(); at += bytes(shape[axis])) {
     for (const auto& [begin, end] : ranges) {
-      kept.append_range(array.bytes.subspan(at + bytes(begin), bytes(end - begin)));
+      kept.append_range(array.bytes().subspan(at + bytes(begin), bytes(end - begin)));
     }
   }
-  Array result = owning_array(array.element, array.shape, std::move(kept));
-  result.shape[axis] = 0;
-  for (const auto& [begin, end] : ranges) result.shape[axis] += end - begin;
-  return result;
+  Shape cut = array.shape();
+  cut[axis] = 0;
+  for (const auto& [begin, end] : ranges) cut[axis] += end - begin;
+  return from_bytes(array.dtype(), std::move(cut), std::move(kept));
 }
 
 // A wrong guess would show one request the data of another, so a doubt is a refusal.
@@ -62,12 +62,13 @@ Result<std::size_t> batch_axis(const Shape& shape, const compare::Capture& batch
 
 // Axes of one size take the padded lengths of that size in turn, as height and then width, and the
 // last serves for any more, as in attention's length by length.
-Array without_padding(Array array, std::size_t rows_axis, const Shape& padded, const Shape& real) {
+Tensor without_padding(Tensor array, std::size_t rows_axis, const Shape& padded,
+                       const Shape& real) {
   std::size_t next = 0;
-  for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
+  for (std::size_t axis = 0; axis < array.shape().size(); ++axis) {
     std::optional<std::size_t> length;
     for (std::size_t i = 0; i < padded.size() && (!length || *length < next); ++i) {
-      if (padded[i] == array.shape[axis]) length = i;
+      if (padded[i] == array.shape()[axis]) length = i;
     }
     if (axis == rows_axis || !length) continue;
     array = slice(array, axis, {{0, real[*length]}});
@@ -78,16 +79,17 @@ Array without_padding(Array array, std::size_t rows_axis, const Shape& padded, c
 
 }  // namespace
 
-Result<Array> request_view(const fs::path& bin_file, const Array& array, std::string_view request) {
+Result<Tensor> request_view(const fs::path& bin_file, const Tensor& array,
+                            std::string_view request) {
   WEIR_LET(const compare::Capture capture, capture_above(bin_file));
   WEIR_LET(const auto parts, capture.parts_of(request));
-  if (array.element == Element::string || packed_size(array.element, 8) % 8 != 0) {
+  if (array.dtype() == DType::bytes || packed_size(array.dtype(), 8) % 8 != 0) {
     return fail(Code::unsupported, "a tensor of {} can't be cut by request",
-                to_string(array.element));
+                numpy_name(array.dtype()));
   }
-  const auto axis = batch_axis(array.shape, capture);
+  const auto axis = batch_axis(array.shape(), capture);
   if (!axis) return std::unexpected(axis.error().within(bin_file.string()));
-  const std::int64_t each = array.shape[*axis] / capture.samples;
+  const std::int64_t each = array.shape()[*axis] / capture.samples;
   std::vector<Range> ranges;
   Shape longest(capture.lengths.size());
   for (const std::size_t part : parts) {

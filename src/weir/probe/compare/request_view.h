@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "weir/base/error.h"
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir {
 
@@ -14,7 +14,7 @@ namespace weir {
 // as long as the batch or, failing that, the first that is a multiple of it, as in batch * heads.
 // It fails if another axis is as likely. Every other axis as long as a padded one is cut to the
 // request's longest row.
-Result<Array> request_view(const std::filesystem::path& bin_file, const Array& array,
-                           std::string_view request);
+Result<Tensor> request_view(const std::filesystem::path& bin_file, const Tensor& array,
+                            std::string_view request);
 
 }  // namespace weir

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "weir/base/testing.h"
-#include "weir/tensor/array_testing.h"
+#include "weir/tensor/testing.h"
 
 namespace weir {
 namespace {
@@ -14,7 +14,8 @@ using ::testing::HasSubstr;
 using testing::must;
 
 // Of a tensor that counts up from 0, in a batch of two rows padded to 3.
-Result<Array> view(const Shape& shape, std::string_view request, std::string_view rows = "[1, 2]") {
+Result<Tensor> view(const Shape& shape, std::string_view request,
+                    std::string_view rows = "[1, 2]") {
   const testing::ScratchFolder dump;
   dump.write("capture.json", R"({"version": 1, "source": "onnx",
       "batch": {"samples": 2, "lengths": [3]}, "requests": [
@@ -24,14 +25,14 @@ Result<Array> view(const Shape& shape, std::string_view request, std::string_vie
   testing::Doubles values(element_count(shape));
   std::ranges::iota(values, 0);
   return request_view(dump.path() / "0_x/after/outtensor0.bin",
-                      as_array(from_doubles(DType::fp32, shape, values)), request);
+                      from_doubles(DType::fp32, shape, values), request);
 }
 
 TEST(RequestView, CutsRowsAndPadding) {
   EXPECT_THAT(testing::values_of(must(view({2, 3}, "short"))), ElementsAre(3, 4));
   EXPECT_THAT(testing::values_of(must(view({3, 2}, "short"))), ElementsAre(1, 3));
-  EXPECT_THAT(must(view({8, 3, 3}, "short")).shape, ElementsAre(4, 2, 2));
-  EXPECT_THAT(must(view({2, 0, 3}, "long")).shape, ElementsAre(1, 0, 3));
+  EXPECT_THAT(must(view({8, 3, 3}, "short")).shape(), ElementsAre(4, 2, 2));
+  EXPECT_THAT(must(view({2, 0, 3}, "long")).shape(), ElementsAre(1, 0, 3));
 }
 
 TEST(RequestView, JoinsThePartsOfARequestThatWasSplit) {

@@ -27,7 +27,7 @@ Result<Node> parse_node(const std::string& line, const fs::path& execution) try 
                 .index = std::to_string(index++),
                 .name = tensor.at("name"),
                 .constant = tensor.at("constant"),
-                .element = element_named(tensor.at("dtype").get<std::string>()),
+                .dtype = dtype_named(tensor.at("dtype").get<std::string>()),
                 .shape = tensor.at("shape"),
                 .figures = parse_figures(tensor)};
       WEIR_TRY(checked_element_count(slot.shape));

@@ -6,6 +6,7 @@
 #include "weir/base/json.h"
 #include "weir/probe/dump/names.h"
 #include "weir/tensor/files/bin.h"
+#include "weir/tensor/files/contents.h"
 
 namespace weir {
 namespace {
@@ -41,8 +42,8 @@ Json to_json(const Operand& operand, const Summary& summary, const Json& file) {
   };
   Json json;
   json["name"] = operand.name;
-  json["dtype"] = to_string(operand.array.element);
-  json["shape"] = operand.array.shape;
+  json["dtype"] = numpy_name(operand.array.dtype());
+  json["shape"] = operand.array.shape();
   json["constant"] = operand.constant;
   json["nan"] = summary.nan;
   json["pos_inf"] = summary.pos_inf;
@@ -85,15 +86,15 @@ Status ExecutionWriter::add(const Operator& ran, std::span<const Summary> summar
     const Operand& operand = (input ? ran.inputs : ran.outputs)[index];
     const std::string file =
         std::format("{}tensor{}.bin", input ? "before/in" : "after/out", index);
-    const bool weight = operand.constant && operand.array.bytes.size() > kSmallConstantBytes;
+    const bool weight = operand.constant && raw_size(operand.array) > kSmallConstantBytes;
     const bool stored = storage != Storage::nothing && (weights_ || !weight);
     if (stored) {
-      WEIR_LET(const Array array, operand.device ? operand.device->fetch() : operand.array);
+      WEIR_LET(const Tensor array, operand.device ? operand.device->fetch() : operand.array);
       WEIR_TRY(store(ran, place / file, array, storage));
     }
     std::format_to(std::back_inserter(rows_), "{},{},{},{},nd,{},{},{}\n", lead,
-                   input ? "input" : "output", index, atb_name(operand.array.element),
-                   shape_field(operand.array.shape), figure_fields(summaries[i]),
+                   input ? "input" : "output", index, atb_name(operand.array.dtype()),
+                   shape_field(operand.array.shape()), figure_fields(summaries[i]),
                    stored ? path_field(final_, place / file) : "N/A");
     line[input ? "inputs" : "outputs"].push_back(
         to_json(operand, summaries[i], stored ? Json(file) : Json()));
@@ -105,25 +106,24 @@ Status ExecutionWriter::add(const Operator& ran, std::span<const Summary> summar
   return lines_.size() < kMaxBufferedBytes ? Status() : flush();
 }
 
-Status ExecutionWriter::store(const Operator& ran, const fs::path& file, const Array& array,
+Status ExecutionWriter::store(const Operator& ran, const fs::path& file, const Tensor& array,
                               Storage storage) {
   const std::string name = file.filename();
   if (storage == Storage::headers) {
     return folder_->append(staging_ / file, {bin_reference(array, name)});
   }
-  if (storage == Storage::once && !array.bytes.empty()) {
-    const XXH128_hash_t hash = XXH3_128bits(array.bytes.data(), array.bytes.size());
+  if (storage == Storage::once && !array.bytes().empty()) {
+    const Tensor raw = raw_form(array);
+    const XXH128_hash_t hash = XXH3_128bits(raw.bytes().data(), raw.bytes().size());
     const auto [alias, first] = aliases_.try_emplace(
-        {array.element, array.shape, hash.low64, hash.high64}, id_of(ran.path) + "_" + name);
+        {array.dtype(), array.shape(), hash.low64, hash.high64}, id_of(ran.path) + "_" + name);
     if (!first) return folder_->append(staging_ / file, {bin_reference(array, alias->second)});
   }
   return add_tensor(file, array);
 }
 
-Status ExecutionWriter::add_tensor(const fs::path& name, const Array& array) {
-  const std::string_view bytes(reinterpret_cast<const char*>(array.bytes.data()),
-                               array.bytes.size());
-  return folder_->append(staging_ / name, {bin_header(array), bytes});
+Status ExecutionWriter::add_tensor(const fs::path& name, const Tensor& array) {
+  return folder_->append(staging_ / name, {bin_header(array), as_text(raw_form(array).bytes())});
 }
 
 Status ExecutionWriter::flush() {

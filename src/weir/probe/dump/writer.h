@@ -36,15 +36,15 @@ class ExecutionWriter {
   // `summaries` are of its inputs, and then of its outputs.
   Status add(const Operator& ran, std::span<const Summary> summaries, Storage storage);
 
-  Status add_tensor(const std::filesystem::path& name, const Array& array);
+  Status add_tensor(const std::filesystem::path& name, const Tensor& array);
 
   // Gives the execution's folder.
   Result<std::filesystem::path> finish(std::string_view capture_json);
 
  private:
-  using Content = std::tuple<Element, Shape, std::uint64_t, std::uint64_t>;
+  using Content = std::tuple<DType, Shape, std::uint64_t, std::uint64_t>;
 
-  Status store(const Operator& ran, const std::filesystem::path& file, const Array& array,
+  Status store(const Operator& ran, const std::filesystem::path& file, const Tensor& array,
                Storage storage);
   Status flush();
 

@@ -18,7 +18,7 @@ using ::testing::HasSubstr;
 constexpr DiskLimits kRoomy = {1 << 30, 0};
 
 Status add(ExecutionWriter& writer, const Step& step, const Doubles& values, Storage storage) {
-  const Array array = as_array(floats({std::ssize(values)}, values));
+  const Tensor array = floats({std::ssize(values)}, values);
   const Operator ran{.path = {step}, .type = "Neg", .outputs = {{"y", array}}};
   return writer.add(ran, std::array{summarize(array)}, storage);
 }

@@ -38,7 +38,7 @@ Json slot_json(const compare::Slot& slot) {
   const compare::Figures& figures = slot.figures;
   return {{"key", key_of(slot)},
           {"name", slot.name},
-          {"dtype", slot.element ? Json(to_string(*slot.element)) : Json()},
+          {"dtype", slot.dtype ? Json(numpy_name(*slot.dtype)) : Json()},
           {"shape", slot.shape},
           {"constant", slot.constant},
           {"stored", !slot.file.empty() || slot.array},
@@ -60,7 +60,7 @@ Json node_json(const compare::Node& node) {
   return json;
 }
 
-Json finite_json(const Array& array, const Summary::Finite& finite) {
+Json finite_json(const Tensor& array, const Summary::Finite& finite) {
   std::int64_t argmin = -1;
   std::int64_t argmax = -1;
   for_each_value(array, [&](std::int64_t index, double value) {
@@ -107,10 +107,10 @@ Result<std::string> difference_json(const Dump& a, const Dump& b) {
   return compare::compare_paths(a.path, b.path, {}).transform(compare::as_json);
 }
 
-std::string figures_json(const Array& array) {
+std::string figures_json(const Tensor& array) {
   const Summary summary = summarize(array);
-  return dump({{"dtype", to_string(array.element)},
-               {"shape", array.shape},
+  return dump({{"dtype", numpy_name(array.dtype())},
+               {"shape", array.shape()},
                {"zeros", summary.zeros},
                {"nan", summary.nan},
                {"pos_inf", summary.pos_inf},

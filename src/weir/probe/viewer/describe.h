@@ -19,6 +19,6 @@ std::string operators_json(const Dump& dump);
 Result<std::string> difference_json(const Dump& a, const Dump& b);
 
 // A tensor's summary, its histogram, and the places of its extremes.
-std::string figures_json(const Array& array);
+std::string figures_json(const Tensor& array);
 
 }  // namespace weir::viewer

@@ -56,8 +56,8 @@ Result<compare::Execution> read_arrays(const fs::path& file) {
   for (const auto& [name, array] : arrays) {
     const compare::Slot slot{.output = true,
                              .index = "0",
-                             .element = array.element,
-                             .shape = array.shape,
+                             .dtype = array.dtype(),
+                             .shape = array.shape(),
                              .array = array};
     execution.nodes.push_back({.id = std::to_string(execution.nodes.size()),
                                .name = name.empty() ? file.filename().string() : name,
@@ -73,7 +73,7 @@ std::string key_of(const compare::Slot& slot) {
   return (slot.output ? "output" : "input") + slot.index;
 }
 
-Result<Array> Dump::tensor(std::string_view operator_id, std::string_view tensor) const {
+Result<Tensor> Dump::tensor(std::string_view operator_id, std::string_view tensor) const {
   const auto node = std::ranges::find(execution.nodes, operator_id, &compare::Node::id);
   if (node == execution.nodes.end()) {
     return fail(Code::not_found, "the dump has no operator with the id {}", quote(operator_id));

@@ -20,7 +20,7 @@ struct Dump {
   bool strays = false;  // It names files outside itself, which are left out.
 
   // `tensor` is such as "output0" or "input1".
-  [[nodiscard]] Result<Array> tensor(std::string_view operator_id, std::string_view tensor) const;
+  [[nodiscard]] Result<Tensor> tensor(std::string_view operator_id, std::string_view tensor) const;
 };
 
 // How a tensor is named within its operator.

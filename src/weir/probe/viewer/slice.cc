@@ -41,21 +41,21 @@ Result<TensorSlice> parse_slice(std::string_view json) {
   return slice;
 }
 
-Result<Array> cut(const Array& array, const TensorSlice& slice) {
-  if (array.element == Element::string) return invalid("a tensor of strings can't be sliced");
-  const Array whole = element_bits(array.element) % 8 == 0 ? array : widen(array);
-  const std::size_t size = element_bits(whole.element) / 8;
-  const std::int64_t count = element_count(whole.shape);
+Result<Tensor> cut(const Tensor& array, const TensorSlice& slice) {
+  if (array.dtype() == DType::bytes) return invalid("a tensor of strings can't be sliced");
+  const Tensor whole = element_bits(array.dtype()) % 8 == 0 ? array : widen(array);
+  const std::size_t size = element_bits(whole.dtype()) / 8;
+  const std::int64_t count = element_count(whole.shape());
   std::vector<std::byte> bytes(slice.rows.size() * slice.columns.size() * size);
   std::byte* out = bytes.data();
   for (const std::int64_t row : slice.rows) {
     for (const std::int64_t column : slice.columns) {
-      if (row + column < count) std::memcpy(out, &whole.bytes[(row + column) * size], size);
+      if (row + column < count) std::memcpy(out, &whole.bytes()[(row + column) * size], size);
       out += size;
     }
   }
-  return owning_array(whole.element, {std::ssize(slice.rows), std::ssize(slice.columns)},
-                      std::move(bytes));
+  return from_bytes(whole.dtype(), {std::ssize(slice.rows), std::ssize(slice.columns)},
+                    std::move(bytes));
 }
 
 }  // namespace weir::viewer

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "weir/base/error.h"
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir::viewer {
 
@@ -22,6 +22,6 @@ struct TensorSlice {
 Result<TensorSlice> parse_slice(std::string_view json);
 
 // An index past the end, as in the short last row of a grid, gives zero. Strings are refused.
-Result<Array> cut(const Array& array, const TensorSlice& slice);
+Result<Tensor> cut(const Tensor& array, const TensorSlice& slice);
 
 }  // namespace weir::viewer

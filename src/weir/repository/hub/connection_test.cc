@@ -24,7 +24,7 @@ TEST(Connection, AStopEndsTheWaitForAReply) {
   Connection connection({.endpoint = std::format("http://127.0.0.1:{}", ntohs(address.sin_port)),
                          .patience = std::chrono::hours(1)},
                         stop.get_token());
-  auto reply = std::async(std::training::async, [&] { return connection.get("/", 0, {}); });
+  auto reply = std::async(std::launch::async, [&] { return connection.get("/", 0, {}); });
   const int silent = accept(listener, nullptr, nullptr);
   stop.request_stop();
   EXPECT_EQ(testing::error_of(reply.get()), "the download was stopped");

@@ -25,7 +25,7 @@ class Disk : public ::testing::Test {
 
 TEST_F(Disk, AWaitForALockEndsWithItsRelease) {
   std::optional holder = must(OpenFile::lock(path_, {}));
-  auto waiter = std::async(std::training::async, [&] { return OpenFile::lock(path_, {}); });
+  auto waiter = std::async(std::launch::async, [&] { return OpenFile::lock(path_, {}); });
   holder.reset();
   EXPECT_TRUE(waiter.get());
 }
@@ -34,7 +34,7 @@ TEST_F(Disk, AWaitForALockEndsWithAStop) {
   const OpenFile holder = must(OpenFile::lock(path_, {}));
   std::stop_source stop;
   auto waiter =
-      std::async(std::training::async, [&] { return OpenFile::lock(path_, stop.get_token()); });
+      std::async(std::launch::async, [&] { return OpenFile::lock(path_, stop.get_token()); });
   stop.request_stop();
   EXPECT_THAT(error_of(waiter.get()), HasSubstr("stopped"));
 }

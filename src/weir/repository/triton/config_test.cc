@@ -29,12 +29,12 @@ TEST(Config, BecomesSettings) {
       max_queue_delay_microseconds: 300
       default_queue_policy { max_queue_size: 5 default_timeout_microseconds: 2000 }
     })"));
-  const Settings settings = triton::to_settings(config, {});
+  const Settings settings = must(triton::to_settings(config, {}));
   EXPECT_EQ(settings.max_batch, 7);
   EXPECT_EQ(settings.workers, 3);
   EXPECT_EQ(settings.max_delay, 300us);
   EXPECT_EQ(settings.max_queue, 5);
-  EXPECT_EQ(config.scheduling.timeout, 2ms);
+  EXPECT_EQ(config.scheduling.requests.timeout, 2ms);
   EXPECT_THAT(settings.hints.only_shapes.at("x"), ElementsAre(-1, -1, 2));
   EXPECT_FALSE(settings.hints.mode);
 }

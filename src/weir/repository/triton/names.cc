@@ -32,7 +32,9 @@ Result<std::vector<PortAlias>> aliases_of(const Variables& variables, const Plac
   return aliases;
 }
 
-Result<std::vector<std::string>> labels_in(const std::filesystem::path& file) {
+}  // namespace
+
+Result<std::vector<std::string>> read_labels(const std::filesystem::path& file) {
   WEIR_LET(std::string text, read_text(file, kMaxLabelBytes));
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
     return invalid("{} is empty, and must have one label a line", file.string());
@@ -45,20 +47,6 @@ Result<std::vector<std::string>> labels_in(const std::filesystem::path& file) {
     if (label.ends_with('\r')) label.pop_back();
   }
   return labels;
-}
-
-}  // namespace
-
-Status read_labels(Interface& interface) {
-  for (DeclaredPort& output : interface.outputs) {
-    if (!output.labels_file) continue;
-    const std::filesystem::path folder = output.labels_file->parent_path();
-    const auto file = find_file({&folder, 1}, output.labels_file->filename());
-    auto labels = labels_in(file.value_or(*output.labels_file));
-    if (!labels) return std::unexpected(labels.error().within(output.where));
-    output.labels = *std::move(labels);
-  }
-  return {};
 }
 
 Result<PortAliases> read_aliases(const std::filesystem::path& file) {

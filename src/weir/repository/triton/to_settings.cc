@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weir/base/file.h"
 #include "weir/repository/triton/names.h"
 
 namespace weir::triton {
@@ -50,6 +51,18 @@ void declare_tensors(const Config& config, Declarations& declared) {
   }
 }
 
+Status add_labels(Interface& interface) {
+  for (DeclaredPort& output : interface.outputs) {
+    if (!output.labels_file) continue;
+    const std::filesystem::path folder = output.labels_file->parent_path();
+    const auto file = find_file({&folder, 1}, output.labels_file->filename());
+    auto labels = read_labels(file.value_or(*output.labels_file));
+    if (!labels) return std::unexpected(labels.error().within(output.where));
+    output.labels = *std::move(labels);
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Settings> to_settings(const Config& config, Settings defaults) {
@@ -65,7 +78,7 @@ Result<Settings> to_settings(const Config& config, Settings defaults) {
   defaults.steps = config.steps;
   defaults.warmups = config.warmups;
   defaults.interface = config.interface;
-  WEIR_TRY(read_labels(defaults.interface));
+  WEIR_TRY(add_labels(defaults.interface));
 
   declare_tensors(config, defaults.declared);
   Hints& hints = defaults.hints;

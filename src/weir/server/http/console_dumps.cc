@@ -25,17 +25,17 @@ Result<std::shared_ptr<const viewer::Dump>> dump_in(const Dumps& dumps, const Vi
   return dumps.open(name);
 }
 
-Result<Array> dumped_tensor(const Dumps& dumps, const Visit& visit) {
+Result<Tensor> dumped_tensor(const Dumps& dumps, const Visit& visit) {
   WEIR_LET(const auto opened, dump_in(dumps, visit, "dump"));
   WEIR_LET(const std::string operator_id, dump_query(visit, "operator"));
   WEIR_LET(const std::string tensor, dump_query(visit, "tensor"));
   return opened->tensor(operator_id, tensor);
 }
 
-Status send_npy(const Visit& visit, const Array& array) {
+Status send_npy(const Visit& visit, const Tensor& array) {
   // A type that NumPy lacks is widened to at most 32 bits, or 64 if it is complex.
-  const std::size_t widened = 4 * static_cast<std::size_t>(element_count(array.shape));
-  WEIR_TRY(hold_download(visit, std::max(array.bytes.size(), widened)));
+  const std::size_t widened = 4 * static_cast<std::size_t>(element_count(array.shape()));
+  WEIR_TRY(hold_download(visit, std::max(array.bytes().size(), widened)));
   WEIR_LET(std::string file, to_npy(array));
   visit.exchange->respond({.body = std::move(file), .content_type = "application/octet-stream"});
   return {};
@@ -61,14 +61,14 @@ Status get_dump_figures(const Dumps& dumps, Visit& visit) {
 }
 
 Status get_dump_tensor(const Dumps& dumps, Visit& visit) {
-  WEIR_LET(const Array array, dumped_tensor(dumps, visit));
+  WEIR_LET(const Tensor array, dumped_tensor(dumps, visit));
   return send_npy(visit, array);
 }
 
 Status post_dump_slice(const Dumps& dumps, Visit& visit) {
-  WEIR_LET(const Array array, dumped_tensor(dumps, visit));
+  WEIR_LET(const Tensor array, dumped_tensor(dumps, visit));
   WEIR_LET(const viewer::TensorSlice slice, viewer::parse_slice(visit.request.body));
-  WEIR_LET(const Array part, viewer::cut(array, slice));
+  WEIR_LET(const Tensor part, viewer::cut(array, slice));
   return send_npy(visit, part);
 }
 

@@ -73,12 +73,12 @@ class Weights {
                                                       const Shape& shape) const {
     const auto found = std::ranges::find(arrays_, name, &NamedArray::name);
     if (found == arrays_.end()) return invalid("{} has no {}", file_, quote(name));
-    const Array& array = found->array;
-    constexpr std::array kTypes = {Element::float32, Element::float16, Element::bfloat16};
-    if (array.shape != shape || !std::ranges::contains(kTypes, array.element)) {
+    const Tensor& array = found->array;
+    constexpr std::array kTypes = {DType::fp32, DType::fp16, DType::bf16};
+    if (array.shape() != shape || !std::ranges::contains(kTypes, array.dtype())) {
       return invalid("{}: {} must be float32, float16 or bfloat16 {}, not {} {}", file_,
-                     quote(name), to_string(shape), to_string(array.element),
-                     to_string(array.shape));
+                     quote(name), to_string(shape), numpy_name(array.dtype()),
+                     to_string(array.shape()));
     }
     std::vector<float> values(static_cast<std::size_t>(element_count(shape)));
     std::vector<double> row(static_cast<std::size_t>(shape.back()));

@@ -81,19 +81,19 @@ Result<std::string_view> find_payload(const Header& header, std::string_view res
 Result<BinFile> parse_bin(Contents contents, std::string_view own_name) {
   WEIR_LET(const Header header, take_header(contents.bytes));
   WEIR_LET(const std::int64_t code, integer(header, "dtype"));
-  const auto element = element_of_code(code);
-  if (!element) return invalid("dtype {} is not a known type", code);
+  const auto dtype = find_dtype([&](const DTypeTraits& traits) { return traits.atb_code == code; });
+  if (!dtype) return invalid("dtype {} is not a known type", code);
   WEIR_LET(Shape shape, integers(header, "dims"));
   if (shape == Shape{1} && integer(header, "rank") == 0) shape.clear();
   WEIR_TRY(checked_element_count(shape));
 
-  BinFile bin{.array = {*element, shape}};
+  BinFile bin{.array = {*dtype, shape, nullptr, nullptr}};
   if (header.contains("format")) {
     WEIR_LET(bin.format, integer(header, "format"));
   }
   if (!header.contains("data")) {
     WEIR_LET(contents.bytes, find_payload(header, contents.bytes));
-    WEIR_LET(bin.array, checked_array(*element, std::move(shape), contents));
+    WEIR_LET(bin.array, checked_tensor(*dtype, std::move(shape), contents));
   } else if (header.at("data") != own_name && is_alias(header.at("data"))) {
     bin.payload = BinFile::Payload::aliased;
     bin.alias = header.at("data");
@@ -110,16 +110,17 @@ Status follow_alias(BinFile& bin, const std::filesystem::path& file) {
   if (target.payload == BinFile::Payload::aliased) return invalid("it names another alias");
   bin.payload = target.payload;
   if (target.payload == BinFile::Payload::dropped) return {};
-  const Contents payload{as_text(target.array.bytes), target.array.owner};
-  WEIR_LET(bin.array, checked_array(bin.array.element, bin.array.shape, payload));
+  const Tensor raw = raw_form(target.array);
+  const Contents payload{as_text(raw.bytes()), raw.owner()};
+  WEIR_LET(bin.array, checked_tensor(bin.array.dtype(), bin.array.shape(), payload));
   return {};
 }
 
-std::string describe(const Array& array) {
-  const std::string dims = joined(array.shape, ',');
+std::string describe(const Tensor& array) {
+  const std::string dims = joined(array.shape(), ',');
   // msprobe refuses empty dims, and skips keys that it does not know.
   return std::format("format={}\ndtype={}\ndims={}\n", kPlainFormat,
-                     std::to_underlying(array.element), dims.empty() ? "1\nrank=0" : dims);
+                     traits_of(array.dtype()).atb_code, dims.empty() ? "1\nrank=0" : dims);
 }
 
 }  // namespace
@@ -140,22 +141,22 @@ Result<BinFile> resolve_bin(const std::filesystem::path& file) {
   return bin;
 }
 
-std::string bin_header(const Array& array) {
+std::string bin_header(const Tensor& array) {
   return std::format(
       "$Version=1.0\n$Object.Count=1\n$Object.Length={0}\n{1}$Object.data=0,{0}\n$End=1\n",
-      array.bytes.size(), describe(array));
+      raw_size(array), describe(array));
 }
 
-std::string bin_reference(const Array& array, std::string_view data) {
+std::string bin_reference(const Tensor& array, std::string_view data) {
   return std::format("$Version=1.0\n$Object.Count=0\n$Object.Length=0\n{}data={}\n$End=1\n",
                      describe(array), data);
 }
 
-std::string_view atb_name(Element element) {
-  if (element == Element::float32) return "float";
-  if (element == Element::float64) return "double";
-  if (element == Element::bfloat16) return "bf16";
-  return to_string(element);
+std::string_view atb_name(DType dtype) {
+  if (dtype == DType::fp32) return "float";
+  if (dtype == DType::fp64) return "double";
+  if (dtype == DType::bf16) return "bf16";
+  return numpy_name(dtype);
 }
 
 }  // namespace weir

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "weir/base/error.h"
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 // ATB's tensor files: lines of key=value, and then the elements.
 namespace weir {
@@ -16,7 +16,7 @@ inline constexpr std::int64_t kPlainFormat = 2;  // "nd"
 struct BinFile {
   enum class Payload : std::uint8_t { held, aliased, dropped };
 
-  Array array;  // It has bytes only if they are held.
+  Tensor array;  // It has bytes only if they are held.
   std::int64_t format = kPlainFormat;
   Payload payload = Payload::held;
   std::string alias;  // OPID_FILE, in the same execution.
@@ -29,12 +29,12 @@ Result<BinFile> read_bin(const std::filesystem::path& file);
 Result<BinFile> resolve_bin(const std::filesystem::path& file);
 
 // What goes before the bytes of `array`.
-std::string bin_header(const Array& array);
+std::string bin_header(const Tensor& array);
 
 // A whole file with no payload. `data` is an alias, or the file's own name if it was dropped.
-std::string bin_reference(const Array& array, std::string_view data);
+std::string bin_reference(const Tensor& array, std::string_view data);
 
 // As statistic.csv spells it, such as "float" and "bf16".
-std::string_view atb_name(Element element);
+std::string_view atb_name(DType dtype);
 
 }  // namespace weir

@@ -1,7 +1,7 @@
 #include "weir/tensor/files/bin.h"
 
-#include "weir/tensor/array_testing.h"
 #include "weir/tensor/files/contents.h"
+#include "weir/tensor/testing.h"
 
 namespace weir::testing {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 
-std::string whole(const Array& array) { return bin_header(array).append(as_text(array.bytes)); }
+std::string whole(const Tensor& array) { return bin_header(array).append(raw(array)); }
 
 class Bin : public ::testing::Test {
  protected:
@@ -18,7 +18,7 @@ class Bin : public ::testing::Test {
     return resolve_bin(folder_.path() / file);
   }
 
-  const Array pair_ = packed(Element::int8, {1, 2}, {5, '\n'});
+  const Tensor pair_ = packed(DType::int8, {1, 2}, {5, '\n'});
   ScratchFolder folder_;
 };
 
@@ -32,19 +32,19 @@ TEST_F(Bin, WritesWhatMsprobeWrites) {
 }
 
 TEST_F(Bin, ReadsWhatItWrites) {
-  for (const Array& array :
-       {pair_, packed(Element::uint8, {}, {7}), packed(Element::uint8, {1}, {7}),
-        packed(Element::float32, {2, 0}, {}), packed(Element::int4, {3}, {0x21, 0x03}),
-        packed(Element::string, {1}, {1, 0, 0, 0, 'a'})}) {
-    const Array back = must(read(whole(array))).array;
-    EXPECT_EQ(back.element, array.element);
-    EXPECT_EQ(back.shape, array.shape);
-    EXPECT_EQ(as_text(back.bytes), as_text(array.bytes));
+  for (const Tensor& array :
+       {pair_, packed(DType::uint8, {}, {7}), packed(DType::uint8, {1}, {7}),
+        packed(DType::fp32, {2, 0}, {}), packed(DType::int4, {3}, {0x21, 0x03}),
+        from_strings({1}, std::array<std::string_view, 1>{"a"})}) {
+    const Tensor back = must(read(whole(array))).array;
+    EXPECT_EQ(back.dtype(), array.dtype());
+    EXPECT_EQ(back.shape(), array.shape());
+    EXPECT_EQ(raw(back), raw(array));
   }
 }
 
 TEST_F(Bin, ReadsOlderAndEditedHeaders) {
-  EXPECT_EQ(must(read("dtype=4\ndims=\n$End=1\na")).array.shape, Shape());
+  EXPECT_EQ(must(read("dtype=4\ndims=\n$End=1\na")).array.shape(), Shape());
   const BinFile bin =
       must(read("\xEF\xBB\xBF"
                 "format=29\r\ndtype = 4\r\ndims=1, 2\r\n$End=1\r\n\r\n"));
@@ -83,10 +83,10 @@ TEST_F(Bin, FollowsAnAliasWithinItsExecution) {
   folder_.write("0_1/3/1_If/12_Log/after/outtensor0.bin", whole(pair_));
   folder_.write("0_1/3/12_Neg/after/outtensor0.bin", bin_reference(pair_, "outtensor0.bin"));
   const auto follow = [&](std::string_view alias, Shape shape = {2}) {
-    return read(bin_reference({Element::int8, std::move(shape)}, alias), kFrom);
+    return read(bin_reference({DType::int8, std::move(shape), nullptr, nullptr}, alias), kFrom);
   };
   const BinFile bin = must(follow("1_12_outtensor0.bin"));
-  EXPECT_EQ(bin.array.shape, Shape{2});
+  EXPECT_EQ(bin.array.shape(), Shape{2});
   EXPECT_EQ(values_of(bin.array), (Doubles{5, 10}));
   EXPECT_EQ(must(read_bin(folder_.path() / kFrom)).payload, BinFile::Payload::aliased);
   EXPECT_EQ(must(follow("12_outtensor0.bin")).payload, BinFile::Payload::dropped);

@@ -93,8 +93,8 @@ bool merges(ShapeView coarse, ShapeView fine) {
   return element_count(fine) == 1;
 }
 
-Array gather(const Array& stored, const Arrangement& arrangement, ShapeView full_shape,
-             const Shape& logical) {
+Tensor gather(const Tensor& stored, const Arrangement& arrangement, ShapeView full_shape,
+              const Shape& logical) {
   Shape strides(logical.size());
   for (std::size_t i = 0; i < strides.size(); ++i) {
     strides[arrangement.order[i]] = element_count(full_shape.subspan(i + 1));
@@ -102,7 +102,7 @@ Array gather(const Array& stored, const Arrangement& arrangement, ShapeView full
   const std::int64_t block = full_shape.back();
   if (arrangement.fractal) strides[arrangement.order.back()] = block;
 
-  const std::size_t size = packed_size(stored.element, 1);
+  const std::size_t size = packed_size(stored.dtype(), 1);
   const std::int64_t count = element_count(logical);
   std::vector<std::byte> bytes(count * size);
   for (std::int64_t i = 0; i < count; ++i) {
@@ -113,9 +113,9 @@ Array gather(const Array& stored, const Arrangement& arrangement, ShapeView full
       source += axis == arrangement.blocked_axis ? (at / block * strides[axis]) + (at % block)
                                                  : at * strides[axis];
     }
-    std::ranges::copy(stored.bytes.subspan(source * size, size), &bytes[i * size]);
+    std::ranges::copy(stored.bytes().subspan(source * size, size), &bytes[i * size]);
   }
-  return owning_array(stored.element, logical, std::move(bytes));
+  return from_bytes(stored.dtype(), logical, std::move(bytes));
 }
 
 }  // namespace
@@ -132,23 +132,23 @@ Result<std::int64_t> parse_format(std::string_view name) {
                  comma_list(kFormats, [](const Format& format) { return format.name; }));
 }
 
-Result<Array> unblock(const Array& stored, std::int64_t format, const Shape& logical) {
+Result<Tensor> unblock(const Tensor& stored, std::int64_t format, const Shape& logical) {
   WEIR_TRY(checked_element_count(logical));
   WEIR_LET(const Arrangement arrangement, arrangement_of(format, logical.size()));
   if (logical.size() != arrangement.order.size()) {
     return invalid("{} needs a logical shape of {} axes, got {}", format_name(format),
                    arrangement.order.size(), to_string(logical));
   }
-  if (stored.element == Element::string || stored.shape.size() < 3 || stored.bytes.empty()) {
-    return invalid("{} of shape {} is not made of blocks", to_string(stored.element),
-                   to_string(stored.shape));
+  if (stored.dtype() == DType::bytes || stored.shape().size() < 3 || stored.bytes().empty()) {
+    return invalid("{} of shape {} is not made of blocks", numpy_name(stored.dtype()),
+                   to_string(stored.shape()));
   }
-  const Shape full_shape = stored_shape(arrangement, logical, stored.shape.back());
-  if (!checked_element_count(full_shape) || !merges(stored.shape, full_shape)) {
+  const Shape full_shape = stored_shape(arrangement, logical, stored.shape().back());
+  if (!checked_element_count(full_shape) || !merges(stored.shape(), full_shape)) {
     return invalid("{} in {} is stored as {}, but this array is {}", to_string(logical),
-                   format_name(format), to_string(full_shape), to_string(stored.shape));
+                   format_name(format), to_string(full_shape), to_string(stored.shape()));
   }
-  const bool packed = element_bits(stored.element) < 8;
+  const bool packed = element_bits(stored.dtype()) < 8;
   return gather(packed ? widen(stored) : stored, arrangement, full_shape, logical);
 }
 

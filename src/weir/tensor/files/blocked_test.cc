@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "weir/tensor/array_testing.h"
+#include "weir/tensor/testing.h"
 
 // tests/test_inspect.py checks every layout against NumPy's pad, reshape and transpose.
 namespace weir::testing {
@@ -11,11 +11,10 @@ namespace {
 using ::testing::HasSubstr;
 
 // Each stored element holds its own offset.
-Result<Array> offsets(std::string_view format, const Shape& stored, const Shape& logical) {
+Result<Tensor> offsets(std::string_view format, const Shape& stored, const Shape& logical) {
   Doubles values(element_count(stored));
   std::ranges::iota(values, 0);
-  return unblock(as_array(from_doubles(DType::int32, stored, values)), must(parse_format(format)),
-                 logical);
+  return unblock(from_doubles(DType::int32, stored, values), must(parse_format(format)), logical);
 }
 
 TEST(Blocked, LeavesOutThePadding) {
@@ -33,7 +32,7 @@ TEST(Blocked, TakesStoredAxesMergedOrApart) {
 }
 
 TEST(Blocked, WidensPackedElements) {
-  const Array stored = packed(Element::int4, {1, 1, 1, 2, 2}, {0x21, 0x4F});
+  const Tensor stored = packed(DType::int4, {1, 1, 1, 2, 2}, {0x21, 0x4F});
   EXPECT_EQ(values_of(must(unblock(stored, 3, {1, 2, 1, 2}))), (Doubles{1, -1, 2, 4}));
 }
 

@@ -29,15 +29,14 @@ Result<Contents> map_file(const std::filesystem::path& file) {
                   Owner(data, [size](void* mapped) { munmap(mapped, size); })};
 }
 
-Result<Array> checked_array(Element element, Shape shape, const Contents& payload) {
+Result<Tensor> checked_tensor(DType dtype, Shape shape, const Contents& payload) {
   WEIR_LET(const std::int64_t count, checked_element_count(shape));
-  if (element == Element::string) {
-    WEIR_TRY(from_raw(DType::bytes, shape, payload.bytes));
-  } else if (payload.bytes.size() != packed_size(element, count)) {
-    return invalid("{} of shape {} needs {} bytes, got {}", to_string(element), to_string(shape),
-                   packed_size(element, count), payload.bytes.size());
+  if (dtype == DType::bytes) return from_raw(dtype, std::move(shape), payload.bytes);
+  if (payload.bytes.size() != packed_size(dtype, count)) {
+    return invalid("{} of shape {} needs {} bytes, got {}", numpy_name(dtype), to_string(shape),
+                   packed_size(dtype, count), payload.bytes.size());
   }
-  return Array{element, std::move(shape), std::as_bytes(std::span(payload.bytes)), payload.owner};
+  return Tensor{dtype, std::move(shape), payload.bytes.data(), payload.owner};
 }
 
 }  // namespace weir

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "weir/base/error.h"
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir {
 
@@ -18,7 +18,7 @@ struct Contents {
 Result<Contents> map_file(const std::filesystem::path& file);
 
 // `payload` as an array, if the shape is sound and the sizes agree.
-Result<Array> checked_array(Element element, Shape shape, const Contents& payload);
+Result<Tensor> checked_tensor(DType dtype, Shape shape, const Contents& payload);
 
 inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};

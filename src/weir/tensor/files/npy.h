@@ -3,15 +3,18 @@
 #include <string>
 
 #include "weir/base/error.h"
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 #include "weir/tensor/files/contents.h"
 
 namespace weir {
 
-// Shares the file's bytes, unless they are big-endian or column-major.
-Result<Array> from_npy(const Contents& file);
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+// Shares the file's bytes, unless they are strings, big-endian or column-major. Unicode becomes
+// UTF-8.
+Result<Tensor> from_npy(Contents file);
 
 // A whole .npy file. Types that NumPy lacks are widened exactly; strings are refused.
-Result<std::string> to_npy(const Array& array);
+Result<std::string> to_npy(const Tensor& array);
 
 }  // namespace weir

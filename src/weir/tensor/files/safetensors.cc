@@ -13,38 +13,38 @@ using Json = nlohmann::json;
 
 constexpr std::uint64_t kMaxIndexBytes = 100'000'000;  // The format's own limit.
 
-constexpr auto kSafetensorsTypes = std::to_array<std::pair<std::string_view, Element>>({
-    {"BOOL", Element::boolean},
-    {"I8", Element::int8},
-    {"I16", Element::int16},
-    {"I32", Element::int32},
-    {"I64", Element::int64},
-    {"U8", Element::uint8},
-    {"U16", Element::uint16},
-    {"U32", Element::uint32},
-    {"U64", Element::uint64},
-    {"F4", Element::float4_e2m1},
-    {"F6_E2M3", Element::float6_e2m3},
-    {"F6_E3M2", Element::float6_e3m2},
-    {"F8_E4M3", Element::float8_e4m3fn},
-    {"F8_E4M3FNUZ", Element::float8_e4m3fnuz},
-    {"F8_E5M2", Element::float8_e5m2},
-    {"F8_E5M2FNUZ", Element::float8_e5m2fnuz},
-    {"F8_E8M0", Element::float8_e8m0},
-    {"F16", Element::float16},
-    {"BF16", Element::bfloat16},
-    {"F32", Element::float32},
-    {"F64", Element::float64},
-    {"C64", Element::complex64},
+constexpr auto kSafetensorsTypes = std::to_array<std::pair<std::string_view, DType>>({
+    {"BOOL", DType::boolean},
+    {"I8", DType::int8},
+    {"I16", DType::int16},
+    {"I32", DType::int32},
+    {"I64", DType::int64},
+    {"U8", DType::uint8},
+    {"U16", DType::uint16},
+    {"U32", DType::uint32},
+    {"U64", DType::uint64},
+    {"F4", DType::float4_e2m1},
+    {"F6_E2M3", DType::float6_e2m3},
+    {"F6_E3M2", DType::float6_e3m2},
+    {"F8_E4M3", DType::float8_e4m3fn},
+    {"F8_E4M3FNUZ", DType::float8_e4m3fnuz},
+    {"F8_E5M2", DType::float8_e5m2},
+    {"F8_E5M2FNUZ", DType::float8_e5m2fnuz},
+    {"F8_E8M0", DType::float8_e8m0},
+    {"F16", DType::fp16},
+    {"BF16", DType::bf16},
+    {"F32", DType::fp32},
+    {"F64", DType::fp64},
+    {"C64", DType::complex64},
 });
 
-Result<Element> element_of(const Json& entry) {
+Result<DType> dtype_of(const Json& entry) {
   if (!entry.contains("dtype") || !entry["dtype"].is_string()) return invalid("it has no dtype");
-  const auto& dtype = entry["dtype"].get_ref<const std::string&>();
-  for (const auto& [name, element] : kSafetensorsTypes) {
-    if (name == dtype) return element;
+  const auto& given = entry["dtype"].get_ref<const std::string&>();
+  for (const auto& [name, dtype] : kSafetensorsTypes) {
+    if (name == given) return dtype;
   }
-  return fail(Code::unsupported, "dtype {} is not a known type", quote(dtype));
+  return fail(Code::unsupported, "dtype {} is not a known type", quote(given));
 }
 
 Result<std::vector<std::int64_t>> integers(const Json& entry, const char* key) {
@@ -55,8 +55,8 @@ Result<std::vector<std::int64_t>> integers(const Json& entry, const char* key) {
   return invalid("its {} must be a list of integers", key);
 }
 
-Result<Array> read_entry(const Json& entry, const Contents& data) {
-  WEIR_LET(const Element element, element_of(entry));
+Result<Tensor> read_entry(const Json& entry, const Contents& data) {
+  WEIR_LET(const DType dtype, dtype_of(entry));
   WEIR_LET(Shape shape, integers(entry, "shape"));
   WEIR_LET(const auto offsets, integers(entry, "data_offsets"));
   if (offsets.size() != 2 || offsets[0] < 0 || offsets[0] > offsets[1]) {
@@ -66,8 +66,8 @@ Result<Array> read_entry(const Json& entry, const Contents& data) {
     return invalid("the file is cut short: {} of {} bytes follow its header", data.bytes.size(),
                    offsets[1]);
   }
-  return checked_array(element, std::move(shape),
-                       {data.bytes.substr(offsets[0], offsets[1] - offsets[0]), data.owner});
+  return checked_tensor(dtype, std::move(shape),
+                        {data.bytes.substr(offsets[0], offsets[1] - offsets[0]), data.owner});
 }
 
 }  // namespace

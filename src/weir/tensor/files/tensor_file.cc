@@ -6,7 +6,6 @@
 #include "weir/tensor/files/npy.h"
 #include "weir/tensor/files/safetensors.h"
 #include "weir/tensor/files/zip.h"
-#include "weir/tensor/npy.h"
 
 namespace weir {
 namespace {
@@ -32,7 +31,7 @@ Container identify(std::string_view bytes, std::string_view extension) {
 
 Result<Arrays> from_npz(const Contents& file) {
   constexpr std::string_view kSuffix = ".npy";
-  WEIR_LET(const auto members, unzip(file, kSuffix));
+  WEIR_LET(const auto members, unzip(file.bytes, kSuffix));
   Arrays arrays;
   for (const auto& [name, contents] : members) {
     auto array = from_npy(contents);
@@ -48,7 +47,7 @@ Result<Arrays> parse(Container container, const Contents& file) {
   if (container != Container::npy) {
     return invalid("not an ATB .bin, .npy, .npz or safetensors file");
   }
-  WEIR_LET(Array array, from_npy(file));
+  WEIR_LET(Tensor array, from_npy(file));
   return Arrays{{"", std::move(array)}};
 }
 
@@ -63,7 +62,7 @@ Result<Arrays> read_tensor_file(const std::filesystem::path& file) {
     if (bin.payload == BinFile::Payload::held) return Arrays{{"", std::move(bin.array)}};
     return invalid(
         "{}: the dump dropped this tensor's values, as filter_level 2 does; it was {} {}",
-        file.string(), to_string(bin.array.element), to_string(bin.array.shape));
+        file.string(), numpy_name(bin.array.dtype()), to_string(bin.array.shape()));
   }
   auto arrays = parse(container, contents);
   if (!arrays) return std::unexpected(arrays.error().within(file.string()));

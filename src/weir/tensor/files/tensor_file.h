@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "weir/base/error.h"
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir {
 
 struct NamedArray {
   std::string name;  // Empty for the one array of a .bin or a .npy.
-  Array array;
+  Tensor array;
 };
 
 // The arrays, at least one, in an ATB .bin (its alias followed), a .npy, a .npz or a safetensors

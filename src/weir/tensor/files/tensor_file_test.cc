@@ -2,8 +2,8 @@
 
 #include <zlib.h>
 
-#include "weir/tensor/array_testing.h"
 #include "weir/tensor/files/npy.h"
+#include "weir/tensor/testing.h"
 
 // tests/test_inspect.py reads files from NumPy and safetensors themselves. Here the sanitizers
 // watch the readers take damaged ones.
@@ -16,7 +16,7 @@ std::string little(std::uint64_t value, std::size_t size) {
   return {reinterpret_cast<const char*>(&value), size};
 }
 
-std::string npy() { return must(to_npy(unaligned(DType::bf16, {1, -2}))); }
+std::string npy_file() { return must(to_npy(unaligned(DType::bf16, {1, -2}))); }
 
 std::string safetensors(std::string_view entry) {
   const std::string header = std::format(R"({{"__metadata__": {{}}, "x": {{{}}}}})", entry);
@@ -32,12 +32,12 @@ std::string npz(const std::string& content, std::uint64_t claimed_size) {
   const std::string entry = "PK\1\2" + little(0, 6) + little(8, 6) + little(checksum, 4) +
                             little(data.size(), 4) + little(0xFFFF'FFFF, 4) + little(5, 2) +
                             little(zip64.size(), 8) + little(0, 8) + "x.npy" + zip64;
-  return local + entry + "PK\5\6" + little(0, 6) + little(1, 2) + little(entry.size(), 4) +
-         little(local.size(), 6);
+  return local + entry + "PK\5\6" + little(0, 4) + little(1, 2) + little(1, 2) +
+         little(entry.size(), 4) + little(local.size(), 6);
 }
 
 std::vector<std::string> sound_files() {
-  return {npy(), npz(npy(), npy().size()),
+  return {npy_file(), npz(npy_file(), npy_file().size()),
           safetensors(R"("dtype": "I8", "shape": [2], "data_offsets": [0, 2])")};
 }
 
@@ -69,7 +69,7 @@ TEST_F(TensorFile, RefusesEveryTruncation) {
 }
 
 TEST_F(TensorFile, NeverGivesOtherValuesFromADamagedArchive) {
-  const std::string sound = npz(npy(), npy().size());
+  const std::string sound = npz(npy_file(), npy_file().size());
   for (std::size_t at = 0; at < sound.size(); ++at) {
     for (const char byte : {'\0', '\x7F', '\xFF'}) {
       const auto arrays = read(std::string(sound).replace(at, 1, 1, byte));
@@ -80,8 +80,9 @@ TEST_F(TensorFile, NeverGivesOtherValuesFromADamagedArchive) {
 }
 
 TEST_F(TensorFile, LimitsWhatAnArchiveInflatesTo) {
-  EXPECT_THAT(error_of(read(npz(npy(), 1ULL << 62U))), HasSubstr("more than 8 GiB"));
-  EXPECT_THAT(error_of(read(npz(npy(), 10))), HasSubstr("'x.npy': its compressed data is damaged"));
+  EXPECT_THAT(error_of(read(npz(npy_file(), 1ULL << 62U))), HasSubstr("more than 8 GiB"));
+  EXPECT_THAT(error_of(read(npz(npy_file(), 10))),
+              HasSubstr("'x.npy': its compressed data is damaged"));
 }
 
 TEST_F(TensorFile, NamesTheSafetensorsEntryAtFault) {

@@ -10,7 +10,7 @@
 
 namespace weir {
 
-// For all the members of one archive. Stored members don't count: they share its bytes.
+// How much larger than their archive its members may be, all together.
 inline constexpr std::uint64_t kMaxInflatedBytes = std::uint64_t{8} << 30U;
 
 struct ZipMember {
@@ -19,6 +19,6 @@ struct ZipMember {
 };
 
 // The members whose names end in `suffix`, with their checksums verified.
-Result<std::vector<ZipMember>> unzip(const Contents& archive, std::string_view suffix);
+Result<std::vector<ZipMember>> unzip(std::string_view bytes, std::string_view suffix);
 
 }  // namespace weir

@@ -7,7 +7,8 @@
 
 namespace weir {
 
-std::vector<std::int64_t> histogram(const Array& array, double low, double high, std::size_t bins) {
+std::vector<std::int64_t> histogram(const Tensor& array, double low, double high,
+                                    std::size_t bins) {
   std::vector<std::int64_t> counts(bins);
   // The width of a float64 range can overflow a double.
   const long double width = static_cast<long double>(high) - low;
@@ -21,7 +22,7 @@ std::vector<std::int64_t> histogram(const Array& array, double low, double high,
   return counts;
 }
 
-std::vector<Ranked> top_k(const Array& array, std::size_t k) {
+std::vector<Ranked> top_k(const Tensor& array, std::size_t k) {
   constexpr auto outranks = [](const Ranked& a, const Ranked& b) {
     return std::pair(std::abs(a.value), b.index) > std::pair(std::abs(b.value), a.index);
   };

@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <vector>
 
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir {
 
 // How many values fall in each of `bins` equal parts of [low, high]; the last includes `high`.
 // There must be a bin, and the bounds must be finite.
-std::vector<std::int64_t> histogram(const Array& array, double low, double high, std::size_t bins);
+std::vector<std::int64_t> histogram(const Tensor& array, double low, double high, std::size_t bins);
 
 struct Ranked {
   std::int64_t index;  // Flat.
@@ -20,6 +20,6 @@ struct Ranked {
 };
 
 // The `k` finite values of largest magnitude, largest first, and of equals the earliest.
-std::vector<Ranked> top_k(const Array& array, std::size_t k);
+std::vector<Ranked> top_k(const Tensor& array, std::size_t k);
 
 }  // namespace weir

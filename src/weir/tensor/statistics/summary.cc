@@ -37,7 +37,7 @@ struct Totals {
   }
 };
 
-void add_decoded(const Array& array, std::int64_t begin, std::int64_t end, Totals& totals) {
+void add_decoded(const Tensor& array, std::int64_t begin, std::int64_t end, Totals& totals) {
   std::array<double, kDecodedBlock> buffer;
   for (; begin < end; begin += kDecodedBlock) {
     const auto values = std::span(buffer).first(std::min(end - begin, kDecodedBlock));
@@ -56,7 +56,7 @@ void add_decoded(const Array& array, std::int64_t begin, std::int64_t end, Total
   }
 }
 
-Totals total(const Array& array, std::int64_t begin, std::int64_t end) {
+Totals total(const Tensor& array, std::int64_t begin, std::int64_t end) {
   Totals totals;
   while (end - begin >= kTallyStep) {
     const std::int64_t count = std::min(kBlock, (end - begin) / kTallyStep * kTallyStep);
@@ -71,7 +71,7 @@ Totals total(const Array& array, std::int64_t begin, std::int64_t end) {
   return totals;
 }
 
-Totals total_in_parts(const Array& array, std::int64_t count, std::int64_t parts) {
+Totals total_in_parts(const Tensor& array, std::int64_t count, std::int64_t parts) {
   std::vector<Totals> totals(parts);
   const auto work = [&](std::int64_t part) {
     totals[part] = total(array, count * part / parts, count * (part + 1) / parts);
@@ -89,9 +89,9 @@ Totals total_in_parts(const Array& array, std::int64_t count, std::int64_t parts
 
 }  // namespace
 
-Summary summarize(const Array& array, int threads) {
-  if (array.element == Element::string) return {};
-  const std::int64_t count = element_count(array.shape);
+Summary summarize(const Tensor& array, int threads) {
+  if (array.dtype() == DType::bytes) return {};
+  const std::int64_t count = element_count(array.shape());
   const std::int64_t parts = std::min<std::int64_t>(threads, count / kElementsPerThread);
   const auto [tally, first_nan, first_inf] =
       parts > 1 ? total_in_parts(array, count, parts) : total(array, 0, count);

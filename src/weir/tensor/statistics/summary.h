@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 namespace weir {
 
@@ -26,6 +26,6 @@ struct Summary {
 };
 
 // One pass, on up to `threads` threads if the array is large. Complex elements count by magnitude.
-Summary summarize(const Array& array, int threads = 1);
+Summary summarize(const Tensor& array, int threads = 1);
 
 }  // namespace weir

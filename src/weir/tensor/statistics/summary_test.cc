@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "weir/base/each_target.h"
-#include "weir/tensor/array_testing.h"
+#include "weir/tensor/testing.h"
 
 namespace weir::testing {
 namespace {
@@ -111,7 +111,7 @@ TEST_P(Summarize, FindsASpecialValueWhereverItIs) {
 TEST_P(Summarize, HasNoFiguresWithoutAFiniteValue) {
   expect_right(DType::fp32, Doubles(100, kNan));
   expect_right(DType::fp16, {-kInf, kNan, kInf});
-  EXPECT_FALSE(summarize(as_array(from_strings({}, std::vector<std::string_view>{"a"}))).finite);
+  EXPECT_FALSE(summarize(from_strings({}, std::vector<std::string_view>{"a"})).finite);
 }
 
 TEST(SummarizeOnThreads, ReportsTheFirstOfAllParts) {

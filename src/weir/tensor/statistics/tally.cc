@@ -146,8 +146,8 @@ struct Extremes {
 
 // In double, no float's square overflows or vanishes, and a sum that cancels keeps its digits.
 template <typename Stored>
-std::optional<Tally> tally_as(const Array& array, std::int64_t begin, std::int64_t count) {
-  const auto bytes = array.bytes.subspan(begin * sizeof(Stored), count * sizeof(Stored));
+std::optional<Tally> tally_as(const Tensor& array, std::int64_t begin, std::int64_t count) {
+  const auto bytes = array.bytes().subspan(begin * sizeof(Stored), count * sizeof(Stored));
   const std::size_t quarter = hn::Lanes(kDoubles) * sizeof(Stored);
   constexpr auto kBits = Extremes<Stored>::kBits;
   Extremes<Stored> extremes{load_unaligned(kBits, bytes.data())};
@@ -175,10 +175,10 @@ std::optional<Tally> tally_as(const Array& array, std::int64_t begin, std::int64
   return tally;
 }
 
-std::optional<Tally> tally_finite(const Array& array, std::int64_t begin, std::int64_t count) {
-  if (array.element == Element::float32) return tally_as<float>(array, begin, count);
-  if (array.element == Element::float16) return tally_as<hwy::float16_t>(array, begin, count);
-  if (array.element == Element::bfloat16) return tally_as<hwy::bfloat16_t>(array, begin, count);
+std::optional<Tally> tally_finite(const Tensor& array, std::int64_t begin, std::int64_t count) {
+  if (array.dtype() == DType::fp32) return tally_as<float>(array, begin, count);
+  if (array.dtype() == DType::fp16) return tally_as<hwy::float16_t>(array, begin, count);
+  if (array.dtype() == DType::bf16) return tally_as<hwy::bfloat16_t>(array, begin, count);
   return std::nullopt;
 }
 
@@ -196,7 +196,7 @@ Tally tally_doubles(std::span<const double> values) {
   return HWY_DYNAMIC_DISPATCH(tally_doubles)(values);
 }
 
-std::optional<Tally> tally_finite(const Array& array, std::int64_t begin, std::int64_t count) {
+std::optional<Tally> tally_finite(const Tensor& array, std::int64_t begin, std::int64_t count) {
   return HWY_DYNAMIC_DISPATCH(tally_finite)(array, begin, count);
 }
 

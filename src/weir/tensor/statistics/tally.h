@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "weir/tensor/array.h"
+#include "weir/tensor/decode.h"
 
 // The vector kernels behind summarize().
 namespace weir {
@@ -29,6 +29,6 @@ inline constexpr std::int64_t kTallyStep = 64;
 
 // The fast way, for a positive multiple of kTallyStep elements, fewer than 65,536, read where they
 // lie. It gives nothing unless they are float32, float16 or bfloat16, and all finite.
-std::optional<Tally> tally_finite(const Array& array, std::int64_t begin, std::int64_t count);
+std::optional<Tally> tally_finite(const Tensor& array, std::int64_t begin, std::int64_t count);
 
 }  // namespace weir

@@ -1,4 +1,4 @@
-#include "weir/tensor/npy.h"
+#include "weir/tensor/files/npy.h"
 
 #include "weir/tensor/testing.h"
 
@@ -14,6 +14,8 @@ std::string npy(std::string_view descr, std::string_view fortran, std::string_vi
       std::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}\n", descr, fortran, shape);
   return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header + data;
 }
+
+Result<Tensor> parse_npy(std::string_view file) { return from_npy({file}).and_then(as_input); }
 
 TEST(Npy, ReadsEitherByteOrder) {
   EXPECT_EQ(to_doubles(must(parse_npy(npy("<i2", "False", "(2,)", "\x01\x00\x00\x01"s)))),
