@@ -511,8 +511,8 @@ components:
         parameters: {$ref: '#/components/schemas/Place',
           properties: {binary_data: *bool, classification: *int}}}}},
       parameters: {type: object, properties: {probe: *bool, binary_data_output: *bool,
-        priority: {type: integer, description: 1 is served first and 0 last},
-        timeout: {type: integer, description: Microseconds; 0 for none}}}}}
+        priority: &priority {type: integer, description: 1 is served first and 0 last},
+        timeout: &timeout {type: integer, description: Microseconds; 0 for none}}}}}
     InferReply: {type: object, additionalProperties: false,
       required: [model_name, model_version, outputs],
       properties: {model_name: *str, model_version: *str, id: *str, outputs: *tensors}}
@@ -531,13 +531,15 @@ components:
             items: {$ref: '#/components/schemas/PaddleTensor',
               required: [name, alias_name, elem_type, shape]}}}}}}}
     Status: {type: object, additionalProperties: false,
-      required: [name, version, platform, batching, reason, node, inputs, outputs, limits, queued,
-        devices, running, executions, padded_executions, largest_batch, cost_seconds, audit,
-        lookups, precision],
+      required: [name, version, platform, batching, reason, node, inputs, outputs, precision],
+      if: {properties: {batching: {const: ensemble}}},
+      else: {required: [limits, queued, devices, running, executions, padded_executions,
+        largest_batch, cost_seconds, audit, lookups],
+        properties: {inputs: &kinds {items: {required: [kind]}}, outputs: *kinds}},
       properties: {name: *str, version: *str, platform: *str, reason: *str, node: *strOrNull,
-        batching: &batching {enum: [solo, same-shape, padded]}, devices: *strs,
+        batching: &batching {enum: [solo, same-shape, padded, ensemble]}, devices: *strs,
         queued: *int, running: *int, executions: *int, padded_executions: *int,
-        inputs: &layouts {type: array, items: {$ref: '#/components/schemas/Port', required: [kind],
+        inputs: &layouts {type: array, items: {$ref: '#/components/schemas/Port',
           unevaluatedProperties: false, properties: {kind: {enum: [dense, ragged, offsets, shared]},
             form: *str, batch_axis: *int, padded_axes: *ints, trimmed_axes: *ints,
             meaning: {enum: [values, indices, mask, length]}}}},
@@ -569,6 +571,7 @@ components:
     TextOptions: {type: object, properties: {prompt_name: *str, truncate: *bool,
       model: {type: string, description: 'A model or an alias, as NAME or NAME:VERSION'},
       truncation_direction: {enum: [right, left]},
+      parameters: {type: object, properties: {priority: *priority, timeout: *timeout}},
       probe: {type: boolean, description: Takes the admin key}}}
     EmbeddingOptions: {$ref: '#/components/schemas/TextOptions',
       properties: {dimensions: *int, normalize: {enum: [true, false, model], default: true}}}

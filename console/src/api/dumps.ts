@@ -1,4 +1,4 @@
-// The replies about graphs and dumps. docs/console.md says what their fields mean.
+// The replies about graphs and dumps. docs/reference/console.md says what their fields mean.
 
 import { link } from "../route";
 

@@ -1,4 +1,4 @@
-// The replies about models. docs/console.md and docs/http.md say what their fields mean.
+// The replies about models. console.md and http.md in docs/reference say what their fields mean.
 
 export type TextTask = "embed" | "rerank" | "predict";
 

@@ -5,7 +5,7 @@ import { Badge, Card, Facts, Heading, Table } from "../ui/parts";
 import { axisTitle, Plot, type Series } from "../ui/Plot";
 import { Await, Empty, Problem } from "../ui/states";
 
-/** A result.json, as docs/bench.md describes it. */
+/** A result.json, as docs/reference/bench.md describes it. */
 interface Run extends Record<"settings" | "machine" | "versions", Record<string, string>> {
   folder: string;
   kind: string;
