@@ -6,8 +6,8 @@
 #include "weir/repository/hub/listing.h"
 #include "weir/repository/hub/reference.h"
 #include "weir/repository/settings_file.h"
+#include "weir/repository/triton/config.h"
 #include "weir/repository/triton/names.h"
-#include "weir/repository/triton/to_settings.h"
 #include "weir/tables/spec.h"
 #include "weir/tasks/text/text_config.h"
 

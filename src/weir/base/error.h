@@ -79,6 +79,12 @@ auto catch_bad_alloc(Work work) -> decltype(work()) try {
 // `WEIR_LET(auto x, f())` declares or assigns x from f's value, or returns f's error.
 #define WEIR_LET(target, expression) WEIR_LET_AS(WEIR_JOIN(weir_let_, __LINE__), target, expression)
 
+// The same two, with the error led by `context`, which is worked out only if there is one.
+#define WEIR_TRY_IN(context, expression) WEIR_TRY(WEIR_WITHIN(context, expression))
+#define WEIR_LET_IN(context, target, expression) WEIR_LET(target, WEIR_WITHIN(context, expression))
+#define WEIR_WITHIN(context, expression) \
+  (expression).transform_error([&](const Error& weir_error) { return weir_error.within(context); })
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations.
 #define WEIR_LET_AS(result, target, expression)                   \
   auto result = (expression);                                     \

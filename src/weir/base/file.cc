@@ -1,5 +1,6 @@
 #include "weir/base/file.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -30,6 +31,17 @@ Result<std::string> read_text(const fs::path& path, std::size_t max_bytes) {
   WEIR_LET(const std::string bytes, read_file(path, max_bytes));
   const std::shared_ptr<WeirString> text(weir_decode_text(wrap(bytes)), weir_string_free);
   return std::string(unwrap(weir_string_text(text.get())));
+}
+
+std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
+  std::vector<fs::directory_entry> entries;
+  std::error_code error;
+  for (fs::directory_iterator at(folder.empty() ? "." : folder, error), end; !error && at != end;
+       at.increment(error)) {
+    if (!at->path().filename().string().starts_with('.')) entries.push_back(*at);
+  }
+  std::ranges::sort(entries);
+  return entries;
 }
 
 std::optional<fs::path> find_file(std::span<const fs::path> folders, const fs::path& name) {

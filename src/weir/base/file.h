@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "weir/base/error.h"
 
@@ -16,6 +17,10 @@ Result<std::string> read_file(const std::filesystem::path& path, std::size_t max
 // The same for text, as UTF-8 with no byte order mark. The file may be UTF-16 if it has a mark.
 // Bytes that are not text become U+FFFD.
 Result<std::string> read_text(const std::filesystem::path& path, std::size_t max_bytes);
+
+// What a folder holds, in order of name, but for hidden entries: those are the litter of editors
+// and archivers. Nothing, if it can't be read.
+std::vector<std::filesystem::directory_entry> entries_of(const std::filesystem::path& folder);
 
 // The file called `name`, in any letter case, in the first of `folders` that has one.
 std::optional<std::filesystem::path> find_file(std::span<const std::filesystem::path> folders,

@@ -3,11 +3,9 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 
-#include <array>
 #include <atomic>
 #include <memory>
 #include <nlohmann/json.hpp>
-#include <utility>
 
 #include "weir/base/text.h"
 

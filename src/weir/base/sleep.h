@@ -1,5 +1,7 @@
 #pragma once
 
+#include <condition_variable>
+#include <mutex>
 #include <stop_token>
 
 #include "weir/base/clock.h"
@@ -7,6 +9,11 @@
 namespace weir {
 
 // Blocks for `duration`, unless or until a stop is requested. False if one was.
-bool sleep_unless_stopped(Duration duration, const std::stop_token& stop);
+inline bool sleep_unless_stopped(Duration duration, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
+  return !stop.stop_requested();
+}
 
 }  // namespace weir

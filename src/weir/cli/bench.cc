@@ -10,9 +10,7 @@
 #include "weir/bench/results/run_file.h"
 #include "weir/bench/training/launch.h"
 #include "weir/bench/training/shell.h"
-#include "weir/cli/bench_load.h"
 #include "weir/cli/command.h"
-#include "weir/cli/results_commands.h"
 
 namespace weir::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "weir/cli/bench_load.h"
+#include "weir/cli/command.h"
 
 #include <memory>
 

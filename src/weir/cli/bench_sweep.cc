@@ -2,9 +2,9 @@
 
 #include "weir/base/file.h"
 #include "weir/bench/load/sweep.h"
-#include "weir/cli/bench_load.h"
 #include "weir/cli/bench_load_console.h"
 #include "weir/cli/bench_load_flags.h"
+#include "weir/cli/command.h"
 #include "weir/cli/model_flags.h"
 #include "weir/repository/loader.h"
 #include "weir/repository/settings_file.h"

@@ -63,8 +63,7 @@ Result<std::optional<PrecisionCheck>> check_precision(
                                     : Lines{.texts = unseen_texts(*text)});
   TokenizedTexts tokens;
   for (std::size_t i = 0; i < lines.texts.size(); ++i) {
-    const Status added = add_tokens(*text, lines.texts[i], tokens);
-    if (!added) return std::unexpected(added.error().within(lines.place(i)));
+    WEIR_TRY_IN(lines.place(i), add_tokens(*text, lines.texts[i], tokens));
   }
   WEIR_LET(const Fp32Comparison found, model.compare_with_fp32(tokens));
   const std::vector<double>& cosines = found.cosines;

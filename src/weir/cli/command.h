@@ -34,4 +34,15 @@ Command add_completions(CLI::App& program);
 // Turns `weir bench`'s -hw, -host and -docker into long flags. CLI11 can't have them beside -h.
 void spell_out_bench_flags(std::vector<std::string>& arguments);
 
+// The subcommands of `weir bench` that load a server, and that read stored results.
+Command add_bench_load(CLI::App& bench);
+Command add_bench_sweep(CLI::App& bench);
+
+Command add_bench_compare(CLI::App& bench);
+Command add_bench_report(CLI::App& bench);
+
+// The first SIGINT or SIGTERM after this ends wait_for_stop(). A second one kills as usual.
+void catch_stop_signals();
+void wait_for_stop();
+
 }  // namespace weir::cli

@@ -54,9 +54,7 @@ Result<std::int64_t> stored_format(const InspectOptions& options) {
 
 Result<Tensor> view_of(Tensor array, std::int64_t format, const InspectOptions& options) {
   if (!options.logical_shape.empty()) {
-    auto logical = unblock(array, format, options.logical_shape);
-    if (!logical) return std::unexpected(logical.error().within(options.file));
-    array = *std::move(logical);
+    WEIR_LET_IN(options.file, array, unblock(array, format, options.logical_shape));
   }
   return options.request ? request_view(options.file, array, *options.request) : array;
 }

@@ -1,6 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <future>
-#include <map>
 #include <print>
 
 #include "weir/base/cpu.h"
@@ -56,19 +54,6 @@ void print_text(const Capture& capture) {
   }
 }
 
-// Past any config.pbtxt, since a capture holds tensors as the model itself takes them.
-Status run(const Service& service, const ModelName& name, Request request) {
-  WEIR_LET(const auto model, service.find(name));
-  request.native = true;
-  std::promise<Result<Reply>> reply;
-  auto replied = reply.get_future();
-  WEIR_TRY(model->submit(std::move(request), [reply = std::move(reply)](auto outcome) mutable {
-    reply.set_value(std::move(outcome));
-  }));
-  WEIR_TRY(replied.get());
-  return {};
-}
-
 // As a live server does it: the untouched model answers, and then its twin replays.
 Result<Capture> capture(const ProbeOptions& options) {
   WEIR_LET(const ProbeSettings settings, parse_probe_settings(dump(options.settings)));
@@ -82,9 +67,13 @@ Result<Capture> capture(const ProbeOptions& options) {
   WEIR_TRY(service.configure_probe(name, settings));
   WEIR_LET(auto parts,
            read_inputs(options, model.batching ? model.batching->facts.contract : Contract()));
+  WEIR_LET(const ServableHandle served, service.find(name));
   for (Inputs& inputs : parts) {
-    WEIR_TRY(run(service, name,
-                 {.inputs = std::move(inputs), .id = options.request.value_or(""), .probe = true}));
+    // Native, since a capture holds tensors as the runtime takes them.
+    WEIR_TRY(served->call({.inputs = std::move(inputs),
+                           .id = options.request.value_or(""),
+                           .probe = true,
+                           .native = true}));
   }
   service.close(Clock::now() + std::chrono::years(1));
 

@@ -1,4 +1,4 @@
-#include "weir/cli/results_commands.h"
+#include "weir/cli/command.h"
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -7,8 +7,8 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/bench/results/latest.h"
-#include "weir/cli/stop_signals.h"
+#include "weir/bench/results/run_file.h"
+#include "weir/cli/command.h"
 #include "weir/probe/settings_watch.h"
 #include "weir/server/service.h"
 #include "weir/tasks/text/text_log.h"

@@ -1,6 +1,4 @@
-#include <algorithm>
 #include <memory>
-#include <span>
 
 #include "weir/base/text.h"
 #include "weir/cli/environment.h"

@@ -1,4 +1,4 @@
-#include "weir/cli/stop_signals.h"
+#include "weir/cli/command.h"
 
 #include <semaphore.h>
 

@@ -6,9 +6,8 @@
 #include "weir/base/log.h"
 #include "weir/cli/command.h"
 #include "weir/cli/model_flags.h"
-#include "weir/cli/stop_signals.h"
 #include "weir/probe/viewer/dumps.h"
-#include "weir/server/http/console_routes.h"
+#include "weir/server/http/routes.h"
 #include "weir/server/http/server.h"
 
 namespace weir::cli {

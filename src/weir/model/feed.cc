@@ -45,12 +45,10 @@ Result<std::vector<Feed>> plan_feeds(const Contract& contract,
                                      const std::map<std::string, FeedSettings>& settings) {
   std::vector<Feed> feeds;
   for (const auto& [name, wanted] : settings) {
-    auto feed = plan_feed(contract, name, wanted);
-    if (!feed) {
-      return std::unexpected(feed.error().within(
-          std::format("input {} can't be fed from table {}", quote(name), quote(wanted.table))));
-    }
-    feeds.push_back(*std::move(feed));
+    WEIR_LET_IN(
+        std::format("input {} can't be fed from table {}", quote(name), quote(wanted.table)),
+        auto feed, plan_feed(contract, name, wanted));
+    feeds.push_back(std::move(feed));
   }
   return feeds;
 }

@@ -135,15 +135,14 @@ Result<std::vector<Bags>> Feeder::swap_keys(std::vector<NamedValue>& inputs) con
     if (std::ranges::count(inputs, feed.keys, &NamedValue::name) > 1) {
       return invalid("{} is given twice", input);
     }
-    auto bags = Bags::read(feed, keys->value);
-    if (!bags) return std::unexpected(bags.error().within(input));
-    bytes += std::max(element_count(bags->shape()), std::ssize(bags->keys()) * feed.width) *
+    WEIR_LET_IN(input, auto bags, Bags::read(feed, keys->value));
+    bytes += std::max(element_count(bags.shape()), std::ssize(bags.keys()) * feed.width) *
              std::int64_t{sizeof(float)};
     if (bytes > kMaxFedBytes) {
       return fail(Code::too_large, "{}: the request's rows come to {} bytes; the limit is {}",
                   input, bytes, kMaxFedBytes);
     }
-    all.push_back(*std::move(bags));
+    all.push_back(std::move(bags));
   }
   // Keys stay only where the model takes them too.
   std::erase_if(inputs, [&](const NamedValue& input) {

@@ -6,25 +6,21 @@
 #include <string>
 #include <vector>
 
+#include "weir/model/view.h"
 #include "weir/tensor/lod.h"
 
 // The tensors that a model is to show its clients, where they are not simply its own. Each `where`
 // is the FILE:LINE that said so, and every shape has its batch axis.
 namespace weir {
 
-struct DeclaredPort {
-  std::string name;
-  DType dtype = DType::fp32;
-  Shape shape;                   // As clients see it.
-  std::optional<Shape> reshape;  // As the model does, if that differs.
-  bool ragged = false;           // The model takes it flat.
-  bool optional = false;
+struct DeclaredPort : Port {
+  std::optional<Shape> reshape;  // The shape as the model sees it, if that differs.
+  bool flat = false;             // The model takes it as one axis, each sample after the last.
   std::optional<std::filesystem::path> labels_file;
-  std::vector<std::string> labels;
   std::optional<std::string> shaped_like;  // The input whose shape this flat output is given.
   std::string where;
 
-  [[nodiscard]] Shape model_shape() const { return ragged ? Shape{-1} : reshape.value_or(shape); }
+  [[nodiscard]] Shape model_shape() const { return flat ? Shape{-1} : reshape.value_or(shape); }
 };
 
 // An input that the server works out from the shape of another.

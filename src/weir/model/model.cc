@@ -7,8 +7,8 @@
 
 #include "weir/base/cpu.h"
 #include "weir/base/text.h"
+#include "weir/batching/check/check.h"
 #include "weir/batching/check/flow.h"
-#include "weir/batching/check/packed.h"
 #include "weir/batching/execute/jobs.h"
 #include "weir/model/feeder.h"
 #include "weir/model/ports.h"

@@ -18,15 +18,6 @@ Port port_of(const Layout& layout) {
           .alias = layout.spec.name};
 }
 
-Port declared_port(const DeclaredPort& tensor) {
-  return {.name = tensor.name,
-          .dtype = tensor.dtype,
-          .shape = tensor.shape,
-          .optional = tensor.optional,
-          .alias = tensor.name,
-          .labels = tensor.labels};
-}
-
 bool counts_samples_first(const Layout& layout) {
   return layout.kind == Kind::dense && layout.batch_axis == 0 && !layout.spec.axes.empty() &&
          layout.spec.axes[0].variable();
@@ -56,8 +47,8 @@ ModelView make_view(ModelId id, std::string_view platform, const Interface& inte
   view.batched = interface.batched.value_or(!inputs.empty() &&
                                             std::ranges::all_of(inputs, counts_samples_first) &&
                                             std::ranges::all_of(outputs, counts_samples_first));
-  std::ranges::transform(interface.inputs, std::back_inserter(view.inputs), declared_port);
-  std::ranges::transform(interface.outputs, std::back_inserter(view.outputs), declared_port);
+  view.inputs.assign_range(interface.inputs);
+  view.outputs.assign_range(interface.outputs);
   if (view.inputs.empty()) {
     for (const Layout& input : inputs) {
       view.inputs.emplace_back(port_of(input)).optional = input.kind == Kind::offsets;

@@ -1,6 +1,7 @@
 #include "weir/model/servable.h"
 
 #include <algorithm>
+#include <future>
 #include <system_error>
 #include <tuple>
 #include <utility>
@@ -40,6 +41,17 @@ Result<RequestHandle> Servable::submit(Request request, Completion done) {
   }
   settle(arrival, timeout, refusal);
   return std::unexpected(std::move(refusal).error());
+}
+
+Result<Reply> Servable::call(Request request, const std::stop_token& stop) {
+  std::promise<Result<Reply>> reply;
+  auto replied = reply.get_future();
+  WEIR_LET(const RequestHandle handle,
+           submit(std::move(request), [reply = std::move(reply)](Result<Reply> outcome) mutable {
+             reply.set_value(std::move(outcome));
+           }));
+  const std::stop_callback give_up(stop, [&] { handle.cancel(); });
+  return replied.get();
 }
 
 // Gives a key unless there is no deadline, or an ensemble watches over an earlier one.

@@ -34,6 +34,9 @@ class Servable : public std::enable_shared_from_this<Servable> {
   // Code::unavailable is worth a retry.
   Result<RequestHandle> submit(Request request, Completion done);
 
+  // submit(), and wait for the reply. `stop` cancels it.
+  Result<Reply> call(Request request, const std::stop_token& stop = {});
+
   // Whether check_room() could fail just now. Neither takes a lock or reserves anything.
   [[nodiscard]] virtual bool crowded() const = 0;
 

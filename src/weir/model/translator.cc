@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "weir/base/text.h"
-#include "weir/model/derived_input.h"
 #include "weir/model/ports.h"
 
 namespace weir {
@@ -61,11 +60,38 @@ Status fit_to_feeds(DeclaredPort& input, const ModelFacts& facts) {
   }
   if (sent == nullptr || !std::ranges::contains(facts.feeds, input.name, &Feed::keys)) return {};
   // Triton's dims can't be empty, so one key a sample is declared as [1].
-  if (!input.reshape && !input.ragged && input.shape.size() == sent->axes.size() + 1 &&
+  if (!input.reshape && !input.flat && input.shape.size() == sent->axes.size() + 1 &&
       input.shape.back() == 1) {
     input.reshape = Shape(input.shape.begin(), input.shape.end() - 1);
   }
   return {};
+}
+
+// Where the samples of an input of shape `source` lie once it is flattened.
+Lod flat_lod(ShapeView source) {
+  const std::int64_t each = element_count(source.subspan(1));
+  Lod lod;
+  for (std::int64_t sample = 0; sample <= source[0]; ++sample) lod.push_back(sample * each);
+  return lod;
+}
+
+// For a batch of that request alone.
+Tensor make_derived_input(const DerivedInput& wanted, ShapeView source) {
+  using enum DerivedInput::Kind;
+  if (const auto form = wanted.lod_form()) {
+    return encode_lod(flat_lod(source), *form, wanted.dtype);
+  }
+  const ShapeView sample = source.subspan(1);
+  if (wanted.kind == longest) {
+    TensorBuilder only_its_shape(wanted.dtype, {element_count(sample)});
+    only_its_shape.fill(0);
+    return std::move(only_its_shape).finish();
+  }
+  std::vector<double> sizes;
+  for (std::int64_t i = 0; i < source[0]; ++i) sizes.append_range(sample);
+  const Shape shape =
+      wanted.kind == shapes ? Shape{source[0], std::ssize(sample)} : Shape{std::ssize(sizes)};
+  return from_doubles(wanted.dtype, shape, sizes);
 }
 
 }  // namespace
@@ -91,7 +117,7 @@ Status Translator::check_against(const ModelFacts& facts) {
   }
   for (const DerivedInput& input : interface_.derived_inputs) {
     const bool matrix = input.kind == DerivedInput::Kind::shapes;
-    DeclaredPort made{input.name, input.dtype, Shape(matrix ? 2 : 1, kVariable)};
+    DeclaredPort made{{input.name, input.dtype, Shape(matrix ? 2 : 1, kVariable)}};
     made.where = input.where;
     WEIR_TRY(check_declared(made, facts.inputs, "input"));
   }
@@ -129,7 +155,7 @@ Status Translator::translate_input(const ModelView& view, NamedValue& input) con
       interface_.inputs[static_cast<std::size_t>(port - view.inputs.data())];
   const bool measured =
       std::ranges::contains(interface_.derived_inputs, input.name, &DerivedInput::source);
-  if (!input.value.lod.empty() && (declared.reshape || declared.ragged || measured)) {
+  if (!input.value.lod.empty() && (declared.reshape || declared.flat || measured)) {
     return invalid("input {} can't take lod offsets, since config.pbtxt works on its shape",
                    quote(input.name));
   }
@@ -157,7 +183,7 @@ void Translator::add_derived_inputs(std::vector<NamedValue>& inputs) const {
     }
   }
   for (const DeclaredPort& declared : interface_.inputs) {
-    if (!declared.ragged) continue;
+    if (!declared.flat) continue;
     const auto input = std::ranges::find(inputs, declared.name, &NamedValue::name);
     if (input == inputs.end()) continue;
     Tensor& tensor = input->value.tensor;

@@ -28,9 +28,7 @@ Result<std::vector<std::size_t>> find_parts(const fs::path& folder,
 Result<Tensor> read_input(const fs::path& file) {
   WEIR_LET(const auto arrays, read_tensor_file(file));
   if (arrays.size() != 1) return invalid("{} holds {} tensors", file.string(), arrays.size());
-  return as_input(arrays.front().array).transform_error([&](const Error& error) {
-    return error.within(file.string());
-  });
+  return WEIR_WITHIN(file.string(), as_input(arrays.front().array));
 }
 
 Result<std::vector<Inputs>> read_request(const fs::path& capture,

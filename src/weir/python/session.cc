@@ -9,7 +9,7 @@
 
 #include "weir/base/cpu.h"
 #include "weir/base/text.h"
-#include "weir/bench/results/latest.h"
+#include "weir/bench/results/run_file.h"
 
 namespace weir::python {
 

@@ -1,7 +1,6 @@
 #include "weir/repository/catalog.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace weir {
 

@@ -59,15 +59,10 @@ std::optional<fs::path> checkpoint_in(const fs::path& folder) {
 }  // namespace
 
 Listing::Listing(const fs::path& folder) {
-  std::error_code error;
-  for (fs::directory_iterator at(folder.empty() ? "." : folder, error), end; !error && at != end;
-       at.increment(error)) {
-    if (at->path().filename().string().starts_with('.')) continue;
+  for (const fs::directory_entry& entry : entries_of(folder)) {
     std::error_code unreadable;
-    (at->is_directory(unreadable) ? folders : files).push_back(at->path());
+    (entry.is_directory(unreadable) ? folders : files).push_back(entry);
   }
-  std::ranges::sort(files);
-  std::ranges::sort(folders);
   std::ranges::copy_if(files, std::back_inserter(models), is_onnx);
   if (!models.empty()) return;
   std::ranges::copy_if(files, std::back_inserter(models),

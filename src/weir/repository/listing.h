@@ -13,7 +13,7 @@ namespace weir {
 inline constexpr std::string_view kOnnxBackend = "onnxruntime";
 inline constexpr std::string_view kEncoderBackend = "encoder";
 
-// What a folder holds, in order. Hidden entries are the litter of editors and archivers.
+// What a folder holds, as entries_of() gives it.
 struct Listing {
   explicit Listing(const std::filesystem::path& folder);
 

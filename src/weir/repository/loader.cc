@@ -9,8 +9,8 @@
 #include "weir/base/text.h"
 #include "weir/repository/listing.h"
 #include "weir/repository/settings_file.h"
+#include "weir/repository/triton/config.h"
 #include "weir/repository/triton/names.h"
-#include "weir/repository/triton/to_settings.h"
 #include "weir/repository/warm_up.h"
 #include "weir/tasks/ensemble/ensemble.h"
 #include "weir/tasks/text/precision_samples.h"
@@ -65,9 +65,8 @@ Result<std::optional<PrecisionSamples>> samples_for(const Source& source,
                 "there is one beside this file, choose it with --model-file model.safetensors",
                 name);
   }
-  return precision_samples(settings.text).transform_error([&](const Error& error) {
-    return error.within(std::format("precision {} must be measured on texts", name));
-  });
+  return WEIR_WITHIN(std::format("precision {} must be measured on texts", name),
+                     precision_samples(settings.text));
 }
 
 // Fails where an export of the checkpoint may do something with text that the engine can't.

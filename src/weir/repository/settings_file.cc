@@ -172,8 +172,8 @@ Result<Settings> parse_settings(std::string text, const fs::path& folder, Settin
 
 Result<Settings> read_settings(const fs::path& file, Settings defaults) {
   WEIR_LET(const std::string content, read_file(file, kMaxFileBytes));
-  return parse_settings(content, file.parent_path(), std::move(defaults))
-      .transform_error([&](const Error& error) { return error.within(file.string()); });
+  return WEIR_WITHIN(file.string(),
+                     parse_settings(content, file.parent_path(), std::move(defaults)));
 }
 
 }  // namespace weir

@@ -99,17 +99,17 @@ Result<Survey> survey_configured(const Source& source, const fs::path& config_fi
   if (source.chosen_file) config.model_file = source.chosen_file;
   shared += stamp_named_files(config);
   WEIR_LET(const auto files, version_files(source.location, config));
-  const auto chosen = triton::choose_versions(
-      config.versions, files | std::views::keys | std::ranges::to<triton::Versions>());
-  if (!chosen) return std::unexpected(chosen.error().within(config_file.string()));
+  WEIR_LET_IN(config_file.string(), const auto chosen,
+              triton::choose_versions(
+                  config.versions, files | std::views::keys | std::ranges::to<triton::Versions>()));
   for (const std::int64_t named : config.versions.specific) {
-    if (chosen->contains(named)) continue;
+    if (chosen.contains(named)) continue;
     config.notes.push_back(std::format("{}: version_policy names version {}, which is not there",
                                        config_file.string(), named));
   }
 
   Survey found{std::make_shared<const triton::Config>(std::move(config))};
-  for (const std::int64_t number : *chosen) {
+  for (const std::int64_t number : chosen) {
     Source version = source_of({source.id.name, number}, files.at(number), source.location);
     // The config may give the file any name.
     if (version.backend.empty() && !foreign_kind(version.file)) {

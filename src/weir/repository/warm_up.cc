@@ -1,7 +1,6 @@
 #include "weir/repository/warm_up.h"
 
 #include <algorithm>
-#include <future>
 #include <random>
 #include <utility>
 #include <vector>
@@ -51,21 +50,13 @@ Result<Tensor> warmup_input(const Warmup& warmup, const Warmup::Input& input) {
 Status run_warmup(Servable& servable, const Warmup& warmup, const std::stop_token& stop) {
   std::vector<NamedValue> inputs;
   for (const Warmup::Input& input : warmup.inputs) {
-    auto tensor = warmup_input(warmup, input);
-    if (!tensor) return std::unexpected(tensor.error().within("input " + quote(input.name)));
-    inputs.push_back({input.name, {*std::move(tensor)}});
+    WEIR_LET_IN("input " + quote(input.name), auto tensor, warmup_input(warmup, input));
+    inputs.push_back({input.name, {std::move(tensor)}});
   }
   for (std::int64_t i = 0; i < warmup.count; ++i) {
     if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
-    std::promise<Result<Reply>> reply;
-    auto replied = reply.get_future();
-    auto keep = [reply = std::move(reply)](Result<Reply> outcome) mutable {
-      reply.set_value(std::move(outcome));
-    };
-    WEIR_LET(const RequestHandle handle, servable.submit({.inputs = inputs}, std::move(keep)));
-    const std::stop_callback give_up(stop, [&] { handle.cancel(); });
     // A first run is slow by nature, so the config's own timeout is no fault of the model's.
-    const Result<Reply> outcome = replied.get();
+    const Result<Reply> outcome = servable.call({.inputs = inputs}, stop);
     if (!outcome && outcome.error().code != Code::timed_out) {
       return std::unexpected(outcome.error());
     }
@@ -77,9 +68,7 @@ Status run_warmup(Servable& servable, const Warmup& warmup, const std::stop_toke
 
 Status warm_up(Servable& servable, std::span<const Warmup> warmups, const std::stop_token& stop) {
   for (const Warmup& warmup : warmups) {
-    if (const Status status = run_warmup(servable, warmup, stop); !status) {
-      return std::unexpected(status.error().within(warmup.where + ": model_warmup"));
-    }
+    WEIR_TRY_IN(warmup.where + ": model_warmup", run_warmup(servable, warmup, stop));
   }
   return {};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,5 +30,9 @@ struct Access {
 
 // The key in a request's `authorization` ("Bearer KEY") or, without that, its `x-api-key`.
 std::string_view presented_key(std::string_view authorization, std::string_view x_api_key);
+
+// A request that has one of these came through a proxy, so its client need not be on this machine.
+inline constexpr std::array kProxyHeaders{
+    "forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"};
 
 }  // namespace weir

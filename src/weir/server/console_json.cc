@@ -1,6 +1,5 @@
 #include "weir/server/console_json.h"
 
-#include <algorithm>
 #include <functional>
 #include <ranges>
 

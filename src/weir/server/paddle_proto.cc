@@ -88,10 +88,8 @@ Result<paddle::Response> to_proto(const PaddleReply& reply) {
   paddle::ModelOutput& model = *message.add_outputs();
   model.set_engine_name(reply.model);
   for (const PaddleTensor& output : reply.outputs) {
-    if (const Status status = write_paddle_tensor(output, *model.add_tensor()); !status) {
-      return std::unexpected(status.error().within(
-          std::format("model {}: output {}", quote(reply.model), quote(output.name))));
-    }
+    WEIR_TRY_IN(std::format("model {}: output {}", quote(reply.model), quote(output.name)),
+                write_paddle_tensor(output, *model.add_tensor()));
   }
   return message;
 }

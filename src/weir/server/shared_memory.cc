@@ -109,9 +109,8 @@ Status SharedMemory::add(const Region& region) {
                    region.name.size());
   }
   const std::string what = "region " + quote(region.name);
-  auto object = SharedObject::open(region.key);
-  if (!object) return std::unexpected(object.error().within(what));
-  if (const std::uint64_t size = (*object)->size();
+  WEIR_LET_IN(what, auto object, SharedObject::open(region.key));
+  if (const std::uint64_t size = object->size();
       region.bytes == 0 || !lies_within(region.offset, region.bytes, size)) {
     return invalid("{}: it must be some part of the {} bytes of {}, got byte_size {} at offset {}",
                    what, size, quote(region.key), region.bytes, region.offset);
@@ -121,7 +120,7 @@ Status SharedMemory::add(const Region& region) {
   if (entries_.size() >= kMaxRegions) {
     return fail(Code::too_large, "{}: the limit of {} regions has been reached", what, kMaxRegions);
   }
-  entries_.emplace(region.name, Entry{region, *std::move(object)});
+  entries_.emplace(region.name, Entry{region, std::move(object)});
   return {};
 }
 

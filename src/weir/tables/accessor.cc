@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "weir/tables/ctr.h"
 #include "weir/tables/kernels.h"
 #include "weir/tables/weights.h"
 

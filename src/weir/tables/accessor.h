@@ -53,4 +53,8 @@ class Accessor {
 
 std::unique_ptr<const Accessor> make_accessor(const Spec& spec);
 
+// For click models, whose keys are mostly too rare to be worth a vector. A push is
+// [show, click, gradient...]. A row has one weight until its score earns it the other dim - 1.
+std::unique_ptr<const Accessor> make_ctr_accessor(const Spec& spec);
+
 }  // namespace weir::tables

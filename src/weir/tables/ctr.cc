@@ -1,4 +1,4 @@
-#include "weir/tables/ctr.h"
+#include "weir/tables/accessor.h"
 
 #include <algorithm>
 #include <cmath>

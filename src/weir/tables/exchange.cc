@@ -1,7 +1,6 @@
 #include "weir/tables/exchange.h"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "weir/base/json.h"

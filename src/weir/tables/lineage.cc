@@ -6,6 +6,7 @@
 #include <ranges>
 #include <vector>
 
+#include "weir/base/file.h"
 #include "weir/tables/snapshot_file.h"
 
 namespace weir::tables {
@@ -17,14 +18,10 @@ constexpr std::size_t kMaxChain = 10'000;
 
 Result<std::string> newest_snapshot(const Table& table, const std::filesystem::path& folder) {
   std::optional<std::pair<std::int64_t, std::string>> newest;
-  std::error_code error;
-  for (std::filesystem::directory_iterator at(folder.empty() ? "." : folder, error), end;
-       !error && at != end; at.increment(error)) {
-    const std::string name = at->path().filename();
-    if (name.starts_with('.')) continue;
-    const auto head = SnapshotFile::read_head(at->path());
+  for (const std::filesystem::path& file : entries_of(folder)) {
+    const auto head = SnapshotFile::read_head(file);
     if (head && head->table == table.name() && head->spec == table.spec()) {
-      newest = std::max(newest, std::optional(std::pair(head->saved_ns, name)));
+      newest = std::max(newest, std::optional(std::pair(head->saved_ns, file.filename().string())));
     }
   }
   if (newest) return newest->second;

@@ -3,34 +3,28 @@
 #include <algorithm>
 #include <map>
 
-#include "weir/base/text.h"
-
 namespace weir::tables {
-namespace {
 
-constexpr std::uint64_t kWindow = 64;
-
-void note(Receipt& receipt, std::uint64_t sequence) {
-  if (sequence > receipt.highest) {
-    const std::uint64_t rise = sequence - std::exchange(receipt.highest, sequence);
-    receipt.window = rise < kWindow ? receipt.window << rise : 0;
-  }
-  if (const std::uint64_t age = receipt.highest - sequence; age < kWindow) {
-    receipt.window |= std::uint64_t{1} << age;
-  }
+Result<bool> Receipt::has(std::uint64_t sequence) const {
+  if (sequence > highest) return false;
+  if (highest - sequence < kWindow) return ((window >> (highest - sequence)) & 1U) != 0;
+  return invalid(
+      "sequence {} is too old: it is {} or more behind this client's {}, too far to tell from a "
+      "retry",
+      sequence, kWindow, highest);
 }
 
-}  // namespace
+void Receipt::add(std::uint64_t sequence) {
+  if (sequence > highest) {
+    window = sequence - highest < kWindow ? window << (sequence - highest) : 0;
+    highest = sequence;
+  }
+  if (highest - sequence < kWindow) window |= std::uint64_t{1} << (highest - sequence);
+}
 
 Result<bool> Receipts::has(const PushId& id) const {
   const auto known = clients_.find(id.client);
-  if (known == clients_.end() || id.sequence > known->second.highest) return false;
-  const std::uint64_t age = known->second.highest - id.sequence;
-  if (age >= kWindow) {
-    return invalid("client {} has reached sequence {}, so {} is too old to tell from a retry",
-                   quote(id.client), known->second.highest, id.sequence);
-  }
-  return ((known->second.window >> age) & 1U) != 0;
+  return known == clients_.end() ? false : known->second.has(id.sequence);
 }
 
 ReceiptChanges Receipts::plan(std::span<const PushId> ids) const {
@@ -41,7 +35,7 @@ ReceiptChanges Receipts::plan(std::span<const PushId> ids) const {
     const auto [at, first] =
         noted.try_emplace(id.client, known == clients_.end() ? Receipt() : known->second);
     count += first && known == clients_.end() ? 1 : 0;
-    note(at->second, id.sequence);
+    at->second.add(id.sequence);
     at->second.tick = tick_ + 1;
   }
   ReceiptChanges changes(noted.begin(), noted.end());

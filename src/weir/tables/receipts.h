@@ -14,10 +14,17 @@
 namespace weir::tables {
 
 // Which of a client's last 64 sequence numbers have been applied.
+// The highest alone won't do, since a later push may overtake one that was partly applied.
 struct Receipt {
+  static constexpr std::uint64_t kWindow = 64;
+
   std::uint64_t highest = 0;
   std::uint64_t window = 0;  // Bit n stands for highest - n.
   std::uint64_t tick = 0;    // Greater for a client that pushed later.
+
+  // Fails for a sequence too far behind to tell.
+  [[nodiscard]] Result<bool> has(std::uint64_t sequence) const;
+  void add(std::uint64_t sequence);
 };
 
 // Nothing stands for a client that is forgotten.

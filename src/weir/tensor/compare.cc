@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weir/base/text.h"
+#include "weir/tensor/decode.h"
 
 namespace weir {
 namespace {
@@ -41,23 +42,23 @@ Tolerance default_tolerance(DType dtype) {
   // clang-format on
 }
 
-double typical_magnitude(const Tensor& tensor) {
-  if (!is_floating(tensor.dtype())) return 0;
-  constexpr std::size_t kSampled = 1024;
+Magnitudes magnitudes_of(const Tensor& tensor) {
+  constexpr std::int64_t kSampled = 2048;
+  const std::int64_t count = tensor.dtype() == DType::bytes ? 0 : element_count(tensor.shape());
   std::vector<double> sizes;
-  visit_numeric(tensor.dtype(), [&]<typename T> {
-    const auto elements = tensor.elements<T>();
-    // An odd step, so that the sample does not follow one column of an even width.
-    const std::size_t step = (elements.size() / kSampled) | 1U;
-    for (std::size_t i = 0; i < elements.size(); i += step) {
-      const double size = std::abs(static_cast<double>(elements[i]));
-      if (std::isnormal(size)) sizes.push_back(size);
-    }
-  });
-  if (sizes.empty()) return 0;
+  double norm = 0;
+  // An odd step, so that the sample does not follow one column of an even width.
+  for (std::int64_t i = 0; i < count; i += (count / kSampled) | 1) {
+    double value = 0;
+    decode(tensor, i, {&value, 1});
+    if (!std::isnormal(value)) continue;
+    sizes.push_back(std::abs(value));
+    norm = std::hypot(norm, value);
+  }
+  if (sizes.empty()) return {};
   const auto median = sizes.begin() + ((std::ssize(sizes) - 1) / 2);
   std::ranges::nth_element(sizes, median);
-  return *median;
+  return {*median, norm / std::sqrt(sizes.size())};
 }
 
 std::optional<std::string> find_difference(const Value& actual, const Value& expected,

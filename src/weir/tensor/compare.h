@@ -21,8 +21,12 @@ struct Tolerance {
 // What a change in the order of rounding may cost. Zero for anything but floats.
 Tolerance default_tolerance(DType dtype);
 
-// The median size of the finite, non-zero elements, from an even sample of them.
-double typical_magnitude(const Tensor& tensor);
+// The sizes of the finite, non-zero elements, from an even sample of them.
+struct Magnitudes {
+  double median = 0;
+  double root_mean_square = 0;
+};
+Magnitudes magnitudes_of(const Tensor& tensor);
 
 // Describes the first way in which `actual` departs from `expected`, if it does. NaN equals NaN.
 std::optional<std::string> find_difference(const Value& actual, const Value& expected,

@@ -9,7 +9,7 @@ namespace {
 
 std::string difference(const Tensor& actual, const Tensor& expected) {
   return find_difference({actual}, {expected}, default_tolerance(expected.dtype()),
-                         typical_magnitude(expected))
+                         magnitudes_of(expected).median)
       .value_or("");
 }
 

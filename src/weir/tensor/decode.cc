@@ -6,7 +6,6 @@
 #include <functional>
 #include <limits>
 
-#include "weir/tensor/for_each_value.h"
 #include "weir/tensor/narrow.h"
 
 namespace weir {

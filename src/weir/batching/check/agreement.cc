@@ -16,7 +16,7 @@ std::optional<std::string> Agreement::find_difference(const Contract& contract,
 
     const Tolerance allowed =
         tolerance ? Tolerance{*tolerance, *tolerance} : default_tolerance(wanted->tensor.dtype());
-    const double size = typical.empty() ? typical_magnitude(wanted->tensor) : typical[output];
+    const double size = typical.empty() ? magnitudes_of(wanted->tensor).median : typical[output];
     if (const auto difference = weir::find_difference(*got, *wanted, allowed, size)) {
       return std::format("in output {}, {}", quote(contract.outputs[output].spec.name),
                          *difference);

@@ -17,7 +17,7 @@ std::vector<double> typical_in_batch(const Execution& execution, std::size_t sub
     std::vector<double> sizes;
     sizes.reserve(execution.answers.size());
     for (const Answer& answer : execution.answers) {
-      sizes.push_back(typical_magnitude(answer.front().outputs[output].tensor));
+      sizes.push_back(magnitudes_of(answer.front().outputs[output].tensor).median);
     }
     const double of_subject = sizes[subject];
     const auto median = sizes.begin() + ((std::ssize(sizes) - 1) / 2);

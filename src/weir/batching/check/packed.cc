@@ -1,4 +1,4 @@
-#include "weir/batching/check/packed.h"
+#include "weir/batching/check/check.h"
 
 namespace weir {
 

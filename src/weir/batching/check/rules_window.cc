@@ -1,6 +1,5 @@
 // Operators that slide along an image or a sequence.
 
-#include <algorithm>
 #include <array>
 #include <numeric>
 

@@ -70,9 +70,7 @@ class Admission {
 
   Status each_input(Status (Admission::*step)(std::size_t)) {
     for (std::size_t input = 0; input < given_.size(); ++input) {
-      if (const Status status = (this->*step)(input); !status) {
-        return std::unexpected(status.error().within("input " + name(input)));
-      }
+      WEIR_TRY_IN("input " + name(input), (this->*step)(input));
     }
     return {};
   }
@@ -141,9 +139,8 @@ class Admission {
     Value& values = request_.inputs[input];
     Value& offsets = request_.inputs[partner];
     if (offsets.lod.empty() && given_[partner]) {
-      auto decoded = decode_lod(offsets.tensor, layout(partner).form, values.tensor.shape());
-      if (!decoded) return std::unexpected(decoded.error().within("offsets " + name(partner)));
-      offsets.lod = *std::move(decoded);
+      WEIR_LET_IN("offsets " + name(partner), offsets.lod,
+                  decode_lod(offsets.tensor, layout(partner).form, values.tensor.shape()));
     }
     if (values.lod.empty() && offsets.lod.empty()) {
       return invalid("it needs a lod parameter, or the input {}", name(partner));

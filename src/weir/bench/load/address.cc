@@ -60,8 +60,7 @@ std::string Address::url() const {
 Result<Address> parse_address(std::string_view url) {
   // Without the URL, which would show the password.
   if (url.contains('@')) return invalid("the URL may not hold a user or password; use --api-key");
-  return read_address(trim(url)).transform_error(
-      [&](const Error& error) { return error.within("the URL " + quote(url)); });
+  return WEIR_WITHIN("the URL " + quote(url), read_address(trim(url)));
 }
 
 }  // namespace weir::loadgen

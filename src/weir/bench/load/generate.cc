@@ -97,9 +97,7 @@ Result<std::vector<Tensors>> generate(std::span<const InputSpec> inputs,
     for (const InputSpec& input : shaped) {
       Shape shape = input.shape;
       std::ranges::replace(shape, kAnyLength, length);
-      if (const Status fits = reserve_room(input.dtype, shape, length, room); !fits) {
-        return std::unexpected(fits.error().within("input " + quote(input.name)));
-      }
+      WEIR_TRY_IN("input " + quote(input.name), reserve_room(input.dtype, shape, length, room));
       request.emplace_back(input.name, input.dtype == DType::bytes
                                            ? make_sentences(std::move(shape), length, random)
                                            : make_numbers(input, std::move(shape), length,

@@ -3,7 +3,6 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <utility>
 
@@ -55,9 +54,8 @@ Status append_tensors(const fs::path& file, const std::string& name, Allowance& 
   }
   for (const auto& [own_name, array] : arrays) {
     WEIR_TRY(allowance.take(raw_size(array)));
-    auto tensor = as_input(array);
-    if (!tensor) return std::unexpected(tensor.error().within(file.string()));
-    set.emplace_back(name.empty() ? own_name : name, *std::move(tensor));
+    WEIR_LET_IN(file.string(), auto tensor, as_input(array));
+    set.emplace_back(name.empty() ? own_name : name, std::move(tensor));
   }
   return {};
 }

@@ -16,7 +16,7 @@ std::optional<std::string> find_mismatch(const Tensors& actual, const Tensors& e
     const Tolerance allowed =
         tolerance ? Tolerance{*tolerance, *tolerance} : default_tolerance(tensor.dtype());
     if (const auto difference =
-            find_difference({found->tensor}, {tensor}, allowed, typical_magnitude(tensor))) {
+            find_difference({found->tensor}, {tensor}, allowed, magnitudes_of(tensor).median)) {
       return std::format("output {}: {}", quote(name), *difference);
     }
   }

@@ -1,5 +1,3 @@
-#include "weir/bench/results/latest.h"
-
 #include <algorithm>
 #include <ranges>
 

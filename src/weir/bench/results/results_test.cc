@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "weir/base/testing.h"
 #include "weir/bench/results/plot.h"

@@ -43,9 +43,8 @@ void collect_runs(const fs::path& folder, int depth, std::vector<fs::path>& foun
     return;
   }
   if (depth == kMaxListDepth) return;
-  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
-    std::error_code ignored;
-    if (fs::is_directory(at->symlink_status(ignored))) collect_runs(at->path(), depth + 1, found);
+  for (const fs::directory_entry& entry : entries_of(folder)) {
+    if (fs::is_directory(entry.symlink_status(error))) collect_runs(entry, depth + 1, found);
   }
 }
 

@@ -34,4 +34,7 @@ Result<Run> load(const std::filesystem::path& path);
 // Links to folders are not followed.
 std::vector<std::filesystem::path> list(const std::filesystem::path& folder);
 
+// The newest runs in the default folder, as the console's route gives them. Blocks.
+std::string latest_json();
+
 }  // namespace weir::results

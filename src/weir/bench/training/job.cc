@@ -138,9 +138,8 @@ Result<TrainingJob> prepare(const JobOptions& request) {
     WEIR_LET(job.yaml, default_yaml(job.recipe, request.root));
   }
   WEIR_LET(job.section, read_section(job.yaml, job.recipe.framework + "_config"));
-  if (const Status read = read_own_keys(job, request.in_container); !read) {
-    return std::unexpected(read.error().within(job.section.name).within(job.yaml.string()));
-  }
+  WEIR_TRY_IN(job.yaml.string() + ": " + job.section.name,
+              read_own_keys(job, request.in_container));
   return job;
 }
 

@@ -30,16 +30,13 @@ std::optional<fs::path> file_within(const fs::path& folder, const fs::path& inne
 
 // Real folders come before links, so that a recipe is known by its own path.
 std::vector<fs::path> visible_folders(const fs::path& parent) {
-  std::set<std::pair<bool, fs::path>> sorted;
-  std::error_code error;
-  for (fs::directory_iterator at(parent, error), end; !error && at != end; at.increment(error)) {
-    std::error_code ignored;
-    if (at->path().filename().string().starts_with('.') || !at->is_directory(ignored)) continue;
-    sorted.emplace(at->is_symlink(ignored), at->path());
-  }
   std::vector<fs::path> folders;
-  folders.reserve(sorted.size());
-  for (const auto& [is_link, folder] : sorted) folders.push_back(folder);
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : entries_of(parent)) {
+    if (entry.is_directory(ignored)) folders.push_back(entry);
+  }
+  std::ranges::stable_partition(
+      folders, [&](const fs::path& folder) { return !fs::is_symlink(folder, ignored); });
   return folders;
 }
 

@@ -126,9 +126,7 @@ Result<Section> parse_section(std::string text, std::string_view name) try {
 
 Result<Section> read_section(const std::filesystem::path& file, std::string_view name) {
   WEIR_LET(std::string text, read_text(file, kMaxYamlBytes));
-  return parse_section(std::move(text), name).transform_error([&](const Error& error) {
-    return error.within(file.string());
-  });
+  return WEIR_WITHIN(file.string(), parse_section(std::move(text), name));
 }
 
 }  // namespace weir::training

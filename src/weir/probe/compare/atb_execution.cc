@@ -3,6 +3,7 @@
 #include <map>
 #include <ranges>
 
+#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/probe/compare/execution.h"
 

@@ -60,8 +60,7 @@ Result<std::vector<std::size_t>> Capture::parts_of(std::string_view id) const {
 Result<Capture> read_capture(const std::filesystem::path& execution) {
   const auto file = execution / kCaptureFile;
   WEIR_LET(const std::string text, read_file(file, kLargestFile));
-  return parse(text).transform_error(
-      [&](const Error& error) { return error.within(file.string()); });
+  return WEIR_WITHIN(file.string(), parse(text));
 }
 
 }  // namespace weir::compare

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <format>
-#include <vector>
 
 #include "weir/tensor/compare.h"
 
@@ -44,25 +43,10 @@ Rule rule_for(std::optional<DType> a, std::optional<DType> b, const Limits& limi
           scale};
 }
 
-// The root mean square of an even sample, but no more than ten medians, so that a few huge values
-// such as a mask's excuse nothing in the rest.
+// At most ten medians, so that a few huge values such as a mask's excuse nothing in the rest.
 double scale_of(const Tensor& array) {
-  constexpr std::int64_t kSampled = 2048;
-  const std::int64_t count = element_count(array.shape());
-  std::vector<double> sizes;
-  double norm = 0;
-  // An odd step, so that the sample does not follow one column of an even width.
-  for (std::int64_t i = 0; i < count; i += (count / kSampled) | 1) {
-    double value = 0;
-    decode(array, i, {&value, 1});
-    if (!std::isnormal(value)) continue;
-    sizes.push_back(std::abs(value));
-    norm = std::hypot(norm, value);
-  }
-  if (sizes.empty()) return 0;
-  const auto median = sizes.begin() + ((std::ssize(sizes) - 1) / 2);
-  std::ranges::nth_element(sizes, median);
-  return std::min(norm / std::sqrt(sizes.size()), 10 * *median);
+  const auto [median, root_mean_square] = magnitudes_of(array);
+  return std::min(root_mean_square, 10 * median);
 }
 
 class DifferenceMeter {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -51,9 +50,6 @@ struct Execution {
 
 // As either kind of dump spells it.
 std::optional<DType> dtype_named(std::string_view name);
-
-// A folder's files and folders, sorted, without the hidden ones that are still being written.
-std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
 
 // From operators.jsonl and capture.json, which only Weir writes.
 Execution read_weir_execution(const std::filesystem::path& folder);

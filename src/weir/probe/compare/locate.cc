@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/probe/compare/execution.h"
 

@@ -87,9 +87,8 @@ Result<Tensor> request_view(const fs::path& bin_file, const Tensor& array,
     return fail(Code::unsupported, "a tensor of {} can't be cut by request",
                 numpy_name(array.dtype()));
   }
-  const auto axis = batch_axis(array.shape(), capture);
-  if (!axis) return std::unexpected(axis.error().within(bin_file.string()));
-  const std::int64_t each = array.shape()[*axis] / capture.samples;
+  WEIR_LET_IN(bin_file.string(), const auto axis, batch_axis(array.shape(), capture));
+  const std::int64_t each = array.shape()[axis] / capture.samples;
   std::vector<Range> ranges;
   Shape longest(capture.lengths.size());
   for (const std::size_t part : parts) {
@@ -97,7 +96,7 @@ Result<Tensor> request_view(const fs::path& bin_file, const Tensor& array,
     ranges.emplace_back(rows.begin * each, rows.end * each);
     std::ranges::transform(longest, rows.lengths, longest.begin(), std::ranges::max);
   }
-  return without_padding(slice(array, *axis, ranges), *axis, capture.lengths, longest);
+  return without_padding(slice(array, axis, ranges), axis, capture.lengths, longest);
 }
 
 }  // namespace weir

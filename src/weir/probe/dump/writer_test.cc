@@ -1,8 +1,6 @@
 #include "weir/probe/dump/writer.h"
 
-#include <algorithm>
 #include <limits>
-#include <ranges>
 
 #include "weir/base/file.h"
 #include "weir/probe/dump/names.h"

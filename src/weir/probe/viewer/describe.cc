@@ -1,15 +1,13 @@
 #include "weir/probe/viewer/describe.h"
 
-#include <algorithm>
 #include <chrono>
 #include <map>
-#include <ranges>
 
 #include "weir/base/file.h"
 #include "weir/base/json.h"
 #include "weir/probe/compare/capture.h"
 #include "weir/probe/compare/report.h"
-#include "weir/tensor/for_each_value.h"
+#include "weir/tensor/decode.h"
 #include "weir/tensor/statistics/distribution.h"
 #include "weir/tensor/statistics/summary.h"
 

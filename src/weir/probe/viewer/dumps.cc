@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/probe/compare/locate.h"
 #include "weir/tensor/files/alias.h"
@@ -31,7 +32,7 @@ void gather(const fs::path& folder, std::vector<fs::path>& found) {
   if (executions) return found.append_range(*executions);
   if (executions.error().code == Code::not_found) return;
   std::error_code error;
-  for (const fs::path& entry : compare::entries_of(folder)) {
+  for (const fs::path& entry : entries_of(folder)) {
     if (!fs::is_symlink(entry, error)) gather(entry, found);
   }
 }

@@ -178,9 +178,7 @@ bool is_reference(std::string_view model) { return model.starts_with(kScheme); }
 Result<Snapshot> fetch(std::string_view reference, const FetchOptions& options) {
   WEIR_LET(const Reference parsed, parse_reference(reference));
   WEIR_LET(const Environment environment, read_environment(std::getenv));
-  return Fetcher(parsed, environment, options).run().transform_error([&](const Error& error) {
-    return error.within(reference);
-  });
+  return WEIR_WITHIN(reference, Fetcher(parsed, environment, options).run());
 }
 
 }  // namespace weir::hub

@@ -57,4 +57,8 @@ std::optional<std::string_view> plugin_for(std::string_view backend);
 // with Code::unsupported.
 Result<Config> read_config(const std::filesystem::path& file);
 
+// `defaults`, overridden by a config. It says how tensors are laid out, and leaves it to the check
+// to find whether batching them is safe. Reads the files of labels.
+Result<Settings> to_settings(const Config& config, Settings defaults);
+
 }  // namespace weir::triton

@@ -1,4 +1,4 @@
-#include "weir/repository/triton/config_json.h"
+#include "weir/repository/triton/full_config.h"
 
 #include "weir/base/json.h"
 #include "weir/proto/model_config.pb.h"

@@ -5,7 +5,6 @@
 
 #include "weir/base/testing.h"
 #include "weir/repository/triton/names.h"
-#include "weir/repository/triton/to_settings.h"
 
 namespace weir::testing {
 namespace {

@@ -25,9 +25,10 @@ Result<std::pair<std::int64_t, std::ptrdiff_t>> measure(Shape shape, const Place
 template <typename Message>
 Result<DeclaredPort> read_tensor(const Message& message, const Place& place, const Config& config) {
   if (message.name().empty()) return place.invalid("needs a name");
-  DeclaredPort tensor{.name = message.name(),
-                      .shape = {message.dims().begin(), message.dims().end()},
-                      .where = place.where()};
+  DeclaredPort tensor{{.name = message.name(),
+                       .shape = {message.dims().begin(), message.dims().end()},
+                       .alias = message.name()}};
+  tensor.where = place.where();
   WEIR_LET(tensor.dtype, read_dtype(message.data_type(), place));
   WEIR_LET(const auto size, measure(tensor.shape, place.at("dims")));
   if (message.has_reshape()) {
@@ -117,8 +118,8 @@ Status read_tensors(const inference::ModelConfig& message, const Place& file, Co
     const Place place = file.at("input", i);
     WEIR_LET(DeclaredPort input, read_tensor(message.input(i), place, config));
     // Triton flattens a ragged input only for a model that batches.
-    input.ragged = message.input(i).allow_ragged_batch() && config.max_batch > 0 &&
-                   !message.has_ensemble_scheduling();
+    input.flat = message.input(i).allow_ragged_batch() && config.max_batch > 0 &&
+                 !message.has_ensemble_scheduling();
     input.optional = message.input(i).optional();
     WEIR_TRY(add_once(std::move(input), place, config.interface.inputs));
   }

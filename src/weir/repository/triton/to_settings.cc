@@ -1,4 +1,4 @@
-#include "weir/repository/triton/to_settings.h"
+#include "weir/repository/triton/config.h"
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ namespace {
 bool packs(const Config& config) {
   const auto cut_once = [&](const DeclaredPort& input) {
     return std::ranges::count(config.interface.derived_inputs, input.name, &DerivedInput::source) ==
-           (input.ragged ? 1 : 0);
+           (input.flat ? 1 : 0);
   };
   const auto is_offsets = [](const DerivedInput& input) { return input.lod_form().has_value(); };
   return std::ranges::all_of(config.interface.inputs, cut_once) &&
@@ -56,9 +56,7 @@ Status add_labels(Interface& interface) {
     if (!output.labels_file) continue;
     const std::filesystem::path folder = output.labels_file->parent_path();
     const auto file = find_file({&folder, 1}, output.labels_file->filename());
-    auto labels = read_labels(file.value_or(*output.labels_file));
-    if (!labels) return std::unexpected(labels.error().within(output.where));
-    output.labels = *std::move(labels);
+    WEIR_LET_IN(output.where, output.labels, read_labels(file.value_or(*output.labels_file)));
   }
   return {};
 }

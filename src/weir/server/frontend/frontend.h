@@ -7,7 +7,7 @@
 #include <string>
 
 #include "weir/server/grpc/server.h"
-#include "weir/server/http/console_routes.h"
+#include "weir/server/http/routes.h"
 #include "weir/server/http/server.h"
 #include "weir/server/service.h"
 

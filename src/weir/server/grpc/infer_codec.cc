@@ -1,6 +1,5 @@
 #include "weir/server/grpc/infer_codec.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "weir/base/text.h"
@@ -125,9 +124,7 @@ Result<Decoded> decode(const ModelInferRequest& message) {
   auto& [request, extensions] = decoded;
   WEIR_TRY(read_request_parameters(message.id(), ParameterMap(message.parameters()), request));
   for (const InputTensor& input : message.inputs()) {
-    if (const Status status = decode_input(message, input, decoded); !status) {
-      return std::unexpected(status.error().within("input " + quote(input.name())));
-    }
+    WEIR_TRY_IN("input " + quote(input.name()), decode_input(message, input, decoded));
   }
   if (const std::size_t taken = request.inputs.size() - extensions.inputs.size();
       std::cmp_greater(message.raw_input_contents_size(), taken)) {
@@ -135,10 +132,10 @@ Result<Decoded> decode(const ModelInferRequest& message) {
                    message.raw_input_contents_size(), taken);
   }
   for (const auto& output : message.outputs()) {
-    auto form = read_output_form(ParameterMap(output.parameters()));
-    if (!form) return std::unexpected(form.error().within("output " + quote(output.name())));
+    WEIR_LET_IN("output " + quote(output.name()), auto form,
+                read_output_form(ParameterMap(output.parameters())));
     request.outputs.push_back(output.name());
-    extensions.outputs.push_back(*std::move(form));
+    extensions.outputs.push_back(std::move(form));
   }
   return decoded;
 }

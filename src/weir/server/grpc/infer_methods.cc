@@ -1,4 +1,4 @@
-#include "weir/server/grpc/infer_methods.h"
+#include "weir/server/grpc/methods.h"
 
 #include <utility>
 

@@ -1,7 +1,6 @@
-#include "weir/server/grpc/model_methods.h"
+#include "weir/server/grpc/methods.h"
 
 #include <chrono>
-#include <utility>
 
 #include "weir/proto/inference.pb.h"
 #include "weir/server/grpc/infer_codec.h"

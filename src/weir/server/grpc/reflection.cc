@@ -1,4 +1,4 @@
-#include "weir/server/grpc/reflection.h"
+#include "weir/server/grpc/methods.h"
 
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/descriptor.pb.h>

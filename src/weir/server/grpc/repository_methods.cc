@@ -1,4 +1,4 @@
-#include "weir/server/grpc/repository_methods.h"
+#include "weir/server/grpc/methods.h"
 
 #include <string>
 #include <vector>

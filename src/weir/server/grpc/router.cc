@@ -5,9 +5,9 @@
 
 #include "weir/base/cpu.h"
 #include "weir/base/text.h"
+#include "weir/server/access.h"
 #include "weir/server/grpc/caller.h"
 #include "weir/server/grpc/status.h"
-#include "weir/server/proxy_headers.h"
 
 namespace weir::rpc {
 namespace {

@@ -8,17 +8,10 @@
 
 #include <algorithm>
 #include <climits>
-#include <utility>
 
 #include "weir/server/grpc/health.h"
-#include "weir/server/grpc/infer_methods.h"
-#include "weir/server/grpc/model_methods.h"
-#include "weir/server/grpc/paddle_methods.h"
-#include "weir/server/grpc/reflection.h"
-#include "weir/server/grpc/repository_methods.h"
+#include "weir/server/grpc/methods.h"
 #include "weir/server/grpc/router.h"
-#include "weir/server/grpc/shared_memory_methods.h"
-#include "weir/server/grpc/table_service.h"
 
 namespace weir::rpc {
 namespace {

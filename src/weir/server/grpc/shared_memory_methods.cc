@@ -1,4 +1,4 @@
-#include "weir/server/grpc/shared_memory_methods.h"
+#include "weir/server/grpc/methods.h"
 
 #include "weir/proto/inference.pb.h"
 

@@ -1,4 +1,4 @@
-#include "weir/server/grpc/table_service.h"
+#include "weir/server/grpc/methods.h"
 
 #include <chrono>
 #include <new>

@@ -1,4 +1,4 @@
-#include "weir/server/http/console_files.h"
+#include "weir/server/http/routes.h"
 
 #include <algorithm>
 #include <array>

@@ -1,15 +1,10 @@
-#include "weir/server/http/console_routes.h"
+#include "weir/server/http/routes.h"
 
-#include <algorithm>
-#include <functional>
-#include <ranges>
 #include <utility>
 
 #include "weir/base/file.h"
 #include "weir/base/json.h"
 #include "weir/server/console_json.h"
-#include "weir/server/http/console_dumps.h"
-#include "weir/server/http/console_files.h"
 #include "weir/server/http/console_offload.h"
 
 namespace weir::http {

@@ -1,7 +1,6 @@
 #include "weir/server/http/infer_reply.h"
 
 #include <string>
-#include <utility>
 
 #include "weir/base/text.h"
 #include "weir/server/http/json_tensor.h"

@@ -67,13 +67,10 @@ Status read_inputs(const Fields& root, std::string_view binary, InferRequest& de
   WEIR_LET(const array inputs, root.required<array>("inputs"));
   for (const element item : inputs) {
     WEIR_LET(const Fields input, Fields::of(item, "each input"));
-    const auto name = input.required<std::string_view>("name");
-    if (!name) {
-      return std::unexpected(name.error().within(std::format("input {}", request.inputs.size())));
-    }
-    auto value = read_input(input, binary, decoded);
-    if (!value) return std::unexpected(value.error().within("input " + quote(*name)));
-    request.inputs.emplace_back(std::string(*name), *std::move(value));
+    WEIR_LET_IN(std::format("input {}", request.inputs.size()), const auto name,
+                input.required<std::string_view>("name"));
+    WEIR_LET_IN("input " + quote(name), auto value, read_input(input, binary, decoded));
+    request.inputs.emplace_back(std::string(name), std::move(value));
   }
   if (!binary.empty()) return invalid("{} bytes after the JSON belong to no input", binary.size());
   return {};
@@ -122,10 +119,8 @@ Result<InferRequest> decode_infer(const std::string& body, std::size_t json_size
   WEIR_LET(const auto outputs, root.optional<array>("outputs"));
   if (!outputs) return decoded;
   for (const element output : *outputs) {
-    if (const Status status = read_output(output, decoded); !status) {
-      return std::unexpected(
-          status.error().within(std::format("output {}", decoded.request.outputs.size())));
-    }
+    WEIR_TRY_IN(std::format("output {}", decoded.request.outputs.size()),
+                read_output(output, decoded));
   }
   return decoded;
 }

@@ -1,4 +1,4 @@
-#include "weir/server/http/infer_routes.h"
+#include "weir/server/http/routes.h"
 
 #include <utility>
 

@@ -1,10 +1,7 @@
-#include "weir/server/http/model_routes.h"
-
-#include <utility>
+#include "weir/server/http/routes.h"
 
 #include "weir/base/text.h"
-#include "weir/proto/model_config.pb.h"
-#include "weir/repository/triton/config_json.h"
+#include "weir/repository/triton/full_config.h"
 #include "weir/server/http/json_fields.h"
 #include "weir/server/report_json.h"
 

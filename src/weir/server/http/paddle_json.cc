@@ -47,13 +47,10 @@ Result<PaddleTensor> read_paddle_feed(simdjson::dom::element item) {
   WEIR_LET(const Fields feed, Fields::of(item, "each tensor"));
   WEIR_LET(const auto name, feed.optional<std::string_view>("name"));
   WEIR_LET(const auto alias, feed.optional<std::string_view>("alias_name"));
-  auto value = read_paddle_value(feed);
-  if (!value) {
-    return std::unexpected(
-        value.error().within("input " + quote(name.value_or(alias.value_or("")))));
-  }
+  WEIR_LET_IN("input " + quote(name.value_or(alias.value_or(""))), auto value,
+              read_paddle_value(feed));
   return PaddleTensor{std::string(name.value_or("")), std::string(alias.value_or("")),
-                      *std::move(value)};
+                      std::move(value)};
 }
 
 Status append_paddle_tensor(const PaddleTensor& output, std::string& json) {
@@ -104,10 +101,8 @@ Result<std::string> encode_paddle(const PaddleReply& reply) {
   std::string json = R"({"outputs":[{"tensor":[)";
   for (const PaddleTensor& output : reply.outputs) {
     if (json.back() != '[') json += ',';
-    if (const Status status = append_paddle_tensor(output, json); !status) {
-      return std::unexpected(status.error().within(
-          std::format("model {}: output {}", quote(reply.model), quote(output.name))));
-    }
+    WEIR_TRY_IN(std::format("model {}: output {}", quote(reply.model), quote(output.name)),
+                append_paddle_tensor(output, json));
   }
   json += R"(],"engine_name":)";
   append_json_string(reply.model, json);

@@ -1,4 +1,4 @@
-#include "weir/server/http/paddle_routes.h"
+#include "weir/server/http/routes.h"
 
 #include <utility>
 

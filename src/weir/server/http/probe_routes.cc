@@ -1,4 +1,4 @@
-#include "weir/server/http/probe_routes.h"
+#include "weir/server/http/routes.h"
 
 namespace weir::http {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "weir/base/text.h"
-#include "weir/server/proxy_headers.h"
+#include "weir/server/access.h"
 
 namespace weir::http {
 

@@ -1,14 +1,6 @@
 #include "weir/server/http/routes.h"
 
 #include "weir/base/json.h"
-#include "weir/server/http/infer_routes.h"
-#include "weir/server/http/model_routes.h"
-#include "weir/server/http/paddle_routes.h"
-#include "weir/server/http/probe_routes.h"
-#include "weir/server/http/server_routes.h"
-#include "weir/server/http/shared_memory_routes.h"
-#include "weir/server/http/table_routes.h"
-#include "weir/server/http/text_routes.h"
 
 namespace weir::http {
 namespace {

@@ -1,4 +1,4 @@
-#include "weir/server/http/server_routes.h"
+#include "weir/server/http/routes.h"
 
 #include "weir/server/metrics.h"
 #include "weir/server/report_json.h"

@@ -1,4 +1,4 @@
-#include "weir/server/http/shared_memory_routes.h"
+#include "weir/server/http/routes.h"
 
 #include "weir/base/json.h"
 #include "weir/server/http/json_fields.h"

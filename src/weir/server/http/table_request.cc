@@ -4,7 +4,6 @@
 #include <memory>
 #include <ranges>
 #include <utility>
-#include <vector>
 
 #include "weir/base/text.h"
 #include "weir/server/http/json_fields.h"
@@ -75,9 +74,9 @@ Status read_table_json(std::string_view body, std::span<const std::string_view> 
       if (value.get(list) != simdjson::SUCCESS) {
         return invalid("\"{}\" must be an array, got {}", name, describe(value));
       }
-      auto read = name == "keys" ? read_table_keys(list) : read_table_values(value);
-      if (!read) return std::unexpected(read.error().within(std::format("\"{}\"", name)));
-      (name == "keys" ? decoded.key_list : decoded.value_list) = *std::move(read);
+      WEIR_LET_IN(std::format("\"{}\"", name), auto read,
+                  name == "keys" ? read_table_keys(list) : read_table_values(value));
+      (name == "keys" ? decoded.key_list : decoded.value_list) = std::move(read);
     } else if (std::string_view text; value.get(text) == simdjson::SUCCESS) {
       decoded.fields[std::string(name)] = text;
     } else if (value.is_array() || value.is_object()) {

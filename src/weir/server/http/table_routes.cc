@@ -1,4 +1,4 @@
-#include "weir/server/http/table_routes.h"
+#include "weir/server/http/routes.h"
 
 #include <chrono>
 #include <format>

@@ -1,4 +1,4 @@
-#include "weir/server/http/text_routes.h"
+#include "weir/server/http/routes.h"
 
 #include "weir/server/http/preview.h"
 #include "weir/server/http/text_reply.h"

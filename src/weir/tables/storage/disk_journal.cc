@@ -1,4 +1,4 @@
-#include "weir/tables/storage/disk_journal.h"
+#include "weir/tables/storage/open.h"
 
 #include <bit>
 #include <cstring>

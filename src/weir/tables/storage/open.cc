@@ -1,8 +1,6 @@
 #include "weir/tables/storage/open.h"
 
 #include "weir/tables/memory_store.h"
-#include "weir/tables/storage/disk_journal.h"
-#include "weir/tables/storage/valkey_store.h"
 
 namespace weir::storage {
 

@@ -9,6 +9,7 @@
 
 #include "weir/base/clock.h"
 #include "weir/base/error.h"
+#include "weir/tables/journal.h"
 #include "weir/tables/tables.h"
 
 namespace weir::storage {
@@ -29,5 +30,12 @@ struct StorageOptions {
 
 // Creates and locks nothing until a table is first used.
 Result<std::shared_ptr<tables::Tables>> open_tables(const StorageOptions& options);
+
+// Tables in a RocksDB database; see disk_layout.h. Writers who wait together share one write.
+std::unique_ptr<tables::Journal> make_disk_journal(std::filesystem::path folder, bool sync);
+
+// Tables in the Valkey Cluster at `options.valkey`, shared with every replica that opens it.
+// docs/reference/valkey.md has the guarantees. Blocks, and fails unless a node answers.
+Result<std::unique_ptr<tables::Store>> open_valkey_store(const StorageOptions& options);
 
 }  // namespace weir::storage

@@ -28,7 +28,7 @@ class Change {
   Change(Buckets& buckets, const tables::Layout& layout, std::span<const tables::Key> keys,
          const tables::Rows::Edit& edit, const tables::PushId* id)
       : buckets_(buckets), layout_(layout), keys_(keys), edit_(edit), id_(id) {
-    if (id != nullptr) receipt_field_ = Receipt::field(id->client);
+    if (id != nullptr) receipt_field_ = receipt_field(id->client);
   }
 
   Result<tables::Outcome> make() {
@@ -76,14 +76,14 @@ class Change {
   Result<Words> edit_share(const Share& share, Words values) {
     Words triples;
     if (id_ != nullptr) {
-      WEIR_LET(Receipt receipt, Receipt::decode(values.back()));
+      WEIR_LET(tables::Receipt receipt, decode_receipt(values.back()));
       WEIR_LET(const bool had, receipt.has(id_->sequence));
       if (had) {
         had_already_ += share.places.size();
         return triples;
       }
       receipt.add(id_->sequence);
-      triples = {receipt_field_, values.back(), receipt.encode()};
+      triples = {receipt_field_, values.back(), encode_receipt(receipt)};
     }
     tables::Row row;
     for (std::size_t i = 0; i < share.places.size(); ++i) {

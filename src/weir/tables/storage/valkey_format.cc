@@ -92,42 +92,22 @@ Status decode_row(tables::Key key, std::string_view value, const tables::Layout&
   return {};
 }
 
-std::string Receipt::field(std::string_view client) {
+std::string receipt_field(std::string_view client) {
   constexpr std::size_t kKept = 12;
   std::array<unsigned char, SHA256_DIGEST_LENGTH> sum{};
   SHA256(reinterpret_cast<const unsigned char*>(client.data()), client.size(), sum.data());
   return {sum.begin(), sum.begin() + kKept};
 }
 
-Result<Receipt> Receipt::decode(std::string_view value) {
-  Receipt receipt;
-  if (value.empty()) return receipt;
-  if (value.size() != 16) {
-    return fail(Code::internal, "a client's receipt in Valkey has {} bytes, not 16", value.size());
-  }
-  receipt.highest_ = number_in(value.substr(0, 8));
-  receipt.seen_ = number_in(value.substr(8));
-  return receipt;
+std::string encode_receipt(const tables::Receipt& receipt) {
+  return eight_bytes(receipt.highest) + eight_bytes(receipt.window);
 }
 
-std::string Receipt::encode() const { return eight_bytes(highest_) + eight_bytes(seen_); }
-
-Result<bool> Receipt::has(std::uint64_t sequence) const {
-  if (sequence > highest_) return false;
-  if (highest_ - sequence >= kWindow) {
-    return invalid(
-        "sequence {} is {} or more behind this client's {}, too far to tell whether it was applied",
-        sequence, kWindow, highest_);
-  }
-  return ((seen_ >> (highest_ - sequence)) & 1U) != 0;
-}
-
-void Receipt::add(std::uint64_t sequence) {
-  if (sequence > highest_) {
-    seen_ = sequence - highest_ < kWindow ? seen_ << (sequence - highest_) : 0;
-    highest_ = sequence;
-  }
-  if (highest_ - sequence < kWindow) seen_ |= std::uint64_t{1} << (highest_ - sequence);
+Result<tables::Receipt> decode_receipt(std::string_view value) {
+  if (value.empty()) return {};
+  if (value.size() == 16)
+    return tables::Receipt{number_in(value.substr(0, 8)), number_in(value.substr(8))};
+  return fail(Code::internal, "a client's receipt in Valkey has {} bytes, not 16", value.size());
 }
 
 }  // namespace weir::storage::valkey

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "weir/base/error.h"
 #include "weir/tables/accessor.h"
+#include "weir/tables/receipts.h"
 #include "weir/tables/spec.h"
 
 // Version 1 of what Weir keeps in Valkey, as docs/reference/valkey.md lays it out. Empty text
@@ -42,23 +42,9 @@ std::string encode_row(std::span<const float> row);
 Status decode_row(tables::Key key, std::string_view value, const tables::Layout& layout,
                   tables::Row& row);
 
-// Which of one client's latest pushes a bucket has had. The highest sequence alone won't do, since
-// a later push may reach a bucket that a partly applied one has yet to.
-class Receipt {
- public:
-  static constexpr std::uint64_t kWindow = 64;
-
-  static std::string field(std::string_view client);
-  static Result<Receipt> decode(std::string_view value);
-  [[nodiscard]] std::string encode() const;
-
-  // Fails for a sequence too far behind to tell.
-  [[nodiscard]] Result<bool> has(std::uint64_t sequence) const;
-  void add(std::uint64_t sequence);
-
- private:
-  std::uint64_t highest_ = 0;
-  std::uint64_t seen_ = 0;  // Bit i is for highest_ - i.
-};
+// Each bucket has its own receipt for each client.
+std::string receipt_field(std::string_view client);
+std::string encode_receipt(const tables::Receipt& receipt);
+Result<tables::Receipt> decode_receipt(std::string_view value);
 
 }  // namespace weir::storage::valkey

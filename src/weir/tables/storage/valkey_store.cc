@@ -1,4 +1,4 @@
-#include "weir/tables/storage/valkey_store.h"
+#include "weir/tables/storage/open.h"
 
 #include <map>
 #include <mutex>

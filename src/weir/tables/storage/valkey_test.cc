@@ -67,13 +67,13 @@ TEST(ValkeyReceipt, KnowsExactlyWhatItHasHadOrSaysThatItCannot) {
   std::string stored;
   for (std::uint64_t step = 0; step < 5000; ++step) {
     const std::uint64_t sequence = step + (random() % 100);
-    Receipt receipt = *Receipt::decode(stored);
+    tables::Receipt receipt = *decode_receipt(stored);
     const auto has = receipt.has(sequence);
-    ASSERT_EQ(has.has_value(), had.empty() || sequence + Receipt::kWindow > *had.rbegin());
+    ASSERT_EQ(has.has_value(), had.empty() || sequence + tables::Receipt::kWindow > *had.rbegin());
     if (!has) continue;
     ASSERT_EQ(*has, !had.insert(sequence).second);
     receipt.add(sequence);
-    stored = receipt.encode();
+    stored = encode_receipt(receipt);
   }
 }
 

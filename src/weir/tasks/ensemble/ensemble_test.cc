@@ -26,7 +26,7 @@ class Puppet final : public Servable {
 
   explicit Puppet(std::string name, DType dtype = DType::fp32)
       : Servable(make_view({std::move(name)}, "puppet",
-                           {.inputs = {{"x", dtype, {-1}}}, .outputs = {{"y", dtype, {-1}}}}),
+                           {.inputs = {{{"x", dtype, {-1}}}}, .outputs = {{{"y", dtype, {-1}}}}}),
                  {}) {}
 
   [[nodiscard]] bool crowded() const override { return full; }
@@ -61,8 +61,9 @@ EnsembleStep step(const char* model, const char* from, const char* to) {
 class EnsembleTest : public ::testing::Test {
  protected:
   void SetUp() override {
-    settings.interface = {.inputs = {{"in", DType::fp32, {-1}}},
-                          .outputs = {{"deep", DType::fp32, {-1}}, {"shallow", DType::fp32, {-1}}}};
+    settings.interface = {
+        .inputs = {{{"in", DType::fp32, {-1}}}},
+        .outputs = {{{"deep", DType::fp32, {-1}}}, {{"shallow", DType::fp32, {-1}}}}};
     settings.steps = {step("second", "middle", "deep"), step("first", "in", "middle"),
                       step("side", "in", "shallow")};
   }

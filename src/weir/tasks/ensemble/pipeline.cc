@@ -137,9 +137,7 @@ Result<Pipeline> make_pipeline(const Settings& settings, const ModelView& view,
     left.erase(next);
   }
   for (const auto [port, declared] : std::views::zip(view.outputs, settings.interface.outputs)) {
-    if (const Status added = joiner.add_output(port, view.batched); !added) {
-      return std::unexpected(added.error().within(declared.where));
-    }
+    WEIR_TRY_IN(declared.where, joiner.add_output(port, view.batched));
   }
   return std::move(joiner).finish();
 }

@@ -14,9 +14,8 @@ Result<ConfigFile> ConfigFile::find(Folders folders, const std::filesystem::path
   const auto file = find_file(folders, name);
   if (!file) return ConfigFile();
   WEIR_LET(const std::string text, read_text(*file, kMaxFileBytes));
-  auto root = parse_json(text, kMaxDepth);
-  if (!root) return std::unexpected(root.error().within(file->string()));
-  return ConfigFile{*file, *std::move(root)};
+  WEIR_LET_IN(file->string(), auto root, parse_json(text, kMaxDepth));
+  return ConfigFile{*file, std::move(root)};
 }
 
 Status ConfigFile::read_length(const char* key, std::optional<std::int64_t>& target) const {

@@ -68,17 +68,17 @@ Result<std::shared_ptr<const TextProcessor>> TextProcessor::load(const TextSetti
   WEIR_TRY(expect_tokenizer(settings.folders));
   WEIR_LET(TextConfig text_config, read_text_config(settings));
   WEIR_LET(const TokenizerDefinition definition, read_tokenizer(text_config));
-  auto tokenizer =
-      Tokenizer::parse(definition.json, text_config.lowercase, text_config.tokenizer_config);
-  if (!tokenizer) return std::unexpected(tokenizer.error().within(definition.file.string()));
-  if (const std::size_t special = tokenizer->special_count(true);
+  WEIR_LET_IN(
+      definition.file.string(), auto tokenizer,
+      Tokenizer::parse(definition.json, text_config.lowercase, text_config.tokenizer_config));
+  if (const std::size_t special = tokenizer.special_count(true);
       std::cmp_less_equal(text_config.max_length, special)) {
     return invalid("a maximum length of {} leaves no room beside {} special tokens",
                    text_config.max_length, special);
   }
   auto wiring = wire(contract, text_config);
   return std::shared_ptr<const TextProcessor>(
-      new TextProcessor(*std::move(tokenizer), std::move(text_config), std::move(wiring)));
+      new TextProcessor(std::move(tokenizer), std::move(text_config), std::move(wiring)));
 }
 
 Status TextProcessor::suits(Task task) const {
@@ -143,8 +143,7 @@ Result<Encoding> TextProcessor::begin(const TextRequest& request) const {
   WEIR_LET(const std::size_t unpooled, unpooled_tokens(prompt));
   Sequencer sequencer = sequencer_for(request, prompt);
   if (request.task == Task::rerank) {
-    const Status paired = sequencer.pair_with(request.query);
-    if (!paired) return std::unexpected(paired.error().within("the query"));
+    WEIR_TRY_IN("the query", sequencer.pair_with(request.query));
   }
   return Encoding{std::move(sequencer), unpooled};
 }

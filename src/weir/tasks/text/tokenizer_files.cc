@@ -38,12 +38,12 @@ Result<TokenizerDefinition> define(const TextConfig& text_config) {
     WEIR_LET(const auto merges_file, find("merges.txt"));
     WEIR_LET(merges, read_text(merges_file, kMaxTokenizerBytes));
   }
-  const auto json = own(
-      kind->merges ? weir_define_byte_pairs(wrap(vocabulary), wrap(merges))
-                   : weir_define_word_pieces(wrap(vocabulary), wrap(text_config.tokenizer_config)),
-      weir_string_free);
-  if (!json) return std::unexpected(json.error().within(file.string()));
-  return TokenizerDefinition{file, std::string(unwrap(weir_string_text(json->get())))};
+  WEIR_LET_IN(file.string(), const auto json,
+              own(kind->merges ? weir_define_byte_pairs(wrap(vocabulary), wrap(merges))
+                               : weir_define_word_pieces(wrap(vocabulary),
+                                                         wrap(text_config.tokenizer_config)),
+                  weir_string_free));
+  return TokenizerDefinition{file, std::string(unwrap(weir_string_text(json.get())))};
 }
 
 }  // namespace

@@ -127,17 +127,14 @@ std::string describe(const Tensor& array) {
 
 Result<BinFile> read_bin(const std::filesystem::path& file) {
   WEIR_LET(Contents contents, map_file(file));
-  return parse_bin(std::move(contents), file.filename().string())
-      .transform_error([&](const Error& error) { return error.within(file.string()); });
+  return WEIR_WITHIN(file.string(), parse_bin(std::move(contents), file.filename().string()));
 }
 
 Result<BinFile> resolve_bin(const std::filesystem::path& file) {
   WEIR_LET(BinFile bin, read_bin(file));
   if (bin.payload != BinFile::Payload::aliased) return bin;
-  if (const Status followed = follow_alias(bin, file); !followed) {
-    return std::unexpected(
-        followed.error().within(std::format("{}: alias {}", file.string(), quote(bin.alias))));
-  }
+  WEIR_TRY_IN(std::format("{}: alias {}", file.string(), quote(bin.alias)),
+              follow_alias(bin, file));
   return bin;
 }
 

@@ -88,9 +88,8 @@ Result<std::vector<NamedArray>> from_safetensors(const Contents& file) {
   std::vector<NamedArray> arrays;
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
-    auto array = read_entry(entry, {rest.substr(length), file.owner});
-    if (!array) return std::unexpected(array.error().within(quote(name)));
-    arrays.emplace_back(name, *std::move(array));
+    WEIR_LET_IN(quote(name), auto array, read_entry(entry, {rest.substr(length), file.owner}));
+    arrays.emplace_back(name, std::move(array));
   }
   return arrays;
 }

@@ -34,9 +34,8 @@ Result<Arrays> from_npz(const Contents& file) {
   WEIR_LET(const auto members, unzip(file.bytes, kSuffix));
   Arrays arrays;
   for (const auto& [name, contents] : members) {
-    auto array = from_npy(contents);
-    if (!array) return std::unexpected(array.error().within(quote(name)));
-    arrays.emplace_back(name.substr(0, name.size() - kSuffix.size()), *std::move(array));
+    WEIR_LET_IN(quote(name), auto array, from_npy(contents));
+    arrays.emplace_back(name.substr(0, name.size() - kSuffix.size()), std::move(array));
   }
   return arrays;
 }
@@ -64,9 +63,8 @@ Result<Arrays> read_tensor_file(const std::filesystem::path& file) {
         "{}: the dump dropped this tensor's values, as filter_level 2 does; it was {} {}",
         file.string(), numpy_name(bin.array.dtype()), to_string(bin.array.shape()));
   }
-  auto arrays = parse(container, contents);
-  if (!arrays) return std::unexpected(arrays.error().within(file.string()));
-  if (arrays->empty()) return invalid("{}: the file holds no arrays", file.string());
+  WEIR_LET_IN(file.string(), auto arrays, parse(container, contents));
+  if (arrays.empty()) return invalid("{}: the file holds no arrays", file.string());
   return arrays;
 }
 

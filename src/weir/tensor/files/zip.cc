@@ -58,9 +58,8 @@ Result<std::vector<ZipMember>> unzip(std::string_view bytes, std::string_view su
   }
   std::vector<ZipMember> members;
   for (const zip_stat_t& each : wanted) {
-    auto contents = extract(archive.get(), each);
-    if (!contents) return std::unexpected(contents.error().within(quote(each.name)));
-    members.emplace_back(each.name, *std::move(contents));
+    WEIR_LET_IN(quote(each.name), auto contents, extract(archive.get(), each));
+    members.emplace_back(each.name, std::move(contents));
   }
   return members;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "weir/tensor/for_each_value.h"
+#include "weir/tensor/decode.h"
 
 namespace weir {
 
