@@ -147,6 +147,21 @@ def test_a_full_queue_refuses_a_large_body_undecoded(scene, path, model, lead):
     waiting.hang_up()
 
 
+def test_a_text_request_that_is_plainly_wrong_takes_no_place(scene):
+    served = scene(max_queue=1)
+    served.occupy()
+    waiting = served.queue(9)
+    assert served.embed(["cat", ""], priority=1).reply().status == 400
+    served.blocker.hang_up()
+    assert waiting.reply().status == 200
+
+
+def test_the_log_names_the_model_of_a_text_request(serve, tmp_path):
+    server = serve(text_models.encoder(tmp_path / "m"), "--log-level", "request")
+    assert server.post("/embed", inputs="").status == 400
+    wait_until(lambda: 'route="/embed" model="m" status=400' in server.log)
+
+
 def test_a_small_request_shares_the_worker_with_a_large_one(scene):
     served = scene(max_batch=64)
     served.occupy()
@@ -170,11 +185,11 @@ def test_a_small_request_shares_the_worker_with_a_large_one(scene):
 def test_tokenizing_a_large_request_holds_up_no_other(scene, model):
     served = scene()
     # The last text fails it, so it is answered as soon as the rest have been tokenized.
-    large = served.embed(["the cat sat " * 300] * 2047 + [""])
+    large = served.embed(["the cat sat " * 300] * 2047 + [[99]])
     wait_until(lambda: served.server.status("m")["queued"] == 1)
     served.server.answer("/embed", model=model, inputs="dog")
     assert not answered(large)
-    assert large.reply().error == "model 'm': text 2047: it is empty"
+    assert large.reply().error.startswith("model 'm': text 2047: 99 is not one of")
 
 
 def test_every_failure_of_text_is_counted_as_one(scene):

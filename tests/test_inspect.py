@@ -117,6 +117,7 @@ def test_reads_the_ml_dtypes_that_npy_identifies(tmp_path, name):
         (ml_dtypes.float8_e4m3fn, "does not say what type"),
         ("V2", "does not say what type"),
         (object, "is pickled"),
+        ("M8[s]", "is not a type of number or of string"),
         ("f4,i4", "records"),
     ],
 )

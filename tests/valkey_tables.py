@@ -1,4 +1,4 @@
-"""A table in Valkey, through a replica's routes and as docs/reference/valkey.md says that it is stored."""
+"""A table in Valkey, through a replica's routes and as the manual says that it is stored."""
 
 import json
 

@@ -19,7 +19,7 @@ thread_local bool exempt = false;
 }  // namespace
 
 void* operator new(std::size_t size) {
-  if (!exempt && allocations_left >= 0 && allocations_left-- == 0) at_chosen.load()();
+  if (!exempt && allocations_left >= 0 && allocations_left.fetch_sub(1) == 0) at_chosen.load()();
   if (void* memory = std::malloc(size)) return memory;
   throw std::bad_alloc();
 }

@@ -69,7 +69,7 @@ void Dispatcher::finish(QueuedRequest& request, Result<Reply> outcome) {
 }
 
 void Dispatcher::finish(Lock& lock, QueuedRequest& request, Result<Reply> outcome) {
-  const SharedRequest kept = request.shared_from_this();
+  const SharedRequest kept = request.weak_from_this().lock();
   retire(request);
   for (const Batch& batch : running_) {
     const auto retired = [](const SharedRequest& each) { return each->retired.load(); };
@@ -183,8 +183,9 @@ std::vector<QueuedRequest*> Dispatcher::deliver(std::span<const Slice> slices,
     QueuedRequest& request = QueuedRequest::of(slices[i]);
     if (request.retired) continue;
     request.answer = catch_bad_alloc([&] {
-      if (request.answer)
+      if (request.answer) {
         std::ranges::move(execution.answers[i], std::back_inserter(*request.answer));
+      }
       return std::move(request.answer);
     });
     request.answered += slices[i].count();

@@ -160,8 +160,9 @@ Result<std::vector<Bags>> Feeder::swap_keys(std::vector<NamedValue>& inputs) con
 Status Feeder::fill(std::span<const Slice> slices) try {
   std::vector<QueuedRequest*> requests;
   for (const Slice& slice : slices) {
-    if (QueuedRequest& request = QueuedRequest::of(slice); request.lookups)
+    if (QueuedRequest& request = QueuedRequest::of(slice); request.lookups) {
       requests.push_back(&request);
+    }
   }
   // Every worker locks in the same order.
   std::ranges::sort(requests, {}, &QueuedRequest::number);

@@ -239,8 +239,9 @@ Result<Reply> Model::reply(QueuedRequest& request) const {
     }
     made.outputs.emplace_back(facts_.contract.outputs[output].spec.name, std::move(value));
   }
-  if (translator_ && request.translated)
+  if (translator_ && request.translated) {
     WEIR_TRY(translator_->to_client(*request.translated, made));
+  }
   return made;
 }
 

@@ -54,8 +54,9 @@ ModelView make_view(ModelId id, std::string_view platform, const Interface& inte
       view.inputs.emplace_back(port_of(input)).optional = input.kind == Kind::offsets;
     }
   }
-  if (view.outputs.empty())
+  if (view.outputs.empty()) {
     std::ranges::transform(outputs, std::back_inserter(view.outputs), port_of);
+  }
   if (interface.aliases) {
     give_aliases(interface.aliases->inputs, view.inputs, "input");
     give_aliases(interface.aliases->outputs, view.outputs, "output");

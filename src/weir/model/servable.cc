@@ -31,7 +31,7 @@ Result<RequestHandle> Servable::submit(Request request, Completion done) {
     };
     auto started = start(std::move(request), std::move(finish));
     if (started) {
-      const RequestHandle handle(weak_from_this(), *started);
+      RequestHandle handle(weak_from_this(), *started);
       if (timeout) timeouts_.arm(*timeout, handle);
       return handle;
     }

@@ -38,8 +38,9 @@ struct Budget {
 template <typename Visit>
 void for_each_output(const Execution& execution, Visit visit) {
   for (const Answer& answer : execution.answers) {
-    for (const BlockOutputs& block : answer)
+    for (const BlockOutputs& block : answer) {
       std::ranges::for_each(block.outputs, visit, &Value::tensor);
+    }
   }
 }
 

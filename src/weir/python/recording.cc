@@ -5,10 +5,10 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "weir/probe/compare/execution.h"
 #include "weir/probe/recorder.h"
 #include "weir/python/refusal.h"
 #include "weir/python/tensors.h"
+#include "weir/tensor/files/bin.h"
 
 namespace weir::python {
 namespace {
@@ -21,7 +21,7 @@ using PythonOperand = std::tuple<std::string, std::string, Shape, RawBytes, bool
 Result<std::vector<Operand>> to_operands(const std::vector<PythonOperand>& given) {
   std::vector<Operand> operands;
   for (const auto& [name, type, shape, bytes, constant] : given) {
-    const auto dtype = compare::dtype_named(type);
+    const auto dtype = dtype_named(type);
     if (!dtype || dtype == DType::bytes) continue;
     WEIR_LET(const std::int64_t count, checked_element_count(shape));
     if (bytes.size() != packed_size(*dtype, count)) {

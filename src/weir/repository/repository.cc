@@ -55,8 +55,9 @@ Result<std::vector<Source>> Repository::announce(std::span<const std::string> mo
 
 Status Repository::add_aliases(const Aliases& aliases, bool models_may_come) {
   for (const auto& [name, model] : aliases) {
-    if (models_may_come || registry_.knows(model) || registry_.knows(split_version(model).name))
+    if (models_may_come || registry_.knows(model) || registry_.knows(split_version(model).name)) {
       continue;
+    }
     return invalid("the alias {} is for {}, but the models are: {}", quote(name), quote(model),
                    comma_list(registry_.names(), quote));
   }

@@ -92,8 +92,9 @@ void Swapper::publish(const std::string& name, std::vector<Served> versions) {
     Prober* const prober = served.handle->prober().value_or(nullptr);
     const Prober* const old = before ? before->handle->prober().value_or(nullptr) : nullptr;
     if (prober == nullptr || prober == old) continue;
-    if (const auto settings = old != nullptr ? old->report().settings : probe_)
+    if (const auto settings = old != nullptr ? old->report().settings : probe_) {
       prober->configure(*settings);
+    }
   }
   registry_->put(name, std::move(versions));
 }

@@ -142,8 +142,9 @@ std::string statistics_json(std::span<const ModelReport> models) {
 }
 
 Result<std::string> text_info_json(const ModelReport& model, std::size_t max_texts) {
-  if (!model.text || !model.batching)
+  if (!model.text || !model.batching) {
     return invalid("model {} takes no text", quote(model.view->name));
+  }
   const ModelFacts& facts = model.batching->facts;
   const TextProcessor& text = **model.text;
   const ModelId& id = *model.view;

@@ -31,8 +31,9 @@ Completion unwrapping(std::move_only_function<void(Result<TaskReply>)> done) {
 // Fails, naming the model, unless it takes text and, if one is given, suits `task`.
 Status takes_text(const Servable& model, std::optional<Task> task) {
   const auto text = model.text();
-  if (!text)
+  if (!text) {
     return invalid("model {} takes no text: {}", quote(model.view().name), text.error().message);
+  }
   if (!task) return {};
   return (*text)->suits(*task).transform_error(std::bind_front(&Servable::named, &model));
 }

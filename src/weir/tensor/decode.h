@@ -11,11 +11,11 @@
 namespace weir {
 
 // Elements [begin, begin + out.size()). A complex element gives its magnitude.
-void decode(const Tensor& tensor, std::int64_t begin, std::span<double> out);
+void decode(const Tensor& array, std::int64_t begin, std::span<double> out);
 
 // The same values in a type that NumPy has: float32, int8, uint8 or complex64. A tensor already of
 // such a type is shared.
-Tensor widen(const Tensor& tensor);
+Tensor widen(const Tensor& array);
 
 // Calls `visit(flat_index, value)` for each element in order. Strings have no values.
 template <typename Visit>

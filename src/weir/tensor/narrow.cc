@@ -72,8 +72,9 @@ std::span<const float> code_values(DType dtype) {
     for (std::size_t type = 0; type < kDTypeTraits.size(); ++type) {
       const auto each = static_cast<DType>(type);
       if (element_bits(each) > 8) continue;
-      for (int code = 0; code < 1 << element_bits(each); ++code)
+      for (int code = 0; code < 1 << element_bits(each); ++code) {
         all[each].push_back(value_of(each, code));
+      }
     }
     return all;
   }();

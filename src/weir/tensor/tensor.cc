@@ -116,8 +116,9 @@ Tensor from_bytes(DType dtype, Shape shape, std::vector<std::byte> bytes) {
 }
 
 Result<Tensor> as_input(const Tensor& tensor) {
-  if (!in_protocol(tensor.dtype()))
+  if (!in_protocol(tensor.dtype())) {
     return invalid("the protocol can't carry {}", numpy_name(tensor.dtype()));
+  }
   if (tensor.dtype() == DType::bytes) return tensor;
   return from_raw(tensor.dtype(), tensor.shape(),
                   {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});

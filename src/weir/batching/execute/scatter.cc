@@ -115,8 +115,9 @@ Status cut_output(const Contract& contract, std::span<const Tensor> outputs,
   } else if (layout.kind == Kind::dense && !untouched) {
     return cut_dense(layout, outputs[position], placements, geometry, position);
   }
-  for (const Placement& placement : placements)
+  for (const Placement& placement : placements) {
     (*placement.outputs)[position].tensor = outputs[position];
+  }
   return {};
 }
 

@@ -98,18 +98,18 @@ void Queue::count_turn() {
 
 // A request's jobs come in their order, so its list is walked once.
 void Queue::remove_taken(const Filling& filling) {
-  std::optional<RequestId> request;
+  RequestId id = 0;
   std::list<Job>* jobs = nullptr;
   std::list<Job>::iterator at;
   for (const Job* job : std::views::keys(filling.shares)) {
     if (job->samples() > 0) continue;
-    if (std::exchange(request, job->request) != job->request) {
-      jobs = &places_.at(job->request)->second.jobs;
+    if (const RequestId last = std::exchange(id, job->request); jobs == nullptr || last != id) {
+      jobs = &places_.at(id)->second.jobs;
       at = jobs->begin();
     }
     while (&*at != job) ++at;
     at = jobs->erase(at);
-    if (jobs->empty()) remove(*request);
+    if (jobs->empty()) remove(id);
   }
 }
 

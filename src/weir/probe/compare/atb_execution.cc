@@ -6,6 +6,7 @@
 #include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/probe/compare/execution.h"
+#include "weir/tensor/files/bin.h"
 
 namespace weir::compare {
 namespace {

@@ -103,8 +103,9 @@ class Comparer {
   // size, the shape does not show that. If it matters, it shows in what comes after.
   [[nodiscard]] bool only_rearranged(const Match& match, const Tensor& a, const Tensor& b) const {
     const bool inner_module = match.by == MatchedBy::module && match.a->id.contains('_');
-    if (!inner_module || std::set(std::from_range, a.shape()).size() == a.shape().size())
+    if (!inner_module || std::set(std::from_range, a.shape()).size() == a.shape().size()) {
       return false;
+    }
     const auto sorted = [](const Tensor& array) {
       std::vector<double> values(static_cast<std::size_t>(element_count(array.shape())));
       decode(array, 0, values);

@@ -126,9 +126,10 @@ Difference compare_values(const Tensor& a, const Tensor& b, const Limits& limits
       part_of(a.dtype()).has_value() != part_of(b.dtype()).has_value()) {
     return {std::format("the types are {} and {}", numpy_name(a.dtype()), numpy_name(b.dtype()))};
   }
-  if (strings)
+  if (strings) {
     return {std::ranges::equal(raw_form(a).bytes(), raw_form(b).bytes()) ? ""
                                                                          : "the strings differ"};
+  }
 
   const Rule rule = rule_for(a.dtype(), b.dtype(), limits, scale_of(as_real(a)));
   Difference difference = compare_reals(as_real(a), as_real(b), rule);

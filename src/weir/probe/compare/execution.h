@@ -48,9 +48,6 @@ struct Execution {
   std::vector<std::string> problems;  // What could not be read. Each names its file.
 };
 
-// As either kind of dump spells it.
-std::optional<DType> dtype_named(std::string_view name);
-
 // From operators.jsonl and capture.json, which only Weir writes.
 Execution read_weir_execution(const std::filesystem::path& folder);
 

@@ -3,6 +3,7 @@
 #include "weir/base/json.h"
 #include "weir/probe/compare/capture.h"
 #include "weir/probe/compare/execution.h"
+#include "weir/tensor/files/bin.h"
 
 namespace weir::compare {
 namespace {

@@ -68,8 +68,9 @@ Result<Scheduling> read_scheduling(const ModelConfig& message, const Place& file
   if (const auto delay = batching.max_queue_delay_microseconds()) {
     scheduling.max_delay = from_microseconds(delay);
   }
-  if (const auto priority = batching.default_priority_level())
+  if (const auto priority = batching.default_priority_level()) {
     scheduling.requests.priority = priority;
+  }
   const auto& queue = batching.default_queue_policy();
   if (const std::int64_t size = queue.max_queue_size()) {
     scheduling.max_queue = std::min(size, kMaxQueueLimit);

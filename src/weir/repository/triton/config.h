@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +13,6 @@
 #include "weir/backend/device.h"
 #include "weir/base/clock.h"
 #include "weir/base/error.h"
-#include "weir/repository/triton/version_policy.h"
 #include "weir/tasks/settings.h"
 
 namespace inference {
@@ -21,6 +22,18 @@ class ModelConfig;
 // What a config.pbtxt says, once it is known to hold together. Every path lies within the model's
 // folder.
 namespace weir::triton {
+
+using Versions = std::set<std::int64_t>;
+
+struct VersionPolicy {
+  static constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+
+  std::size_t latest = 1;
+  Versions specific;  // If it has any, `latest` does not count.
+};
+
+// Which of the versions `present` to serve. Fails if all that the policy names are absent.
+Result<Versions> choose_versions(const VersionPolicy& policy, Versions present);
 
 struct Scheduling {
   std::optional<int> workers;  // On each device.

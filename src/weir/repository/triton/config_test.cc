@@ -92,6 +92,15 @@ TEST(Labels, ReadAlikeHoweverTheyWereSaved) {
   }
 }
 
+TEST(Labels, MustBeText) {
+  const ScratchFolder folder;
+  for (const std::string& text : {std::string("caf\xE9\n"), std::string("a\0\n\0", 4)}) {
+    folder.write("labels.txt", text);
+    EXPECT_THAT(error_of(triton::read_labels(folder.path() / "labels.txt")),
+                HasSubstr("labels.txt is not UTF-8"));
+  }
+}
+
 TEST(Labels, MustNotBeEmpty) {
   const ScratchFolder folder;
   for (const char* text : {"", "\xEF\xBB\xBF\r\n"}) {

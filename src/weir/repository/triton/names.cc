@@ -39,6 +39,9 @@ Result<std::vector<std::string>> read_labels(const std::filesystem::path& file) 
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
     return invalid("{} is empty, and must have one label a line", file.string());
   }
+  if (text.contains('\0') || text.contains("\uFFFD")) {
+    return invalid("{} is not UTF-8 text; save it as that", file.string());
+  }
   if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
   if (text.ends_with('\n')) text.pop_back();
   std::vector<std::string> labels;

@@ -31,8 +31,9 @@ void hint_packing(const Config& config, Hints& hints) {
 
 // Each request then reaches the model as it came, with batch inputs of its own.
 void hint_no_batching(const Config& config, Hints& hints) {
-  for (const DerivedInput& input : config.interface.derived_inputs)
+  for (const DerivedInput& input : config.interface.derived_inputs) {
     hints.inputs[input.name].kind = Kind::shared;
+  }
   for (const DeclaredPort& input : config.interface.inputs) {
     if (!input.optional) hints.inputs[input.name].kind = Kind::shared;
   }
@@ -81,8 +82,9 @@ Result<Settings> to_settings(const Config& config, Settings defaults) {
   declare_tensors(config, defaults.declared);
   Hints& hints = defaults.hints;
   hints.batches = hints.batches || config.max_batch > 0;
-  for (const DeclaredPort& input : config.interface.inputs)
+  for (const DeclaredPort& input : config.interface.inputs) {
     hints.only_shapes[input.name] = input.model_shape();
+  }
   packs(config) ? hint_packing(config, hints) : hint_no_batching(config, hints);
   if (!hints.inputs.empty()) hints.origin = "config.pbtxt or weir.yaml";
   return defaults;

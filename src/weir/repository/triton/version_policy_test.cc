@@ -1,4 +1,4 @@
-#include "weir/repository/triton/version_policy.h"
+#include "weir/repository/triton/config.h"
 
 #include "weir/base/testing.h"
 

@@ -30,6 +30,9 @@ Result<Call> receive(const Service& service, const Visit& visit, std::optional<T
   }
   if (call->options.probe) WEIR_TRY(visit.allow(Role::admin));
   call->model = or_query(call->model);
+  if (const auto model = service.find_text(call->model, task)) {
+    visit.record->model = (*model)->view().name;
+  }
   visit.record->share_id(call->options.id);
   return call;
 }

@@ -8,7 +8,6 @@
 #include <cstdarg>
 
 #include "weir/tables/storage/disk_layout.h"
-#include "weir/tables/storage/write_buffer.h"
 
 namespace weir::storage {
 namespace {

@@ -105,8 +105,9 @@ std::string encode_receipt(const tables::Receipt& receipt) {
 
 Result<tables::Receipt> decode_receipt(std::string_view value) {
   if (value.empty()) return {};
-  if (value.size() == 16)
+  if (value.size() == 16) {
     return tables::Receipt{number_in(value.substr(0, 8)), number_in(value.substr(8))};
+  }
   return fail(Code::internal, "a client's receipt in Valkey has {} bytes, not 16", value.size());
 }
 

@@ -1,4 +1,4 @@
-#include "weir/tables/storage/write_buffer.h"
+#include "weir/tables/storage/database_options.h"
 
 #include <absl/container/flat_hash_map.h>
 

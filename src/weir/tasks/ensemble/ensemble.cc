@@ -73,8 +73,9 @@ class Ensemble final : public Servable {
   void drain(Time deadline) override { in_flight_.wait(deadline); }
 
   void describe(ModelReport& report) const override {
-    for (const Pipeline::Stage& stage : pipeline_.stages)
+    for (const Pipeline::Stage& stage : pipeline_.stages) {
       report.steps.push_back(stage.model->view().name);
+    }
   }
 
   [[nodiscard]] Result<PipelineTensors> admit(std::vector<NamedValue> inputs) const {

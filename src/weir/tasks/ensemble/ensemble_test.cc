@@ -40,7 +40,7 @@ class Puppet final : public Servable {
  private:
   Result<std::shared_ptr<Abortable>> start(Request request, Completion done) override {
     WEIR_TRY(room_for({}));
-    const auto one = asked.emplace_back(std::make_shared<Asked>());
+    auto one = asked.emplace_back(std::make_shared<Asked>());
     one->request = std::move(request);
     one->done = std::move(done);
     return one;

@@ -29,8 +29,9 @@ class PipelineRun final : public Abortable, public std::enable_shared_from_this<
 
   // A failure of the first stages to be admitted is returned, and `done` is then not called.
   Result<std::shared_ptr<Abortable>> start() {
-    if (Status status = advance(); !status && end())
+    if (Status status = advance(); !status && end()) {
       return std::unexpected(std::move(status).error());
+    }
     return shared_from_this();
   }
 

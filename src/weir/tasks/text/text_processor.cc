@@ -135,16 +135,25 @@ Sequencer TextProcessor::sequencer_for(const TextRequest& request,
            .chat = config_.chat ? &*config_.chat : nullptr}};
 }
 
-Result<Encoding> TextProcessor::begin(const TextRequest& request) const {
+Status TextProcessor::check(const TextRequest& request) const {
   WEIR_TRY(suits(request.task));
   WEIR_TRY(check_count(request.texts.size()));
   if (request.dimensions.value_or(1) < 1) return invalid("\"dimensions\" must be at least 1");
+  WEIR_TRY(config_.prompt(request.prompt_name));
+  for (const auto [index, text] : std::views::enumerate(request.texts)) {
+    const auto* plain = std::get_if<std::string>(&text);
+    if (plain != nullptr && plain->empty() && request.task != Task::rerank) {
+      return invalid("text {}: it is empty", index);
+    }
+  }
+  return {};
+}
+
+Result<Encoding> TextProcessor::begin(const TextRequest& request) const {
   WEIR_LET(const std::string prompt, config_.prompt(request.prompt_name));
   WEIR_LET(const std::size_t unpooled, unpooled_tokens(prompt));
   Sequencer sequencer = sequencer_for(request, prompt);
-  if (request.task == Task::rerank) {
-    WEIR_TRY_IN("the query", sequencer.pair_with(request.query));
-  }
+  if (request.task == Task::rerank) WEIR_TRY_IN("the query", sequencer.pair_with(request.query));
   return Encoding{std::move(sequencer), unpooled};
 }
 

@@ -55,8 +55,11 @@ class TextProcessor : public std::enable_shared_from_this<TextProcessor> {
   // Fails, saying why, unless the model is of the kind for `task`.
   [[nodiscard]] Status suits(Task task) const;
 
-  // A request is encoded by begin(), then encode_next() once for each text, then finish(). These
-  // and tokenize() block while they tokenize. Errors name the text at fault.
+  // Fails on what is wrong with a request before any text is tokenized. Never blocks.
+  [[nodiscard]] Status check(const TextRequest& request) const;
+
+  // One that passes is encoded by begin(), then encode_next() once for each text, then finish().
+  // These and tokenize() block while they tokenize. Errors name the text at fault.
   [[nodiscard]] Result<Encoding> begin(const TextRequest& request) const;
   Status encode_next(const TextRequest& request, Encoding& encoding) const;
   [[nodiscard]] Encoded finish(const TextRequest& request, const Encoding& encoding) const;

@@ -61,11 +61,16 @@ class TextTask final : public Servable {
 
   Result<std::shared_ptr<Abortable>> start(Request request, Completion done) override {
     if (!request.task.has_value()) return model_->start(std::move(request), std::move(done));
-    WEIR_TRY(text_);
+    WEIR_LET(const SharedProcessor processor, text_);
+    // First, so that a request that is plainly wrong takes no other's place.
+    if (const auto* texts = std::any_cast<TextRequest>(&request.task)) {
+      WEIR_TRY(processor->check(*texts));
+    }
     const auto progress = std::make_shared<Progress>(std::move(request.task));
     auto finish = [this, progress, done = std::move(done)](Result<Reply> reply) mutable {
-      if (reply && !reply->task.has_value())
+      if (reply && !reply->task.has_value()) {
         reply = catch_bad_alloc([&] { return decode(*progress, *reply); });
+      }
       done(std::move(reply));
     };
     WEIR_LET(progress->queued, model_->reserve(request, std::move(finish)));
@@ -139,8 +144,9 @@ Result<std::unique_ptr<Servable>> with_text(std::unique_ptr<Model> model,
                                             RequestDefaults defaults) {
   if (!expect_tokenizer(settings.folders)) return model;
   auto text = TextProcessor::load(settings, model->facts().contract);
-  if (!text && text.error().code != Code::not_found && settings.given())
+  if (!text && text.error().code != Code::not_found && settings.given()) {
     return std::unexpected(text.error());
+  }
   return std::make_unique<TextTask>(std::move(model), std::move(text), defaults);
 }
 

@@ -16,8 +16,9 @@ std::optional<Content> content_of(std::string_view name) {
   if (mentions(name, {"attention_mask", "input_mask"})) return Content::mask;
   if (mentions(name, {"token_type", "type_ids", "segment_ids"})) return Content::type_ids;
   if (mentions(name, {"position_ids"})) return Content::positions;
-  if (mentions(name, {"input_ids", "word_ids"}) && !mentions(name, {"decoder"}))
+  if (mentions(name, {"input_ids", "word_ids"}) && !mentions(name, {"decoder"})) {
     return Content::ids;
+  }
   return std::nullopt;
 }
 
@@ -118,8 +119,9 @@ Result<Wiring> wire_output(const Contract& contract, const TextConfig& text_conf
 Status check_output(const Wiring& wiring, const TextConfig& text_config) {
   if (wiring.scores) return {};
   const std::string name = quote(wiring.output.name);
-  if (text_config.cross_encoder)
+  if (text_config.cross_encoder) {
     return invalid("it is a CrossEncoder, but {} holds no scores", name);
+  }
   if (!text_config.pooling_set || wiring.yield == Yield::token_vectors) return {};
   return invalid("a pooling is set, but only {} will do, which the graph has pooled{}", name,
                  text_config.runnable ? "" : ": " + text_config.runnable.error().message);

@@ -37,4 +37,7 @@ std::string bin_reference(const Tensor& array, std::string_view data);
 // As statistic.csv spells it, such as "float" and "bf16".
 std::string_view atb_name(DType dtype);
 
+// As either kind of dump spells it.
+std::optional<DType> dtype_named(std::string_view name);
+
 }  // namespace weir

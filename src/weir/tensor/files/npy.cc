@@ -149,7 +149,7 @@ Result<std::string_view> take_npy_header(std::string_view& file) {
 
 Result<Tensor> from_npy(Contents file) {
   WEIR_LET(const auto header, take_npy_header(file.bytes));
-  if (header.contains('[')) return invalid("the array holds records; save each field by itself");
+  if (header.contains("[(")) return invalid("the array holds records; save each field by itself");
   WEIR_LET(const auto descr, field(header, "'descr'", '\'', '\''));
   WEIR_LET(const auto order, field(header, "'fortran_order'", ':', 'e'));
   WEIR_LET(const auto sizes, field(header, "'shape'", '(', ')'));

@@ -17,8 +17,9 @@ Result<Archive> open_archive(std::string_view bytes) {
   zip_error_init(&error);
   const std::unique_ptr<zip_error_t, decltype(&zip_error_fini)> finish(&error, zip_error_fini);
   zip_source_t* const source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, &error);
-  if (zip_t* const archive = zip_open_from_source(source, ZIP_RDONLY, &error))
+  if (zip_t* const archive = zip_open_from_source(source, ZIP_RDONLY, &error)) {
     return Archive(archive, zip_discard);
+  }
   zip_source_free(source);
   return invalid("the zip archive is cut short or damaged: {}", zip_error_strerror(&error));
 }
@@ -33,8 +34,9 @@ Result<Contents> extract(zip_t* archive, const zip_stat_t& member) {
   // Only a read past the end has the checksum verified.
   if (std::cmp_not_equal(zip_fread(file.get(), buffer.get(), member.size), member.size) ||
       zip_fread(file.get(), buffer.get() + member.size, 1) != 0) {
-    if (zip_error_code_zip(zip_file_get_error(file.get())) == ZIP_ER_CRC)
+    if (zip_error_code_zip(zip_file_get_error(file.get())) == ZIP_ER_CRC) {
       return invalid("its checksum is wrong");
+    }
     return invalid("its compressed data is damaged");
   }
   return Contents{{buffer.get(), member.size}, buffer};
