@@ -57,8 +57,8 @@ add_library(weir_abi INTERFACE)
 target_include_directories(weir_abi INTERFACE include)
 
 add_subdirectory(proto)
-foreach(layer base tensor tensor/statistics tensor/files tables backend
-              batching/schedule batching/execute batching/check
+foreach(layer base base/memory tensor tensor/statistics tensor/files tables backend
+              backend/runner batching/schedule batching/execute batching/check
               probe probe/dump probe/compare probe/viewer model tasks/text tasks/ensemble
               repository repository/hub repository/triton server server/http
               bench/results bench/training)
@@ -72,7 +72,7 @@ if(NOT WEIR_SANITIZE)
   find_package(gRPC CONFIG REQUIRED)
   # Without it, gRPC's headers call debugging code that the prebuilt Abseil lacks.
   target_compile_definitions(gRPC::grpc++ INTERFACE NDEBUG)
-  foreach(layer tables/storage server/grpc server/frontend bench/load cli python)
+  foreach(layer tables/storage server/grpc server/tracing server/frontend bench/load cli python)
     add_subdirectory(src/weir/${layer})
   endforeach()
   add_subdirectory(console)

@@ -14,7 +14,8 @@ dependencies:
   - onnxruntime-cpp=1.24.2=*cpu*  # For its headers. The library is Microsoft's own build, below.
   - libonnx=1.22.0
   - libprotobuf=7.35.1
-  - libgrpc=1.83.1
+  - libgrpc=1.82.1
+  - libopentelemetry-cpp=1.27.0
   - libabseil=20260526.0
   - prometheus-cpp=1.3.0
   - rocksdb=11.8.1=*default

@@ -10,6 +10,7 @@ from benchmarks import (
     cores,
     generator,
     goals,
+    isolation,
     measure,
     memory,
     overload,
@@ -28,6 +29,7 @@ from benchmarks.options import (
     CONSOLE,
     ENGINE,
     GENERATOR,
+    ISOLATION,
     MEMORY,
     OVERLOAD,
     PROBE,
@@ -87,6 +89,8 @@ def _run(options: Options, record: Record) -> list[goals.Verdict]:
         print(report.startup(times), flush=True)
         record.add_startup(times)
         verdicts.append(goals.judge_startup(times))
+    if options.measures(ISOLATION):
+        verdicts += isolation.measure(options.weir, options.repeats, options.duration)
     if options.measures(OVERLOAD):
         verdicts += overload.measure(load, options.repeats, options.duration)
     if options.measures(PROBE):

@@ -58,14 +58,13 @@ def measure(load: Load, weir: Server, bare: Path, passes: int, seconds: int) -> 
 
 
 def _sample_under_load(load: Load, endpoint: Endpoint, bodies: list[bytes]) -> list[float]:
-    status = Path(f"/proc/{endpoint.pid}/status")
-    samples = [resident_mb(status.read_text())]
+    samples = [endpoint.megabytes("VmRSS")]
     with ThreadPoolExecutor(1) as thread:
         sending = thread.submit(load.run_through, endpoint.infer_url, bodies, MIXED.clients)
         while wait([sending], _SAMPLE_SECONDS).not_done:
-            samples.append(resident_mb(status.read_text()))
+            samples.append(endpoint.megabytes("VmRSS"))
         sending.result()
-    return [*samples, resident_mb(status.read_text())]
+    return [*samples, endpoint.megabytes("VmRSS")]
 
 
 def resident_mb(status: str) -> float:

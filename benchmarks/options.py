@@ -13,12 +13,13 @@ from benchmarks.workloads import TEXT, WORKLOADS, Workload
 ENGINE = "engine"
 MEMORY = "memory"
 STARTUP = "startup"
+ISOLATION = "isolation"
 OVERLOAD = "overload"
 PROBE = "probe"
 TABLES = "tables"
 GENERATOR = "generator"
 CONSOLE = "console"
-_OF_WEIR_ALONE = (ENGINE, MEMORY, STARTUP, OVERLOAD, PROBE, TABLES, GENERATOR, CONSOLE)
+_OF_WEIR_ALONE = (ENGINE, MEMORY, STARTUP, ISOLATION, OVERLOAD, PROBE, TABLES, GENERATOR, CONSOLE)
 
 
 class Options(argparse.Namespace):

@@ -65,7 +65,7 @@ def _instructions(weir: Path, function: str) -> float:
         valgrind += [f"--toggle-collect={function}", f"--callgrind-out-file={counts}"]
 
         def command(model: Path, port: int) -> Command:
-            plain = servers.weir(weir).command(model, port)
+            plain = servers.weir(weir, "--no-isolation").command(model, port)
             return replace(plain, arguments=[*valgrind, *plain.arguments])
 
         with serving(Server("weir", command), LATENCY.model()) as endpoint:
@@ -77,9 +77,12 @@ def _instructions(weir: Path, function: str) -> float:
 
 
 def _sampling(weir: Path) -> Iterator[Verdict]:
-    """By each thread's CPU time over the one load, as the machine drifts by more than 3%."""
+    """By each thread's CPU time over the one load, as the machine drifts by more than 3%.
+
+    In a runner, a twin has no thread of its own to tell it by, so this is without isolation.
+    """
     bodies = [encode_request(request) for request in SHORT.run_of(seconds=5, seed=0)]
-    with _probing(weir) as endpoint:
+    with _probing(weir, "--no-isolation") as endpoint:
         _configure(endpoint, sample_rate=0.01)
         Load(weir).run_through(endpoint.infer_url, bodies[:64], SHORT.clients)  # Loads the twin.
         _settled(endpoint)
@@ -101,12 +104,12 @@ def _memory(weir: Path) -> Verdict:
     def peak_mb(probed: bool) -> float:
         with _probing(weir) as endpoint:
             _configure(endpoint, exec_range="all" if probed else "none")
-            Path(f"/proc/{endpoint.pid}/clear_refs").write_text("5")  # Forgets the peak of loading.
+            for process in endpoint.processes():
+                (process / "clear_refs").write_text("5")  # Forgets the peak of loading.
             Load(weir).run_through(endpoint.infer_url, [body], clients=1)
             if probed and not _settled(endpoint)["captured"]:
                 raise BenchmarkError("the pass was not probed")
-            status = Path(f"/proc/{endpoint.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+            return endpoint.megabytes("VmHWM")
 
     plain, probed = peak_mb(False), peak_mb(True)
     weights = MIXED.model().stat().st_size / 1e6
@@ -116,11 +119,11 @@ def _memory(weir: Path) -> Verdict:
 
 
 @contextmanager
-def _probing(weir: Path) -> Iterator[Endpoint]:
+def _probing(weir: Path, *flags: str) -> Iterator[Endpoint]:
     with TemporaryDirectory() as dumps:
 
         def command(model: Path, port: int) -> Command:
-            plain = servers.weir(weir).command(model, port)
+            plain = servers.weir(weir, *flags).command(model, port)
             return replace(plain, environment={"ATB_OUTPUT_DIR": dumps})
 
         with serving(Server("weir", command), SHORT.model()) as endpoint:

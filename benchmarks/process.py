@@ -56,6 +56,20 @@ class Endpoint:
     def url(self, path: str) -> str:
         return f"http://{HOST}:{self.port}{path}"
 
+    def processes(self) -> list[Path]:
+        """The folders in /proc of the server and of its children."""
+        found = [Path(f"/proc/{self.pid}")]
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (folder / "stat").read_text().rpartition(") ")[2].split()[1] == str(self.pid):
+                    found.append(folder)
+        return found
+
+    def megabytes(self, field: str, file: str = "status") -> float:
+        """A figure of /proc's, summed over those processes."""
+        texts = ((folder / file).read_text() for folder in self.processes())
+        return sum(int(text.partition(f"{field}:")[2].split()[0]) for text in texts) * 1024 / 1e6
+
     def get(self, path: str) -> bytes:
         return _get(self.port, path)
 

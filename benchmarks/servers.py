@@ -1,6 +1,7 @@
 """The command line of each server."""
 
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,9 +16,9 @@ TRITON = "triton"
 INFINITY = "infinity"
 
 
-def weir(binary: Path) -> Server:
+def weir(binary: Path, *flags: str) -> Server:
     """Weir on its defaults, which include the audit."""
-    return Server(WEIR, partial(_weir, binary))
+    return Server(WEIR, partial(_weir, binary, flags=flags))
 
 
 def weir_for_text(binary: Path) -> Server:
@@ -35,10 +36,10 @@ def peers_for(workload: Workload) -> tuple[str, ...]:
     return (INFINITY,) if isinstance(workload, Texts) else TENSOR_PEERS
 
 
-def _weir(binary: Path, model: Path | str, port: int) -> Command:
+def _weir(binary: Path, model: Path | str, port: int, flags: Sequence[str] = ()) -> Command:
     grpc_port = free_port()
     ports = ["--http-port", str(port), "--grpc-port", str(grpc_port)]
-    return Command([binary, "serve", model, *ports], grpc_port=grpc_port)
+    return Command([binary, "serve", model, *ports, *flags], grpc_port=grpc_port)
 
 
 def _fastapi(settings: Settings, model: Path, port: int) -> Command:

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME server)
 
 install(TARGETS weir DESTINATION bin)
-install(TARGETS weir_encoder weir_onnxruntime DESTINATION lib/weir)
+install(TARGETS weir_encoder weir_onnxruntime weir_runner_program DESTINATION lib/weir)
 install(PROGRAMS ${ONNXRUNTIME_LIBRARY} DESTINATION lib/weir)
 install(DIRECTORY include/ DESTINATION include)
 install(FILES backends/build.py DESTINATION share/weir/backends)

@@ -10,7 +10,7 @@ from dist_build.toolchain import NATIVE, ROOT, output_of, run, set_up, tool
 
 # The targets behind each component of cmake/install.cmake.
 TARGETS = {
-    "server": ["weir", "weir_encoder", "weir_onnxruntime", "weir_console"],
+    "server": ["weir", "weir_encoder", "weir_onnxruntime", "weir_runner_program", "weir_console"],
     "python": ["weir_python"],
 }
 ABI: str = sysconfig.get_config_var("SOABI")

@@ -1,10 +1,10 @@
-set(targets checkpoint dump log request settings snapshot tensor)
+set(targets checkpoint dump log message request settings snapshot tensor)
 list(TRANSFORM targets APPEND .cc OUTPUT_VARIABLE sources)
 # The sanitizers' builds leave the stores out, but reading a log needs no RocksDB.
 set(storage ${PROJECT_SOURCE_DIR}/src/weir/tables/storage)
 add_library(weir_fuzz STATIC EXCLUDE_FROM_ALL ${sources} scratch.cc ${storage}/log_file.cc
             ${storage}/recent_changes.cc)
-target_link_libraries(weir_fuzz PUBLIC weir_encoder_engine weir_http weir_training weir_proto
+target_link_libraries(weir_fuzz PUBLIC weir_encoder_engine weir_http weir_runner weir_training weir_proto
                       absl::crc32c GTest::gmock ZLIB::ZLIB)
 
 if(WEIR_SANITIZE MATCHES fuzzer)

@@ -21,6 +21,8 @@ class Unheard final : public http::Exchange {
   void on_hangup(std::move_only_function<void()>) override {}
   void offload(std::move_only_function<void()> work) override { work(); }
   Status hold(std::size_t) override { return {}; }
+  void release() override {}
+  Status hold_reply(std::size_t) override { return {}; }
 };
 
 void decode_inference(const http::HttpRequest& message) {

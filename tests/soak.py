@@ -2,9 +2,11 @@
 
 import argparse
 import collections
+import contextlib
 import json
 import os
 import shutil
+import signal
 import statistics
 import sys
 import tempfile
@@ -15,8 +17,9 @@ from pathlib import Path
 import numpy as np
 import tritonclient.grpc as rpc
 
-from tests import graphs, text_models
+from tests import faults, graphs, text_models
 from tests.dumps import Probed
+from tests.processes import family_of, megabytes, runners_of
 from tests.server import Server, body_of, triton_inputs
 
 SCALED = """(float[batch, length] x) => (float[batch] y) <int64[1] one = {1}> {
@@ -102,6 +105,29 @@ class Soak:
         assert np.isnan(self.server.infer("scaled", {"x": graphs.floats([[np.nan]])})["y"]).all()
         assert self.server.get("/metrics").status == 200
 
+    def beside_faults(self, random):
+        """These share their batches with the next two."""
+        x = whole_numbers(random, (random.integers(1, 4), 1))
+        assert (self.server.infer("trap", {"x": x})["y"] == 2 * x).all()
+
+    def crash(self, _):
+        assert "died of SIGABRT" in self.server.infer("trap", faults.CRASHING).error
+
+    def endless(self, random):
+        if random.random() < 0.5:
+            reply = self.server.infer("trap", faults.ENDLESS, parameters={"timeout": 300_000})
+            assert "timeout of 300 ms" in reply.error
+        else:
+            with contextlib.closing(self.server.send("trap", faults.ENDLESS).connection):
+                time.sleep(0.3)
+
+    def glutton(self, _):
+        assert self.server.infer("fill", faults.fill(10**12)).status == 413
+
+    def kill(self, random):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(random.choice(runners_of(self.server)), signal.SIGKILL)
+
     def reload(self, _):
         """A broken version comes first. Only the latest two stay."""
         self.version = self.version % 1000 + 1
@@ -127,6 +153,8 @@ CLIENTS = [
     *[("json_rows", 0.02), ("ragged_rows", 0.05), ("grpc_rows", 0.02), ("text", 0.05)] * 3,
     *[("compressed_rows", 0.2), ("push", 0.03), ("bad_request", 0.03), ("impatience", 0.2)],
     *[("nan", 1), ("reload", 5), ("probe", 3)],
+    *[("beside_faults", 0.02)] * 3,
+    *[("crash", 4), ("endless", 8), ("glutton", 1), ("kill", 2)],
 ]
 
 
@@ -140,10 +168,9 @@ def save_version(root, version):
 
 
 def footprint(server):
-    """Resident megabytes, and open descriptors."""
-    process = Path(f"/proc/{server.process.pid}")
-    pages = int((process / "statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, len(list((process / "fd").iterdir()))
+    """Resident megabytes of the server and its runners, and the server's open descriptors."""
+    descriptors = os.listdir(f"/proc/{server.process.pid}/fd")
+    return sum(map(megabytes, family_of(server))), len(descriptors)
 
 
 def soak(folder, seconds):
@@ -152,6 +179,8 @@ def soak(folder, seconds):
     save_version(root, 1)
     (root / "fed").mkdir()
     graphs.save(root / "fed", "model", FED, {"inputs": {"rows": {"table": "t", "keys": "key"}}})
+    faults.save_trap(root)
+    graphs.save(root, "fill", faults.FILL)
     text_models.encoder(root / "encoder")
     turns, samples, end = collections.Counter(), [], time.monotonic() + seconds
     with Server(root, "--data-dir", folder / "data") as server, ThreadPoolExecutor(99) as pool:

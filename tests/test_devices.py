@@ -8,6 +8,7 @@ import pytest
 
 from tests import graphs
 from tests.graphs import floats, integers
+from tests.processes import read_proc, runners_of
 from tests.repositories import SCALE_CONFIG, add_scale
 from tests.server import run_weir
 
@@ -70,7 +71,7 @@ def test_another_build_of_onnx_runtime_can_be_named(serve, model, monkeypatch):
     server = serve(model, environment={"WEIR_ONNXRUNTIME_LIBRARY": library})
     assert server.infer("sum", {"x": floats([[1, 2]])})["y"].tolist() == [3]
     assert "is ignored" not in server.log
-    assert str(library.resolve()) in Path(f"/proc/{server.process.pid}/maps").read_text()
+    assert str(library.resolve()) in read_proc(*runners_of(server), "maps")
     monkeypatch.setenv("WEIR_ONNXRUNTIME_LIBRARY", "libm.so.6")
     assert "libm.so.6 is not ONNX Runtime" in refusal(model)
 

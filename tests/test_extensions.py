@@ -190,7 +190,7 @@ def test_bounds_are_checked(client, memory):
 def test_a_vast_region_is_not_read(client, memory):
     os.truncate(f"/dev/shm{memory.holding()}", 2**40)
     client.register("r", memory.key, 2**40)
-    with refusal("limit"):
+    with refusal("the request needs 1048576.0 MB"):
         client.infer("scores", {"x": (noise(1, 4), "r", 2**40)})
 
 

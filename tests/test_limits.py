@@ -1,4 +1,4 @@
-"""Each stated limit, just within and far over, with the process's data capped at 2 GiB.
+"""Each stated limit, just within and far over, with 2 GiB for each process's data to grow by.
 
 Only the far side is tried where the near one takes gigabytes or minutes: 8 GiB in a `.npz`,
 2^40 elements, and 1,024 workers or threads.
@@ -33,6 +33,7 @@ from tests import graphs, text_models
 from tests.dumps import probe
 from tests.graphs import floats, integers, save
 from tests.grpc_clients import client_of, grpc_inputs
+from tests.processes import family_of, megabytes
 from tests.recipes import write, write_recipe
 from tests.repositories import SCALE_CONFIG, add_model, add_scale, ensemble, tensor
 from tests.server import WEIR, Reply, Server, wait_until
@@ -46,7 +47,10 @@ FED = "(float[batch, 65536] x) => (float[batch, 1] y) { y = ReduceMax <axes = [1
 
 
 def capped(server):
-    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (CAP, CAP))
+    for process in family_of(server):
+        # The cap is on address space, which earlier tests leave mapped though it holds nothing.
+        cap = int(megabytes(process, "VmData") * MB) + CAP
+        resource.prlimit(process, resource.RLIMIT_DATA, (cap, resource.RLIM_INFINITY))
     return server
 
 
@@ -189,7 +193,7 @@ def cut(server, rows):
 REQUESTS = {
     "body": (body, 64 * MB, 1024 * GB, "limit of 67108864 bytes"),
     "body, inflated": (inflated, 64 * MB, 640 * MB, "67108864"),
-    "bytes in flight": (in_flight, 15, 160, "limit of request bytes"),
+    "bytes in flight": (in_flight, 15, 160, "limit for requests in flight"),
     "headers": (lambda s, n: send(s, "/v2", None, "GET", Cookie="x" * n), 16_200, MB, "16384"),
     "JSON depth": (lambda s, n: send(s, INFER, f'{{"parameters": {{"a": {nested(n - 2)}}}, '
                    + request_for([1, 1], 1).decode()[1:]), 40, MB, "limit is 40 levels"),
@@ -228,7 +232,7 @@ REQUESTS = {
 def test_a_limit_of_requests(server, limit):
     attempt, *rest = REQUESTS[limit]
     try:
-        try_both(functools.partial(attempt, server), *rest)
+        try_both(functools.partial(attempt, capped(server)), *rest)
     finally:
         assert server.infer("sum", {"x": floats([[1, 2]])})["y"].tolist() == [3]
 

@@ -60,7 +60,7 @@ def test_metrics_count_requests_and_padding(serve, tmp_path):
     success = server.statistics(name)["inference_stats"]["success"]
     assert served["nv_inference_request_duration_us"] == success["ns"] // 1000
     assert metrics(server, model=name, version="1", mode="padded") == {"weir_batching_mode": 1}
-    assert metrics(server) == {"weir_ready": 1}
+    assert metrics(server)["weir_ready"] == 1
 
 
 def test_metrics_count_what_tables_do(serve, tmp_path):

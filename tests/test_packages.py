@@ -19,8 +19,9 @@ from dist_build.elf import Symbol
 from dist_build.notice import Notice, write_notices
 from dist_build.scrub import scrub
 from dist_build.toolchain import NATIVE, ROOT, tool
-from tests import graphs
+from tests import faults, graphs
 from tests.graphs import floats
+from tests.processes import family_of, read_proc
 from tests.server import WEIR
 
 
@@ -112,10 +113,19 @@ def test_a_package_serves_with_nothing_from_the_checkout(installed, serve, tmp_p
     server = serve(graphs.save(tmp_path, "sum", graphs.SUM))
     assert server.infer("sum", {"x": floats([[1, 2, 3]])})["y"].tolist() == [6]
 
-    maps = Path(f"/proc/{server.process.pid}/maps").read_text()
+    maps = "".join(read_proc(each, "maps") for each in family_of(server))
     mapped = {Path(path) for path in re.findall(r" (/.*)", maps)}
     assert prefix / "lib/weir/libweir_onnxruntime.so" in mapped
     assert not [path for path in mapped if path.is_relative_to(ROOT)]
+
+
+@pytest.mark.heavy
+def test_a_packages_runner_is_held_to_the_budget(installed, serve, tmp_path, monkeypatch):
+    """Its malloc must be the one that the renamed libraries call."""
+    monkeypatch.setattr("tests.server.WEIR", installed[1])
+    server = serve(graphs.save(tmp_path, "m", faults.STRINGS), "--max-memory", "256MB")
+    assert "out of memory" in server.infer("m", faults.strings(1000, 10**6)).error
+    assert server.infer("m", faults.strings(1, 2))["y"] == 3
 
 
 @pytest.mark.heavy
@@ -153,7 +163,10 @@ def test_a_package_carries_the_notices_of_what_is_in_it(installed, request):
 @pytest.mark.heavy
 def test_a_package_exports_nothing_that_another_library_could_define(installed):
     for binary in elf.binaries_in(installed[0]):
-        assert not private_symbols([s for s in elf.symbols_of(binary) if ".weir" not in s.name])
+        names = private_symbols([s for s in elf.symbols_of(binary) if ".weir" not in s.name])
+        if binary.name == "weir-runner":  # It replaces malloc, in a process of its own.
+            names = [name for name in names if not re.search("alloc|memalign|^free$", name)]
+        assert not names
 
 
 @pytest.mark.heavy

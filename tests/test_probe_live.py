@@ -171,12 +171,14 @@ def test_a_full_disk_stops_the_probe_and_not_the_server(start, tmp_path, setting
     assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
 
 
-def test_a_model_file_that_has_been_replaced_is_not_passed_off_as_the_model(start, tmp_path):
+def test_the_twin_is_of_the_loaded_model_though_its_file_was_replaced(start, tmp_path):
     live = start(LOGS)
     save(tmp_path, "m", LOGS.replace("Log", "Neg"))
     live.put(dump_enable=True)
     assert live.infer(floats([[0]])).item() == 0
-    assert "has changed since the model was loaded" in live.settled()["stopped"]
+    (capture,) = live.settled()["captures"]
+    assert capture["twins"][0]["identical"]
+    assert "Neg" not in {each["type"] for each in operators(capture)}
 
 
 def test_what_is_queued_at_shutdown_is_still_written(tmp_path):

@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import secrets
+import signal
 import subprocess
 import threading
 import time
@@ -46,11 +47,12 @@ def cluster(tmp_path_factory):
         "RAY_worker_niceness": "0",  # Or on two cores the clients starve the replicas.
     }
 
-    def run(program, *arguments):
+    def attempt(program, *arguments):
         command = [BIN / program, *map(str, arguments)]
-        result = subprocess.run(
-            command, env=environment, capture_output=True, text=True, cwd=folder
-        )
+        return subprocess.run(command, env=environment, capture_output=True, text=True, cwd=folder)
+
+    def run(program, *arguments):
+        result = attempt(program, *arguments)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
@@ -86,6 +88,7 @@ def cluster(tmp_path_factory):
             yield SimpleNamespace(
                 model=str(graphs.save(folder, "sum", graphs.SUM)),
                 valkey=f"{HOSTS[0]}:{valkey.port}",
+                attempt=attempt,
                 deploy=deploy,
                 replicas=replicas,
                 other=other,
@@ -151,6 +154,22 @@ def test_speaks_the_same_routes(cluster):
     assert call("POST", "/v2/repository/models/sum/unload").status == 501
     assert call("GET", "/weir/tables").status == 501
     assert call("GET", "/weir//tables").status == 501
+
+
+def test_a_driver_that_is_slow_to_exit_on_sigterm_does_not_abort(cluster):
+    script = f"""
+import atexit, os, signal, time, weir.ray
+from ray import serve
+serve.run(weir.ray.application({cluster.model!r}))
+def slowly():
+    time.sleep(4)
+    print("finished", flush=True)
+atexit.register(slowly)
+os.kill(os.getpid(), signal.SIGTERM)
+time.sleep(60)
+"""
+    result = cluster.attempt("python", "-c", script)
+    assert (result.returncode, result.stdout.split()[-1]) == (signal.SIGTERM, "finished")
 
 
 def test_adds_a_replica_while_the_queue_is_deep(cluster):

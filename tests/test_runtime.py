@@ -12,6 +12,7 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 from examples import minilm
 from tests import graphs
 from tests.graphs import floats
+from tests.processes import family_of, read_proc
 from tests.server import Server, run_weir, triton_inputs
 
 
@@ -73,8 +74,11 @@ def test_minilm_converted_to_fp16_loads(serve, tmp_path):
 
 
 def sockets_of(server):
-    links = (str(fd.readlink()) for fd in Path(f"/proc/{server.process.pid}/fd").iterdir())
-    return [link for link in links if link.startswith("socket:")]
+    """Those of the server and its runners, but for the local ones that join them."""
+    local = read_proc(server.process.pid, "net/unix").split()
+    descriptors = (fd for pid in family_of(server) for fd in Path(f"/proc/{pid}/fd").iterdir())
+    sockets = re.findall(r"socket:\[(\d+)]", " ".join(str(fd.readlink()) for fd in descriptors))
+    return set(sockets) - set(local)
 
 
 def test_nothing_is_reported_or_stored(tmp_path):

@@ -167,6 +167,13 @@ def test_snapshots_of_version_1(folder, tmp_path):
     assert folder.do("save", "t", tmp_path / "none", "--mode", "delta")["rows"] == 0
 
 
+def test_a_data_folder_with_a_change_pending(folder):
+    shutil.copytree(FORMATS / "tables-v1", folder.path / "tables")
+    shutil.copy(FORMATS / "snapshot-v1-base", folder.path / "tables/pending-t")
+    assert folder.export("t") == {key: [-0.5, 0.5] for key in (0, 7, 2**64 - 1)}
+    assert not (folder.path / "tables/pending-t").exists()
+
+
 def test_a_data_folder_of_version_1(folder, serve):
     shutil.copytree(FORMATS / "tables-v1", folder.path / "tables")
     assert folder.export("t") == SAMPLE_ROWS

@@ -12,9 +12,9 @@ import pytest
 from tests import reference
 from tests.backends import ENVIRONMENT, on_gpu, with_backends  # noqa: F401
 from tests.dumps import operators, probe
-from tests.graphs import floats, noise
+from tests.graphs import floats, integers, noise
 from tests.repositories import tensor
-from tests.server import check, run_weir
+from tests.server import Server, check, run_weir
 from tests.test_reference import FEW_TEXTS, MINILM
 
 pytestmark = pytest.mark.heavy
@@ -155,6 +155,20 @@ def test_a_package_without_its_sources_is_refused(declared, files):
     result = run_weir("check", model)
     assert result.returncode == 2
     assert "stripped of its wrapper.cpp" in result.stderr
+
+
+def test_a_bad_id_fails_alone_and_leaves_nothing_unpacked(declared, tmp_path):
+    model = declared("lookup.pt2", max_batch=8, inputs={"x": {"datatype": "INT64", "shape": [-1]}})
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    with Server(model, environment=ENVIRONMENT | {"TMPDIR": scratch}) as server:
+        ids = [1, 2, 10**9, 3]
+        pending = [server.send("lookup", {"x": integers([each])}) for each in ids]
+        replies = [each.reply() for each in pending]
+        assert replies.pop(2).status in (400, 500)
+        assert [reply["output"].item() for reply in replies] == [2, 4, 6]
+        assert len(list(scratch.rglob("*.so"))) == 1
+    assert list(scratch.iterdir()) == []
 
 
 def test_declared_outputs_stand_in_for_a_trial(serve, declared):

@@ -18,8 +18,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 add_library(weir_onnxruntime MODULE
-  adapt.cc defaults.cc describe.cc ${divide_trap} failure.cc library.cc model_file.cc plugin.cc
-  providers.cc session.cc tap_graph.cc tap_operator.cc twin.cc worker.cc)
+  adapt.cc allocator.cc defaults.cc describe.cc ${divide_trap} failure.cc library.cc model_file.cc
+  plugin.cc providers.cc session.cc tap_graph.cc tap_operator.cc twin.cc worker.cc)
 target_include_directories(weir_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS})
 target_compile_definitions(weir_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 target_link_libraries(weir_onnxruntime PRIVATE

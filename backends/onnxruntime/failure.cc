@@ -67,8 +67,9 @@ Failure translate(const std::exception& thrown) {
       return {WEIR_UNSUPPORTED, message};
     default:
       // The runtime has no code for exhausted memory. These are its arena's words, and CUDA's.
-      const bool exhausted =
-          message.contains("Failed to allocate memory") || message.contains("out of memory");
+      const bool exhausted = message.contains("Failed to allocate memory") ||
+                             message.contains("out of memory") ||
+                             message.contains("std::bad_alloc");
       return {exhausted ? WEIR_OUT_OF_MEMORY : WEIR_FAILED, without_source(message)};
   }
 }

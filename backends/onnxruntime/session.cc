@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "../support/tensors.h"
+#include "allocator.h"
 #include "divide_trap.h"
 #include "open_model.h"
 #include "providers.h"
@@ -35,6 +36,7 @@ Ort::Env& environment(const WeirHost& host) {
     // Errors reach Weir as statuses. Logging them too would let clients flood the log.
     auto* made = new Ort::Env(threading, ORT_LOGGING_LEVEL_FATAL, "weir");
     made->DisableTelemetryEvents();
+    share_host_memory(*made, host);
     return made;
   }();
   return *instance;
@@ -46,6 +48,7 @@ Ort::SessionOptions session_options(const WeirLoadOptions& options) {
   session.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
   // A pattern is kept for every input shape ever seen, and ragged batches have no end of shapes.
   session.DisableMemPattern();
+  use_host_memory(session);
   if (options.thread_pool == WEIR_THREADS_SHARED) {
     session.DisablePerSessionThreads();
   } else {
@@ -97,7 +100,9 @@ Session::Session(const WeirHost& host, const WeirLoadOptions& options)
   }
   for (const std::string& name : read_signature()) {
     host.log(WEIR_LOG_WARNING,
-             std::format("{}: output '{}' {}, and is left out", path, name, kUncarried).c_str());
+             std::format("{}: output '{}' {}, and is left out",
+                         std::filesystem::path(path).filename().string(), name, kUncarried)
+                 .c_str());
   }
   if (optional.empty()) return;
   defaults.read(environment(host), path, inputs.names, optional);

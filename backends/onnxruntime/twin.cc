@@ -8,6 +8,7 @@
 #include <format>
 #include <system_error>
 
+#include "allocator.h"
 #include "model_file.h"
 #include "open_model.h"
 
@@ -23,6 +24,7 @@ Ort::SessionOptions lean_options(GraphOptimizationLevel level) {
   Ort::SessionOptions options;
   options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL).SetIntraOpNumThreads(1).DisableMemPattern();
   options.SetGraphOptimizationLevel(level);
+  use_host_memory(options);
   // A packed weight would be a second copy, since the taps keep the first.
   options.AddConfigEntry("session.disable_prepacking", "1");
   return options;

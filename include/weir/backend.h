@@ -365,6 +365,10 @@ typedef struct WeirHost {
   int32_t abi_version;
   int32_t cpu_budget; /* The cores that all models share. */
   void (*log)(int32_t level, const char* message);
+  /* Memory for tensors, aligned to 64 bytes, or NULL if the server's budget has no room. Weir keeps
+   * what is released for the next run, and gives it back to the system when idle. */
+  void* (*allocate)(size_t size);
+  void (*release)(void* data);
 } WeirHost;
 
 /* Called once. The result must stay valid; the library is never unloaded. */

@@ -46,9 +46,21 @@ class Frontend:
     admin_key: str | None
     def __init__(self, host: str, http_port: int, max_body: int | None) -> None: ...
 
+class Hosting:
+    isolation: bool
+    on_demand: bool
+    max_memory: int | None
+
+def default_memory_limit() -> int: ...
+
 class Session:
     def __init__(
-        self, settings: str, home: _Path, data_dir: _Path | None, valkey: str | None
+        self,
+        settings: str,
+        home: _Path,
+        data_dir: _Path | None,
+        valkey: str | None,
+        hosting: Hosting,
     ) -> None: ...
     def open(
         self,

@@ -42,6 +42,9 @@ def serve(
     http_port: int = 8000,
     grpc_port: int | None = None,
     max_body: int | None = None,
+    isolation: bool = True,
+    max_memory: int | None = None,
+    on_demand: bool = False,
     api_key: str | None = None,
     admin_key: str | None = None,
     tls_cert: str | os.PathLike[str] | None = None,
@@ -54,8 +57,13 @@ def serve(
             raise InvalidError(f"{name} must be from 0 to 65535, got {port}")
     if max_body is not None and not 1 <= max_body <= 2**31:
         raise InvalidError(f"max_body must be from 1 to {2**31} bytes, got {max_body}")
+    if max_memory is not None and not 2**26 <= max_memory <= 2**62:
+        raise InvalidError(f"max_memory must be from {2**26} to {2**62} bytes, got {max_memory}")
+    hosting = _core.Hosting()
+    hosting.isolation, hosting.on_demand = bool(isolation), bool(on_demand)
+    hosting.max_memory = max_memory or _core.default_memory_limit()
     frontend = _core.Frontend(host, http_port, max_body)
     frontend.grpc_port = grpc_port
     frontend.api_key, frontend.admin_key = api_key, admin_key
     frontend.tls_cert, frontend.tls_key = tls_cert, tls_key
-    return Server(models, settings, frontend, aliases)
+    return Server(models, settings, frontend, aliases, hosting)

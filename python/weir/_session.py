@@ -64,10 +64,15 @@ class Session:
         settings: Settings,
         server: _core.Frontend | None = None,
         aliases: Mapping[str, str] | None = None,
+        hosting: _core.Hosting | None = None,
     ) -> None:
         try:
             self._native = _core.Session(
-                as_yaml(settings), HOME, settings.get("data_dir"), settings.get("valkey")
+                as_yaml(settings),
+                HOME,
+                settings.get("data_dir"),
+                settings.get("valkey"),
+                hosting or _core.Hosting(),
             )
         except _core.Refusal as refusal:
             code, message = refusal.args

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import secrets
+import signal
+import threading
 import urllib.parse
 from collections.abc import Mapping
 from typing import Any, Unpack
@@ -19,6 +21,16 @@ from weir._settings import Settings, check_keywords
 
 # They describe one connection, and there are two.
 _HOP_HEADERS = {"connection", "content-length", "date", "expect", "keep-alive", "transfer-encoding"}
+
+
+def _allow_a_slow_exit() -> None:
+    """On SIGTERM, Ray's crash handler sets an alarm that aborts the process after 3 seconds, and
+    stopping Ray on a busy machine takes longer. This runs before any of Python's exit handlers."""
+    threading.main_thread().join()
+    signal.alarm(0)
+
+
+threading.Thread(target=_allow_a_slow_exit, name="weir-exit", daemon=False).start()
 
 
 class _Replica:
@@ -85,6 +97,9 @@ def application(
     api_key: str | None = None,
     admin_key: str | None = None,
     max_body: int | None = None,
+    isolation: bool = True,
+    max_memory: int | None = None,
+    on_demand: bool = False,
     deployment: Mapping[str, Any] | None = None,
     **settings: Unpack[Settings],
 ) -> serve.Application:
@@ -124,9 +139,9 @@ def application(
         options[key] = {**usual, **value} if isinstance(usual, dict) else value
     paths = [os.path.abspath(m) if os.path.exists(m) else os.fspath(m) for m in models]
     replica = serve.deployment(**options)(_Replica)
-    return replica.bind(
-        paths, {**share, **given, "api_key": api_key, "admin_key": admin_key, "max_body": max_body}
-    )
+    access = {"api_key": api_key, "admin_key": admin_key, "max_body": max_body}
+    hosting = {"isolation": isolation, "max_memory": max_memory, "on_demand": on_demand}
+    return replica.bind(paths, {**share, **given, **access, **hosting})
 
 
 def build(arguments: Mapping[str, Any]) -> serve.Application:

@@ -113,6 +113,9 @@ def main(folder, **real):
     batch = ({0: torch.export.Dim.DYNAMIC},)
     program = torch.export.export(nn.Linear(2, 2), (torch.ones(3, 2),), dynamic_shapes=batch)
     torch._inductor.aoti_compile_and_package(program, package_path=f"{folder}/linear.pt2")
+    table = nn.Embedding.from_pretrained(torch.arange(10.0)[:, None] * 2)
+    lookup = torch.export.export(table, (torch.tensor([1, 2, 3]),), dynamic_shapes=batch)
+    torch._inductor.aoti_compile_and_package(lookup, package_path=f"{folder}/lookup.pt2")
     rows = [torch.ones(1, 2) for _ in range(3)]
     nested = torch.export.export(Nested(), tuple(rows[:2]), {"scale": rows[2]})
     torch._inductor.aoti_compile_and_package(nested, package_path=f"{folder}/nested.pt2")

@@ -1,5 +1,5 @@
 weir_layer(backend
-  PUBLIC weir_statistics weir_tensor
+  PUBLIC weir_memory weir_statistics weir_tensor
   PRIVATE weir_abi ${CMAKE_DL_LIBS})
 
 # Backends in plain C, which also show that the header is.

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string_view>
@@ -40,10 +41,20 @@ using Tap = std::function<void(Operator)>;
 // A model's weights, loaded into a runtime.
 class Engine {
  public:
+  struct Health {
+    std::uint64_t restarts = 0;
+    std::optional<Error> trouble;  // Why it can't run just now.
+  };
+
   virtual ~Engine() = default;
 
   [[nodiscard]] virtual std::string_view platform() const = 0;
   [[nodiscard]] virtual const Signature& signature() const = 0;
+  [[nodiscard]] virtual std::size_t weight_bytes() const { return 0; }  // In the budget.
+  [[nodiscard]] virtual Health health() const { return {}; }
+
+  // It is being unloaded, so a run that has been stopped should not be waited for.
+  virtual void hurry() {}
 
   // Fails where the runtime can't show its graph.
   [[nodiscard]] virtual Result<Graph> describe() const = 0;

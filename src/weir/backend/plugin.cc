@@ -10,6 +10,7 @@
 
 #include "weir/base/cpu.h"
 #include "weir/base/log.h"
+#include "weir/base/memory/runtime_memory.h"
 #include "weir/base/text.h"
 
 namespace weir {
@@ -31,7 +32,9 @@ Result<const WeirBackend*> open_library(const fs::path& file) {
   static const WeirHost host{.struct_size = sizeof(WeirHost),
                              .abi_version = WEIR_ABI_VERSION,
                              .cpu_budget = usable_cores(),
-                             .log = log_for_backend};
+                             .log = log_for_backend,
+                             .allocate = memory::allocate,
+                             .release = memory::release};
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return fail(Code::unsupported, "can't open a backend: {}", dlerror());
   const auto entry = reinterpret_cast<decltype(&weir_backend)>(dlsym(library, "weir_backend"));
@@ -48,21 +51,22 @@ Result<const WeirBackend*> open_library(const fs::path& file) {
 
 }  // namespace
 
-Result<Plugin> Plugin::open(std::string_view name, std::span<const fs::path> folders) {
+Result<Plugin> Plugin::open(const fs::path& library) {
   static std::mutex mutex;
   static std::map<fs::path, const WeirBackend*> opened;
+  const std::scoped_lock lock(mutex);
+  if (!opened.contains(library)) {
+    WEIR_LET(const WeirBackend* backend, open_library(library));
+    opened[library] = backend;
+  }
+  return Plugin(opened[library]);
+}
 
+Result<fs::path> Plugin::find(std::string_view name, std::span<const fs::path> folders) {
   const std::string library = std::format("libweir_{}.so", name);
   for (const fs::path& folder : folders) {
     std::error_code missing;
-    const fs::path file = fs::canonical(folder / library, missing);
-    if (missing) continue;
-    const std::scoped_lock lock(mutex);
-    if (!opened.contains(file)) {
-      WEIR_LET(const WeirBackend* backend, open_library(file));
-      opened[file] = backend;
-    }
-    return Plugin(opened[file]);
+    if (fs::path file = fs::canonical(folder / library, missing); !missing) return file;
   }
   return fail(Code::not_found, "the {} backend is missing: no {} in {}", name, library,
               comma_list(folders, [](const fs::path& at) { return at.string(); }));

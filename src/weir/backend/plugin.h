@@ -32,16 +32,19 @@ struct LoadOptions {
   Declarations declared;
   Precision precision = Precision::fp32;
   std::optional<PrecisionSamples> samples;
+  std::size_t file_bytes = 0;  // Its weights count as at least this.
 };
 
 // A backend library, which stays loaded for the life of the process.
 class Plugin {
  public:
-  // Opens libweir_<name>.so from the first of `folders` that has it, or fails with Code::not_found.
-  // Thread-safe.
-  static Result<Plugin> open(std::string_view name, std::span<const std::filesystem::path> folders);
+  // Gives libweir_<name>.so in the first of `folders` that has it, or fails with Code::not_found.
+  static Result<std::filesystem::path> find(std::string_view name,
+                                            std::span<const std::filesystem::path> folders);
 
-  // Blocks until the weights are loaded on each device.
+  static Result<Plugin> open(const std::filesystem::path& library);  // Thread-safe.
+
+  // Blocks until the weights are loaded on each device. They count against the budget.
   [[nodiscard]] Result<std::unique_ptr<Engine>> load(const std::filesystem::path& model,
                                                      const LoadOptions& options) const;
 

@@ -2,6 +2,7 @@
 
 #include <weir/backend.h>
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
@@ -11,6 +12,8 @@
 #include "weir/backend/plugin.h"
 #include "weir/base/crash.h"
 #include "weir/base/log.h"
+#include "weir/base/memory/budget.h"
+#include "weir/base/memory/runtime_memory.h"
 #include "weir/base/text.h"
 
 namespace weir {
@@ -21,7 +24,15 @@ struct Weights {
   std::unique_ptr<WeirModel, void (*)(WeirModel*)> model;
   Signature signature;
   std::string label;  // For InsideBackend.
+  memory::Charge charge{memory::Use::weights};
+  memory::Charge rebate{memory::Use::executions};  // All that a runtime takes starts out there.
 };
+
+// A runtime that the budget has refused says only that it failed.
+Error with_numbers(Error error, Time start) {
+  if (error.code == Code::cancelled) return error;
+  return memory::refusal_since(start).value_or(std::move(error));
+}
 
 // A twin's weights and what it reports to, which must outlast them.
 struct Twin {
@@ -53,7 +64,11 @@ class PluginWorker final : public Worker {
     std::vector<WeirTensor> views;
     std::vector<const WeirTensor*> pointers;
     views.reserve(inputs.size());
-    for (const Tensor& input : inputs) pointers.push_back(&views.emplace_back(abi::borrow(input)));
+    std::size_t input_bytes = 0;
+    for (const Tensor& input : inputs) {
+      pointers.push_back(&views.emplace_back(abi::borrow(input)));
+      input_bytes += raw_size(input);
+    }
     const WeirRun request{.struct_size = sizeof request,
                           .id = ++runs_,
                           .inputs = pointers.data(),
@@ -70,11 +85,14 @@ class PluginWorker final : public Worker {
       }
     });
     const InsideBackend inside(weights_->label.c_str());
+    const memory::RunScope scope(input_bytes);
+    const Time start = Clock::now();
     backend->run(worker_.get(), &request);
 
     std::unique_lock lock(mutex_);
     finished_.wait(lock, [this] { return memory_ == nullptr; });
-    return std::move(outputs_);
+    if (outputs_ || outputs_.error().code == Code::invalid) return std::move(outputs_);
+    return std::unexpected(with_numbers(outputs_.error(), start));
   }
 
   [[nodiscard]] Allocator allocator() override {
@@ -125,6 +143,9 @@ class PluginEngine final : public Engine {
 
   [[nodiscard]] std::string_view platform() const override { return weights_->backend->platform; }
   [[nodiscard]] const Signature& signature() const override { return weights_->signature; }
+  [[nodiscard]] std::size_t weight_bytes() const override {
+    return copies_.size() * weights_->charge.bytes();
+  }
 
   [[nodiscard]] Result<Graph> describe() const override {
     const WeirBackend* backend = weights_->backend;
@@ -160,7 +181,9 @@ class PluginEngine final : public Engine {
     const std::string label = "the probe's twin of " + weights_->label;
     const InsideBackend inside(label.c_str());
     WeirModel* loaded = nullptr;
-    WEIR_TRY(abi::call(backend->load_twin, weights_->model.get(), &sink, &loaded));
+    const Time start = Clock::now();
+    WEIR_TRY(abi::call(backend->load_twin, weights_->model.get(), &sink, &loaded)
+                 .transform_error(std::bind_back(with_numbers, start)));
     const Weights& weights = twin->weights.emplace(
         Weights{backend, {loaded, backend->unload}, weights_->signature, label});
     return PluginEngine({std::shared_ptr<const Weights>(twin, &weights)}).make_worker();
@@ -194,11 +217,14 @@ class PluginEngine final : public Engine {
 };
 
 Result<Weights> load_on(Device device, const WeirBackend* backend, WeirLoadOptions options,
-                        const std::string& label) {
+                        const std::string& label, std::size_t file_bytes) {
   const InsideBackend inside(label.c_str());
   options.device = abi::to_abi(device);
   WeirModel* loaded = nullptr;
-  WEIR_TRY(abi::call(backend->load, &options, &loaded));
+  const Time start = Clock::now();
+  const memory::LoadMeter meter;
+  WEIR_TRY(abi::call(backend->load, &options, &loaded)
+               .transform_error(std::bind_back(with_numbers, start)));
   Weights weights{backend, {loaded, backend->unload}, {}, label};
   const WeirSignature& signature = *backend->signature(loaded);
   if (!abi::runs_on(signature, device)) {
@@ -211,6 +237,11 @@ Result<Weights> load_on(Device device, const WeirBackend* backend, WeirLoadOptio
   } else if (asked != Precision::fp32) {
     return fail(Code::unsupported, "the backend can't run a model in {}", to_string(asked));
   }
+  // The meter does not see what a runtime maps for itself.
+  const auto& precision = weights.signature.precision;
+  const std::size_t least = precision ? precision->weight_bytes : file_bytes;
+  weights.rebate.set(-static_cast<std::int64_t>(meter.bytes()));
+  weights.charge.set(static_cast<std::int64_t>(std::max(meter.bytes(), least)));
   return weights;
 }
 
@@ -246,9 +277,11 @@ Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
       .pooling = options.samples ? std::to_underlying(options.samples->pooled) : 0};
   std::vector<std::shared_ptr<const Weights>> copies;
   for (const Device device : devices) {
-    auto weights =
-        load_on(device, backend_, asked,
-                printable(std::format("model {} ({})", quote(options.name), model.string())));
+    const std::size_t file_bytes = device == Device() ? options.file_bytes : 0;
+    WEIR_TRY(memory::check_room(memory::Use::weights, file_bytes));
+    auto weights = load_on(
+        device, backend_, asked,
+        printable(std::format("model {} ({})", quote(options.name), model.string())), file_bytes);
     if (!weights) {
       const Error& error = weights.error();
       return std::unexpected(device == Device() ? error : error.within("on " + to_string(device)));

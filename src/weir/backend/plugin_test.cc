@@ -11,7 +11,8 @@ namespace {
 using ::testing::HasSubstr;
 
 Result<Plugin> open(std::string_view name) {
-  return Plugin::open(name, std::vector<std::filesystem::path>{"/no/such/folder", DOUBLER_FOLDER});
+  return Plugin::find(name, std::vector<std::filesystem::path>{"/no/such/folder", DOUBLER_FOLDER})
+      .and_then(Plugin::open);
 }
 
 std::unique_ptr<Engine> load_doubler() { return must(must(open("doubler")).load("model", {})); }

@@ -17,25 +17,44 @@ std::optional<double> quota_in(const std::filesystem::path& group) {
   return quota > 0 && period > 0 ? std::optional(quota / period) : std::nullopt;
 }
 
-}  // namespace
+std::optional<std::size_t> memory_in(const std::filesystem::path& group) {
+  for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+    if (std::size_t bytes = 0; std::ifstream(group / file) >> bytes) return bytes;
+  }
+  return std::nullopt;
+}
 
-std::optional<double> cpu_quota(const std::filesystem::path& root) {
-  std::optional<double> least;
+template <typename T>
+std::optional<T> least_limit(const std::filesystem::path& root, const std::string& controller,
+                             std::optional<T> (*limit_in)(const std::filesystem::path&)) {
+  std::optional<T> least;
   std::ifstream memberships(root / "proc/self/cgroup");
   std::string id;
   std::string controllers;
   std::string path;
   while (std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
          std::getline(memberships, path)) {
-    if (!controllers.empty() && !("," + controllers + ",").contains(",cpu,")) continue;
+    if (!controllers.empty() && !("," + controllers + ",").contains("," + controller + ",")) {
+      continue;
+    }
     // Every ancestor's limit holds. In a container the mount's top may be the group itself.
-    std::filesystem::path group = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
+    std::filesystem::path group = root / "sys/fs/cgroup" / (controllers.empty() ? "" : controller);
     for (const auto& step : std::filesystem::path(path)) {
       group /= step.relative_path();
-      if (const auto quota = quota_in(group); quota && (!least || quota < least)) least = quota;
+      if (const auto limit = limit_in(group); limit && (!least || limit < least)) least = limit;
     }
   }
   return least;
+}
+
+}  // namespace
+
+std::optional<double> cpu_quota(const std::filesystem::path& root) {
+  return least_limit(root, "cpu", quota_in);
+}
+
+std::optional<std::size_t> memory_limit(const std::filesystem::path& root) {
+  return least_limit(root, "memory", memory_in);
 }
 
 }  // namespace weir

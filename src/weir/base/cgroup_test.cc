@@ -27,5 +27,17 @@ TEST(CpuQuota, ReadsVersionOneAtTheTopOfAContainersMount) {
   EXPECT_EQ(cpu_quota(root.path()), 3);
 }
 
+TEST(MemoryLimit, IsTheLeastOfAGroupAndItsAncestorsInEitherVersion) {
+  const testing::ScratchFolder root;
+  root.write("proc/self/cgroup", "0::/pods/a\n");
+  root.write("sys/fs/cgroup/pods/a/memory.max", "max\n");
+  EXPECT_EQ(memory_limit(root.path()), std::nullopt);
+  root.write("sys/fs/cgroup/pods/memory.max", "1073741824\n");
+  EXPECT_EQ(memory_limit(root.path()), 1U << 30U);
+  root.write("proc/self/cgroup", "4:memory:/docker/1\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n");
+  EXPECT_EQ(memory_limit(root.path()), 5000);
+}
+
 }  // namespace
 }  // namespace weir

@@ -47,6 +47,8 @@ void configure(Format format, Level least) {
   logger().set_pattern(format == Format::json ? kJsonPattern : kTextPattern);
 }
 
+Format format() { return g_format; }
+Level least() { return g_least; }
 bool shows(Level level) { return level >= g_least.load(std::memory_order_relaxed); }
 
 void event(Level level, std::string_view message, std::initializer_list<Field> fields) {

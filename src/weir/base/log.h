@@ -14,6 +14,8 @@ enum class Format : std::uint8_t { text, json };
 
 // For the whole process. Until this is called, lines are text, from Level::info up.
 void configure(Format format, Level least);
+Format format();
+Level least();
 bool shows(Level level);
 
 struct Field {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <print>
 
+#include "weir/base/memory/budget.h"
 #include "weir/base/text.h"
 #include "weir/cli/check_precision.h"
 #include "weir/cli/model_flags.h"
@@ -71,7 +72,8 @@ Result<std::string> report_on(const ModelReport& model, const Service& service,
 bool is_for_triton(const Source& source) { return source.config_file || source.backend.empty(); }
 
 Result<Exit> check(const CheckOptions& options) {
-  Service service(options.settings, home());
+  Service service(options.settings, home(),
+                  {.isolation = true, .copy_files = false, .max_memory = memory::default_limit()});
   WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
   const bool list_failures = std::ranges::any_of(sources, is_for_triton);
   Exit exit = Exit::fine;

@@ -59,7 +59,7 @@ Result<Capture> capture(const ProbeOptions& options) {
   WEIR_LET(const ProbeSettings settings, parse_probe_settings(dump(options.settings)));
   Settings offline = options.serving;
   offline.probe = {.root = options.out, .threads = usable_cores(), .lossless = true};
-  Service service(offline, home());
+  Service service(offline, home(), {.copy_files = false});
   WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
   if (sources.size() > 1) return invalid("{} holds several models; name one", options.model);
   WEIR_LET(const ModelReport model, service.load(sources.front()));

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "weir/base/log.h"
+#include "weir/base/memory/budget.h"
 #include "weir/base/text.h"
 #include "weir/bench/results/run_file.h"
 #include "weir/cli/command.h"
@@ -50,9 +51,12 @@ Result<Exit> serve(const ServeOptions& options) {
   raise_descriptor_limit();
   std::signal(SIGPIPE, SIG_IGN);  // A closed log must not end the server.
   std::signal(SIGINT, SIG_DFL);   // A script starts background jobs with it ignored.
+  std::signal(SIGCHLD, SIG_DFL);  // Or nothing would tell what a runner died of.
   Settings settings = options.settings;
   WEIR_LET(settings.tables, storage::open_tables(options.storage));
-  Service service(settings, options.home);
+  Hosting hosting = options.hosting;
+  hosting.max_memory = hosting.max_memory.value_or(memory::default_limit());
+  Service service(settings, options.home, hosting);
   FrontendOptions ports = options.frontend;
   ports.console = {
       .home = options.home, .dumps = settings.probe.root, .results = results::latest_json};
@@ -60,6 +64,7 @@ Result<Exit> serve(const ServeOptions& options) {
   WEIR_LET(Frontend frontend, Frontend::start(std::move(ports), service));
 
   WEIR_LET(const auto sources, service.announce(options.models, options.locate, options.aliases));
+  service.read_tables();
   const std::size_t serving = load_all(service, sources);
   if (serving == 0 && !sources.empty() && !options.watch) {
     return invalid("no model could be loaded");
@@ -72,7 +77,9 @@ Result<Exit> serve(const ServeOptions& options) {
   catch_stop_signals();
   service.open();
   if (const auto address = frontend.grpc_address()) log::info("gRPC at {}", *address);
-  log::info("serving {} model{} at {}", serving, serving == 1 ? "" : "s", frontend.url());
+  const std::size_t offered = hosting.on_demand ? service.index(false).size() : serving;
+  log::info("serving {} model{}{} at {}", offered, offered == 1 ? "" : "s",
+            hosting.on_demand ? " on demand" : "", frontend.url());
 
   wait_for_stop();
   log::info("stopping, once the requests in flight have finished");

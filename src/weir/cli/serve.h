@@ -23,6 +23,7 @@ struct ServeOptions {
   std::optional<Duration> watch;
   FrontendOptions frontend;
   Settings settings;
+  Hosting hosting{.isolation = true, .scope = memory::Keeper::Scope::process};
   storage::StorageOptions storage{.data_dir = "weir-data"};
   std::optional<std::filesystem::path> probe_config;
 

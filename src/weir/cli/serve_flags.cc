@@ -9,10 +9,20 @@ namespace weir::cli {
 namespace {
 
 constexpr std::uint16_t kUsualGrpcPort = 8001;
+constexpr std::size_t kLeastBudget = 64 << 20;
 
 template <typename T>
 CLI::Validator between(T least, T most) {
   return CLI::Range(least, most).description("");
+}
+
+// CLI11 alone would read 1,5GB as 15GB.
+CLI::Validator size_in_bytes() {
+  const auto convert = [](std::string& text) -> std::string {
+    if (text.find_first_of(".,") == std::string::npos) return CLI::AsSizeValue(false)(text);
+    return std::format("a size is a whole number and a unit, such as 1536MB; got {}", quote(text));
+  };
+  return {convert, ""};
 }
 
 void add_text_options(CLI::App& command, TextSettings& text) {
@@ -106,6 +116,25 @@ void add_model_options(CLI::App& command, ServeOptions& options) {
       ->allow_extra_args(false);
 }
 
+void add_hosting_options(CLI::App& command, Hosting& hosting) {
+  command.option_defaults()->group("ISOLATION AND MEMORY");
+  command.add_flag_function(
+      "--no-isolation,!--isolation",
+      [&hosting](std::int64_t given) { hosting.isolation = given <= 0; },
+      "Run every model in the server's own process, which a runtime can then end");
+  command
+      .add_option(
+          "--max-memory", hosting.max_memory,
+          "The budget for the server and its runners [80% of the cgroup's or the machine's]")
+      ->type_name("SIZE")
+      ->transform(size_in_bytes())
+      ->check([](const std::string& bytes) {
+        return parse_number<std::size_t>(bytes) >= kLeastBudget ? "" : "it must be at least 64MB";
+      });
+  command.add_flag("--on-demand", hosting.on_demand,
+                   "Load a model at its first request, and evict idle ones to make room");
+}
+
 void add_network_options(CLI::App& command, FrontendOptions& options) {
   http::ServerOptions& http = options.http;
   command.option_defaults()->group("NETWORK");
@@ -123,7 +152,7 @@ void add_network_options(CLI::App& command, FrontendOptions& options) {
                   "The largest request, such as 500KB or 1GB; at most 2GB")
       ->type_name("SIZE")
       ->default_str("64MB")
-      ->transform(CLI::AsSizeValue(false).description(""))
+      ->transform(size_in_bytes())
       ->check(between<std::size_t>(1, std::size_t{2} << 30));
   command.add_option("--max-connections", http.max_connections, "The most on each port")
       ->type_name("N")
@@ -173,7 +202,7 @@ void add_data_options(CLI::App& command, ServeOptions& options) {
       "Acknowledge a push before it is on the disk, or on a replica of Valkey's");
   command.add_option("--table-memory", storage.max_bytes, "The most memory for all tables")
       ->type_name("SIZE")
-      ->transform(CLI::AsSizeValue(false).description(""));
+      ->transform(size_in_bytes());
   command.add_option("--valkey", storage.valkey, "Keep tables in this Valkey Cluster")
       ->type_name("URL");
   add_seconds(command, "--table-staleness", storage.cache_staleness, 0,
@@ -228,6 +257,7 @@ Command add_serve(CLI::App& program) {
   add_device_flags(command, options->settings);
   add_model_options(command, *options);
   add_alias_option(command, options->aliases);
+  add_hosting_options(command, options->hosting);
   add_network_options(command, options->frontend);
   add_access_options(command, options->frontend);
   add_data_options(command, *options);

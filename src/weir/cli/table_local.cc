@@ -82,9 +82,9 @@ class LocalTableSite final : public TableSite {
                      to_string(spec.kind), spec.dim, files.values.string(),
                      to_string(rows.spec.kind), rows.spec.dim);
     }
-    const Status assigned = table->assign(rows.keys, rows.values);
+    const auto assigned = import_rows(*table, rows);
     if (!assigned && is_new) std::ignore = tables_->drop(name);
-    return assigned.transform([&] { return Json{{"rows", rows.values.size() / spec.dim}}; });
+    return assigned.transform([](std::uint64_t count) { return Json{{"rows", count}}; });
   }
 
   Result<Json> export_to(const std::string& name, const tables::ExchangeFiles& files) override {

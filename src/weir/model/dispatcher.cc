@@ -6,7 +6,26 @@
 #include <tuple>
 #include <utility>
 
+#include "weir/base/cpu.h"
+
 namespace weir {
+namespace {
+
+// The request's answer so far, and `more`.
+Result<Answer> with_more(QueuedRequest& request, Answer& more) {
+  std::size_t bytes = 0;
+  for (const BlockOutputs& block : more) {
+    for (const Value& output : block.outputs) bytes += raw_size(output.tensor);
+  }
+  if (!request.answer) return std::move(request.answer);
+  // Joining blocks makes a copy of them.
+  const bool joined = !request.answer->empty() || more.size() > 1;
+  WEIR_TRY(request.answer_memory.grow(joined ? 2 * bytes : bytes));
+  std::ranges::move(more, std::back_inserter(*request.answer));
+  return std::move(request.answer);
+}
+
+}  // namespace
 
 void QueuedRequest::abort(Error why) { dispatcher->finish(*this, std::unexpected(std::move(why))); }
 
@@ -21,6 +40,7 @@ Status Dispatcher::admit(const SharedRequest& request) {
   WEIR_TRY(check_room(request->priority));
   const SharedRequest shed = full() ? waiting_.rbegin()->second : nullptr;
   waiting_.merge(place);
+  if (!arrival.empty()) request_bytes_ += request->queued_bytes = request->input_memory.bytes();
   arrived_.splice(arrived_.end(), arrival);
   if (shed) {
     finish(lock, *shed, catch_bad_alloc([]() -> Result<Reply> {
@@ -38,7 +58,9 @@ Status Dispatcher::admit(const SharedRequest& request) {
 
 void Dispatcher::enqueue(const SharedRequest& request) {
   Lock lock(mutex_);
-  if (!request->retired) arrived_.push_back(request);
+  if (request->retired) return;
+  arrived_.push_back(request);
+  request_bytes_ += request->queued_bytes = request->input_memory.bytes();
   lock.unlock();
   work_.notify_one();
 }
@@ -56,6 +78,7 @@ void Dispatcher::note_room() {
 // The one place where a request leaves. Whoever retires it must then complete it.
 void Dispatcher::retire(QueuedRequest& request) {
   request.retired = true;
+  request_bytes_ -= request.queued_bytes;
   const std::pair key(request.priority, request.number);
   // The queue's jobs point into it, so it is kept until they are gone.
   if (started_.erase(key) == 0) departed_.insert(waiting_.extract(key));
@@ -71,12 +94,8 @@ void Dispatcher::finish(QueuedRequest& request, Result<Reply> outcome) {
 void Dispatcher::finish(Lock& lock, QueuedRequest& request, Result<Reply> outcome) {
   const SharedRequest kept = request.weak_from_this().lock();
   retire(request);
-  for (const Batch& batch : running_) {
-    const auto retired = [](const SharedRequest& each) { return each->retired.load(); };
-    if (std::ranges::contains(batch.requests, kept) &&
-        std::ranges::all_of(batch.requests, retired)) {
-      batch.stop.request_stop();
-    }
+  for (Batch& batch : running_) {
+    if (std::ranges::contains(batch.requests, kept)) reconsider(batch);
   }
   const char* const where = request.taken == 0 ? " in the queue" : " while it ran";
   lock.unlock();
@@ -89,6 +108,51 @@ void Dispatcher::finish(Lock& lock, QueuedRequest& request, Result<Reply> outcom
         catch_bad_alloc([&] { return Error{Code::timed_out, outcome.error().message + where}; });
   }
   request.complete(std::move(outcome));
+}
+
+void Dispatcher::reconsider(Batch& batch) {
+  const auto left = [](const Slice& slice) { return QueuedRequest::of(slice).retired.load(); };
+  if (std::ranges::all_of(batch.running, left)) {
+    batch.stop.request_stop();
+  } else if (std::ranges::any_of(batch.running, left)) {
+    batch.give_up = batch.began + std::chrono::seconds(1) + (4 * longest_run_);
+    stalled_.notify_one();
+    if (stall_watcher_.joinable()) return;
+    try {
+      stall_watcher_ = std::jthread(std::bind_front(&Dispatcher::stop_stalled_runs, this));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next to leave tries.
+    }
+  }
+}
+
+void Dispatcher::stop_stalled_runs(const std::stop_token& stop) {
+  name_this_thread("weir-stalls");
+  const auto soonest = [this] {
+    Time time = Time::max();
+    for (const Batch& batch : running_) time = std::min(time, batch.give_up.value_or(time));
+    return time;
+  };
+  Lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    const Time wake = std::min(soonest(), Clock::now() + std::chrono::hours(1));
+    stalled_.wait_until(lock, stop, wake, [&] { return soonest() < wake; });
+    for (Batch& batch : running_) {
+      if (batch.give_up.value_or(Time::max()) > Clock::now()) continue;
+      batch.give_up.reset();
+      batch.stop.request_stop();
+    }
+  }
+}
+
+std::stop_token Dispatcher::narrow(const Batch& batch, std::span<const Slice> slices) {
+  const Lock lock(mutex_);
+  Batch& own = running_[static_cast<std::size_t>(&batch - running_.data())];
+  own.running.assign_range(slices);
+  own.stop = {};
+  own.began = Clock::now();
+  own.give_up.reset();
+  reconsider(own);
+  return own.stop.get_token();
 }
 
 void Dispatcher::update_queue() {
@@ -110,6 +174,7 @@ const Dispatcher::Batch* Dispatcher::next(std::size_t worker) {
   {
     const Lock lock(mutex_);
     previous.swap(batch.requests);
+    batch.give_up.reset();
   }
   previous.clear();  // Frees tensors, which need not hold up the others.
   batch.slices.clear();
@@ -151,6 +216,7 @@ void Dispatcher::start(std::span<const Job> jobs, Batch& batch) {
   batch.slices.reserve(jobs.size());
   const Lock lock(mutex_);
   batch.requests.reserve(jobs.size());
+  batch.running.reserve(jobs.size());
   if (batch.stop.stop_requested()) batch.stop = {};
   batch.mode = Mode::padded;
   const Time now = Clock::now();
@@ -165,6 +231,8 @@ void Dispatcher::start(std::span<const Job> jobs, Batch& batch) {
     request.taken += job.samples();
     if (request.taken == request.count) started_.insert(waiting_.extract(place));
   }
+  batch.running = batch.slices;
+  batch.began = now;
   note_room();
 }
 
@@ -179,19 +247,15 @@ std::vector<QueuedRequest*> Dispatcher::deliver(std::span<const Slice> slices,
   whole.reserve(slices.size());
   const Lock lock(mutex_);
   statistics_.add_execution(execution);
+  longest_run_ = std::max(longest_run_, timing.run);
   for (std::size_t i = 0; i < slices.size(); ++i) {
     QueuedRequest& request = QueuedRequest::of(slices[i]);
     if (request.retired) continue;
-    request.answer = catch_bad_alloc([&] {
-      if (request.answer) {
-        std::ranges::move(execution.answers[i], std::back_inserter(*request.answer));
-      }
-      return std::move(request.answer);
-    });
+    request.answer = catch_bad_alloc([&] { return with_more(request, execution.answers[i]); });
     request.answered += slices[i].count();
     // A request may have several slices in one batch, and waited through it only once.
     if (i == 0 || slices[i - 1].request != &request) request.timing += timing;
-    if (request.answered < request.count) continue;
+    if (request.answer && request.answered < request.count) continue;
     retire(request);
     statistics_.queued.add(request.queued);
     statistics_.compute.add(request.timing);
@@ -221,8 +285,9 @@ Dispatcher::Snapshot Dispatcher::snapshot() const {
   const Lock choosing(queue_mutex_);
   const Lock lock(mutex_);
   const auto busy = [](const Batch& batch) { return !batch.requests.empty(); };
-  return {statistics_, queue_.costs().fit(), std::ssize(waiting_),
-          std::ranges::count_if(running_, busy), queue_.budget()};
+  return {statistics_,          queue_.costs().fit(),
+          std::ssize(waiting_), std::ranges::count_if(running_, busy),
+          queue_.budget(),      request_bytes_};
 }
 
 void Dispatcher::close(Time deadline) {

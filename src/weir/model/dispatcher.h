@@ -7,8 +7,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <stop_token>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -28,8 +30,14 @@ class Dispatcher {
   struct Batch {
     std::vector<SharedRequest> requests;  // Of each slice.
     std::vector<Slice> slices;
-    std::stop_source stop;     // Requested once nobody wants the result.
     Mode mode = Mode::padded;  // The most that all the slices allow.
+
+    // Of the run in progress. It is stopped once nobody wants its result. It is also stopped if it
+    // takes far too long after one of its requests has left, since that one may be why.
+    std::vector<Slice> running;
+    std::stop_source stop;
+    Time began;
+    std::optional<Time> give_up;
   };
 
   struct Snapshot {
@@ -38,6 +46,7 @@ class Dispatcher {
     std::int64_t waiting = 0;  // Requests.
     std::int64_t running = 0;  // Batches.
     std::int64_t budget = 0;   // In elements, as it stands now.
+    std::size_t request_bytes = 0;
   };
 
   Dispatcher(Queue queue, std::int64_t max_waiting, std::size_t workers);
@@ -62,6 +71,9 @@ class Dispatcher {
   // closed. Never throws.
   const Batch* next(std::size_t worker);
 
+  // For a run of only some of a batch's slices, which gets a stop of its own.
+  std::stop_token narrow(const Batch& batch, std::span<const Slice> slices);
+
   // Takes the answers for some of a batch's slices. Gives the requests that are now whole and
   // retired, for the caller to complete. If it throws, it has taken none.
   std::vector<QueuedRequest*> deliver(std::span<const Slice> slices, Execution execution);
@@ -82,9 +94,11 @@ class Dispatcher {
 
   // These need mutex_. The last releases it.
   void note_room();
+  void reconsider(Batch& batch);
   void retire(QueuedRequest& request);
   void finish(Lock& lock, QueuedRequest& request, Result<Reply> outcome);
 
+  void stop_stalled_runs(const std::stop_token& stop);
   void update_queue();  // Needs queue_mutex_.
   std::vector<Job> wait_for_jobs();
   void start(std::span<const Job> jobs, Batch& batch);
@@ -106,6 +120,10 @@ class Dispatcher {
   std::atomic<Priority> lowest_admitted_ = kNoPriority;
   bool closing_ = false;
   BatchStatistics statistics_;
+  std::size_t request_bytes_ = 0;
+  Duration longest_run_{};
+  std::condition_variable_any stalled_;
+  std::jthread stall_watcher_;  // From the first request that leaves a batch to others.
 };
 
 }  // namespace weir

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weir/base/cpu.h"
+#include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/batching/check/check.h"
 #include "weir/batching/check/flow.h"
@@ -42,6 +43,28 @@ Result<Runtime> set_up(Model::EngineLoader load_engine, const Parallelism& paral
               to_seconds(timeout));
 }
 
+Result<CheckResult> check_or_recall(const std::string& name, const Runtime& runtime,
+                                    const Hints& hints, const Model::Support& support,
+                                    const std::stop_token& stop) {
+  if (support.check != nullptr && *support.check) return **support.check;
+  const Signature& signature = runtime.engine->signature();
+  while (true) {
+    const std::uint64_t refusals = memory::refusals();
+    auto checked = signature.packed_tokens
+                       ? take_packed_at_its_word(signature, hints)
+                       : check_batching(*runtime.engine, *runtime.workers.back(), hints, stop);
+    if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
+    // A check that found no memory says nothing of the model.
+    const bool starved = memory::refusals() != refusals;
+    if (checked && support.check != nullptr && !starved) *support.check = *checked;
+    if (!checked || !starved || checked->verdict.mode != Mode::solo) return checked;
+    if (support.free_memory_to_load && support.free_memory_to_load()) continue;
+    log::warning("model {}: memory ran short during its check; it may batch with more --max-memory",
+                 quote(name));
+    return checked;
+  }
+}
+
 // On a GPU, ONNX Runtime answers an id out of range with zeros, and PyTorch loses the device.
 void bound_ids(const Engine& engine, Contract& contract) {
   const Result<Graph> graph = engine.describe();
@@ -56,6 +79,11 @@ Queue make_queue(const Policy& policy, const CheckResult& checked) {
     queue.costs().observe(geometry.samples, geometry.sample_elements, elapsed);
   }
   return queue;
+}
+
+std::size_t size_in_memory(const Value& value) {
+  const std::size_t strings = value.tensor.dtype() == DType::bytes ? raw_size(value.tensor) : 0;
+  return value.tensor.bytes().size() + strings + std::span(value.lod).size_bytes();
 }
 
 std::unique_ptr<Worker> take_last(std::vector<std::unique_ptr<Worker>>& workers) {
@@ -82,16 +110,12 @@ Result<std::vector<std::size_t>> find_outputs(const Contract& contract,
 
 Result<std::unique_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
                                            const ModelSettings& settings, BackgroundLane& lane,
-                                           const std::stop_token& stop) {
+                                           const std::stop_token& stop, Support support) {
   const Parallelism parallelism = settings.parallelism(usable_cores());
   WEIR_LET(Runtime runtime, set_up(std::move(load_engine), parallelism, settings.load_timeout));
   const Signature& signature = runtime.engine->signature();
   const Hints hints = with_defaults(settings.hints, signature);
-  WEIR_LET(CheckResult checked,
-           signature.packed_tokens
-               ? take_packed_at_its_word(signature, hints)
-               : check_batching(*runtime.engine, *runtime.workers.back(), hints, stop));
-  if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
+  WEIR_LET(CheckResult checked, check_or_recall(id.name, runtime, hints, support, stop));
   if (settings.devices && settings.devices->at(0).type == Device::Type::cuda) {
     bound_ids(*runtime.engine, checked.contract);
   }
@@ -102,7 +126,8 @@ Result<std::unique_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
                    .policy = settings.policy(checked.contract, signature),
                    .parallelism = parallelism,
                    .max_queue = settings.max_queue,
-                   .precision = signature.precision};
+                   .precision = signature.precision,
+                   .weight_bytes = runtime.engine->weight_bytes()};
   const Interface& interface = settings.interface;
   std::optional<Translator> translator;
   if (!interface.inputs.empty() || !interface.outputs.empty()) {
@@ -113,13 +138,15 @@ Result<std::unique_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
   if (!settings.files.empty()) view.file = settings.files.front();
   return std::unique_ptr<Model>(new Model(std::move(view), std::move(facts), std::move(translator),
                                           checked, settings, std::move(runtime.engine),
-                                          std::move(runtime.workers), lane));
+                                          std::move(runtime.workers), lane, std::move(support)));
 }
 
 Model::Model(ModelView view, ModelFacts facts, std::optional<Translator> translator,
              const CheckResult& checked, const ModelSettings& settings,
-             std::shared_ptr<Engine> engine, Workers workers, BackgroundLane& lane)
+             std::shared_ptr<Engine> engine, Workers workers, BackgroundLane& lane, Support support)
     : Servable(std::move(view), settings.requests),
+      files_(std::move(support.files)),
+      free_memory_(std::move(support.free_memory)),
       facts_(std::move(facts)),
       translator_(std::move(translator)),
       feeder_(facts_.feeds.empty()
@@ -145,16 +172,27 @@ Model::~Model() { drain(Clock::now()); }
 void Model::drain(Time deadline) {
   if (threads_.empty()) return;
   dispatcher_.close(deadline);
+  if (const auto engine = engine_.lock()) engine->hurry();
   threads_.clear();
   precision_auditor_.stop();
   auditor_.stop();
   prober_.close(deadline);
 }
 
+Status Model::ready() const {
+  const auto engine = engine_.lock();
+  const auto trouble = engine ? engine->health().trouble : std::nullopt;
+  return trouble ? std::unexpected(named(*trouble)) : Status();
+}
+
 void Model::describe(ModelReport& report) const {
-  report.batching = {facts_, auditor_.findings(), dispatcher_.snapshot(),
+  const auto engine = engine_.lock();
+  report.batching = {facts_,
+                     auditor_.findings(),
+                     dispatcher_.snapshot(),
                      feeder_ ? feeder_->lookups() : std::vector<Lookups>(),
-                     precision_auditor_.findings()};
+                     precision_auditor_.findings(),
+                     engine ? engine->health() : Engine::Health()};
 }
 
 void Model::forget_statistics() {
@@ -204,6 +242,9 @@ Status Model::supply(const Dispatcher::SharedRequest& request, std::vector<Named
 Status Model::prepare(QueuedRequest& request, std::vector<NamedValue> inputs,
                       std::span<const std::string> outputs) const {
   WEIR_LET(request.outputs, find_outputs(facts_.contract, outputs));
+  std::size_t bytes = 0;
+  for (const NamedValue& input : inputs) bytes += size_in_memory(input.value);
+  WEIR_TRY(request.input_memory.grow(bytes));
   for (const auto& [name, tensor] : default_inputs_) {
     if (!std::ranges::contains(inputs, name, &NamedValue::name)) inputs.push_back({name, {tensor}});
   }
@@ -216,6 +257,7 @@ Status Model::prepare(QueuedRequest& request, std::vector<NamedValue> inputs,
   request.mode = auditor_.mode_for(request);
   const Contract& contract = request.lookups ? feeder_->queue_contract() : facts_.contract;
   WEIR_LET(request.jobs, make_jobs(contract, facts_.policy, request));
+  WEIR_TRY(request.input_memory.grow(request.jobs.size() * sizeof(Job)));
   request.arrival = Clock::now();
   for (Job& job : request.jobs) {
     job.request = request.number;

@@ -23,17 +23,28 @@ class Model final : public Servable {
  public:
   using EngineLoader = std::move_only_function<Result<std::unique_ptr<Engine>>(const Parallelism&)>;
 
+  // What whoever loads a model may lend it.
+  struct Support {
+    Owner files;                        // Kept for as long as the model is.
+    std::optional<CheckResult>* check;  // Stands in for the check if it is set, and else is filled.
+    // These block, and say whether they have freed any. The second is for the thread that loads.
+    std::function<bool()> free_memory;
+    std::function<bool()> free_memory_to_load;
+  };
+
   // Loads the weights, sets the workers up, checks the batching and starts serving. Blocks. If the
   // first two outlast settings.load_timeout, they are left to finish on a thread of their own.
   // `lane` must outlive the model. `stop` gives up at the next step.
   static Result<std::unique_ptr<Model>> load(ModelId id, EngineLoader load_engine,
                                              const ModelSettings& settings, BackgroundLane& lane,
-                                             const std::stop_token& stop = {});
+                                             const std::stop_token& stop = {},
+                                             Support support = {});
   ~Model() override;
 
   [[nodiscard]] const ModelFacts& facts() const { return facts_; }
 
   [[nodiscard]] bool crowded() const override { return dispatcher_.full(); }
+  [[nodiscard]] Status ready() const override;
   void forget_statistics() override;
   [[nodiscard]] Result<Prober*> prober() override { return &prober_; }
   [[nodiscard]] Result<const Timeline*> timeline() const override { return &timeline_; }
@@ -63,7 +74,7 @@ class Model final : public Servable {
 
   Model(ModelView view, ModelFacts facts, std::optional<Translator> translator,
         const CheckResult& checked, const ModelSettings& settings, std::shared_ptr<Engine> engine,
-        Workers workers, BackgroundLane& lane);
+        Workers workers, BackgroundLane& lane, Support support);
 
   Status prepare(QueuedRequest& request, std::vector<NamedValue> inputs,
                  std::span<const std::string> outputs) const;
@@ -72,13 +83,15 @@ class Model final : public Servable {
   // What a worker does, in model_worker.cc.
   void serve(std::size_t index, Worker& worker);
   void feed_and_run(Worker& worker, const Batch& batch);
-  void run(Worker& worker, std::span<const Slice> slices, const Batch& batch);
+  void run(Worker& worker, std::span<const Slice> slices, const Batch& batch, int retries = 0);
   Status attempt(Worker& worker, std::span<const Slice> slices, const Batch& batch,
                  Geometry& bucket);
   void deliver(std::span<const Slice> slices, Execution execution);
   void recover(Worker& worker, std::span<const Slice> slices, const Batch& batch,
-               const Geometry& geometry, Error error);
+               const Geometry& geometry, Error error, int retries);
 
+  const Owner files_;
+  const std::function<bool()> free_memory_;
   const ModelFacts facts_;
   const std::optional<Translator> translator_;  // If its settings declare an interface.
   std::unique_ptr<Feeder> feeder_;              // Null unless tables feed it.

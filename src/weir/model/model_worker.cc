@@ -29,6 +29,18 @@ Status postprocess(const QueuedRequest& request, Answer& answer) {
   return {};
 }
 
+void trace_execution(std::span<const Slice> slices, Time start, const Geometry& geometry,
+                     const Result<Execution>& execution) {
+  for (const QueuedRequest* last = nullptr; const Slice& slice : slices) {
+    QueuedRequest& request = QueuedRequest::of(slice);
+    if (!request.trace || std::exchange(last, &request) == &request) continue;
+    if (!request.began.exchange(true)) request.trace->child("queue", request.arrival)->end(start);
+    const Trace span = request.trace->child("execute", start);
+    span->set("weir.batch.samples", geometry.real_samples);
+    if (!execution) span->fail(execution.error().message);
+  }
+}
+
 }  // namespace
 
 void Model::serve(std::size_t index, Worker& worker) {
@@ -61,10 +73,10 @@ void Model::feed_and_run(Worker& worker, const Batch& batch) {
 }
 
 // `slices` are all or some of those of `batch`.
-void Model::run(Worker& worker, std::span<const Slice> slices, const Batch& batch) {
+void Model::run(Worker& worker, std::span<const Slice> slices, const Batch& batch, int retries) {
   Geometry geometry;
   Status ran = catch_bad_alloc([&] { return attempt(worker, slices, batch, geometry); });
-  if (!ran) recover(worker, slices, batch, geometry, std::move(ran).error());
+  if (!ran) recover(worker, slices, batch, geometry, std::move(ran).error(), retries);
 }
 
 // Answers all of the slices that are still wanted, or none.
@@ -76,7 +88,9 @@ Status Model::attempt(Worker& worker, std::span<const Slice> slices, const Batch
     slices = wanted;
   }
   if (slices.empty()) return {};
-  const std::stop_token stop = batch.stop.get_token();
+  const bool whole = slices.data() == batch.slices.data() && slices.size() == batch.slices.size();
+  const std::stop_token stop = whole ? batch.stop.get_token() : dispatcher_.narrow(batch, slices);
+  const Time start = Clock::now();
   const Geometry exact = geometry_of(facts_.contract, slices);
   bucket = rounded_up(exact, facts_.policy, batch.mode);
   auto execution = execute(facts_.contract, worker, slices, bucket, stop);
@@ -84,6 +98,7 @@ Status Model::attempt(Worker& worker, std::span<const Slice> slices, const Batch
   if (!execution && slices.size() == 1 && bucket.elements() != exact.elements()) {
     execution = execute(facts_.contract, worker, slices, exact, stop);
   }
+  trace_execution(slices, start, bucket, execution);
   if (!execution) return std::unexpected(std::move(execution).error());
   deliver(slices, *std::move(execution));
   return {};
@@ -105,16 +120,25 @@ void Model::deliver(std::span<const Slice> slices, Execution execution) {
     }
   }
   for (QueuedRequest* request : dispatcher_.deliver(slices, std::move(execution))) {
-    request->complete(catch_bad_alloc([&] { return reply(*request); }));
+    Result<Reply> made = catch_bad_alloc([&] { return reply(*request); });
+    request->answer_memory.set(0);  // Whoever sends the reply counts it from here on.
+    request->complete(std::move(made));
   }
 }
 
 // A batch that fails is halved until the request at fault stands alone, and one that finds no
 // memory until a sample does.
 void Model::recover(Worker& worker, std::span<const Slice> slices, const Batch& batch,
-                    const Geometry& geometry, Error error) {
-  const bool too_large = error.code == Code::unavailable && geometry.real_samples > 1 &&
-                         batch.mode != Mode::solo && !facts_.policy.filled;
+                    const Geometry& geometry, Error error, int retries) {
+  constexpr int kMostRetries = 32;
+  const bool no_memory =
+      error.code == Code::too_large || (error.code == Code::unavailable && ready());
+  if (no_memory && error.code != Code::too_large && retries < kMostRetries && free_memory_ &&
+      free_memory_()) {
+    return run(worker, slices, batch, retries + 1);
+  }
+  const bool too_large =
+      no_memory && geometry.real_samples > 1 && batch.mode != Mode::solo && !facts_.policy.filled;
   if (too_large && dispatcher_.lower_budget(geometry.elements())) {
     std::ignore = catch_bad_alloc([&] {
       log::warning("model {}: a batch of {} elements ran out of memory, so its budget is halved",
@@ -134,7 +158,7 @@ void Model::recover(Worker& worker, std::span<const Slice> slices, const Batch& 
   }
   QueuedRequest& request = QueuedRequest::of(slices.front());
   request.abort(catch_bad_alloc([&] {
-    if (request.doubt.empty()) return std::move(error);
+    if (request.doubt.empty() || no_memory) return std::move(error);
     return Error{Code::invalid, std::format("{} ({})", request.doubt, error.message)};
   }));
 }

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "weir/base/memory/budget.h"
 #include "weir/batching/execute/execute.h"
 #include "weir/model/request.h"
 
@@ -36,6 +37,7 @@ struct QueuedRequest final : Samples, Abortable, std::enable_shared_from_this<Qu
         id(request.id),
         probe(request.probe),
         borrowed(request.borrowed),
+        trace(request.trace),
         done(std::move(completion)) {}
 
   // The request that a slice of one of the dispatcher's batches is cut from.
@@ -49,12 +51,13 @@ struct QueuedRequest final : Samples, Abortable, std::enable_shared_from_this<Qu
   void complete(Result<Reply> outcome) { std::exchange(done, nullptr)(std::move(outcome)); }
 
   Dispatcher* const dispatcher;
-  const RequestId number;  // These six are as in Request.
+  const RequestId number;  // These seven are as in Request.
   const Priority priority;
   const std::optional<Time> deadline;
   const std::string id;
   const bool probe;
   const bool borrowed;
+  const Trace trace;
   Completion done;
 
   // The model sets these, and the samples, before it queues the jobs.
@@ -64,6 +67,8 @@ struct QueuedRequest final : Samples, Abortable, std::enable_shared_from_this<Qu
   std::optional<OutputShapes> translated;   // Set if its tensors follow the model's interface.
   std::shared_ptr<PendingLookups> lookups;  // What tables must put in the samples, if anything.
   Postprocess postprocess;
+  memory::Charge input_memory{memory::Use::requests};
+  std::atomic<bool> began = false;  // Only if it is traced.
 
   // The rest is the dispatcher's, and changes under its lock.
   std::atomic<bool> retired = false;  // It has been completed, or is about to be.
@@ -72,6 +77,8 @@ struct QueuedRequest final : Samples, Abortable, std::enable_shared_from_this<Qu
   Duration queued{};
   Timing timing;
   Result<Answer> answer;
+  memory::Charge answer_memory{memory::Use::replies};
+  std::size_t queued_bytes = 0;
 };
 
 }  // namespace weir

@@ -27,6 +27,7 @@ struct ModelFacts {
   Parallelism parallelism;
   std::int64_t max_queue;
   std::optional<PrecisionReport> precision;  // If its backend has a choice.
+  std::size_t weight_bytes = 0;
 };
 
 // How a model queues and batches its requests.
@@ -36,6 +37,7 @@ struct BatchingReport {
   Dispatcher::Snapshot traffic;
   std::vector<Lookups> lookups;  // One for each table that feeds it.
   PrecisionAuditor::Findings live_precision;
+  Engine::Health health;
 
   // The axes of an input that are padded, or of an output that are trimmed, in today's mode.
   [[nodiscard]] std::vector<std::size_t> padded_axes(const Layout& layout) const;

@@ -11,6 +11,7 @@
 
 #include "weir/base/clock.h"
 #include "weir/base/error.h"
+#include "weir/base/trace.h"
 #include "weir/batching/execute/admit.h"
 
 namespace weir {
@@ -28,6 +29,7 @@ struct Request {
   std::optional<Duration> timeout;  // From submit() to the reply.
   std::string id;                   // The client's own, by which a capture names it.
   bool probe = false;               // Asks that its batches be probed.
+  Trace trace;
 
   // The caller may write to the memory of the inputs and the reply once it has the reply.
   bool borrowed = false;
@@ -45,6 +47,12 @@ struct Reply {
   std::optional<std::string> aliased_model;  // The model's own name, if the request used another.
   std::any task;                             // What a task gives in place of tensors.
   std::int64_t samples = 0;
+
+  [[nodiscard]] std::size_t bytes() const {
+    std::size_t sum = 0;
+    for (const NamedValue& output : outputs) sum += raw_size(output.value.tensor);
+    return sum;
+  }
 };
 
 // Called exactly once, on any thread, with no lock held. It must not block, and may throw only

@@ -9,6 +9,16 @@
 #include "weir/base/text.h"
 
 namespace weir {
+namespace {
+
+Trace begin_span(Span& parent, const ModelView& view, Time arrival) {
+  Trace span = parent.child("model " + view.name, arrival);
+  span->set("weir.model.name", view.name);
+  span->set("weir.model.version", view.version);
+  return span;
+}
+
+}  // namespace
 
 Servable::Servable(ModelView view, RequestDefaults defaults, const Servable* before)
     : view_(std::make_shared<const ModelView>(std::move(view))),
@@ -20,12 +30,14 @@ Result<RequestHandle> Servable::submit(Request request, Completion done) {
   request.number = ++last_number_;
   if (!request.priority) request.priority = defaults_.priority;
   std::optional<Timeouts::Key> timeout;
+  Trace trace;
   Result<Reply> refusal = std::unexpected(out_of_memory());
   try {
     timeout = set_deadline(request, arrival);
-    auto finish = [self = shared_from_this(), arrival, timeout,
+    if (request.trace) request.trace = trace = begin_span(*request.trace, view(), arrival);
+    auto finish = [self = shared_from_this(), arrival, timeout, trace,
                    done = std::move(done)](Result<Reply> outcome) mutable {
-      self->settle(arrival, timeout, outcome);
+      self->settle(arrival, timeout, trace, outcome);
       // A caller that finds no memory for its reply must not take a worker down.
       std::ignore = catch_bad_alloc([&] { return done(std::move(outcome)), Status(); });
     };
@@ -39,7 +51,7 @@ Result<RequestHandle> Servable::submit(Request request, Completion done) {
   } catch (const std::bad_alloc&) {     // NOLINT(bugprone-empty-catch): `refusal` says so.
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): no memory for a thread.
   }
-  settle(arrival, timeout, refusal);
+  settle(arrival, timeout, trace, refusal);
   return std::unexpected(std::move(refusal).error());
 }
 
@@ -69,7 +81,8 @@ std::optional<Timeouts::Key> Servable::set_deadline(Request& request, Time arriv
 }
 
 // The one place where a request ends, whether answered, refused, failed, timed out or cancelled.
-void Servable::settle(Time arrival, std::optional<Timeouts::Key> timeout, Result<Reply>& outcome) {
+void Servable::settle(Time arrival, std::optional<Timeouts::Key> timeout, const Trace& trace,
+                      Result<Reply>& outcome) {
   if (timeout) timeouts_.remove(*timeout);
   if (outcome) {
     outcome->model_version = view().version;
@@ -77,7 +90,9 @@ void Servable::settle(Time arrival, std::optional<Timeouts::Key> timeout, Result
   } else {
     outcome.error() = catch_bad_alloc([&] { return named(outcome.error()); });
     requests_->count_failure(Clock::now() - arrival);
+    if (trace) trace->fail(outcome.error().message);
   }
+  if (trace) trace->end(Clock::now());
 }
 
 Status Servable::check_room(Preview preview) const {

@@ -43,6 +43,9 @@ class Servable : public std::enable_shared_from_this<Servable> {
   // Fails if submit() would find no room for such a request, so that nobody need decode it.
   [[nodiscard]] Status check_room(Preview preview) const;
 
+  // Fails, saying why, while it is loaded but can't run, as when it keeps crashing.
+  [[nodiscard]] virtual Status ready() const = 0;
+
   // For a request that failed before it could be submitted.
   void count_failure() { requests_->count_failure({}); }
 
@@ -85,7 +88,8 @@ class Servable : public std::enable_shared_from_this<Servable> {
  private:
   [[nodiscard]] std::unexpected<Error> no_graph() const;
   std::optional<Timeouts::Key> set_deadline(Request& request, Time arrival);
-  void settle(Time arrival, std::optional<Timeouts::Key> timeout, Result<Reply>& outcome);
+  void settle(Time arrival, std::optional<Timeouts::Key> timeout, const Trace& trace,
+              Result<Reply>& outcome);
 
   const SharedView view_;
   const RequestDefaults defaults_;

@@ -110,6 +110,7 @@ Status Twins::replay(View view, const ServedBatch& batch, const std::stop_token&
   WEIR_LET(Worker* const twin, worker(view));
   const auto again = execute(*contract_, *twin, batch.slices, batch.execution.geometry, stop);
   if (stop.stop_requested()) return fail(Code::cancelled, "the model was unloaded");
+  if (!again && again.error().code == Code::cancelled) return std::unexpected(again.error());
   const auto difference = [&](std::optional<double> tolerance) -> std::optional<std::string> {
     if (!again) return "the twin failed: " + again.error().message;
     for (const auto [slice, answer, reply] :

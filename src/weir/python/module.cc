@@ -11,6 +11,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "weir/base/memory/budget.h"
 #include "weir/python/mailbox.h"
 #include "weir/python/recording.h"
 #include "weir/python/refusal.h"
@@ -155,19 +156,27 @@ void bind_frontend(nb::module_& module) {
 }
 
 void make_session(Session* self, std::string yaml, const fs::path& home,
-                  const std::optional<fs::path>& data_dir, std::optional<std::string> valkey) {
+                  const std::optional<fs::path>& data_dir, std::optional<std::string> valkey,
+                  Hosting hosting) {
   Settings settings = value_of(parse_settings(std::move(yaml), ".", {}));
   if (data_dir) settings.probe.root = dump_root(*data_dir);
   settings.data_dir = data_dir.value_or(settings.data_dir);
   settings.tables = value_of(storage::open_tables(
       {.data_dir = data_dir.value_or("weir-data"), .valkey = std::move(valkey)}));
-  new (self) Session(settings, home);
+  new (self) Session(settings, home, hosting);
 }
 
 void bind_session(nb::module_& module) {
   nb::class_<RequestHandle>(module, "RequestHandle").def("cancel", &RequestHandle::cancel);
+  nb::class_<Hosting>(module, "Hosting")
+      .def(nb::init())
+      .def_rw("isolation", &Hosting::isolation)
+      .def_rw("on_demand", &Hosting::on_demand)
+      .def_rw("max_memory", &Hosting::max_memory);
+  module.def("default_memory_limit", memory::default_limit);
   nb::class_<Session>(module, "Session")
-      .def("__init__", make_session, "settings"_a, "home"_a, "data_dir"_a.none(), "valkey"_a.none())
+      .def("__init__", make_session, "settings"_a, "home"_a, "data_dir"_a.none(), "valkey"_a.none(),
+           "hosting"_a)
       .def("open", open, "models"_a, "model_file"_a.none(), "refresh"_a, "server"_a.none(),
            "aliases"_a, "opened"_a, "closed"_a)
       .def("close",

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <latch>
+#include <ranges>
 #include <thread>
 #include <utility>
 
@@ -14,8 +15,9 @@
 namespace weir::python {
 
 struct Session::State {
-  State(const Settings& settings, const std::filesystem::path& home)
-      : service(settings, home), console(home, settings.probe.root, results::latest_json) {}
+  State(const Settings& settings, const std::filesystem::path& home, Hosting hosting)
+      : service(settings, home, hosting),
+        console(home, settings.probe.root, results::latest_json) {}
 
   Result<Opened> open(Plan plan) try {
     Opened opened;
@@ -28,6 +30,10 @@ struct Session::State {
     plan.locate.stop = stop.get_token();
     WEIR_LET(const auto sources, service.announce(plan.models, plan.locate, plan.aliases));
     for (const Source& source : sources) opened.models.push_back(source.id.name);
+    if (service.on_demand()) {
+      opened.models.assign_range(service.index(false) | std::views::transform(&IndexEntry::name));
+    }
+    if (plan.server) service.read_tables();
     if (!plan.server && sources.size() > 1) {
       return invalid("{} holds several models; load one of them: {}", plan.models.front(),
                      comma_list(opened.models, quote));
@@ -60,8 +66,8 @@ struct Session::State {
   std::atomic<Duration> grace;
 };
 
-Session::Session(const Settings& settings, const std::filesystem::path& home)
-    : state_(std::make_shared<State>(settings, home)) {}
+Session::Session(const Settings& settings, const std::filesystem::path& home, Hosting hosting)
+    : state_(std::make_shared<State>(settings, home, hosting)) {}
 
 Session::~Session() {
   if (state_->process == getpid()) {

@@ -17,6 +17,13 @@ struct IndexEntry {
   std::string reason;  // Why it is not ready; or, if it is, why its last reload failed.
 };
 
+// What has happened to a model since the server started.
+struct LoadCounts {
+  std::uint64_t loads = 0;
+  std::uint64_t failed_reloads = 0;
+  std::uint64_t evictions = 0;
+};
+
 // As Triton spells it.
 inline std::string_view to_string(IndexEntry::State state) {
   if (state == IndexEntry::State::ready) return "READY";

@@ -1,11 +1,11 @@
 #include "weir/repository/leases.h"
 
-#include <malloc.h>
-
 #include <chrono>
 #include <ranges>
 #include <tuple>
 #include <utility>
+
+#include "weir/base/memory/keeper.h"
 
 namespace weir {
 
@@ -23,11 +23,11 @@ ServableHandle Leases::lend(std::unique_ptr<Servable> servable) {
 void Leases::retire(std::unique_ptr<Servable> servable) {
   // No request is left by now, but the probe may have captures to write.
   constexpr auto kProbeGrace = std::chrono::seconds(5);
-  auto unload = [servable = std::move(servable),
+  auto unload = [servable = std::move(servable), counted = retiring_.enter(),
                  kProbeGrace](const std::stop_token& closing) mutable {
     servable->unload(Clock::now() + (closing.stop_requested() ? Duration() : kProbeGrace));
     servable.reset();
-    malloc_trim(0);
+    memory::give_back();
   };
   // The pool has no limit, and is open until every model has come back.
   std::ignore = unloader_.submit(std::move(unload));

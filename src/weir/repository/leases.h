@@ -20,6 +20,9 @@ class Leases {
 
   ServableHandle lend(std::unique_ptr<Servable> servable);
 
+  // Blocks until those that have been let go are unloaded.
+  void finish_retiring() { retiring_.wait(); }
+
   // Unloads those that are still held, giving their requests until `deadline`. Blocks.
   void recall(Time deadline);
 
@@ -27,6 +30,7 @@ class Leases {
   void retire(std::unique_ptr<Servable> servable);
 
   WaitGroup held_;
+  WaitGroup retiring_;
   std::mutex mutex_;
   std::vector<std::weak_ptr<Servable>> lent_;
   ThreadPool unloader_{"weir-unload", 1, std::numeric_limits<std::size_t>::max()};

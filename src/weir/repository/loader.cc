@@ -1,13 +1,15 @@
 #include "weir/repository/loader.h"
 
-#include <malloc.h>
-
+#include <fstream>
 #include <utility>
 
 #include "weir/backend/plugin.h"
+#include "weir/backend/runner/remote_engine.h"
 #include "weir/base/file.h"
+#include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/repository/listing.h"
+#include "weir/repository/model_files.h"
 #include "weir/repository/settings_file.h"
 #include "weir/repository/triton/config.h"
 #include "weir/repository/triton/names.h"
@@ -84,11 +86,16 @@ Status check_text_on_engine(const std::filesystem::path& folder) {
 
 }  // namespace
 
-Loader::Loader(Settings defaults, const std::filesystem::path& home)
+Loader::Loader(Settings defaults, const std::filesystem::path& home, Hosting hosting,
+               Eviction eviction)
     : defaults_(std::move(defaults)),
       home_(home),
       plugin_folders_(plugin_folders(home)),
-      audits_(kAuditShare) {}
+      hosting_(hosting),
+      eviction_(std::move(eviction)),
+      audits_(kAuditShare) {
+  if (hosting.copy_files) PrivateFolder::remove_leftovers();
+}
 
 Result<Settings> Loader::settings_for(const Source& source, const triton::Config* config) const {
   WEIR_LET(Settings settings, config != nullptr ? triton::to_settings(*config, defaults_)
@@ -112,36 +119,97 @@ Result<Settings> Loader::settings_for(const Source& source, const triton::Config
   return settings;
 }
 
-Result<Plugin> Loader::open_plugin(const std::string& backend) const {
-  return Plugin::open(backend, plugin_folders_).transform_error([&](Error error) {
-    const bool missing = std::exchange(error.code, Code::unsupported) == Code::not_found;
-    if (backend == kOnnxBackend || backend == kEncoderBackend) return error;
-    error.message += std::format("; {} with `pip install {}` and `python {} {}`",
-                                 missing ? "build it" : "build it again", backend,
-                                 (home_ / "share/weir/backends/build.py").string(), backend);
-    return error;
+// On a backend that users build for themselves.
+std::string Loader::advice_on(const std::string& backend, std::string_view verb) const {
+  if (backend == kOnnxBackend || backend == kEncoderBackend) return "";
+  return std::format("; {} with `pip install {}` and `python {} {}`", verb, backend,
+                     (home_ / "share/weir/backends/build.py").string(), backend);
+}
+
+Result<std::filesystem::path> Loader::find_plugin(const std::string& backend) const {
+  return Plugin::find(backend, plugin_folders_).transform_error([&](const Error& error) {
+    return Error{Code::unsupported, error.message + advice_on(backend, "build it")};
   });
+}
+
+Result<Model::EngineLoader> Loader::engine_loader(const Source& source, const Settings& settings,
+                                                  const std::filesystem::path& file,
+                                                  std::size_t file_bytes) const {
+  WEIR_LET(const std::filesystem::path library, find_plugin(source.backend));
+  WEIR_LET(auto samples, samples_for(source, settings));
+  runner::Load load{.library = library,
+                    .advice = advice_on(source.backend, "build it again"),
+                    .file = file,
+                    .options = {.name = source.id.name,
+                                .provider = settings.provider,
+                                .optional_inputs = optional_inputs(settings.interface),
+                                .declared = settings.declared,
+                                .precision = settings.precision,
+                                .samples = std::move(samples),
+                                .file_bytes = file_bytes}};
+  // The encoder engine checks its inputs and bounds its work.
+  const bool isolated = hosting_.isolation && source.backend != kEncoderBackend;
+  return [load, isolated, program = home_ / "lib/weir/weir-runner",
+          timeout = settings.load_timeout](const Parallelism& parallelism) mutable {
+    load.options.parallelism = parallelism;
+    return isolated ? runner::load_in_runner(program, load, timeout) : load.in_this_process();
+  };
+}
+
+std::optional<CheckResult>& Loader::kept_check(std::vector<std::filesystem::path> files,
+                                               const Source& source, const Settings& settings) {
+  constexpr std::size_t kMostKept = 16'384;
+  if (checks_.size() >= kMostKept) checks_.clear();
+  for (const auto& file : {source.settings_file, source.config_file}) {
+    files.push_back(file.value_or(""));
+  }
+  std::string samples = std::to_string(content_hash(files));
+  for (const auto& [name, input] : settings.hints.inputs) {
+    if (input.sample) append_raw(*input.sample, samples += to_string(input.sample->shape()));
+  }
+  return checks_[std::hash<std::string>()(samples)];
+}
+
+Result<std::unique_ptr<Model>> Loader::open_model(const Source& source, const Settings& settings,
+                                                  const std::stop_token& stop) {
+  std::vector<std::filesystem::path> files = runtime_files(source);
+  const bool own_engine = source.backend == kEncoderBackend;  // It reads its files only once.
+  std::shared_ptr<const ModelCopy> copy;
+  if (hosting_.copy_files && !own_engine) {
+    if (auto made = ModelCopy::make(files)) {
+      copy = std::make_shared<ModelCopy>(*std::move(made));
+      for (std::filesystem::path& file : files) file = copy->copy_of(file);
+    } else if (std::ifstream(source.file)) {
+      log::warning("model {}: its files must not change while it serves, since Weir {}; see TMPDIR",
+                   quote(source.id.name), made.error().message);
+    }
+  }
+  const std::size_t narrowing = settings.precision == Precision::fp32 ? 1 : 4;
+  WEIR_LET(auto load_engine, engine_loader(source, settings, copy ? files.front() : source.file,
+                                           total_size(files) / narrowing));
+  Model::Support support{.files = copy};
+  if (hosting_.on_demand) {
+    support.free_memory = std::bind_front(eviction_.to_run, source.id.name);
+    support.free_memory_to_load = eviction_.to_load;
+  }
+  if (hosting_.on_demand && !own_engine) support.check = &kept_check(files, source, settings);
+  const bool recalled = support.check != nullptr && *support.check;
+  auto model = Model::load(source.id, std::move(load_engine), settings, audits_, stop, support);
+  // Reading a model takes several times its size, which the allocator would otherwise keep.
+  memory::give_back();
+  if (!model && copy) model.error() = copy->with_original_paths(model.error());
+  if (model && recalled) {
+    log::info("model {}: its files have been checked before, so the check is skipped",
+              quote(source.id.name));
+  }
+  return model;
 }
 
 Result<ServableHandle> Loader::load_model(const Source& source, const triton::Config* config,
                                           const std::stop_token& stop) {
   WEIR_TRY(refuse_format(source.file));
   WEIR_LET(const Settings settings, settings_for(source, config));
-  WEIR_LET(const Plugin plugin, open_plugin(source.backend));
-  WEIR_LET(auto samples, samples_for(source, settings));
-  LoadOptions options{.name = source.id.name,
-                      .provider = settings.provider,
-                      .optional_inputs = optional_inputs(settings.interface),
-                      .declared = settings.declared,
-                      .precision = settings.precision,
-                      .samples = std::move(samples)};
-  auto load_engine = [plugin, file = source.file, options](const Parallelism& parallelism) mutable {
-    options.parallelism = parallelism;
-    return plugin.load(file, options);
-  };
-  auto model = Model::load(source.id, std::move(load_engine), settings, audits_, stop);
-  // Reading a model takes several times its size, which the allocator would otherwise keep.
-  malloc_trim(0);
+  auto model = open_model(source, settings, stop);
   if (!model) {
     WEIR_TRY(refuse_placeholder(source.file));
     if (config != nullptr && !defaults_.devices && settings.devices == config->scheduling.gpus) {
@@ -150,7 +218,7 @@ Result<ServableHandle> Loader::load_model(const Source& source, const triton::Co
     return std::unexpected(model.error());
   }
   WEIR_LET(auto servable, with_text(*std::move(model), settings.text, settings.requests));
-  malloc_trim(0);  // As does reading a tokenizer.
+  memory::give_back();  // What reading the tokenizer took.
   ServableHandle served = leases_.lend(std::move(servable));
   WEIR_TRY(warm_up(*served, settings.warmups, stop));
   served->forget_statistics();
@@ -161,7 +229,7 @@ Status Loader::judge_checkpoint(const std::filesystem::path& weights, bool needs
   if (defaults_.parallelism(1).devices.front() != Device()) {
     return fail(Code::unsupported, "the encoder engine runs only on a CPU");
   }
-  WEIR_LET(const Plugin plugin, open_plugin(std::string(kEncoderBackend)));
+  WEIR_LET(const Plugin plugin, find_plugin(std::string(kEncoderBackend)).and_then(Plugin::open));
   WEIR_TRY(plugin.inspect(weights));
   return needs_text ? check_text_on_engine(weights.parent_path()) : Status();
 }

@@ -46,6 +46,38 @@ void Registry::set_aside(const std::string& name) {
   aside_.insert(name);
 }
 
+void Registry::evict(const std::string& name) {
+  std::unique_lock lock(mutex_);
+  aside_.insert(name);
+  const auto freed_unlocked = slots_.extract(name);
+  lock.unlock();
+}
+
+std::optional<std::string> Registry::model_called(std::string_view name) const {
+  const std::shared_lock lock(mutex_);
+  if (has_model(name)) return std::string(name);
+  const auto alias = aliases_.find(name);
+  if (alias == aliases_.end() || !has_model(alias->second.name)) return std::nullopt;
+  return alias->second.name;
+}
+
+bool Registry::awaits_load(std::string_view name) const {
+  const std::shared_lock lock(mutex_);
+  const auto slot = slots_.find(name);
+  if (slot == slots_.end()) return aside_.contains(name);
+  return slot->second.versions.empty() && !slot->second.trouble;
+}
+
+void Registry::count(const std::string& name, std::uint64_t LoadCounts::* event) {
+  const std::scoped_lock lock(mutex_);
+  ++(counts_[name].*event);
+}
+
+std::map<std::string, LoadCounts> Registry::counts() const {
+  const std::shared_lock lock(mutex_);
+  return counts_;
+}
+
 Status Registry::add_alias(const std::string& name, const std::string& model) {
   const std::scoped_lock lock(mutex_);
   if (has_model(name)) return invalid("the alias {} is the name of a model", quote(name));
@@ -145,7 +177,9 @@ std::vector<IndexEntry> Registry::index() const {
   for (const auto& [name, slot] : slots_) {
     const std::string reason = slot.trouble ? slot.trouble->message : "";
     for (const Served& served : slot.versions) {
-      entries.push_back({name, served.view->version, ready, reason});
+      const Status runs = served.handle->ready();
+      entries.push_back({name, served.view->version, runs ? ready : unavailable,
+                         runs ? reason : runs.error().message});
     }
     if (slot.versions.empty()) {
       entries.push_back({name, std::nullopt, slot.trouble ? unavailable : loading, reason});

@@ -40,6 +40,12 @@ class Registry {
   // Has requests told that the model exists but has not been loaded, until it is.
   void set_aside(const std::string& name);
 
+  // Takes a model down, as if it had only been set aside.
+  void evict(const std::string& name);
+
+  // The model that a name or an alias stands for, if it is known.
+  [[nodiscard]] std::optional<std::string> model_called(std::string_view name) const;
+
   // Fails if the name is a model's. A model that takes the name later answers in its place.
   Status add_alias(const std::string& name, const std::string& model);
 
@@ -59,6 +65,12 @@ class Registry {
   [[nodiscard]] std::vector<Served> newest() const;
   [[nodiscard]] std::vector<IndexEntry> index() const;
 
+  // Whether it is being loaded, or has been set aside.
+  [[nodiscard]] bool awaits_load(std::string_view name) const;
+
+  void count(const std::string& name, std::uint64_t LoadCounts::* event);
+  [[nodiscard]] std::map<std::string, LoadCounts> counts() const;
+
  private:
   struct Slot {
     std::vector<Served> versions;
@@ -75,6 +87,7 @@ class Registry {
   std::map<std::string, Slot, std::less<>> slots_;
   std::set<std::string, std::less<>> aside_;
   std::map<std::string, VersionedName, std::less<>> aliases_;
+  std::map<std::string, LoadCounts> counts_;
 };
 
 }  // namespace weir

@@ -15,35 +15,54 @@ namespace {
 // What a poll sights of a model that is not there.
 constexpr Stamp kGone = 0;
 
-std::unexpected<Error> not_in_catalog(std::string_view name) {
-  return fail(Code::not_found, "there is no model {} in the repository", quote(name));
+}  // namespace
+
+Repository::Repository(Settings defaults, const std::filesystem::path& home, Hosting hosting)
+    : on_demand_(hosting.on_demand),
+      demand_(defaults.max_queue),
+      loader_(std::move(defaults), home, hosting,
+              {std::bind_front(&Repository::free_memory_for, this),
+               [this] { return evict_one(spared_, Clock::now(), {}); }}) {
+  if (on_demand_) demand_thread_ = std::jthread(std::bind_front(&Repository::meet_demand, this));
 }
 
-}  // namespace
+void Repository::close(Time deadline) {
+  demand_thread_ = {};
+  demand_.close();
+  loader_.close(deadline);
+}
+
+std::unexpected<Error> Repository::not_in_catalog(std::string_view name) {
+  return fail(Code::not_found, "there is no model {} in the repository", quote(name));
+}
 
 Result<std::vector<Source>> Repository::announce(std::span<const std::string> models,
                                                  const LocateOptions& options,
                                                  const Aliases& aliases) {
   const std::scoped_lock lock(changing_);
   std::vector<Source> sources;
+  std::set<std::string> names;
   LocateOptions judged = options;
   judged.judge_checkpoint = std::bind_front(&Loader::judge_checkpoint, &loader_);
   for (const std::string& model : models) {
     WEIR_LET(const auto found, catalog_.add(model, judged));
     for (const Source& source : found) {
       const std::string& name = source.id.name;
-      if (options.only && !std::ranges::contains(*options.only, name)) {
-        registry_.set_aside(name);
-        continue;
-      }
-      if (!registry_.expect(name)) {
+      const bool now = options.only ? std::ranges::contains(*options.only, name) : !on_demand_;
+      if ((now || on_demand_) && !names.insert(name).second) {
         return invalid("two models are named {}; rename {}, or give its folder instead",
                        quote(name), source.file.string());
       }
+      if (on_demand_) offer(source);
+      if (!now) {
+        registry_.set_aside(name);
+        continue;
+      }
+      registry_.expect(name);
       sources.push_back(source);
     }
   }
-  only_when_asked_ = options.only.has_value();
+  only_when_asked_ = options.only || on_demand_;
   for (const std::string& name : options.only.value_or({})) {
     const auto name_of = [](const Source& source) { return source.id.name; };
     if (!std::ranges::contains(sources, name, name_of)) return not_in_catalog(name);
@@ -67,6 +86,7 @@ Status Repository::add_aliases(const Aliases& aliases, bool models_may_come) {
 
 Status Repository::load(const Source& source, const std::stop_token& stop) {
   const std::scoped_lock lock(changing_);
+  spared_.clear();
   auto settled = records_ | std::views::keys | std::ranges::to<std::set>();
   return load_with_steps(source, settled, stop);
 }
@@ -75,6 +95,8 @@ Status Repository::reload(const std::string& name, const std::stop_token& stop) 
   const std::scoped_lock lock(changing_);
   const Catalog::Sources sources = catalog_.scan();
   if (!sources.contains(name)) return not_in_catalog(name);
+  if (on_demand_) offer(sources.at(name));
+  spared_.clear();
   std::set<std::string> settled;
   Status outcome = load_with_steps(sources.at(name), settled, stop);
   log_change(name, outcome);
@@ -88,6 +110,8 @@ Status Repository::load_with_steps(const Source& source, std::set<std::string>& 
   if (found && found->ensemble()) {
     const Catalog::Sources sources = catalog_.scan();
     for (const EnsembleStep& step : found->config->steps) {
+      spared_.insert(step.model);
+      spared_.merge(swapper_.reached_from(step.model));
       const auto model = sources.find(step.model);
       if (model == sources.end() || settled.contains(step.model)) continue;
       // A step whose reload fails may serve still. If not, the ensemble's own error will say so.
@@ -101,7 +125,12 @@ Status Repository::refresh(const Source& source, const Result<Survey>& found,
                            const std::stop_token& stop) {
   Record& record = records_[source.id.name];
   record = {.source = source, .tried = stamp_of(found), .configured = record.configured};
-  WEIR_TRY(swapper_.serve(source, found, stop));
+  const bool reload = registry_.find(source.id.name).has_value();
+  const Status served =
+      on_demand_ ? serve_making_room(source, found, stop) : swapper_.serve(source, found, stop);
+  tell_demand();
+  if (!served && reload) registry_.count(source.id.name, &LoadCounts::failed_reloads);
+  WEIR_TRY(served);
   record.configured = found->configured();
   return {};
 }
@@ -119,6 +148,7 @@ void Repository::log_change(const std::string& name, const Status& outcome) cons
 
 void Repository::unload(const std::string& name, bool with_steps) {
   const std::scoped_lock lock(changing_);
+  if (on_demand_ && registry_.awaits_load(name)) records_[name];
   std::vector<std::string> names = {name};
   while (!names.empty()) {
     const auto found = records_.find(names.back());
@@ -129,12 +159,15 @@ void Repository::unload(const std::string& name, bool with_steps) {
     }
     swapper_.take_down(found->first, "has been unloaded");
   }
+  tell_demand();
 }
 
 void Repository::poll(const std::stop_token& stop) {
   const std::scoped_lock lock(changing_);
   const Catalog::Sources sources = catalog_.scan();
+  spared_.clear();
   for (const auto& [name, source] : sources) {
+    if (on_demand_ && !registry_.knows(name)) offer(source);
     if (only_when_asked_ && !records_.contains(name)) continue;
     Record& record = records_[name];
     if (record.unloaded || stop.stop_requested()) continue;
@@ -153,6 +186,7 @@ void Repository::poll(const std::stop_token& stop) {
     if (std::exchange(record.sighted, kGone) != kGone) continue;
     record.tried.reset();
     swapper_.take_down(name, "has been deleted");
+    tell_demand();
   }
 }
 
@@ -160,7 +194,9 @@ std::vector<IndexEntry> Repository::index() const {
   std::vector<IndexEntry> entries = registry_.index();
   for (const auto& [name, source] : catalog_.scan()) {
     if (std::ranges::contains(entries, name, &IndexEntry::name)) continue;
-    entries.push_back({.name = name, .reason = "it has not been loaded"});
+    const bool offered = on_demand_ && registry_.knows(name);
+    entries.push_back(
+        {.name = name, .reason = offered ? "it loads on demand" : "it has not been loaded"});
   }
   std::ranges::stable_sort(entries, {}, &IndexEntry::name);
   return entries;

@@ -8,21 +8,28 @@
 #include <span>
 #include <stop_token>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "weir/repository/catalog.h"
+#include "weir/repository/demand.h"
 #include "weir/repository/swapper.h"
 
 namespace weir {
 
-// Decides when models are loaded and unloaded: at the start, when asked, or as their files change.
-// Thread-safe: changes block, and are made one at a time, but reading the registry never waits for
-// one.
+// Decides when models are loaded and unloaded: at the start, when asked, on demand, or as their
+// files change. Thread-safe: changes block, and are made one at a time, but reading the registry
+// never waits for one.
 class Repository {
  public:
+  // What its folder tells of a model that may not be loaded.
+  struct Offered {
+    bool text = false;
+    bool paddle = false;
+  };
+
   // As for Loader.
-  Repository(Settings defaults, const std::filesystem::path& home)
-      : loader_(std::move(defaults), home) {}
+  Repository(Settings defaults, const std::filesystem::path& home, Hosting hosting = {});
   ~Repository() { close(Clock::now()); }
 
   // Finds `models` and claims their names, so that requests are told that they are loading. Gives
@@ -47,8 +54,12 @@ class Repository {
   [[nodiscard]] const Registry& registry() const { return registry_; }
   [[nodiscard]] std::vector<IndexEntry> index() const;
 
+  // Null unless models load on demand. Then each request must hold a pin from it.
+  [[nodiscard]] Demand* demand() { return on_demand_ ? &demand_ : nullptr; }
+  [[nodiscard]] std::map<std::string, Offered> offered() const;
+
   // Gives requests in flight until `deadline`. Blocks.
-  void close(Time deadline) { loader_.close(deadline); }
+  void close(Time deadline);
 
  private:
   struct Record {
@@ -66,14 +77,33 @@ class Repository {
   Status add_aliases(const Aliases& aliases, bool models_may_come);
   void log_change(const std::string& name, const Status& outcome) const;
 
+  static std::unexpected<Error> not_in_catalog(std::string_view name);
+
+  // In on_demand.cc.
+  void offer(const Source& source);
+  void meet_demand(const std::stop_token& stop);
+  Status load_wanted(const std::string& name, const std::stop_token& stop);
+  Status serve_making_room(const Source& source, const Result<Survey>& found,
+                           const std::stop_token& stop);
+  bool evict_one(const Demand::Names& spared, Time deadline, const std::stop_token& stop);
+  bool free_memory_for(const std::string& name);
+  void tell_demand();
+
+  const bool on_demand_;
+  Demand demand_;
+  std::timed_mutex changing_;
   Loader loader_;
   Catalog catalog_;
   Registry registry_;
   Swapper swapper_{loader_, registry_};
 
-  std::mutex changing_;
   std::map<std::string, Record, std::less<>> records_;
   bool only_when_asked_ = false;
+  Demand::Names spared_;  // What the load in progress needs.
+
+  mutable std::mutex offered_mutex_;
+  std::map<std::string, Offered> offered_;
+  std::jthread demand_thread_;
 };
 
 }  // namespace weir

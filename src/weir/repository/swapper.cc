@@ -31,14 +31,20 @@ Status Swapper::replace(const Survey& found, const std::stop_token& stop) {
   }
   const bool changed = !std::ranges::equal(before, after, {}, &Served::handle, &Served::handle);
   // A file that was still being written may load, and yet be wrong.
-  if (changed && !before.empty() && !found.ensemble() && !is_current(found)) {
+  const bool has_served = !before.empty() || evicted_.contains(name);
+  if (changed && has_served && !found.ensemble() && !is_current(found)) {
     return complain(name, newest.file, invalid("its files changed while it loaded").error());
   }
   if (changed && found.config) {
     for (const std::string& note : found.config->notes) log::info("{}", note);
   }
+  if (const auto old = evicted_.extract(name); old && old.mapped() != after.back().stamp) {
+    log::warning("model {} now serves its new files, since it was evicted", quote(name));
+  }
   publish(name, std::move(after));
-  if (changed) relink_users_of(name);
+  if (!changed) return {};
+  registry_->count(name, &LoadCounts::loads);
+  relink_users_of(name);
   return {};
 }
 
@@ -55,7 +61,7 @@ Result<Served> Swapper::open(const Survey& found, const Survey::Version& version
   std::vector<ServableHandle> steps;
   for (const EnsembleStep& step : found.config->steps) {
     const auto served = registry_->find(step.model, step.version);
-    if (!served && leads_to(step.model, source.id.name)) {
+    if (!served && reached_from(step.model).contains(source.id.name)) {
       return invalid("{}: step {} leads back to this ensemble", step.where, quote(step.model));
     }
     if (!served) {
@@ -71,15 +77,16 @@ Result<Served> Swapper::open(const Survey& found, const Survey::Version& version
   return Served{std::move(ensemble), version.stamp, found.config};
 }
 
-// By the ensembles' configs, whether or not they serve.
-bool Swapper::leads_to(const std::string& from, const std::string& to) const {
-  std::vector<std::string> reached = {from};
-  for (std::size_t i = 0; i < reached.size(); ++i) {
-    for (const EnsembleStep& step : steps_of(reached[i])) {
-      if (!std::ranges::contains(reached, step.model)) reached.push_back(step.model);
+std::set<std::string> Swapper::reached_from(const std::string& name) const {
+  std::set<std::string> reached;
+  for (std::vector<std::string> left = {name}; !left.empty();) {
+    const std::vector<EnsembleStep> steps = steps_of(left.back());
+    left.pop_back();
+    for (const EnsembleStep& step : steps) {
+      if (reached.insert(step.model).second) left.push_back(step.model);
     }
   }
-  return std::ranges::contains(reached, to);
+  return reached;
 }
 
 // A new version is probed as the one that it follows was.
@@ -92,10 +99,11 @@ void Swapper::publish(const std::string& name, std::vector<Served> versions) {
     Prober* const prober = served.handle->prober().value_or(nullptr);
     const Prober* const old = before ? before->handle->prober().value_or(nullptr) : nullptr;
     if (prober == nullptr || prober == old) continue;
-    if (const auto settings = old != nullptr ? old->report().settings : probe_) {
-      prober->configure(*settings);
-    }
+    std::optional<ProbeSettings> settings = old != nullptr ? old->report().settings : probe_;
+    if (evicted_probes_.contains(name)) settings = evicted_probes_.at(name);
+    if (settings) prober->configure(*settings);
   }
+  evicted_probes_.erase(name);
   registry_->put(name, std::move(versions));
 }
 
@@ -125,6 +133,17 @@ void Swapper::take_down(const std::string& name, std::string_view why) {
   }
 }
 
+void Swapper::evict(const std::string& name) {
+  ensembles_.erase(name);
+  const std::scoped_lock lock(probe_mutex_);
+  const auto served = registry_->find(name);
+  if (served) evicted_[name] = served->stamp;
+  if (served && served->handle->prober()) {
+    evicted_probes_[name] = (*served->handle->prober())->report().settings;
+  }
+  registry_->evict(name);
+}
+
 std::vector<EnsembleStep> Swapper::steps_of(const std::string& name) const {
   const auto found = ensembles_.find(name);
   return found == ensembles_.end() ? std::vector<EnsembleStep>() : found->second.config->steps;
@@ -133,6 +152,7 @@ std::vector<EnsembleStep> Swapper::steps_of(const std::string& name) const {
 void Swapper::configure_probes(const ProbeSettings& settings) {
   const std::scoped_lock lock(probe_mutex_);
   probe_ = settings;
+  evicted_probes_.clear();
   for (const Served& served : registry_->all()) {
     if (const auto prober = served.handle->prober()) (*prober)->configure(settings);
   }

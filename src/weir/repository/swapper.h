@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -28,8 +29,14 @@ class Swapper {
   // The ensembles that use the model go too, and come back with it. `why` follows its name.
   void take_down(const std::string& name, std::string_view why);
 
+  // Takes the model alone down, and keeps its probe's settings for when it is back.
+  void evict(const std::string& name);
+
   // None unless it is an ensemble.
   [[nodiscard]] std::vector<EnsembleStep> steps_of(const std::string& name) const;
+
+  // The steps of those too, by the ensembles' configs, whether or not they serve.
+  [[nodiscard]] std::set<std::string> reached_from(const std::string& name) const;
 
   // For all models, those yet to be loaded included. May be called at any time.
   void configure_probes(const ProbeSettings& settings);
@@ -38,7 +45,6 @@ class Swapper {
   Status replace(const Survey& found, const std::stop_token& stop);
   Result<Served> open(const Survey& found, const Survey::Version& version,
                       const std::stop_token& stop);
-  [[nodiscard]] bool leads_to(const std::string& from, const std::string& to) const;
   void publish(const std::string& name, std::vector<Served> versions);
   void relink_users_of(const std::string& name);
   std::unexpected<Error> complain(const std::string& name, const std::filesystem::path& from,
@@ -47,9 +53,11 @@ class Swapper {
   Loader* loader_;
   Registry* registry_;
   std::map<std::string, Survey, std::less<>> ensembles_;  // Served, or waiting for a step.
+  std::map<std::string, Stamp> evicted_;  // Of its newest version, as that was served.
 
   std::mutex probe_mutex_;
   std::optional<ProbeSettings> probe_;
+  std::map<std::string, ProbeSettings> evicted_probes_;
 };
 
 }  // namespace weir

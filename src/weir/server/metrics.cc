@@ -5,7 +5,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <utility>
+
+#include "weir/base/memory/budget.h"
+#include "weir/server/status_counts.h"
 
 namespace weir {
 namespace {
@@ -99,6 +103,8 @@ void expose_model(const ModelReport& model, Exposition& out) {
   out.gauge("weir_queue_depth", "Requests that wait", own.traffic.waiting);
   out.gauge("weir_queue_limit", "The most requests that may wait", own.facts.max_queue);
   out.gauge("weir_running_batches", "Batches that are running", own.traffic.running);
+  out.counter("weir_runner_restarts_total", "Times that it was loaded into a new runner",
+              own.health.restarts);
   out.counter("weir_batch_elements_total", "Input elements run", served.elements);
   out.counter("weir_padding_elements_total", "Input elements run that were padding",
               served.padding_elements);
@@ -109,6 +115,11 @@ void expose_model(const ModelReport& model, Exposition& out) {
     out.counter("weir_audit_cosine_texts_total", "Texts compared with FP32", live.texts);
     out.gauge("weir_audit_cosine_mean", "Their mean cosine to it", live.mean_cosine());
     out.gauge("weir_audit_cosine_least", "Their least", live.least_cosine);
+  }
+  for (const auto& [use, bytes] : {std::pair("weights", own.facts.weight_bytes),
+                                   std::pair("requests", own.traffic.request_bytes)}) {
+    out.label(with("use", use));
+    out.gauge("weir_model_memory_bytes", "The part of the budget that a model holds", bytes);
   }
   out.label(with("mode", to_string(own.findings.verdict.mode)));
   out.gauge("weir_batching_mode", "1 for the mode in force", 1);
@@ -131,16 +142,44 @@ void expose_table(const tables::Table& table, Exposition& out) {
   out.counter("weir_table_pushed_keys_total", "Keys pushed", counters.pushed_keys);
 }
 
+void expose_server(const Service& service, Exposition& out) {
+  out.gauge("weir_ready", "1 while the server is ready", service.ready());
+  out.gauge("weir_memory_limit_bytes", "The budget", memory::limit());
+  for (const auto [use, name] : std::views::enumerate(memory::kUseNames)) {
+    out.label({{"use", std::string(name)}});
+    out.gauge("weir_memory_bytes", "The part of the budget that is in use",
+              memory::used(static_cast<memory::Use>(use)));
+  }
+  for (const auto& [key, count] : status_counts()) {
+    const auto& [transport, route, status] = key;
+    out.label({{"transport", transport}, {"route", route}, {"status", std::to_string(status)}});
+    out.counter("weir_responses_total", "Requests that have ended", count);
+  }
+}
+
+void expose_loads(const LoadCounts& counts, Exposition& out) {
+  out.counter("weir_model_loads_total", "Loads that succeeded", counts.loads);
+  out.counter("weir_model_failed_reloads_total", "Loads that left the old version serving",
+              counts.failed_reloads);
+  out.counter("weir_model_evictions_total", "Times that it was unloaded to make room",
+              counts.evictions);
+}
+
 }  // namespace
 
 std::string metrics_text(Service& service) {
   Exposition out;
-  out.gauge("weir_ready", "1 while the server is ready", service.ready());
+  expose_server(service, out);
+  for (const auto& [model, counts] : service.load_counts()) {
+    out.label({{"model", model}});
+    expose_loads(counts, out);
+  }
   for (const IndexEntry& entry : service.index(false)) {
     out.label(
         {{"model", entry.name}, {"version", entry.version ? std::to_string(*entry.version) : ""}});
+    const bool awaits_demand = !entry.version && service.ready({entry.name}).has_value();
     out.gauge("weir_model_ready", "0 for a model that is not served",
-              entry.state == IndexEntry::State::ready);
+              entry.state == IndexEntry::State::ready || awaits_demand);
   }
   for (const ModelReport& model : service.reports()) expose_model(model, out);
   for (const auto& table : service.tables().opened()) expose_table(*table, out);

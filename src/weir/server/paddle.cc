@@ -124,7 +124,7 @@ Result<RequestHandle> infer_paddle(Service& service, PaddleRequest request, Requ
   WEIR_LET(const SharedView model, choose_model(service, request));
   record.model = model->name;
   WEIR_LET(Request translated, to_model_request(*model, std::move(request)));
-  record.share_id(translated.id);
+  record.attach(translated);
   auto finish = [model, log_id, done = std::move(done)](const Result<Reply>& reply) mutable {
     done(reply.transform(std::bind_front(to_paddle_reply, std::cref(*model), log_id)));
   };

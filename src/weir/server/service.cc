@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "weir/base/cpu.h"
+#include "weir/base/log.h"
+#include "weir/base/memory/budget.h"
 #include "weir/base/sleep.h"
 #include "weir/base/text.h"
 #include "weir/repository/triton/full_config.h"
@@ -42,10 +44,21 @@ Status takes_text(const Servable& model, std::optional<Task> task) {
 
 std::string_view version() { return WEIR_VERSION; }
 
-Service::Service(const Settings& defaults, const std::filesystem::path& home)
-    : tables_(defaults.tables),
-      repository_(defaults, home),
-      changes_("weir-load", 1, kMaxWaitingChanges) {}
+Service::Service(const Settings& defaults, const std::filesystem::path& home, Hosting hosting)
+    : hosting_(hosting),
+      keeper_(hosting.scope),
+      tables_(defaults.tables),
+      repository_(defaults, home, hosting),
+      changes_("weir-load", 1, kMaxWaitingChanges) {
+  if (!hosting.max_memory) return;
+  memory::set_limit(*hosting.max_memory);
+  memory::set_weights_evictable(hosting.on_demand);
+}
+
+Service::~Service() {
+  closing_.request_stop();
+  if (hosting_.max_memory == memory::limit()) memory::set_limit(memory::kUnlimited);
+}
 
 Result<std::vector<Source>> Service::announce(std::span<const std::string> models,
                                               const LocateOptions& options,
@@ -53,6 +66,13 @@ Result<std::vector<Source>> Service::announce(std::span<const std::string> model
   WEIR_LET(std::vector<Source> sources, repository_.announce(models, options, aliases));
   announced_ = true;
   return sources;
+}
+
+void Service::read_tables() {
+  // Another server may have the folder, and this one no use for it.
+  if (const auto listed = tables_->list(); !listed) {
+    log::warning("the tables are not open: {}", listed.error().message);
+  }
 }
 
 Result<ModelReport> Service::load(const Source& source, const std::stop_token& stop) {
@@ -143,6 +163,13 @@ std::vector<IndexEntry> Service::index(bool only_ready) const {
   return entries;
 }
 
+Status Service::ready(const ModelName& model) const {
+  const auto name = on_demand() ? repository_.registry().model_called(model.name) : std::nullopt;
+  if (name && repository_.registry().awaits_load(*name)) return {};
+  WEIR_LET(const Served served, resolve(model));
+  return served.handle->ready();
+}
+
 Result<SharedView> Service::view(const ModelName& model) const {
   WEIR_LET(const Served served, resolve(model));
   return served.view;
@@ -176,7 +203,12 @@ Result<std::vector<ModelReport>> Service::reports(const ModelName& model) const 
 
 std::vector<std::string> Service::text_names() const {
   std::vector<std::string> names = repository_.registry().names();
-  std::erase_if(names, [&](const std::string& name) { return !find_text(name, std::nullopt); });
+  const auto offered = repository_.offered();
+  std::erase_if(names, [&](const std::string& name) {
+    const auto model = offered.find(repository_.registry().model_called(name).value_or(name));
+    if (model == offered.end() || find({name})) return !find_text(name, std::nullopt);
+    return !model->second.text || !ready({name});
+  });
   return names;
 }
 
@@ -205,17 +237,23 @@ Result<ServableHandle> Service::find(const ModelName& model) const {
 }
 
 // [OWNER/]NAME[:VERSION], unless a model or an alias is called all of that.
-Result<Served> Service::resolve_spelled(const std::string& spelling) const {
+ModelName Service::read_spelling(const std::string& spelling) const {
   const auto known = [&](const std::string& name) { return repository_.registry().knows(name); };
-  if (known(spelling)) return resolve({spelling});
+  if (known(spelling)) return {spelling};
   const auto [name, version] = split_version(spelling);
   const std::string bare = name.substr(name.rfind('/') + 1);
-  if (known(name) || !known(bare)) return resolve({name, version});
-  WEIR_LET(Served served, resolve({bare, version}));
+  return {known(name) || !known(bare) ? name : bare, version};
+}
+
+Result<Served> Service::resolve_spelled(const std::string& spelling) const {
+  const ModelName model = read_spelling(spelling);
+  WEIR_LET(Served served, resolve(model));
+  const std::string name = split_version(spelling).name;
+  if (model.name == spelling || model.name == name) return served;
   // A folder has no owner to compare. On the hub, another owner's is another model.
   const std::string& source = served.view->repository;
   if (source.empty() || equal_ignoring_case(source, name)) return served;
-  return fail(Code::not_found, "there is no model {}; {} is {}", quote(name), quote(bare),
+  return fail(Code::not_found, "there is no model {}; {} is {}", quote(name), quote(model.name),
               quote(source));
 }
 

@@ -44,13 +44,16 @@ using StatusCompletion = std::move_only_function<void(Status)>;
 class Service {
  public:
   // `home` is where Weir is installed: the folder that holds lib/weir.
-  Service(const Settings& defaults, const std::filesystem::path& home);
-  ~Service() { closing_.request_stop(); }
+  Service(const Settings& defaults, const std::filesystem::path& home, Hosting hosting = {});
+  ~Service();
 
   // Finds `models`, downloading those of the hub, and they then count as loading. Blocks, and fails
   // on the first that is unusable.
   Result<std::vector<Source>> announce(std::span<const std::string> models,
                                        const LocateOptions& options, const Aliases& aliases = {});
+
+  // Reads the stored tables, so that the first pull need not. Blocks, and only logs a failure.
+  void read_tables();
 
   // Blocks until the model serves, and reports its newest version. One that fails keeps its error,
   // to answer requests with.
@@ -75,6 +78,14 @@ class Service {
   [[nodiscard]] Result<ServableHandle> find_text(const TextModelName& model,
                                                  std::optional<Task> task) const;
 
+  // Where models load on demand, a request needs a pin before it looks its model up. pin() gives
+  // null if the model is not loaded, and then wait_for() has it loaded. Neither blocks.
+  [[nodiscard]] bool on_demand() const { return hosting_.on_demand; }
+  Result<Pin> pin(const std::string& model);
+  void wait_for(const std::string& model, PinCompletion done);
+  [[nodiscard]] Result<std::string> wanted_for_text(const TextModelName& model) const;
+  [[nodiscard]] Result<std::string> wanted_for_paddle() const;
+
   // These never block. `done` is called exactly once if they succeed, and never if they fail.
   // `options` is a request with no tensors.
   Result<RequestHandle> infer(const ModelName& model, Request request, Completion done);
@@ -94,7 +105,13 @@ class Service {
   // Every model in the announced paths, served or not. It reads folders, so it may block.
   [[nodiscard]] std::vector<IndexEntry> index(bool only_ready) const;
 
-  // Cheap enough for every request. It fails unless the model is ready.
+  // Fails unless a request would be served, if need be after a load on demand.
+  [[nodiscard]] Status ready(const ModelName& model) const;
+  [[nodiscard]] std::map<std::string, LoadCounts> load_counts() const {
+    return repository_.registry().counts();
+  }
+
+  // Cheap enough for every request. It fails unless the model is loaded.
   [[nodiscard]] Result<SharedView> view(const ModelName& model) const;
   [[nodiscard]] std::vector<SharedView> views()
       const;  // The newest version of each, in order of name.
@@ -120,10 +137,13 @@ class Service {
 
  private:
   [[nodiscard]] Result<Served> resolve(const ModelName& model) const;
+  [[nodiscard]] ModelName read_spelling(const std::string& spelling) const;
   [[nodiscard]] Result<Served> resolve_spelled(const std::string& spelling) const;
   Result<RequestHandle> submit(Servable& servable, Request request, Completion done) const;
   Status change(ThreadPool::Task task);
 
+  const Hosting hosting_;
+  const memory::Keeper keeper_;
   std::shared_ptr<tables::Tables> tables_;
   SharedMemory shared_memory_;
   Repository repository_;

@@ -1,5 +1,5 @@
 weir_layer(tables
-  PUBLIC weir_files
+  PUBLIC weir_files weir_memory
   PRIVATE absl::flat_hash_map hwy::hwy nlohmann_json::nlohmann_json ZLIB::ZLIB)
 if(WEIR_SANITIZE)
   # With these, GCC can't compare a function with null at compile time, as Abseil's maps need.

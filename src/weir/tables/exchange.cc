@@ -6,6 +6,7 @@
 #include "weir/base/json.h"
 #include "weir/base/text.h"
 #include "weir/tables/new_file.h"
+#include "weir/tensor/files/contents.h"
 #include "weir/tensor/files/npy.h"
 #include "weir/tensor/files/tensor_file.h"
 
@@ -43,38 +44,24 @@ Result<std::vector<Key>> keys_from(const Tensor& array, std::int64_t rows) {
   return keys;
 }
 
-Result<std::vector<float>> floats_from(const Tensor& array, std::size_t count) {
-  const std::string_view type = numpy_name(array.dtype());
-  if (array.dtype() == DType::bytes || type.starts_with("complex")) {
-    return invalid("values must be real numbers, got {}", type);
-  }
-  constexpr std::size_t kAtOnce = 4096;
-  std::vector<float> values(count);
-  std::vector<double> wide;
-  for (std::size_t first = 0; first < count; first += kAtOnce) {
-    wide.resize(std::min(kAtOnce, count - first));
-    decode(array, static_cast<std::int64_t>(first), wide);
-    std::ranges::transform(wide, &values[first], [](double x) { return static_cast<float>(x); });
-  }
-  return values;
-}
-
 Result<ImportedRows> rows_from(const Tensor& values, const std::optional<Tensor>& keys) {
   const Shape& shape = values.shape();
   if (shape.empty() || shape.size() > 2) {
     return invalid("values must be a matrix or a vector, got shape {}", weir::to_string(shape));
   }
-  ImportedRows rows;
+  const std::string_view type = numpy_name(values.dtype());
+  if (values.dtype() == DType::bytes || type.starts_with("complex")) {
+    return invalid("values must be real numbers, got {}", type);
+  }
+  ImportedRows rows{.values = values};
   if (shape.size() == 1 && !keys) {
     rows.spec = {.kind = Kind::dense, .dim = static_cast<std::size_t>(shape[0])};
-    WEIR_LET(rows.values, floats_from(values, rows.spec.dim));
     return rows;
   }
   rows.spec.dim = shape.size() == 2 ? shape[1] : 1;
   if (rows.spec.dim == 0) {
     return invalid("the rows are empty: the shape is {}", weir::to_string(shape));
   }
-  WEIR_LET(rows.values, floats_from(values, shape[0] * rows.spec.dim));
   if (keys) {
     WEIR_LET(rows.keys, keys_from(*keys, shape[0]));
   } else {
@@ -176,6 +163,21 @@ Result<ImportedRows> read_rows(const ExchangeFiles& files) {
   return choose_values(arrays, files.tensor)
       .and_then([&](const Tensor& values) { return rows_from(values, keys); })
       .transform_error([&](const Error& error) { return error.within(files.values.string()); });
+}
+
+Result<std::uint64_t> import_rows(Table& table, const ImportedRows& rows) {
+  constexpr std::size_t kMostResident = 1 << 20;  // Elements.
+  std::vector<double> wide(rows.spec.dim);
+  std::size_t resident = 0;
+  WEIR_TRY(table.assign(rows.keys, [&](std::size_t index, std::span<float> values) {
+    decode(rows.values, static_cast<std::int64_t>(index * wide.size()), wide);
+    std::ranges::transform(wide, values.begin(), [](double x) { return static_cast<float>(x); });
+    resident += wide.size();
+    if (resident < kMostResident) return;
+    forget_pages(rows.values.owner());
+    resident = 0;
+  }));
+  return rows.values.size() / wide.size();
 }
 
 Result<std::uint64_t> export_rows(Table& table, const ExchangeFiles& files) {

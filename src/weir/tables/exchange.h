@@ -9,6 +9,7 @@
 #include "weir/base/error.h"
 #include "weir/tables/new_file.h"
 #include "weir/tables/table.h"
+#include "weir/tensor/tensor.h"
 
 // A table's values, without the state of its rule, as files that other tools read and write.
 namespace weir::tables {
@@ -23,12 +24,15 @@ struct ExchangeFiles {
 struct ImportedRows {
   Spec spec;  // Of a table that would take them.
   std::vector<Key> keys;
-  std::vector<float> values;
+  Tensor values;  // As it lies in the file.
 };
 
 // A matrix is a sparse table, whose keys are the row numbers unless there is a file or a tensor of
 // "keys". A vector with no keys is a dense table.
 Result<ImportedRows> read_rows(const ExchangeFiles& files);
+
+// Sets those rows, in one change. Says how many there were.
+Result<std::uint64_t> import_rows(Table& table, const ImportedRows& rows);
 
 // Writes .npy or .safetensors, by the extension, in order of key. Says how many rows there were.
 Result<std::uint64_t> export_rows(Table& table, const ExchangeFiles& files);

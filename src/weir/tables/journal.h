@@ -1,7 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -64,6 +66,14 @@ class Journal {
   virtual Status write(const std::string& /*table*/, std::span<const Changes> /*changes*/) {
     return {};
   }
+
+  // Where a table's PendingChange goes, if there is anywhere. It is gone once the table is dropped.
+  virtual std::optional<std::filesystem::path> pending_file(const std::string& /*table*/) {
+    return std::nullopt;
+  }
+
+  // Makes sure of what has been written, and then removes that file for good.
+  virtual Status finish_pending(const std::string& /*table*/) { return {}; }
 };
 
 }  // namespace weir::tables

@@ -10,6 +10,19 @@
 namespace weir::tables {
 namespace {
 
+// A change that is worked out in memory is there three times: staged, in the journal's batch, and
+// in its buffer. One larger than this goes by way of a file.
+constexpr std::size_t kLargestInMemory = 16U << 20U;
+constexpr std::size_t kCopiesInMemory = 3;
+
+Error as_exhausted(Error error) { return {Code::exhausted, std::move(error.message)}; }
+
+std::unexpected<Error> over_limit(std::uint64_t total, std::uint64_t limit) {
+  return fail(Code::exhausted,
+              "the new rows would bring tables to {} bytes of memory, and the limit is {}", total,
+              limit);
+}
+
 std::unexpected<Error> was_dropped() { return fail(Code::not_found, "it has been dropped"); }
 
 bool same_bits(std::span<const float> a, std::span<const float> b) {
@@ -50,6 +63,7 @@ Status MemoryRows::pull(std::span<const Key> keys, std::span<float> values,
   const std::shared_lock lock(reading_);
   if (dropped_) return was_dropped();
   return with_rows(keys, [&](std::size_t i, std::span<const float> row) {
+    if (pending_) row = pending_->find(keys[i]).value_or(row);
     found[i] = row.empty() ? 0 : 1;
     if (row.empty()) {
       std::ranges::fill(values.subspan(i * dim, dim), 0);
@@ -88,6 +102,16 @@ struct MemoryRows::Staged {
 
 Result<Outcome> MemoryRows::change(std::span<const Key> keys, const Edit& edit,
                                    std::span<const PushId> ids) {
+  constexpr std::size_t kRowOverhead = 32;
+  const std::size_t bytes =
+      keys.size() * (kRowOverhead + (accessor().layout().stored * sizeof(float)));
+  if (bytes > kLargestInMemory && ids.empty() && std::ranges::is_sorted(keys)) {
+    if (const auto file = backing_->journal->pending_file(name_)) {
+      return change_by_file(*file, keys, edit);
+    }
+  }
+  memory::Charge staging(memory::Use::executions);
+  WEIR_TRY(staging.grow(kCopiesInMemory * bytes));
   Change mine{keys, &edit, ids};
   changes_.run(mine, std::bind_front(&MemoryRows::change_all, this));
   return mine.result.value_or(fail(Code::unavailable, "out of memory for the change"));
@@ -110,7 +134,7 @@ void MemoryRows::change_all(const std::vector<Change*>& group) {
 
 // Adds to `staged` only if the outcome is `applied`.
 Result<Outcome> MemoryRows::stage(const Change& change, Staged& staged) {
-  if (dropped_) return was_dropped();
+  WEIR_TRY(check_writable());
   for (const PushId& id : change.ids) {
     WEIR_LET(const bool seen, receipts_.has(id));
     if (seen) return Outcome::duplicate;
@@ -118,24 +142,38 @@ Result<Outcome> MemoryRows::stage(const Change& change, Staged& staged) {
   staged.index();
   Changes changes;
   std::vector<std::size_t> added = staged.added;
-  Row row;
-  const auto edit = [&](std::size_t i, std::span<const float> old) -> Status {
-    const auto newer = staged.latest.find(change.keys[i]);
-    if (newer != staged.latest.end()) old = newer->second;
-    row.assign(old.begin(), old.end());
-    WEIR_TRY((*change.edit)(i, row));
-    if (!same_bits(row, old)) changes.add(change.keys[i], row);
-    if (row.size() != old.size()) count_row(maps_, row.size(), added);
-    return {};
+  const Newer newer = [&](Key key) {
+    const auto found = staged.latest.find(key);
+    return found != staged.latest.end() ? std::optional(found->second) : std::nullopt;
   };
-  WEIR_TRY(with_rows(change.keys, edit));
+  WEIR_TRY(edit_rows(change.keys, *change.edit, staged.latest.empty() ? nullptr : newer, added,
+                     [&](Key key, std::span<const float> row) {
+                       changes.add(key, row);
+                       return Status();
+                     }));
   if (changes.size() == 0 && change.ids.empty()) return Outcome::applied;
-  WEIR_TRY(make_room(added, backing_->max_bytes));
+  WEIR_TRY(make_room(added, true));
   staged.added = std::move(added);
   staged.changes.push_back(std::move(changes));
   staged.ids.append_range(change.ids);
   return Outcome::applied;
 }
+
+Status MemoryRows::edit_rows(std::span<const Key> keys, const Edit& edit, const Newer& newer,
+                             std::vector<std::size_t>& added, const Visit& keep) {
+  constexpr std::size_t kBetweenChecks = 1024;
+  Row row;
+  return with_rows(keys, [&](std::size_t i, std::span<const float> old) -> Status {
+    if (newer) old = newer(keys[i]).value_or(old);
+    row.assign(old.begin(), old.end());
+    WEIR_TRY(edit(i, row));
+    if (row.size() != old.size()) count_row(maps_, row.size(), added);
+    if (i % kBetweenChecks == kBetweenChecks - 1) WEIR_TRY(check_growth(added));
+    return same_bits(row, old) ? Status() : keep(keys[i], row);
+  });
+}
+
+Status MemoryRows::check_writable() { return dropped_ ? was_dropped() : finish_pending(); }
 
 void MemoryRows::write(Staged& staged) {
   Status written;
@@ -151,23 +189,45 @@ void MemoryRows::write(Staged& staged) {
   staged = Staged(maps_.size());
 }
 
-// Claims memory for more rows, unless it fails. settle() gives back what was not used.
-Status MemoryRows::make_room(const std::vector<std::size_t>& added,
-                             std::optional<std::uint64_t> max_bytes) {
+Status MemoryRows::check_room(std::span<const Key> keys) {
+  const std::shared_lock lock(reading_);
+  if (dropped_) return was_dropped();
+  std::vector<std::size_t> added(maps_.size());
+  WEIR_TRY(with_rows(keys, [&](std::size_t, std::span<const float> row) {
+    added.back() += row.empty() ? 1 : 0;
+    return Status();
+  }));
+  return check_growth(added);
+}
+
+std::uint64_t MemoryRows::bytes_with(const std::vector<std::size_t>& added) const {
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < maps_.size(); ++i) {
     bytes += maps_[i].bytes_for(maps_[i].size() + added[i]);
   }
+  return bytes;
+}
+
+Status MemoryRows::check_growth(const std::vector<std::size_t>& added) const {
+  const std::uint64_t held = bytes_;
+  const std::uint64_t growth = std::max(bytes_with(added), held) - held;
+  const std::uint64_t total = backing_->bytes + growth;
+  const auto limit = backing_->max_bytes;
+  if (growth > 0 && limit && total > *limit) return over_limit(total, *limit);
+  return memory::check_room(memory::Use::tables, growth).transform_error(as_exhausted);
+}
+
+// Claims memory for more rows, unless it fails. settle() gives back what was not used.
+Status MemoryRows::make_room(const std::vector<std::size_t>& added, bool limited) {
+  const std::uint64_t bytes = std::max(bytes_with(added), bytes_.load());
   const std::uint64_t growth = bytes - bytes_;
-  if (growth == 0) return {};
   const auto grow = [&](std::uint64_t total) -> Status {
-    if (max_bytes && total > *max_bytes) {
-      return fail(Code::exhausted,
-                  "the new rows would bring tables to {} bytes of memory, and the limit is {}",
-                  total, *max_bytes);
-    }
-    const std::scoped_lock lock(reading_);
+    const auto limit = backing_->max_bytes;
+    if (limited && growth > 0 && limit && total > *limit) return over_limit(total, *limit);
+    if (limited) WEIR_TRY(charge_.resize(bytes).transform_error(as_exhausted));
     for (std::size_t i = 0; i < maps_.size(); ++i) {
+      if (maps_[i].has_room(maps_[i].size() + added[i])) continue;
+      const std::scoped_lock lock(reading_);
       WEIR_TRY(maps_[i].fit(maps_[i].size() + added[i]));
     }
     return {};
@@ -178,6 +238,7 @@ Status MemoryRows::make_room(const std::vector<std::size_t>& added,
   } else {
     backing_->bytes -= growth;
   }
+  charge_.set(static_cast<std::int64_t>(bytes_.load()));
   return grown;
 }
 
@@ -210,9 +271,11 @@ void MemoryRows::settle() {
   count_ = usage.rows;
   const std::uint64_t freed = bytes_.exchange(usage.bytes) - usage.bytes;
   if (freed == 0) return;
+  charge_.set(static_cast<std::int64_t>(usage.bytes));
   backing_->bytes -= freed;
   const std::scoped_lock lock(reading_);
   for (RowMap& map : maps_) std::ignore = map.fit(map.size());  // A failure only keeps spare room.
+  if (freed > kLargestInMemory / 16) std::ranges::for_each(maps_, &RowMap::release_spare);
 }
 
 Status MemoryRows::scan(const Visit& visit) {
@@ -229,18 +292,30 @@ bool MemoryRows::applied(const PushId& id) {
   return receipts_.has(id).value_or(false);
 }
 
-Status MemoryRows::restore() {
-  return backing_->journal->replay(name_, [this](const Changes& changes) -> Status {
-    std::vector<std::size_t> added(maps_.size());
-    changes.for_each([&](Key, std::span<const float> row) { count_row(maps_, row.size(), added); });
-    if (std::ranges::fold_left(added, std::size_t{0}, std::plus()) != changes.size()) {
-      return fail(Code::internal, "a stored row has the wrong width");
-    }
-    WEIR_TRY(make_room(added, std::nullopt));
-    commit(changes);
-    settle();
-    return {};
+Status MemoryRows::put_whatever_the_limit(const Changes& changes) {
+  std::vector<std::size_t> added(maps_.size());
+  bool sound = true;
+  changes.for_each([&](Key key, std::span<const float> row) {
+    const auto map = std::ranges::find(maps_, row.size(), &RowMap::width);
+    sound = sound && (row.empty() || map != maps_.end());
+    if (map != maps_.end() && map->find(key).empty()) ++added[map - maps_.begin()];
   });
+  if (!sound) return fail(Code::internal, "a stored row has the wrong width");
+  WEIR_TRY(make_room(added, false));
+  commit(changes);
+  return {};
+}
+
+Status MemoryRows::restore() {
+  WEIR_TRY(
+      backing_->journal->replay(name_, std::bind_front(&MemoryRows::put_whatever_the_limit, this)));
+  settle();
+  const auto file = backing_->journal->pending_file(name_);
+  if (std::error_code absent; !file || !std::filesystem::exists(*file, absent)) return {};
+  auto pending = PendingChange::read(*file);
+  if (!pending) return fail(Code::internal, "{}", pending.error().message);
+  take_in(*std::move(pending));
+  return {};
 }
 
 Status MemoryRows::drop() {
@@ -250,6 +325,7 @@ Status MemoryRows::drop() {
     const std::scoped_lock exclusive(reading_);
     dropped_ = true;
     maps_.clear();
+    pending_.reset();
   }
   settle();
   return {};

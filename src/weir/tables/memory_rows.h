@@ -8,9 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "weir/base/memory/budget.h"
 #include "weir/tables/fair_mutex.h"
 #include "weir/tables/group_commit.h"
 #include "weir/tables/journal.h"
+#include "weir/tables/pending_change.h"
 #include "weir/tables/receipts.h"
 #include "weir/tables/row_map.h"
 #include "weir/tables/store.h"
@@ -26,7 +28,8 @@ struct Backing {
 
 // A table of the embedded store. A change is worked out on the side, written to the journal, and
 // only then copied in. So it is all or nothing, and pulls wait only for the copying. Changes
-// that arrive during a write are worked out one after another, and share the next.
+// that arrive during a write are worked out one after another, and share the next. A large one
+// is worked out in a file instead: see PendingChange.
 class MemoryRows final : public Rows {
  public:
   MemoryRows(std::string name, const Spec& spec, std::shared_ptr<Backing> backing);
@@ -40,6 +43,7 @@ class MemoryRows final : public Rows {
               std::span<std::uint8_t> found) override;
   Result<Outcome> change(std::span<const Key> keys, const Edit& edit,
                          std::span<const PushId> ids) override;
+  Status check_room(std::span<const Key> keys) override;
   Status scan(const Visit& visit) override;
   Result<std::uint64_t> count() override { return count_.load(); }
   [[nodiscard]] Usage resident() const override { return {count_, bytes_}; }
@@ -63,9 +67,26 @@ class MemoryRows final : public Rows {
   void write(Staged& staged);
   template <typename Use>
   Status with_rows(std::span<const Key> keys, Use use) const;
-  Status make_room(const std::vector<std::size_t>& added, std::optional<std::uint64_t> max_bytes);
+
+  // Gives `keep` each row that `edit` alters, and counts in `added` those that need room. `newer`
+  // gives a key's row if it is not the stored one.
+  using Newer = std::function<std::optional<std::span<const float>>(Key)>;
+  Status edit_rows(std::span<const Key> keys, const Edit& edit, const Newer& newer,
+                   std::vector<std::size_t>& added, const Visit& keep);
+
+  Status check_writable();
+  [[nodiscard]] std::uint64_t bytes_with(const std::vector<std::size_t>& added) const;
+  [[nodiscard]] Status check_growth(const std::vector<std::size_t>& added) const;
+  Status make_room(const std::vector<std::size_t>& added, bool limited);
+  Status put_whatever_the_limit(const Changes& changes);
   void commit(const Changes& changes);
   void settle();
+
+  // In memory_rows_large.cc.
+  Result<Outcome> change_by_file(const std::filesystem::path& file, std::span<const Key> keys,
+                                 const Edit& edit);
+  void take_in(PendingChange pending);
+  Status finish_pending();
 
   const std::string name_;
   const std::shared_ptr<Backing> backing_;
@@ -76,9 +97,11 @@ class MemoryRows final : public Rows {
   std::mutex writing_;
   FairMutex reading_;
   std::vector<RowMap> maps_;  // One for each width that a row may have.
+  std::optional<PendingChange> pending_;
   bool dropped_ = false;
 
-  Receipts receipts_;  // Under writing_.
+  Receipts receipts_;  // These two are under writing_.
+  memory::Charge charge_{memory::Use::tables};
   std::atomic<std::uint64_t> count_ = 0;
   std::atomic<std::uint64_t> bytes_ = 0;
 };

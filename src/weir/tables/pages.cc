@@ -1,6 +1,7 @@
 #include "weir/tables/pages.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace weir::tables {
 
@@ -21,6 +22,12 @@ Status Pages::resize(std::size_t bytes) {
   data_ = data;
   size_ = bytes;
   return {};
+}
+
+void Pages::release_after(std::size_t bytes) const {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  bytes = (bytes + page - 1) / page * page;
+  if (bytes < size_) madvise(as<char>() + bytes, size_ - bytes, MADV_DONTNEED);
 }
 
 }  // namespace weir::tables

@@ -23,6 +23,9 @@ class Pages {
   // Keeps the contents that fit, but may move them. `bytes` is above 0.
   Status resize(std::size_t bytes);
 
+  // Gives back the pages that lie wholly past `bytes`, which read as zeros from then on.
+  void release_after(std::size_t bytes) const;
+
   template <typename T>
   [[nodiscard]] T* as() const {
     return static_cast<T*>(data_);

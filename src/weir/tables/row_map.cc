@@ -101,6 +101,15 @@ Status RowMap::fit(std::size_t rows) {
   return wanted > held || wanted < held / 2 ? reindex(wanted) : Status();
 }
 
+bool RowMap::has_room(std::size_t rows) const {
+  return rows == 0 || (rows * (sizeof(Key) + (width_ * sizeof(float))) <= records_.size() &&
+                       slots_for(rows) * sizeof(Slot) <= index_.size());
+}
+
+void RowMap::release_spare() const {
+  records_.release_after(size_ * (sizeof(Key) + (width_ * sizeof(float))));
+}
+
 Status RowMap::reindex(std::size_t slot_count) {
   Pages index;
   WEIR_TRY(index.resize(slot_count * sizeof(Slot)));

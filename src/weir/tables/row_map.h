@@ -37,6 +37,9 @@ class RowMap {
   // Makes room for this many rows in all, at least size(), and gives back what is far beyond that.
   Status fit(std::size_t rows);
 
+  [[nodiscard]] bool has_room(std::size_t rows) const;
+  void release_spare() const;  // Keeps the room, but not the memory.
+
   void put(Key key, std::span<const float> row);  // There must be room.
   void erase(Key key);
 

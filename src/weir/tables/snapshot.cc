@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -37,6 +38,7 @@ Result<Written> write_rows(Rows& rows, SaveMode mode, Lineage& lineage, Snapshot
     totals.after += digest - earlier.value_or(0);
     return writer.add(key, saved);
   }));
+  std::ranges::sort(written.altered);
   for (; lineage.size() > 0; ++totals.deletions) {
     const Key key = lineage.last_key();
     totals.after -= lineage.take(key).value_or(0);
@@ -65,26 +67,25 @@ Result<SnapshotSummary> save_rows(Rows& rows, const std::filesystem::path& file,
 }
 
 Status load_rows(Rows& rows, const SnapshotFile& file) {
-  using Entry = std::pair<Key, std::span<const float>>;
-  std::vector<Entry> entries;
+  constexpr std::size_t kNoRow = SIZE_MAX;
+  std::vector<Key> keys;
+  std::vector<std::size_t> offsets;
   WEIR_TRY(file.scan([&](Key key, std::span<const float> row) {
-    entries.emplace_back(key, row);
+    keys.push_back(key);
+    offsets.push_back(file.offset_of(row));
     return Status();
   }));
-  std::ranges::sort(entries, {}, &Entry::first);
-  if (const auto twice = std::ranges::adjacent_find(entries, {}, &Entry::first);
-      twice != entries.end()) {
-    return invalid("the snapshot is corrupt: it has key {} twice", twice->first);
+  std::ranges::sort(std::views::zip(keys, offsets));
+  if (const auto twice = std::ranges::adjacent_find(keys); twice != keys.end()) {
+    return invalid("the snapshot is corrupt: it has key {} twice", *twice);
   }
-  std::vector<Key> keys(entries.size());
-  std::ranges::transform(entries, keys.begin(), &Entry::first);
 
   const bool delta = file.head().mode == SaveMode::delta;
   std::uint64_t fingerprint = 0;
   WEIR_TRY(rows.scan([&](Key key, std::span<const float> row) {
     if (delta) {
       fingerprint += digest_of(key, row);
-    } else if (!std::ranges::binary_search(std::span(keys).first(entries.size()), key)) {
+    } else if (!std::ranges::binary_search(std::span(keys).first(offsets.size()), key)) {
       keys.push_back(key);
     }
     return Status();
@@ -95,10 +96,13 @@ Status load_rows(Rows& rows, const SnapshotFile& file) {
         quote(file.head().since),
         fingerprint == file.totals().after ? " (this delta is already loaded)" : "");
   }
+  if (keys.size() > offsets.size()) {
+    offsets.resize(keys.size(), kNoRow);
+    std::ranges::sort(std::views::zip(keys, offsets));
+  }
   const auto replace = [&](std::size_t i, Row& row) {
-    const auto wanted = i < entries.size() ? entries[i].second : std::span<const float>();
-    row.assign(wanted.begin(), wanted.end());
-    return Status();
+    row.clear();
+    return offsets[i] == kNoRow ? Status() : file.read_row(offsets[i], row);
   };
   WEIR_TRY(rows.change(keys, replace, {}));
   return {};

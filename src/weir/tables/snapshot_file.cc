@@ -1,5 +1,6 @@
 #include "weir/tables/snapshot_file.h"
 
+#include <fcntl.h>
 #include <zlib.h>
 
 #include <bit>
@@ -18,6 +19,8 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "WEIRSNAP";
 constexpr std::uint32_t kSnapshotVersion = 1;
 constexpr std::uint32_t kMaxHeadBytes = 1U << 16U;
+constexpr std::size_t kRowHeadBytes = sizeof(Key) + sizeof(std::uint32_t);
+constexpr std::size_t kMostResident = 4U << 20U;
 
 template <typename T>
 void append_raw(std::string& out, const T& value) {
@@ -104,6 +107,7 @@ Result<std::uint64_t> SnapshotWriter::finish(const SnapshotTotals& totals) {
 Result<SnapshotFile> SnapshotFile::read(const std::filesystem::path& path) {
   SnapshotFile file;
   WEIR_LET(file.contents_, map_file(path));
+  file.descriptor_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const Status sound = file.parse_head().and_then([&] { return file.check_body(); });
   if (!sound) return in_file(path, sound.error());
   return file;
@@ -142,10 +146,15 @@ Status SnapshotFile::check_body() {
   body_.remove_suffix(kTail);
   WEIR_LET(totals_, take_raw<SnapshotTotals>(tail));
   WEIR_LET(const auto checksum, take_raw<std::uint32_t>(tail));
-  if (checksum != extend_checksum(0, contents_.bytes.substr(0, bytes() - sizeof checksum))) {
-    return invalid("it is corrupt or cut short: its checksum is wrong");
+  const std::string_view summed = contents_.bytes.substr(0, bytes() - sizeof checksum);
+  std::uint32_t found = 0;
+  for (std::size_t at = 0; at < summed.size(); at += kMostResident) {
+    found = extend_checksum(found, summed.substr(at, kMostResident));
+    forget_pages(contents_.owner);
   }
+  if (found != checksum) return invalid("it is corrupt or cut short: its checksum is wrong");
   const Layout layout = make_accessor(head_.spec)->layout();
+  widest_ = layout.stored;
   return scan([&](Key key, std::span<const float> row) -> Status {
     const bool fits = row.empty() || row.size() == layout.stored || row.size() == layout.brief;
     if (fits && all_finite(row) && (head_.spec.kind == Kind::sparse || key == kDenseKey)) return {};
@@ -153,14 +162,39 @@ Status SnapshotFile::check_body() {
   });
 }
 
-Status SnapshotFile::scan(const Rows::Visit& visit) const {
-  for (std::string_view rest = body_; !rest.empty();) {
+Status SnapshotFile::scan(const Rows::Visit& visit, std::size_t from, std::size_t to) const {
+  std::string_view rest = body_.substr(0, to).substr(from);
+  for (std::size_t resident_from = rest.size(); !rest.empty();) {
+    if (resident_from - rest.size() > kMostResident) {
+      forget_pages(contents_.owner);
+      resident_from = rest.size();
+    }
     WEIR_LET(const Key key, take_raw<Key>(rest));
     WEIR_LET(const std::size_t width, take_raw<std::uint32_t>(rest));
     if (width * sizeof(float) > rest.size()) return invalid("it is cut short");
     WEIR_TRY(visit(key, {reinterpret_cast<const float*>(rest.data()), width}));
     rest.remove_prefix(width * sizeof(float));
   }
+  return {};
+}
+
+std::size_t SnapshotFile::offset_of(std::span<const float> scanned) const {
+  const auto* const floats = reinterpret_cast<const char*>(scanned.data());
+  return static_cast<std::size_t>(floats - body_.data()) - kRowHeadBytes;
+}
+
+Status SnapshotFile::read_row(std::size_t offset, Row& row) const {
+  // The width is read as one more float, ahead of the rest.
+  row.resize(1 + widest_);
+  const auto start =
+      body_.data() - contents_.bytes.data() + static_cast<off_t>(offset + sizeof(Key));
+  const ssize_t got = pread(descriptor_.get(), row.data(), std::span(row).size_bytes(), start);
+  const std::size_t width = std::bit_cast<std::uint32_t>(row.front());
+  if (std::cmp_less(got, (1 + width) * sizeof(float))) {
+    return invalid("the snapshot has changed since it was checked");
+  }
+  row.erase(row.begin());
+  row.resize(width);
   return {};
 }
 

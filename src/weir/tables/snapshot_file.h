@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "weir/base/descriptor.h"
 #include "weir/base/error.h"
 #include "weir/tables/new_file.h"
 #include "weir/tables/store.h"
@@ -64,14 +65,21 @@ class SnapshotFile {
   [[nodiscard]] const SnapshotTotals& totals() const { return totals_; }
   [[nodiscard]] std::uint64_t bytes() const { return contents_.bytes.size(); }
 
-  // The rows last as long as this object.
-  Status scan(const Rows::Visit& visit) const;
+  // The rows last as long as this object. `from` and `to` are offsets of rows.
+  Status scan(const Rows::Visit& visit, std::size_t from = 0,
+              std::size_t to = std::string_view::npos) const;
+  [[nodiscard]] std::size_t offset_of(std::span<const float> scanned) const;
+
+  // For reading in any order, which through the mapping would soon make the whole file resident.
+  Status read_row(std::size_t offset, Row& row) const;
 
  private:
   Status parse_head();
   Status check_body();
 
   Contents contents_;
+  Descriptor descriptor_;
+  std::size_t widest_ = 0;
   std::string_view body_;
   SnapshotHead head_;
   SnapshotTotals totals_;

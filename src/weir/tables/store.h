@@ -53,9 +53,13 @@ class Rows {
                       std::span<std::uint8_t> found) = 0;
 
   // Edits the rows of distinct keys, each atomically, unless that was done under these ids before.
-  // There is more than one id only if atomic().
+  // There is more than one id only if atomic(). A large change takes little memory if its keys are
+  // in order and it has no id.
   virtual Result<Outcome> change(std::span<const Key> keys, const Edit& edit,
                                  std::span<const PushId> ids) = 0;
+
+  // Fails as giving each of these distinct keys a row would, for want of memory.
+  virtual Status check_room(std::span<const Key> /*keys*/) { return {}; }
 
   // Visits each stored row once, in any order. `visit` must not call this object.
   virtual Status scan(const Visit& visit) = 0;

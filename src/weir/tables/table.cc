@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <ranges>
 #include <shared_mutex>
 
 #include "weir/tables/kernels.h"
@@ -16,6 +17,9 @@ constexpr std::size_t kMaxClientLength = 128;
 
 // The most floats, state included, that one push or pull may touch: 1 GiB.
 constexpr std::size_t kMaxTouchedValues = 1U << 28U;
+
+// A pull of so many bytes is refused beforehand if its new rows won't fit.
+constexpr std::size_t kWorthChecking = 1U << 20U;
 
 std::vector<Key> distinct(std::vector<Key> keys) {
   std::ranges::sort(keys);
@@ -64,8 +68,14 @@ Status Table::exclusively(const std::function<Status(Rows&)>& work) {
 Result<Pulled> Table::pull(std::span<const Key> keys, Missing missing) {
   WEIR_LET(const auto stored, stored_keys(keys));
   WEIR_TRY(named(check_pull_size(stored.size(), layout())));
-  Pulled pulled{std::vector<float>(stored.size() * spec().dim),
-                std::vector<std::uint8_t>(stored.size())};
+  const std::size_t bytes = stored.size() * spec().dim * sizeof(float);
+  if (missing == Missing::create && bytes > kWorthChecking && rows_->accessor().admits({}, 0)) {
+    WEIR_TRY(named(rows_->check_room(distinct({stored.begin(), stored.end()}))));
+  }
+  Pulled pulled;
+  WEIR_TRY(named(pulled.charge.grow(bytes)));
+  pulled.values.resize(stored.size() * spec().dim);
+  pulled.found.resize(stored.size());
   WEIR_TRY(pull_into(keys, pulled.values, pulled.found, missing));
   return pulled;
 }
@@ -172,14 +182,31 @@ Result<Outcome> Table::push_for(std::span<const PushId> ids, std::span<const Key
 }
 
 Status Table::assign(std::span<const Key> keys, std::span<const float> values) {
-  WEIR_LET(keys, stored_keys(keys));
-  WEIR_TRY(named(check_rows(keys, values, spec().dim)));
-  const Merged merged = merge_rows(keys, values, spec().dim, [](auto into, auto next) {
-    std::ranges::copy(next, into.begin());
+  WEIR_LET(const auto stored, stored_keys(keys));
+  WEIR_TRY(named(check_rows(stored, values, spec().dim)));
+  return assign(keys, [&](std::size_t index, std::span<float> row) {
+    std::ranges::copy(values.subspan(index * row.size(), row.size()), row.begin());
   });
-  WEIR_TRY(change(merged.keys, [&](std::size_t i, Row& row) {
-    if (row.empty()) rows_->accessor().create(merged.keys[i], row);
-    rows_->accessor().assign(row, merged.row(i));
+}
+
+Status Table::assign(std::span<const Key> keys, const ReadRow& read) {
+  WEIR_LET(keys, stored_keys(keys));
+  std::vector<float> values(spec().dim);
+  std::vector<std::size_t> places(keys.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    read(i, values);
+    WEIR_TRY(named(check_rows(keys.subspan(i, 1), values, values.size())));
+    places[keys.size() - 1 - i] = i;
+  }
+  // From the last, so that of a repeated key, that is the one left.
+  const auto key_at = [&](std::size_t place) { return keys[place]; };
+  std::ranges::stable_sort(places, {}, key_at);
+  places.erase(std::ranges::unique(places, {}, key_at).begin(), places.end());
+  const auto sorted = places | std::views::transform(key_at) | std::ranges::to<std::vector>();
+  WEIR_TRY(change(sorted, [&](std::size_t i, Row& row) {
+    if (row.empty()) rows_->accessor().create(sorted[i], row);
+    read(places[i], values);
+    rows_->accessor().assign(row, values);
     return Status();
   }));
   return {};
@@ -209,6 +236,7 @@ Result<std::uint64_t> Table::shrink() {
       if (!rows.accessor().shrink(trial) || !std::ranges::equal(trial, row)) keys.push_back(key);
       return Status();
     }));
+    std::ranges::sort(keys);
     dropped.resize(keys.size());
     const auto edit = [&](std::size_t i, Row& row) {
       dropped[i] = !row.empty() && !rows.accessor().shrink(row);

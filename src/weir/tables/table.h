@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weir/base/error.h"
+#include "weir/base/memory/budget.h"
 #include "weir/tables/fair_mutex.h"
 #include "weir/tables/store.h"
 
@@ -24,6 +25,7 @@ enum class Missing : std::uint8_t { zeros, create };
 struct Pulled {
   std::vector<float> values;        // dim a key.
   std::vector<std::uint8_t> found;  // Whether the key has a row, which may be new.
+  memory::Charge charge{memory::Use::replies};
 };
 
 // Since this process opened the table.
@@ -70,6 +72,10 @@ class Table {
 
   // Sets rows, with dim values a key. Of a repeated key, the last counts.
   Status assign(std::span<const Key> keys, std::span<const float> values);
+
+  // The same for rows that need not all be in memory. `read` may be called twice for an index.
+  using ReadRow = std::function<void(std::size_t index, std::span<float> values)>;
+  Status assign(std::span<const Key> keys, const ReadRow& read);
 
   // Both say how many rows were dropped. A shrink counts as a day passing.
   Result<std::uint64_t> erase(std::span<const Key> keys);

@@ -10,9 +10,7 @@
 namespace weir::tables {
 namespace {
 
-constexpr std::size_t kMaxWaitingTasks = 4096;
-
-// A remote store keeps a thread waiting, so there are more than cores. They start only when needed.
+// A remote store keeps a thread waiting, so there are more than cores.
 std::size_t lane_threads() { return static_cast<std::size_t>(std::max(4, usable_cores())); }
 
 }  // namespace
@@ -23,18 +21,18 @@ Tables::Tables(std::unique_ptr<Store> store, std::filesystem::path snapshot_fold
                std::size_t least_writers)
     : store_(std::move(store)),
       snapshot_folder_(std::move(snapshot_folder)),
-      readers_("weir-pull", lane_threads(), kMaxWaitingTasks),
-      writers_("weir-push", std::max(lane_threads(), least_writers), kMaxWaitingTasks) {}
+      readers_("weir-pull", lane_threads()),
+      writers_("weir-push", std::max(lane_threads(), least_writers)) {}
 
-Status Tables::submit(Lane lane, std::move_only_function<void()> task) {
+Status Tables::submit(Lane lane, const std::string& table, TablePool::Task task) {
   return (lane == Lane::read ? readers_ : writers_)
-      .submit([task = std::move(task)](const std::stop_token&) mutable { task(); })
+      .submit(table, std::move(task))
       .transform_error([](const Error& error) { return error.within("tables"); });
 }
 
 void Tables::close() {
-  readers_.close(Clock::now());
-  writers_.close(Clock::now());
+  readers_.close();
+  writers_.close();
   barrier_.close();
 }
 

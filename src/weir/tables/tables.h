@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "weir/base/error.h"
-#include "weir/base/thread_pool.h"
 #include "weir/tables/barrier.h"
 #include "weir/tables/snapshot.h"
 #include "weir/tables/table.h"
+#include "weir/tables/table_pool.h"
 
 namespace weir::tables {
 
@@ -31,7 +31,7 @@ class Tables {
   ~Tables() { close(); }
 
   // The task runs exactly once if this succeeds. Code::unavailable if the lane is full or closed.
-  Status submit(Lane lane, std::move_only_function<void()> task);
+  Status submit(Lane lane, const std::string& table, TablePool::Task task);
 
   // Finishes the tasks submitted, refuses more, and fails trainers who wait at a barrier.
   void close();
@@ -70,8 +70,8 @@ class Tables {
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Table>> opened_;
   Barrier barrier_;
-  ThreadPool readers_;
-  ThreadPool writers_;
+  TablePool readers_;
+  TablePool writers_;
 };
 
 }  // namespace weir::tables

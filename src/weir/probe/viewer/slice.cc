@@ -1,5 +1,6 @@
 #include "weir/probe/viewer/slice.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -30,6 +31,11 @@ Result<std::vector<std::int64_t>> parse_offsets(const Json& slice, const char* k
 }  // namespace
 
 Result<TensorSlice> parse_slice(std::string_view json) {
+  // Parsed, an offset takes many times the room of its text.
+  if (std::ranges::count(json, ',') > TensorSlice::kMaxElements + 1) {
+    return fail(Code::too_large, "a slice may have {} elements, got more offsets than that",
+                TensorSlice::kMaxElements);
+  }
   WEIR_LET(const Json document, parse_json(json, 4));
   TensorSlice slice;
   WEIR_LET(slice.rows, parse_offsets(document, "rows"));

@@ -1,1 +1,1 @@
-weir_layer(frontend PUBLIC weir_grpc weir_http)
+weir_layer(frontend PUBLIC weir_grpc weir_http PRIVATE weir_tracing)

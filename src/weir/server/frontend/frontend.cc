@@ -5,8 +5,10 @@
 
 #include "weir/base/file.h"
 #include "weir/base/log.h"
+#include "weir/base/memory/budget.h"
 #include "weir/base/text.h"
 #include "weir/server/http/routes.h"
+#include "weir/server/tracing/otlp.h"
 
 namespace weir {
 namespace {
@@ -68,6 +70,9 @@ Result<Frontend> Frontend::start(FrontendOptions options, Service& service) {
   WEIR_LET(http.tls, identity_of(options));
   http.address = address.numeric;
 
+  WEIR_TRY(start_tracing());
+  memory::set_request_limit(http.max_bytes_held());
+
   Frontend frontend(service);
   frontend.host_ = address.numeric.contains(':') ? "[" + address.numeric + "]" : address.numeric;
   WEIR_LET(frontend.http_,
@@ -107,6 +112,8 @@ void Frontend::stop(Time deadline) {
   service_->close(deadline);
   service_->tables().close();
   http_->drain(Clock::now() + kSendingGrace);
+  memory::set_request_limit(memory::kUnlimited);
+  flush_traces();
 }
 
 }  // namespace weir

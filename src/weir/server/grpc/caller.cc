@@ -2,10 +2,10 @@
 
 #include <grpcpp/support/proto_buffer_reader.h>
 
-#include <atomic>
 #include <climits>
 #include <utility>
 
+#include "weir/base/memory/budget.h"
 #include "weir/server/grpc/status.h"
 
 namespace weir::rpc {
@@ -16,8 +16,17 @@ Result<grpc::ByteBuffer> serialize(const Message& message) {
   if (size > INT_MAX) {
     return fail(Code::too_large, "the reply is {} bytes, and a message can't exceed 2 GB", size);
   }
-  const grpc::Slice slice(size);
-  std::ignore = message.SerializeWithCachedSizesToArray(const_cast<std::uint8_t*>(slice.begin()));
+  // It counts until gRPC has sent the last of it, which is up to the client.
+  struct Held {
+    memory::Charge charge{memory::Use::replies};
+    std::string bytes;
+  };
+  auto held = std::make_unique<Held>();
+  WEIR_TRY(held->charge.grow(size));
+  held->bytes = message.SerializeAsString();
+  char* const data = held->bytes.data();
+  const grpc::Slice slice(
+      data, size, [](void* it) { delete static_cast<Held*>(it); }, held.release());
   return grpc::ByteBuffer(&slice, 1);
 }
 
@@ -30,11 +39,12 @@ class TurnCall final : public Call {
         turn_(turn),
         record_("grpc", caller_.method->name, caller_.request_id) {
     request_.Swap(&request);
+    if (caller_.method->role == Role::anyone) return;
+    record_.begin_trace("", {caller_.traceparent, caller_.tracestate});
   }
 
   ~TurnCall() override {
     if (!settled_) refuse({Code::unavailable, "the server is overloaded or stopping"});
-    caller_.capacity->bytes -= held_;
   }
 
   Status read(Message& request) override {
@@ -77,18 +87,9 @@ class TurnCall final : public Call {
     run_on(caller_.capacity->codec, std::move(work));
   }
 
-  Status hold(std::size_t bytes) override {
-    Capacity& capacity = *caller_.capacity;
-    if (bytes > capacity.max_bytes) {
-      return fail(Code::too_large, "the request needs {} bytes; the limit for all in flight is {}",
-                  bytes, capacity.max_bytes);
-    }
-    held_ += bytes;
-    const std::size_t in_flight = capacity.bytes += bytes;
-    if (in_flight <= capacity.max_bytes) return {};
-    return fail(Code::unavailable, "the requests in flight have reached the limit of {} bytes",
-                capacity.max_bytes);
-  }
+  Status hold(std::size_t bytes) override { return request_memory_.grow(bytes); }
+  void release() override { request_memory_.set(0); }
+  Status hold_reply(std::size_t bytes) override { return reply_memory_.resize(bytes); }
 
   RequestRecord& record() override { return record_; }
 
@@ -116,7 +117,8 @@ class TurnCall final : public Call {
   const Conversation::Turn turn_;
   grpc::ByteBuffer request_;
   RequestRecord record_;
-  std::atomic<std::size_t> held_ = 0;
+  memory::Charge request_memory_{memory::Use::requests};
+  memory::Charge reply_memory_{memory::Use::replies};
   bool settled_ = false;
 };
 
@@ -126,10 +128,7 @@ void Caller::operator()(const std::shared_ptr<Conversation>& conversation, Conve
                         grpc::ByteBuffer& request) const {
   const std::size_t size = request.Length();
   const std::shared_ptr<Call> call = std::make_shared<TurnCall>(*this, conversation, turn, request);
-  // A busy server is still a healthy one.
-  if (method->role != Role::anyone || size > kInlineBytes) {
-    if (const Status held = call->hold(size); !held) return call->refuse(held.error());
-  }
+  if (const Status held = call->hold(size); !held) return call->refuse(held.error());
   auto act = [call, method = method] {
     if (const Status started = method->action(call); !started) call->refuse(started.error());
   };

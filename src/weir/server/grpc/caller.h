@@ -19,6 +19,8 @@ struct Caller {
   std::shared_ptr<Capacity> capacity;
   std::string key;
   std::string request_id;
+  std::string traceparent;
+  std::string tracestate;
 
   void operator()(const std::shared_ptr<Conversation>& conversation, Conversation::Turn turn,
                   grpc::ByteBuffer& request) const;

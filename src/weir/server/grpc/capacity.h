@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 
 #include "weir/base/cpu.h"
@@ -9,15 +8,11 @@
 
 namespace weir::rpc {
 
-// The threads and the memory that all of a server's calls share.
+// The threads that all of a server's calls share.
 struct Capacity {
   static constexpr std::size_t kBlockingThreads = 8;
   static constexpr std::size_t kMaxWaiting = 16'384;
 
-  explicit Capacity(std::size_t limit) : max_bytes(limit) {}
-
-  const std::size_t max_bytes;
-  std::atomic<std::size_t> bytes = 0;
   ThreadPool codec{"weir-rpc-codec", static_cast<std::size_t>(std::max(usable_cores() / 2, 1)),
                    kMaxWaiting};
   ThreadPool blocking{"weir-rpc-wait", kBlockingThreads, kMaxWaiting};

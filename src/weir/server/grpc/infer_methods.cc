@@ -4,6 +4,7 @@
 
 #include "weir/base/text.h"
 #include "weir/server/grpc/infer_codec.h"
+#include "weir/server/grpc/on_demand.h"
 
 namespace weir::rpc {
 namespace {
@@ -22,14 +23,29 @@ class Inference : public std::enable_shared_from_this<Inference> {
     WEIR_TRY(call_->read(message));
     reply().set_model_name(message.model_name());
     reply().set_id(message.id());
-    call_->record().share_id(*message.mutable_id());
     WEIR_LET(model_, model_named(message.model_name(), message.model_version()));
     call_->record().model = model_.name;
 
+    Request named{.id = message.id()};
+    call_->record().attach(named);
     auto decoded = decode(message);
+    if (decoded) {
+      decoded->request.id = std::move(named.id);
+      decoded->request.trace = std::move(named.trace);
+    }
+    once_loaded(*service_, model_.name, call_,
+                [self = shared_from_this(), decoded = std::move(decoded)](auto held) mutable {
+                  if (!held) return self->refuse(held.error());
+                  self->call_ = *std::move(held);
+                  self->unless_failed(self->proceed(std::move(decoded)));
+                });
+    return {};
+  }
+
+  Status proceed(Result<Decoded> decoded) {
     if (!decoded) {
-      WEIR_LET(const ServableHandle found,
-               service_->find(model_));  // A wrong name is the more basic mistake.
+      // A wrong name is the more basic mistake.
+      WEIR_LET(const ServableHandle found, service_->find(model_));
       found->count_failure();
       return std::unexpected(decoded.error().within("model " + quote(model_.name)));
     }
@@ -45,6 +61,7 @@ class Inference : public std::enable_shared_from_this<Inference> {
 
   Status submit() {
     WEIR_TRY(extensions_.fetch(request_));
+    call_->release();
     WEIR_LET(RequestHandle handle,
              service_->infer(model_, std::move(request_),
                              std::bind_front(&Inference::complete, shared_from_this())));
@@ -55,8 +72,9 @@ class Inference : public std::enable_shared_from_this<Inference> {
   // On a model's worker, which has better things to do than copy.
   void complete(Result<Reply> answer) {
     if (!answer) return refuse(answer.error());
-    std::size_t bytes = 0;
-    for (const NamedValue& output : answer->outputs) bytes += raw_size(output.value.tensor);
+    const std::size_t bytes = answer->bytes();
+    // As tensors, and as the message.
+    if (const Status held = call_->hold_reply(2 * bytes); !held) return refuse(held.error());
     if (bytes <= kInlineBytes) return unless_failed(respond(*answer));
     call_->offload([self = shared_from_this(), answer = *std::move(answer)] mutable {
       self->unless_failed(self->respond(answer));

@@ -51,8 +51,13 @@ class Call {
   // Runs work that would hold up other calls on a pool.
   virtual void offload(std::move_only_function<void()> work) = 0;
 
-  // Counts memory against the server's limit for as long as the call lasts. Fails past that limit.
+  // A request counts against the budget for as long as the call lasts, or until release(), for one
+  // that is handed on to something that counts it. hold() counts more, and fails past the budget.
   virtual Status hold(std::size_t bytes) = 0;
+  virtual void release() = 0;
+
+  // The same for the reply, before it is made. `bytes` replaces any earlier figure.
+  virtual Status hold_reply(std::size_t bytes) = 0;
 
   // May be changed until the request is handed to another thread.
   virtual RequestRecord& record() = 0;

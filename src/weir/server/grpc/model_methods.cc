@@ -4,6 +4,7 @@
 
 #include "weir/proto/inference.pb.h"
 #include "weir/server/grpc/infer_codec.h"
+#include "weir/server/grpc/on_demand.h"
 #include "weir/server/report_json.h"
 
 namespace weir::rpc {
@@ -17,21 +18,18 @@ Result<inference::ServerMetadataResponse> server_metadata(const inference::Serve
   return reply;
 }
 
-Result<SharedView> view_named(const Service& service, const auto& request) {
-  WEIR_LET(const ModelName model, model_named(request.name(), request.version()));
-  return service.view(model);
-}
-
 Result<inference::ModelReadyResponse> model_ready(Service& service,
                                                   const inference::ModelReadyRequest& request) {
   inference::ModelReadyResponse reply;
-  reply.set_ready(view_named(service, request).has_value());
+  const auto model = model_named(request.name(), request.version());
+  reply.set_ready(model && service.ready(*model));
   return reply;
 }
 
 Result<inference::ModelMetadataResponse> model_metadata(
     Service& service, const inference::ModelMetadataRequest& request) {
-  WEIR_LET(const SharedView model, view_named(service, request));
+  WEIR_LET(const ModelName name, model_named(request.name(), request.version()));
+  WEIR_LET(const SharedView model, service.view(name));
   const auto describe = [](const Port& port, auto* tensor) {
     tensor->set_name(port.name);
     tensor->set_datatype(to_string(port.dtype));
@@ -110,8 +108,8 @@ void add_model_methods(Methods& methods, Service& service) {
       unary<inference::ServerMetadataRequest>("/inference.GRPCInferenceService/ServerMetadata",
                                               Role::user, server_metadata),
       unary("/inference.GRPCInferenceService/ModelReady", Role::user, service, model_ready),
-      unary("/inference.GRPCInferenceService/ModelMetadata", Role::user, service, model_metadata),
-      unary("/inference.GRPCInferenceService/ModelConfig", Role::user, service, model_config),
+      unary_once_loaded("/inference.GRPCInferenceService/ModelMetadata", service, model_metadata),
+      unary_once_loaded("/inference.GRPCInferenceService/ModelConfig", service, model_config),
       unary("/inference.GRPCInferenceService/ModelStatistics", Role::user, service,
             model_statistics),
   });

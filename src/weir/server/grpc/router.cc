@@ -44,7 +44,7 @@ Router::Router(Methods methods, Access access, const ServerOptions& options)
       access_(std::move(access)),
       proxied_access_(as_if_reachable(access_)),
       max_message_bytes_(options.max_message_bytes),
-      capacity_(std::make_shared<Capacity>(options.max_bytes_in_flight)) {}
+      capacity_(std::make_shared<Capacity>()) {}
 
 Router::~Router() {
   capacity_->codec.close(Clock::now());
@@ -83,7 +83,9 @@ grpc::ServerGenericBidiReactor* Router::CreateReactor(grpc::GenericCallbackServe
   }
   const auto conversation = Conversation::open(
       method->flow, max_message_bytes_,
-      Caller{&*method, &access, capacity_, std::string(key), std::string(request_id)});
+      Caller{&*method, &access, capacity_, std::string(key), std::string(request_id),
+             std::string(metadata(*context, "traceparent")),
+             std::string(metadata(*context, "tracestate"))});
   if (method->flow != Flow::unary) remember(conversation);
   return conversation.get();
 }

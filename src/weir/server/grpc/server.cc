@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "weir/base/memory/budget.h"
 #include "weir/server/grpc/health.h"
 #include "weir/server/grpc/methods.h"
 #include "weir/server/grpc/router.h"
@@ -56,8 +57,9 @@ void set_limits(grpc::ServerBuilder& builder, const ServerOptions& options) {
                              kShortestPingIntervalMs);
   // Calls count whole requests. This bounds those that gRPC is still receiving.
   constexpr std::size_t kLeastQuota = 256 << 20;
+  const std::size_t quota = std::min(options.max_bytes_in_flight, memory::limit() / 4);
   builder.SetResourceQuota(
-      grpc::ResourceQuota().Resize(std::max(options.max_bytes_in_flight, kLeastQuota)));
+      grpc::ResourceQuota().Resize(std::max({quota, 2 * options.max_message_bytes, kLeastQuota})));
 }
 
 class ListeningServer final : public Server {

@@ -41,7 +41,9 @@ Method table_method(tables::Tables& tables, std::string_view name, Lane usual,
     TableCall<Asked> asked{&tables, call};
     WEIR_TRY(call->read(asked.request));
     const Lane lane = asked.lane(usual);
-    return tables.submit(lane, [action, asked = std::move(asked)] {
+    std::string table;
+    if constexpr (requires { asked.request.table(); }) table = asked.request.table();
+    return tables.submit(lane, table, [action, asked = std::move(asked)] {
       try {
         if (const Status done = action(asked); !done) asked.call->refuse(done.error());
       } catch (const std::bad_alloc&) {
@@ -120,7 +122,7 @@ Status table_pull(const TableCall<v1::PullRequest>& call) {
   WEIR_LET(const auto table, call.find());
   const auto missing = call.request.create() ? tables::Missing::create : tables::Missing::zeros;
   WEIR_LET(const tables::Pulled pulled, table->pull(call.request.keys(), missing));
-  WEIR_TRY(call.call->hold(pulled.values.size() * sizeof(float)));
+  WEIR_TRY(call.call->hold_reply(pulled.values.size() * sizeof(float)));
   v1::PullReply reply;
   reply.mutable_values()->Assign(pulled.values.begin(), pulled.values.end());
   if (table->spec().kind == tables::Kind::sparse) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "weir/base/log.h"
+#include "weir/base/memory/budget.h"
 #include "weir/server/http/request_parser.h"
 #include "weir/server/http/response_head.h"
 #include "weir/server/request_record.h"
@@ -52,6 +53,8 @@ class PendingExchange final : public Exchange,
   }
 
   Status hold(std::size_t bytes) override;
+  void release() override;
+  Status hold_reply(std::size_t bytes) override;
 
   void hang_up() {
     std::unique_lock lock(mutex_);
@@ -100,17 +103,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (state_ == State::closed) return;
     enter(State::writing);
     response_ = std::move(response);
+    request_memory.set(0);
+    reply_memory.set(static_cast<std::int64_t>(response_.size()));
     if (site_->stopping) manner_.keep_alive = false;
     if (!sending_continue_) write_response();
   }
 
-  // From any thread.
-  Status hold(std::size_t bytes) {
-    held_bytes_ += bytes;
-    const std::size_t all = site_->held_bytes += bytes;
-    if (all <= site_->options.max_bytes_held()) return {};
-    return fail(Code::unavailable, "the server holds its limit of request bytes; retry later");
-  }
+  // While a request is being handled, these are its exchange's.
+  memory::Charge request_memory{memory::Use::requests};
+  memory::Charge reply_memory{memory::Use::replies};
 
  private:
   enum class State : std::uint8_t { opening, idle, reading, handling, writing, lingering, closed };
@@ -217,7 +218,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       ++site_->exchanges;
     }
     auto used = parser_.feed(bytes);
-    if (const Status held = hold(used.value_or(0)); used && !held) {
+    if (const Status held = request_memory.grow(used.value_or(0)); used && !held) {
       used = std::unexpected(error_response(held.error()));
     }
     if (!used) {
@@ -227,14 +228,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (parser_.done()) {
       handle();
     } else {
-      extend_deadline(held_bytes_);
+      extend_deadline(request_memory.bytes());
       if (parser_.take_continue()) send_continue();
     }
     return *used;
   }
 
   void release() {
-    site_->held_bytes -= held_bytes_.exchange(0);
+    request_memory.set(0);
+    reply_memory.set(0);
     if (std::exchange(owes_response_, false)) --site_->exchanges;
   }
 
@@ -255,16 +257,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
     try {
       HttpRequest request = parser_.take();
       request.late = late_;
-      site_->handler(std::move(request), exchange);
+      site_->handler.answer(std::move(request), exchange);
     } catch (const std::exception& failure) {
       log::error("a request was dropped: {}", failure.what());  // The exchange answers for it.
     }
   }
 
   void refuse(Response response) {
-    RequestRecord("http", "", "").finish(response.status, response.error);
+    const std::string_view route = site_->handler.route_of(parser_.take());
+    RequestRecord("http", route, "").finish(response.status, response.error);
     manner_ = {};
-    parser_.take();  // Frees what it had read.
     send(std::move(response));
   }
 
@@ -301,7 +303,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::array<char, 16 << 10> chunk_;
   std::string unparsed_;
   RequestParser parser_;
-  std::atomic<std::size_t> held_bytes_ = 0;
 
   bool owes_response_ = false;
   bool sending_continue_ = false;
@@ -321,7 +322,12 @@ PendingExchange::~PendingExchange() {
   }
 }
 
-Status PendingExchange::hold(std::size_t bytes) { return connection_->hold(bytes); }
+Status PendingExchange::hold(std::size_t bytes) { return connection_->request_memory.grow(bytes); }
+void PendingExchange::release() { connection_->request_memory.set(0); }
+
+Status PendingExchange::hold_reply(std::size_t bytes) {
+  return connection_->reply_memory.resize(bytes);
+}
 
 void PendingExchange::respond(Response&& response) {
   const Executor executor = connection_->executor();

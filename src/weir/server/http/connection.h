@@ -20,8 +20,7 @@ struct Site {
 
   std::atomic<bool> stopping = false;
   std::atomic<std::size_t> connections = 0;
-  std::atomic<std::size_t> exchanges = 0;   // Requests that have begun and are not yet answered.
-  std::atomic<std::size_t> held_bytes = 0;  // Of those.
+  std::atomic<std::size_t> exchanges = 0;  // Requests that have begun and are not yet answered.
 };
 
 // Serves a client on its socket's thread, until it leaves or breaks a limit.

@@ -5,6 +5,7 @@
 #include "weir/base/text.h"
 #include "weir/server/http/infer_reply.h"
 #include "weir/server/http/infer_request.h"
+#include "weir/server/http/on_demand.h"
 #include "weir/server/http/preview.h"
 
 namespace weir::http {
@@ -35,7 +36,12 @@ Completion reply_to(std::shared_ptr<Exchange> exchange, std::string model, Reply
   return [exchange = std::move(exchange), model = std::move(model), format = std::move(format),
           extensions = std::move(extensions)](Result<Reply> reply) mutable {
     if (!reply) return exchange->respond(error_response(reply.error()));
-    if (!extensions.used() && elements_to_encode(*reply, format) <= kInlineElements) {
+    const std::size_t encoded = elements_to_encode(*reply, format);
+    if (const Status held = exchange->hold_reply(reply->bytes() + (encoded * kJsonNumberBytes));
+        !held) {
+      return exchange->respond(error_response(held.error().within("model " + quote(model))));
+    }
+    if (!extensions.used() && encoded <= kInlineElements) {
       return exchange->respond(response_to(model, *reply, format, extensions));
     }
     exchange->offload([exchange, model = std::move(model), format = std::move(format),
@@ -49,6 +55,7 @@ Status submit_inference(Service& service, const ModelName& model, InferRequest d
                         const std::shared_ptr<Exchange>& exchange) {
   auto& [request, format, extensions] = decoded;
   WEIR_TRY(extensions.fetch(request));
+  exchange->release();
   WEIR_LET(RequestHandle handle,
            service.infer(model, std::move(request),
                          reply_to(exchange, model.name, std::move(format), std::move(extensions))));
@@ -68,7 +75,7 @@ Status start_inference(Service& service, Visit& visit) {
   }
   auto& [request, format, extensions] = *decoded;
   if (request.probe || extensions.role() == Role::admin) WEIR_TRY(visit.allow(Role::admin));
-  visit.record->share_id(request.id);
+  visit.record->attach(request);
   WEIR_LET(const std::size_t shared_bytes, extensions.bind(service, model, request));
   if (shared_bytes > 0) WEIR_TRY(visit.exchange->hold(shared_bytes));
   if (shared_bytes <= kInlineBodyBytes) {
@@ -85,7 +92,8 @@ Status start_inference(Service& service, Visit& visit) {
 }  // namespace
 
 Routes infer_routes(Service& service) {
-  return {{"POST", "/v2/models/{model}/infer", Role::user, on(service, start_inference)}};
+  return {once_loaded(
+      service, {"POST", "/v2/models/{model}/infer", Role::user, on(service, start_inference)})};
 }
 
 }  // namespace weir::http

@@ -3,6 +3,8 @@
 #include "weir/base/text.h"
 #include "weir/server/http/message.h"
 
+#include <algorithm>
+
 namespace weir::http {
 namespace {
 
@@ -15,6 +17,9 @@ constexpr std::size_t kMaxDepth = kMaxRank + 8;
 
 // A parser keeps buffers many times the size of its largest document.
 constexpr std::size_t kMaxRetainedBytes = 256 << 10;
+
+// In the parser's index, on its tape, and then decoded.
+constexpr std::size_t kBytesForAValue = 8 + 16 + 8;
 
 std::unexpected<Error> explain(simdjson::error_code error) {
   if (error == simdjson::DEPTH_ERROR) {
@@ -51,6 +56,10 @@ Result<std::vector<std::int64_t>> read_integers(simdjson::dom::array list, std::
 }
 
 Result<Fields> BodyParser::parse(std::string_view json) {
+  if (json.size() > kMaxRetainedBytes) {
+    const auto values = static_cast<std::size_t>(std::ranges::count(json, ','));
+    WEIR_TRY_IN("reading the JSON", charge_.resize(json.size() + (values * kBytesForAValue)));
+  }
   thread_local simdjson::dom::parser retained;
   simdjson::dom::parser& parser = json.size() <= kMaxRetainedBytes ? retained : own_;
   simdjson::error_code error = simdjson::SUCCESS;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weir/base/error.h"
+#include "weir/base/memory/budget.h"
 #include "weir/server/http/json_tensor.h"
 
 namespace weir::http {
@@ -76,6 +77,7 @@ class BodyParser {
   Result<Fields> parse(std::string_view json);
 
  private:
+  memory::Charge charge_{memory::Use::executions};
   simdjson::dom::parser own_;
 };
 

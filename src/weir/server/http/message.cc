@@ -5,6 +5,13 @@
 
 namespace weir::http {
 
+std::size_t Response::size() const {
+  std::size_t bytes = body.size();
+  if (!binary) return bytes;
+  for (const Tensor& tensor : *binary) bytes += tensor.bytes().size();
+  return bytes;
+}
+
 int status_of(Code code) {
   switch (code) {
     case Code::invalid:

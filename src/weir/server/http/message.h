@@ -24,6 +24,9 @@ inline constexpr std::size_t kBodySlack = 64;
 inline constexpr std::size_t kInlineBodyBytes = 32 << 10;
 inline constexpr std::size_t kInlineElements = 512;
 
+// For the budget: about the most that a number takes in JSON.
+inline constexpr std::size_t kJsonNumberBytes = 20;
+
 struct HttpRequest {
   std::string method;
   std::string target;
@@ -39,6 +42,8 @@ struct HttpRequest {
   std::string host;
   std::string origin;
   std::string request_id;
+  std::string traceparent;
+  std::string tracestate;
   std::optional<std::string> json_length;
   bool forwarded = false;  // It has a header that proxies add.
 };
@@ -62,6 +67,8 @@ struct Response {
     std::size_t json_size;  // Before it was compressed.
   };
   std::optional<Compressed> compressed;  // If set, `body` holds the tensors too.
+
+  [[nodiscard]] std::size_t size() const;
 };
 
 int status_of(Code code);
@@ -85,8 +92,13 @@ class Exchange {
   // Runs work that would hold up other connections on a pool, unless the client has left by then.
   virtual void offload(std::move_only_function<void()> work) = 0;
 
-  // Counts memory against the server's limit until the response is sent. Fails past that limit.
+  // A request counts against the budget until the response is sent, or until release(), for one
+  // that is handed on to something that counts it. hold() counts more, and fails past the budget.
   virtual Status hold(std::size_t bytes) = 0;
+  virtual void release() = 0;
+
+  // The same for the response, before it is made. `bytes` replaces any earlier figure.
+  virtual Status hold_reply(std::size_t bytes) = 0;
 
   // Runs `work` here if it is small, and otherwise offloads it. What every inference passes through
   // makes that choice by hand, so that small requests don't pay for moving into a closure.
@@ -96,7 +108,11 @@ class Exchange {
   }
 };
 
-// Called on an I/O thread, which it must not block.
-using Handler = std::function<void(HttpRequest&&, const std::shared_ptr<Exchange>&)>;
+// Both are called on an I/O thread, which they must not block.
+struct Handler {
+  std::function<void(HttpRequest&&, const std::shared_ptr<Exchange>&)> answer;
+  // For counting a request that was refused before its end. Empty if it has no route.
+  std::function<std::string_view(const HttpRequest&)> route_of = [](auto&) { return ""; };
+};
 
 }  // namespace weir::http

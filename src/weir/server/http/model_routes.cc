@@ -3,6 +3,7 @@
 #include "weir/base/text.h"
 #include "weir/repository/triton/full_config.h"
 #include "weir/server/http/json_fields.h"
+#include "weir/server/http/on_demand.h"
 #include "weir/server/report_json.h"
 
 namespace weir::http {
@@ -49,6 +50,16 @@ Status unload_model(Service& service, Visit& visit) {
   return service.request_unload(visit.name, with_steps.value_or(false), acknowledge(visit));
 }
 
+Status get_metadata(Service& service, Visit& visit) {
+  WEIR_LET(const SharedView view, service.view(visit.model));
+  return visit.send(model_metadata_json(*view));
+}
+
+Status get_model_ready(Service& service, Visit& visit) {
+  WEIR_TRY(service.ready(visit.model));
+  return visit.send(R"({"ready":true})");
+}
+
 Status get_config(Service& service, Visit& visit) {
   return visit.send(service.triton_config(visit.model).transform(triton::config_json));
 }
@@ -56,20 +67,13 @@ Status get_config(Service& service, Visit& visit) {
 }  // namespace
 
 Routes model_routes(Service& service) {
-  const auto viewing = [&service](auto render) {
-    return [&service, render](Visit& visit) {
-      return visit.send(service.view(visit.model).transform([&](const SharedView& view) {
-        return render(*view);
-      }));
-    };
-  };
   return {
       {"GET", "/v2/models/stats", Role::user,
        [&service](Visit& visit) { return visit.send(statistics_json(service.reports())); }},
-      {"GET", "/v2/models/{model}", Role::user, viewing(model_metadata_json)},
-      {"GET", "/v2/models/{model}/ready", Role::user,
-       viewing([](const ModelView&) { return std::string(R"({"ready":true})"); })},
-      {"GET", "/v2/models/{model}/config", Role::user, on(service, get_config)},
+      once_loaded(service, {"GET", "/v2/models/{model}", Role::user, on(service, get_metadata)}),
+      {"GET", "/v2/models/{model}/ready", Role::user, on(service, get_model_ready)},
+      once_loaded(service,
+                  {"GET", "/v2/models/{model}/config", Role::user, on(service, get_config)}),
       {"GET", "/v2/models/{model}/stats", Role::user,
        [&service](Visit& visit) {
          return visit.send(service.reports(visit.model).transform(statistics_json));

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "weir/base/text.h"
+#include "weir/server/http/on_demand.h"
 #include "weir/server/http/paddle_json.h"
 #include "weir/server/paddle_proto.h"
 
@@ -31,11 +32,16 @@ Status start_paddle(Service& service, Visit& visit) {
   WEIR_LET(PaddleRequest request, proto ? decode_paddle_proto(body) : decode_paddle(body));
   const auto done = [exchange = visit.exchange, proto](Result<PaddleReply> reply) {
     if (!reply) return exchange->respond(error_response(reply.error()));
+    const std::size_t encoded = reply->bytes() * (proto ? 2 : kJsonNumberBytes / sizeof(float));
+    if (const Status held = exchange->hold_reply(reply->bytes() + encoded); !held) {
+      return exchange->respond(error_response(held.error()));
+    }
     const bool small = reply->bytes() <= kInlineElements * sizeof(float);
     exchange->run(small, [exchange, proto, reply = *std::move(reply)] {
       exchange->respond(paddle_response(reply, proto));
     });
   };
+  visit.exchange->release();
   WEIR_LET(RequestHandle handle, infer_paddle(service, std::move(request), *visit.record, done));
   visit.exchange->on_hangup([handle = std::move(handle)] { handle.cancel(); });
   return {};
@@ -44,7 +50,9 @@ Status start_paddle(Service& service, Visit& visit) {
 }  // namespace
 
 Routes paddle_routes(Service& service) {
-  return {{"POST", "/GeneralModelService/inference", Role::user, on(service, start_paddle)}};
+  return {once_loaded(
+      service, {"POST", "/GeneralModelService/inference", Role::user, on(service, start_paddle)},
+      [&service](const Visit&) { return service.wanted_for_paddle(); })};
 }
 
 }  // namespace weir::http

@@ -1,5 +1,7 @@
 #include "weir/server/http/routes.h"
 
+#include "weir/server/http/on_demand.h"
+
 namespace weir::http {
 namespace {
 
@@ -25,7 +27,8 @@ Status get_captures(Service& service, Visit& visit) {
 Routes probe_routes(Service& service) {
   return {
       {"GET", "/weir/models/{model}/probe", Role::admin, on(service, get_probe)},
-      {"PUT", "/weir/models/{model}/probe", Role::admin, on(service, put_probe)},
+      once_loaded(service,
+                  {"PUT", "/weir/models/{model}/probe", Role::admin, on(service, put_probe)}),
       {"GET", "/weir/models/{model}/captures", Role::admin, on(service, get_captures)},
   };
 }

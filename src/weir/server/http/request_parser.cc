@@ -53,6 +53,8 @@ class RequestParser::Parser final : public beast::http::basic_parser<true> {
     if (equal_ignoring_case(name, kJsonLengthHeader)) request.json_length = value;
     if (equal_ignoring_case(name, "X-Api-Key")) request.api_key = value;
     if (equal_ignoring_case(name, "X-Request-Id")) request.request_id = value;
+    if (equal_ignoring_case(name, "traceparent")) request.traceparent = value;
+    if (equal_ignoring_case(name, "tracestate")) request.tracestate = value;
   }
 
   void on_body_init_impl(const boost::optional<std::uint64_t>& length,

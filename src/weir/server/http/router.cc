@@ -17,12 +17,15 @@ namespace {
 class RecordedExchange final : public Exchange {
  public:
   RecordedExchange(std::shared_ptr<Exchange> inner, std::string_view route,
-                   const HttpRequest& request)
+                   const HttpRequest& request, Response (*refuse)(const Error&) = nullptr)
       : record("http", route, request.request_id),
         inner_(std::move(inner)),
+        refuse_(refuse),
         coding_(wanted_coding(request.accept_encoding)) {}
 
   void respond(Response&& response) override {
+    const Status held = refuse_ != nullptr ? hold_reply(response.size()) : Status();
+    if (!held) response = refuse_(held.error());
     record.finish(response.status, response.error, response.status == 500);
     response.request_id = std::move(record.id);
     if (!coding_ || response.status != 200) return inner_->respond(std::move(response));
@@ -37,11 +40,14 @@ class RecordedExchange final : public Exchange {
   void offload(std::move_only_function<void()> work) override { inner_->offload(std::move(work)); }
 
   Status hold(std::size_t bytes) override { return inner_->hold(bytes); }
+  void release() override { inner_->release(); }
+  Status hold_reply(std::size_t bytes) override { return inner_->hold_reply(bytes); }
 
   RequestRecord record;
 
  private:
   std::shared_ptr<Exchange> inner_;
+  Response (*refuse_)(const Error&);  // Null for what must be answered however full memory is.
   std::optional<Coding> coding_;
 };
 
@@ -74,28 +80,44 @@ class Router {
     for (Route& route : routes) entries_.emplace_back(segments_of(route.pattern), std::move(route));
   }
 
-  void operator()(HttpRequest&& request, const std::shared_ptr<Exchange>& exchange) const {
+  void answer(HttpRequest&& request, const std::shared_ptr<Exchange>& exchange) const {
     const std::vector<std::string> path = segments_of(request.target);
     Visit visit{.request = std::move(request), .access = &access_};
-    const std::string_view method =
-        visit.request.method == "HEAD" ? "GET" : std::string_view(visit.request.method);
-    for (const auto& [pattern, route] : entries_) {
-      if (route.method == method && match(pattern, path, visit)) {
-        return follow(route, visit, exchange);
-      }
+    if (const Route* route = find(visit.request.method, path, visit)) {
+      return follow(*route, visit, exchange);
     }
     RecordedExchange(exchange, "", visit.request).respond(no_route(path, visit));
   }
 
+  [[nodiscard]] std::string_view route_of(const HttpRequest& request) const {
+    Visit unused{};
+    const Route* route = find(request.method, segments_of(request.target), unused);
+    return route != nullptr ? route->pattern : std::string_view();
+  }
+
  private:
+  const Route* find(std::string_view method, Segments path, Visit& visit) const {
+    if (method == "HEAD") method = "GET";
+    for (const auto& [pattern, route] : entries_) {
+      if (route.method == method && match(pattern, path, visit)) return &route;
+    }
+    return nullptr;
+  }
+
   void follow(const Route& route, Visit& visit, const std::shared_ptr<Exchange>& exchange) const {
-    const auto recorded =
-        std::make_shared<RecordedExchange>(exchange, route.pattern, visit.request);
+    const HttpRequest& request = visit.request;
+    const bool only_looks = route.method == "GET";
+    const auto recorded = std::make_shared<RecordedExchange>(exchange, route.pattern, request,
+                                                             only_looks ? nullptr : route.refuse);
+    // Probes and scrapes would drown the rest.
+    if (!only_looks || !request.traceparent.empty()) {
+      recorded->record.begin_trace(route.method, {request.traceparent, request.tracestate});
+    }
     visit.exchange = recorded;
     visit.record = &recorded->record;
     if (route.pattern.contains("{model}")) visit.record->model = visit.model.name;
     Status allowed = visit.allow(route.role);
-    if (allowed && visit.request.late && route.role != Role::anyone && route.method != "GET") {
+    if (allowed && visit.request.late && route.role != Role::anyone && !only_looks) {
       allowed = fail(Code::unavailable, "the server is stopping");
     }
     if (!allowed) return recorded->respond(route.refuse(allowed.error()));
@@ -152,7 +174,9 @@ Status Visit::send(Result<std::string> json) const {
 }
 
 Handler make_router(Routes routes, Access access, std::size_t max_body_bytes) {
-  return Router(std::move(routes), std::move(access), max_body_bytes);
+  const auto router =
+      std::make_shared<const Router>(std::move(routes), std::move(access), max_body_bytes);
+  return {std::bind_front(&Router::answer, router), std::bind_front(&Router::route_of, router)};
 }
 
 }  // namespace weir::http

@@ -53,9 +53,9 @@ void echo(HttpRequest request, const std::shared_ptr<Exchange>& exchange) {
   });
 }
 
-std::unique_ptr<Server> start(Handler handler, ServerOptions options = {}) {
+std::unique_ptr<Server> start(decltype(Handler::answer) answer, ServerOptions options = {}) {
   options.port = 0;
-  return must(Server::start(options, std::move(handler)));
+  return must(Server::start(options, {std::move(answer)}));
 }
 
 TEST(Server, AnswersPipelinedRequestsInOrder) {
@@ -127,7 +127,8 @@ TEST(Server, RefusesConnectionsPastItsLimit) {
 
 TEST(Server, SaysThatItsPortIsTaken) {
   const auto server = start(echo);
-  EXPECT_THAT(error_of(Server::start({.port = server->port()}, echo)), HasSubstr("already in use"));
+  EXPECT_THAT(error_of(Server::start({.port = server->port()}, {echo})),
+              HasSubstr("already in use"));
 }
 
 TEST(Server, KeepsConcurrentClientsApart) {

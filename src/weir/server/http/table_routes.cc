@@ -35,7 +35,8 @@ using TableAction = std::function<Status(const TableCall&)>;
 
 Status start_on(tables::Lane lane, TableCall call, TableAction action) {
   tables::Tables& tables = *call.tables;
-  return tables.submit(lane, [call = std::move(call), action = std::move(action)] {
+  const std::string name = call.name;
+  return tables.submit(lane, name, [call = std::move(call), action = std::move(action)] {
     try {
       if (const Status done = action(call); !done) {
         call.exchange->respond(error_response(done.error()));
@@ -77,7 +78,8 @@ Status pull_rows(const TableCall& call) {
   WEIR_LET(const bool create, call.request.flag("create"));
   WEIR_LET(tables::Pulled pulled,
            table->pull(keys, create ? tables::Missing::create : tables::Missing::zeros));
-  WEIR_TRY(call.exchange->hold(pulled_size(pulled, call.request.binary)));
+  if (call.request.binary) pulled.charge.set(0);  // It is the reply.
+  WEIR_TRY(call.exchange->hold_reply(pulled_size(pulled, call.request.binary)));
   return call.send(encode_pulled(std::move(pulled), table->spec(), call.request.binary));
 }
 

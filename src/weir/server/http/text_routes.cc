@@ -1,5 +1,6 @@
 #include "weir/server/http/routes.h"
 
+#include "weir/server/http/on_demand.h"
 #include "weir/server/http/preview.h"
 #include "weir/server/http/text_reply.h"
 #include "weir/server/report_json.h"
@@ -33,7 +34,8 @@ Result<Call> receive(const Service& service, const Visit& visit, std::optional<T
   if (const auto model = service.find_text(call->model, task)) {
     visit.record->model = (*model)->view().name;
   }
-  visit.record->share_id(call->options.id);
+  visit.record->attach(call->options);
+  visit.exchange->release();
   return call;
 }
 
@@ -42,6 +44,11 @@ Status start_text(Service& service, Visit& visit) {
   WEIR_LET(TextCall call, receive(service, visit, task, decode));
   auto done = [exchange = visit.exchange,
                format = std::move(call.format)](Result<TextReply> reply) mutable {
+    if (reply) {
+      const Status held =
+          exchange->hold_reply(reply->values.size() * (sizeof(float) + kJsonNumberBytes));
+      if (!held) reply = std::unexpected(held.error());
+    }
     const bool small = !reply || (reply->values.size() <= kInlineElements && format.texts.empty());
     exchange->run(small, [=, format = std::move(format), reply = std::move(reply)] {
       exchange->respond(reply ? encode_text(*reply, format) : refuse(reply.error()));
@@ -77,11 +84,10 @@ Status get_text_models(Service& service, Visit& visit) {
 
 Routes text_routes(Service& service) {
   const auto embeddings = on(service, start_text<Task::embed, decode_openai, openai_error>);
-  return {
+  Routes routes = {
       {"POST", "/v1/embeddings", Role::user, embeddings, openai_error},
       // For a base URL without /v1.
       {"POST", "/embeddings", Role::user, embeddings, openai_error},
-      {"GET", "/v1/models", Role::user, on(service, get_text_models), openai_error},
       {"POST", "/embed", Role::user, on(service, start_text<Task::embed, decode_embed, tei_error>),
        tei_error},
       {"POST", "/rerank", Role::user,
@@ -91,6 +97,13 @@ Routes text_routes(Service& service) {
       {"POST", "/tokenize", Role::user, on(service, start_tokenize), tei_error},
       {"GET", "/info", Role::user, on(service, get_text_info), tei_error},
   };
+  const auto wanted = [&service](const Visit& visit) {
+    const auto named = model_named_in(visit.request.body);
+    return service.wanted_for_text(named ? named : visit.query("model"));
+  };
+  for (Route& route : routes) route = once_loaded(service, std::move(route), wanted);
+  routes.push_back({"GET", "/v1/models", Role::user, on(service, get_text_models), openai_error});
+  return routes;
 }
 
 }  // namespace weir::http

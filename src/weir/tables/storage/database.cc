@@ -102,6 +102,11 @@ Status Database::write(rocksdb::WriteBatch& batch, const TableNames& tables) {
   return write_or_reopen(batch, tables, sync_);
 }
 
+Status Database::sync() {
+  rocksdb::WriteBatch nothing;
+  return write_or_reopen(nothing, {}, true);
+}
+
 Status Database::write_or_reopen(rocksdb::WriteBatch& batch, const TableNames& tables, bool sync) {
   // The failure may be left over from a flush, made when the disk had less room than now.
   if (db_ && !failed_ && try_write(batch, tables, sync)) return {};

@@ -31,6 +31,8 @@ class Database {
   // `tables` are those that it changes.
   Status write(rocksdb::WriteBatch& batch, const TableNames& tables);
 
+  Status sync();  // So that all that has been written survives the machine.
+
   // Deletes every key of a table, for good whatever `sync` is, and frees room if the disk is short
   // of it. A failure may have deleted some.
   Status erase(const std::string& table);

@@ -172,6 +172,19 @@ class DiskJournal final : public tables::Journal {
     return mine.result.value_or(fail(Code::unavailable, "out of memory for the change"));
   }
 
+  std::optional<std::filesystem::path> pending_file(const std::string& table) override {
+    return pending_path(table);
+  }
+
+  Status finish_pending(const std::string& table) override {
+    if (!sync_) {
+      const std::scoped_lock lock(mutex_);
+      WEIR_TRY(database_->sync());
+    }
+    WEIR_TRY(remove_file(pending_path(table)));
+    return tables::sync_folder_of(pending_path(table));  // An earlier try may have removed it.
+  }
+
  private:
   struct Write {
     std::string table;
@@ -183,7 +196,12 @@ class DiskJournal final : public tables::Journal {
     return folder_ / (kDroppedPrefix + table);
   }
 
+  [[nodiscard]] std::filesystem::path pending_path(const std::string& table) const {
+    return folder_ / (kPendingPrefix + table);
+  }
+
   Status finish_drop(const std::string& table) {
+    WEIR_TRY(remove_file(pending_path(table)));
     WEIR_TRY(database_->erase(table));
     WEIR_TRY(remove_spec_copy(folder_, table));
     return remove_file(drop_mark(table));

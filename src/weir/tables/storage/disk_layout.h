@@ -11,6 +11,7 @@
 //   damaged/NAME    empty; there if changes to the table were lost, until it is repaired
 // Values are little-endian. Beside RocksDB's files in the folder are:
 //   dropped-NAME    empty; the table has been dropped, though its keys may still be there
+//   pending-NAME    a snapshot of rows that replace the table's own; see tables/pending_change.h
 //   specs/NAME      a copy of the spec
 //   closed          the name of the log at the last clean stop, a space, and its size
 //   damaged-logs/   copies of logs, as they were before the damage was cut out of them
@@ -24,6 +25,7 @@ inline constexpr const char* kTablePrefix = "table/";
 inline constexpr const char* kDamagedPrefix = "damaged/";
 inline constexpr const char* kEveryTable = "*";  // After kDamagedPrefix. It is no table's name.
 inline constexpr const char* kDroppedPrefix = "dropped-";
+inline constexpr const char* kPendingPrefix = "pending-";
 
 inline std::string prefix_of(const std::string& table) { return kTablePrefix + table + "/"; }
 

@@ -8,6 +8,7 @@
 #include "weir/base/text.h"
 #include "weir/tables/accessor.h"
 #include "weir/tables/new_file.h"
+#include "weir/tables/snapshot_file.h"
 #include "weir/tables/storage/database_files.h"
 #include "weir/tables/storage/disk_layout.h"
 #include "weir/tables/storage/folder_lock.h"
@@ -23,7 +24,7 @@ constexpr std::size_t kCopyBatchBytes = 4U << 20U;
 
 class Rebuilder {
  public:
-  Rebuilder(Salvage& from, const fs::path& to) : from_(from), to_(to, true) {}
+  Rebuilder(Salvage& from, const fs::path& to) : from_(from), folder_(to), to_(to, true) {}
 
   Status copy_all(const fs::path& original, const std::optional<std::string>& only) {
     const TableNames dropped = dropped_tables(original);
@@ -44,7 +45,8 @@ class Rebuilder {
       if (dropped.contains(name)) continue;
       std::uint64_t rows = 0;
       WEIR_LET(const bool whole, copy_table(name, json, rows));
-      if (!whole || all_suspect || marks.contains(name)) damaged[name] = rows;
+      WEIR_LET(const bool carried, carry_pending(original / (kPendingPrefix + name)));
+      if (!whole || !carried || all_suspect || marks.contains(name)) damaged[name] = rows;
     }
     std::erase_if(damaged, [&](const auto& table) {
       const bool left = only && table.first != *only;
@@ -62,6 +64,16 @@ class Rebuilder {
       entries.emplace(key, value);
       return Status();
     };
+  }
+
+  // False if there is a change that was yet to be finished, and it can't be read.
+  [[nodiscard]] Result<bool> carry_pending(const fs::path& file) const {
+    std::error_code error;
+    if (!fs::exists(file, error)) return true;
+    if (!tables::SnapshotFile::read(file)) return false;
+    fs::create_hard_link(file, folder_ / file.filename(), error);
+    if (error) return fail(Code::internal, "can't keep {}: {}", file.string(), error.message());
+    return tables::sync_folder_of(folder_ / file.filename()).transform([] { return true; });
   }
 
   Result<bool> copy_table(const std::string& name, const std::string& json, std::uint64_t& rows) {
@@ -89,6 +101,7 @@ class Rebuilder {
   }
 
   Salvage& from_;
+  fs::path folder_;
   Database to_;
   rocksdb::WriteBatch batch_;
 };

@@ -51,6 +51,11 @@ class Ensemble final : public Servable {
     return std::ranges::any_of(needed_.by_any, &Servable::crowded);
   }
 
+  [[nodiscard]] Status ready() const override {
+    for (const Servable* model : needed_.by_any) WEIR_TRY(model->ready());
+    return {};
+  }
+
   [[nodiscard]] bool uses(std::string_view model) const override {
     return Servable::uses(model) || std::ranges::any_of(pipeline_.stages, [&](const auto& stage) {
              return stage.model->uses(model);

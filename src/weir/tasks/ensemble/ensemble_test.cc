@@ -29,6 +29,7 @@ class Puppet final : public Servable {
                            {.inputs = {{{"x", dtype, {-1}}}}, .outputs = {{{"y", dtype, {-1}}}}}),
                  {}) {}
 
+  [[nodiscard]] Status ready() const override { return {}; }
   [[nodiscard]] bool crowded() const override { return full; }
 
   void answer(Result<Reply> reply) { std::exchange(asked.back()->done, nullptr)(std::move(reply)); }

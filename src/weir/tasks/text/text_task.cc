@@ -17,6 +17,26 @@ using SharedProcessor = std::shared_ptr<const TextProcessor>;
 // How long one request may keep a thread while others wait for it.
 constexpr Duration kTokenizingTurn = std::chrono::milliseconds(2);
 
+// Its id and its type, and then its place in up to four tensors.
+constexpr std::size_t kBytesForAToken = 6 * sizeof(std::int64_t);
+
+std::size_t size_in_memory(const std::any& task) {
+  std::size_t bytes = 0;
+  if (const auto* request = std::any_cast<TokenizeRequest>(&task)) {
+    for (const std::string& text : request->texts) bytes += text.capacity();
+    return bytes + std::span(request->texts).size_bytes();
+  }
+  for (const Text& text : std::any_cast<const TextRequest&>(task).texts) {
+    bytes += sizeof text;
+    if (const auto* plain = std::get_if<std::string>(&text)) bytes += plain->capacity();
+    if (const auto* ids = std::get_if<TokenIds>(&text)) bytes += std::span(*ids).size_bytes();
+    if (const auto* pair = std::get_if<TextPair>(&text)) {
+      bytes += pair->first.capacity() + pair->second.capacity();
+    }
+  }
+  return bytes;
+}
+
 // A request holds its place in the model's queue while it is tokenized, so the model alone decides
 // whether there is room for it, and ends it if it is shed, cancelled or late.
 class TextTask final : public Servable {
@@ -25,6 +45,7 @@ class TextTask final : public Servable {
       : Servable(model->view(), defaults), model_(std::move(model)), text_(std::move(text)) {}
 
   [[nodiscard]] bool crowded() const override { return model_->crowded(); }
+  [[nodiscard]] Status ready() const override { return model_->ready(); }
   [[nodiscard]] Result<SharedProcessor> text() const override { return text_; }
   [[nodiscard]] Result<Prober*> prober() override { return model_->prober(); }
   [[nodiscard]] Result<const Timeline*> timeline() const override { return model_->timeline(); }
@@ -47,6 +68,8 @@ class TextTask final : public Servable {
     Dispatcher::SharedRequest queued;
     std::optional<Encoding> encoding;
     std::int64_t tokens = 0;
+    memory::Charge charge{memory::Use::requests};
+    Trace tokenizing;
   };
 
   [[nodiscard]] Status room_for(const Preview& preview) const override {
@@ -67,6 +90,8 @@ class TextTask final : public Servable {
       WEIR_TRY(processor->check(*texts));
     }
     const auto progress = std::make_shared<Progress>(std::move(request.task));
+    WEIR_TRY(progress->charge.grow(size_in_memory(progress->task)));
+    if (request.trace) progress->tokenizing = request.trace->child("tokenize", Clock::now());
     auto finish = [this, progress, done = std::move(done)](Result<Reply> reply) mutable {
       if (reply && !reply->task.has_value()) {
         reply = catch_bad_alloc([&] { return decode(*progress, *reply); });
@@ -109,10 +134,13 @@ class TextTask final : public Servable {
     while (encoding.sequences.size() < request.texts.size()) {
       if (Clock::now() > end) return true;
       WEIR_TRY(processor.encode_next(request, encoding));
+      WEIR_TRY(progress.charge.grow(encoding.sequences.back().ids.size() * kBytesForAToken));
     }
     auto [inputs, output, postprocess, tokens] = processor.finish(request, encoding);
     progress.encoding.reset();
     progress.tokens = tokens;
+    progress.tokenizing.reset();
+    WEIR_TRY(progress.charge.resize(size_in_memory(progress.task)));
     WEIR_TRY(model_->supply(progress.queued, std::move(inputs), output, std::move(postprocess)));
     return false;
   }

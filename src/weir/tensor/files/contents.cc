@@ -8,6 +8,16 @@
 #include <system_error>
 
 namespace weir {
+namespace {
+
+struct Mapping {
+  void* data;
+  std::size_t size;
+
+  void operator()(const void* /*data*/) const { munmap(data, size); }
+};
+
+}  // namespace
 
 Result<Contents> map_file(const std::filesystem::path& file) {
   const auto unreadable = [&](std::string_view cause) {
@@ -25,8 +35,13 @@ Result<Contents> map_file(const std::filesystem::path& file) {
   const int cause = errno;
   close(descriptor);
   if (data == MAP_FAILED) return unreadable(std::generic_category().message(cause));
-  return Contents{{static_cast<const char*>(data), size},
-                  Owner(data, [size](void* mapped) { munmap(mapped, size); })};
+  return Contents{{static_cast<const char*>(data), size}, Owner(data, Mapping{data, size})};
+}
+
+void forget_pages(const Owner& owner) {
+  if (const auto* mapping = std::get_deleter<Mapping>(owner)) {
+    madvise(mapping->data, mapping->size, MADV_DONTNEED);
+  }
 }
 
 Result<Tensor> checked_tensor(DType dtype, Shape shape, const Contents& payload) {

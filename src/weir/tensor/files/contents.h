@@ -17,6 +17,10 @@ struct Contents {
 // Maps a regular file, which must not shrink while its contents are in use. Errors name it.
 Result<Contents> map_file(const std::filesystem::path& file);
 
+// If `owner` is a mapped file's, its pages stop counting as this process's until they are read
+// again.
+void forget_pages(const Owner& owner);
+
 // `payload` as an array, if the shape is sound and the sizes agree.
 Result<Tensor> checked_tensor(DType dtype, Shape shape, const Contents& payload);
 

@@ -1,0 +1,1 @@
+weir_layer(memory PUBLIC weir_base)
