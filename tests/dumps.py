@@ -20,7 +20,7 @@ def probe(model, *flags, out=None, **inputs):
     result = run_weir("probe", model, *flags, "--out", out, "--min-free-mb", 0, "--json")
     assert result.returncode in (0, 1), result.stderr
     capture = json.loads(result.stdout)
-    assert result.returncode == bool(capture["first_nan"] or capture["first_inf"])
+    assert result.returncode == any(capture[key] for key in ("first_nan", "first_inf", "failure"))
     return capture
 
 

@@ -70,13 +70,13 @@ def test_a_changed_weight_is_found_in_a_dump_that_was_moved(tmp_path, task, meth
     assert ("statistics alone" in table) == (task == "statistics")
 
 
-def test_renamed_operators_align_by_position_and_extra_ones_are_reported(tmp_path):
+def test_operators_whose_names_moved_align_by_structure_and_extra_ones_are_reported(tmp_path):
     a = chain(tmp_path / "a")
     b = chain(tmp_path / "b", names="wxyz", types=["Identity", "Relu", "Add", "Neg"])
     report = compare(a, b)
     assert (report["equal"], report["first_divergence"]) == (False, None)
     assert [each["node"] for each in report["unmatched"]["b"]] == ["w"]
-    assert {row["matched_by"] for row in report["tensors"]} == {"position"}
+    assert {row["matched_by"] for row in report["tensors"]} == {"structure"}
     assert compare(a, b, "--partial")["equal"]
 
 

@@ -27,11 +27,6 @@ const Kernels& choose_kernels() {
          comma_list(supported, [](const Kernels& each) { return each.name; }));
 }
 
-std::string_view name_of(Format format) {
-  constexpr std::array<std::string_view, 5> kNames = {"fp32", "bf16", "int16", "int8", "int8"};
-  return kNames.at(std::to_underlying(format));
-}
-
 std::vector<Text> read_texts(const WeirTexts& given, const Architecture& architecture) {
   std::vector<Text> texts;
   for (std::size_t i = 0; i < given.count; ++i) {
@@ -46,6 +41,11 @@ std::vector<Text> read_texts(const WeirTexts& given, const Architecture& archite
 }
 
 }  // namespace
+
+std::string_view name_of(Format format) {
+  constexpr std::array<std::string_view, 5> kNames = {"fp32", "bf16", "int16", "int8", "int8"};
+  return kNames.at(std::to_underlying(format));
+}
 
 Model::Model(const WeirHost& host, const WeirLoadOptions& options)
     : threads(static_cast<std::size_t>(options.threads)) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <string_view>
 
 #include "graph.h"
 #include "network.h"
@@ -44,5 +45,7 @@ class Model {
   std::vector<std::int32_t> raised_to_;
   WeirPrecision precision_{};
 };
+
+std::string_view name_of(Format format);
 
 }  // namespace weir::encoder

@@ -1,6 +1,7 @@
 #include "reporter.h"
 
 #include <algorithm>
+#include <format>
 
 #include "../support/tensors.h"
 
@@ -49,6 +50,17 @@ std::map<std::string, Reporter::Value> Reporter::weights_of(const Step& step) co
   return weights;
 }
 
+// The weights are shown as the checkpoint has them, so only this tells one precision from another.
+std::string Reporter::parameters_of(const Step& step) const {
+  for (const Sublayer& sublayer : twin_.network->sublayers) {
+    const bool in = std::ranges::contains(sublayer.spec->in.modules, step.name);
+    if (!in && !std::ranges::contains(sublayer.spec->out.modules, step.name)) continue;
+    const Format format = (in ? sublayer.in : sublayer.out).format();
+    return std::format(R"({{"arithmetic":"{}"}})", name_of(format));
+  }
+  return "{}";
+}
+
 void Reporter::report(const Step& step, const Value& result) const {
   backend::TensorList tensors;
   std::vector<WeirOperand> operands;
@@ -70,7 +82,7 @@ void Reporter::report(const Step& step, const Value& result) const {
   }
   add(step.output, result, false);
   const WeirStep path{static_cast<std::int64_t>(next_), step.name.c_str(), step.type.c_str()};
-  backend::report(tap_, {&path, 1}, "{}", operands, operands.size() - 1);
+  backend::report(tap_, {&path, 1}, parameters_of(step).c_str(), operands, operands.size() - 1);
 }
 
 }  // namespace weir::encoder

@@ -25,6 +25,7 @@ class Reporter {
 
   [[nodiscard]] Value padded(const Step& step, Rows rows) const;
   [[nodiscard]] std::map<std::string, Value> weights_of(const Step& step) const;
+  [[nodiscard]] std::string parameters_of(const Step& step) const;
   void report(const Step& step, const Value& result) const;
 
   const Model& twin_;

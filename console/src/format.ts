@@ -41,3 +41,10 @@ export const clamp = (value: number, low: number, high: number) =>
 export function whole(text: string | undefined, otherwise: number, low: number, high: number) {
   return clamp(/^-?\d+$/.test(text ?? "") ? Number(text) : otherwise, low, high);
 }
+
+/** A relative error, as `weir compare` prints it. */
+export function share(error: number | string): string {
+  const size = Number(error);
+  if (size === Infinity) return "infinite";
+  return size < 10 ? `${figure(100 * size, 3)}%` : `${figure(size, 3)}x`;
+}

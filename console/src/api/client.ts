@@ -25,12 +25,20 @@ async function reasonOf(response: Response): Promise<string> {
 }
 
 /** Paths are relative to the page, so that a proxy may serve Weir under a prefix. */
-export async function call(path: string, body?: BodyInit, method = "POST"): Promise<Response> {
-  const headers = key.value ? { Authorization: `Bearer ${key.value}` } : undefined;
+export async function call(
+  path: string,
+  body?: BodyInit,
+  method = "POST",
+  more = {},
+): Promise<Response> {
+  const headers = { ...more, ...(key.value && { Authorization: `Bearer ${key.value}` }) };
   const options = body === undefined ? { headers } : { headers, method, body };
   const response = await fetch(path, options).catch(() => null);
-  if (reachable.value !== (response !== null)) reachable.set(response !== null);
-  if (!response) throw new ApiError(0, "the server does not answer");
+  // A proxy answers in its own words for a server that is gone.
+  const proxied = !response?.headers.get("Content-Type")?.includes("json");
+  const lost = !response || (proxied && [502, 503, 504].includes(response.status));
+  if (reachable.value === lost) reachable.set(!lost);
+  if (lost) throw new ApiError(0, "the server does not answer");
   if (!response.ok) throw new ApiError(response.status, await reasonOf(response));
   return response;
 }

@@ -1,9 +1,12 @@
 // The replies about models. console.md and http.md in docs/reference say what their fields mean.
 
+import { nameOf } from "./client";
+
 export type TextTask = "embed" | "rerank" | "predict";
 
 export interface Serving {
   platform: string;
+  loaded: number;
   batching: string;
   text: TextTask | null;
   queued: number;
@@ -26,7 +29,9 @@ export interface Listed {
 export const idOf = ({ name, version }: Listed) => (version === null ? name : `${name}/${version}`);
 
 export const findModel = (models: Listed[], id: string) =>
-  models.findLast((each) => idOf(each) === id || each.name === id);
+  models.findLast((each) => idOf(each) === id) ??
+  models.findLast((each) => each.name === id && each.serving) ??
+  models.findLast(({ name, version }) => name === id || (version === null && name === nameOf(id)));
 
 export interface Port {
   name: string;

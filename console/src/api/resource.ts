@@ -51,12 +51,18 @@ export function useResource<T>(
 export const useJson = <T>(path: string | undefined, periodMs?: number) =>
   useResource(path === undefined ? undefined : () => json<T>(path), [path], periodMs);
 
-/** Work that a click starts. */
+/** Work that a click starts. Its error goes once a new key, or the server's return, has mended it. */
 export function useAction<T>(): Resource<T> & {
   busy: boolean;
   run: (work: () => Promise<T>) => void;
 } {
   const [state, setState] = useState<Resource<T> & { busy: boolean }>({ busy: false });
+  const forget = (...statuses: number[]) =>
+    setState((old) =>
+      old.error instanceof ApiError && statuses.includes(old.error.status) ? { busy: false } : old,
+    );
+  useEffect(() => forget(401, 403), [key.use()]);
+  useEffect(() => void (reachable.value && forget(0)), [reachable.use()]);
   const run = (work: () => Promise<T>) => {
     setState({ busy: true });
     work().then(

@@ -43,7 +43,7 @@ function asButton({ box: { item, inside }, selected, activate, reveal }: Props) 
 
 function subtitleOf({ operator, label }: Item, count: number): string {
   if (!operator) return plural(count, "operator");
-  const shape = operator.outputs.at(0)?.shape;
+  const shape = operator.outputs.find(({ uncut }) => !uncut)?.shape;
   return shape && label.replace(/_\d+$/, "") === operator.type ? list(shape) : label;
 }
 

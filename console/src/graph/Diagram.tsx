@@ -52,7 +52,10 @@ export function Diagram({
     const after = item.operator ? open : open.symmetricDifference(new Set([item.key]));
     const [from, to] = [root, layOut(tree.root, after)].map((box) => anchorOf(box, item)!);
     move({ ...camera, x: camera.x + to.x - from.x, y: camera.y + to.y - from.y }); // It stays put.
-    update({ open: [...after].join(), node: item.operator?.id ?? params.node });
+    update({
+      open: [...after].join(),
+      node: item === selected ? undefined : (item.operator?.id ?? params.node),
+    });
   };
   const reveal = (item: Item) => {
     const { x, y } = anchorOf(root, item)!;

@@ -1,7 +1,9 @@
-import type { Capture, Difference, Operators } from "../api/dumps";
+import type { Difference, Failure, Findings as Found, Operators } from "../api/dumps";
 import type { Resource } from "../api/resource";
 import { figure, plural } from "../format";
+import type { Params } from "../route";
 import { Loading, Problem } from "../ui/states";
+import { Losses } from "./Losses";
 import { type Measure, MEASURES, type Shading } from "./shading";
 
 function verdictOf({ equal, tensors, unmatched }: Difference): string {
@@ -11,23 +13,29 @@ function verdictOf({ equal, tensors, unmatched }: Difference): string {
   return `Of ${plural(tensors.length, "tensor")} in both runs, ${differing} differ; ${lone} more have no partner.`;
 }
 
-const isClean = (capture?: Capture | null) => capture && !capture.first_nan && !capture.first_inf;
+const isClean = (found?: Found) => found && !found.first_nan && !found.first_inf;
 
-function findingOf({ first_nan: nan, first_inf: inf }: Capture): string {
+function findingOf({ first_nan: nan, first_inf: inf }: Found): string {
   const firsts = [nan && `NaN is at ${nan.node}`, inf && `infinity is at ${inf.node}`];
   const found = firsts.filter(Boolean).map((first) => `the first ${first}`);
   return found.join(", and ") || "no operator made a NaN or an infinity";
 }
 
-/** Where each of two captures stops being finite. A dump that is not Weir's doesn't say. */
-function BothFindings({ ours, theirs }: Partial<Record<"ours" | "theirs", Capture | null>>) {
+/** A dump that is not Weir's may have only statistics, which can hide a NaN. */
+const knownOf = (dump?: Operators) =>
+  dump?.capture || dump?.operators.every(({ outputs }) => outputs.every(({ nan }) => nan !== null))
+    ? dump.findings
+    : undefined;
+
+/** Where each of two captures stops being finite. */
+function BothFindings({ ours, theirs }: Partial<Record<"ours" | "theirs", Found>>) {
   if (isClean(ours) && isClean(theirs)) {
     return <p class="notice good">No operator made a NaN or an infinity, in either capture.</p>;
   }
-  const line = (which: string, capture?: Capture | null) =>
-    capture && (
-      <p class={`notice ${isClean(capture) ? "" : "bad"}`}>
-        In {which} capture, {findingOf(capture)}.
+  const line = (which: string, found?: Found) =>
+    found && (
+      <p class={`notice ${isClean(found) ? "" : "bad"}`}>
+        In {which} capture, {findingOf(found)}.
       </p>
     );
   return (
@@ -38,27 +46,39 @@ function BothFindings({ ours, theirs }: Partial<Record<"ours" | "theirs", Captur
   );
 }
 
+const Failed = ({ which, failure }: { which: string; failure?: Failure | null }) =>
+  failure && (
+    <p class="notice bad">
+      {which} run failed{failure.node && ` at ${failure.node}`}: {failure.message}
+    </p>
+  );
+
 /** What the side of the graph says while no operator is selected. */
 export function Findings(props: {
   graph: Operators;
   other?: Operators;
   captured: boolean;
   difference?: Resource<Difference>;
+  params: Params;
+  goTo: (id: string) => void;
 }) {
-  const { graph, other, captured, difference } = props;
-  const problems = [...(graph.problems ?? []), ...(difference?.value?.problems ?? [])];
+  const { graph, other, captured, difference, params, goTo } = props;
+  const problems = new Set([...(graph.problems ?? []), ...(difference?.value?.problems ?? [])]);
   return (
     <>
       <h2>{plural(graph.operators.length, "operator")}</h2>
+      <Failed which="This" failure={graph.capture?.failure} />
+      <Failed which="The other" failure={other?.capture?.failure} />
+      {difference?.value && <Losses difference={difference.value} {...{ params, goTo }} />}
       <p class="muted">Choose an operator to see its tensors, or a scope to open it.</p>
       {!captured && (
         <p class="muted">
-          With the probe on, the next batch is captured, and so is every batch whose reply holds a
-          NaN or an infinity. Choose a capture to colour the graph by it.
+          With the probe on, the next batch is captured, and so is every batch that fails, or whose
+          reply holds a NaN or an infinity. Choose a capture to colour the graph by it.
         </p>
       )}
-      {difference && <BothFindings ours={graph.capture} theirs={other?.capture} />}
-      {!difference && isClean(graph.capture) && (
+      {difference && <BothFindings ours={knownOf(graph)} theirs={knownOf(other)} />}
+      {!difference && isClean(knownOf(graph)) && (
         <p class="notice good">No operator made a NaN or an infinity.</p>
       )}
       {difference?.value && (
@@ -67,7 +87,7 @@ export function Findings(props: {
         </p>
       )}
       {difference && !difference.value && !difference.error && <Loading what="Comparing" />}
-      {[...new Set(problems)].slice(0, 5).map((problem) => (
+      {[...problems].slice(0, 5).map((problem) => (
         <Problem error={new Error(problem)} />
       ))}
     </>

@@ -1,8 +1,16 @@
 import { useEffect, useRef } from "preact/hooks";
 
-import { modelPath, nameOf } from "../api/client";
-import { type DumpEntry, type DumpList, linkTo, type Operators, titleOf } from "../api/dumps";
-import { useJson } from "../api/resource";
+import { json, modelPath, nameOf } from "../api/client";
+import {
+  type DumpEntry,
+  type DumpList,
+  linkTo,
+  narrowed,
+  type Operators,
+  optionsOf,
+} from "../api/dumps";
+import { useJson, useResource } from "../api/resource";
+import { useListed } from "../models/listed";
 import { ModelHeading } from "../models/ModelHeading";
 import { query, type View } from "../route";
 import { Heading, Select } from "../ui/parts";
@@ -28,14 +36,16 @@ export function GraphPage({ params, update }: View) {
   const path = dump
     ? `weir/dumps/operators${query({ dump })}`
     : `weir/${modelPath(model ?? "")}/graph`;
-  const graph = useJson<Operators>(path);
+  const { load } = useListed(dump ? undefined : model);
+  const waiting = !dump && model && !load;
+  const graph = useResource(waiting ? undefined : () => json<Operators>(path), [path, load]);
+  const requests = [...new Set(graph.value?.capture?.requests)];
   const listing = useJson<DumpList>("weir/dumps", model ? LISTING_MS : undefined).value;
   const all = listing?.dumps ?? [];
   const own = all.filter(({ capture }) => !model || capture?.model === nameOf(model));
   useFirstArrival(listing && (own.at(0) ?? null), { params, update });
-  const withNan = !graph.value?.capture?.first_nan && own.find(({ capture }) => capture?.first_nan);
-  const options = (dumps: DumpEntry[]) =>
-    dumps.map((each) => [each.name, titleOf(each, all)] as const);
+  const withNan =
+    !graph.value?.findings?.first_nan && own.find(({ capture }) => capture?.first_nan);
   const choices = (
     <div class="row">
       {model && withNan && (
@@ -45,17 +55,35 @@ export function GraphPage({ params, update }: View) {
       )}
       <Select
         label="Capture"
-        value={dump ?? ""}
-        options={[...(model ? [["", "None"] as const] : []), ...options(own)]}
+        value={narrowed(dump ?? "")}
+        options={[
+          ...(model ? [["", "None"] as const] : []),
+          ...optionsOf(own, all, dump && narrowed(dump)),
+        ]}
         onChange={(name) =>
           update({ dump: name || undefined, ...(name === against && { against: dump }), ...AFRESH })
         }
       />
+      {dump && requests.length > 0 && (
+        <Select
+          label="Request"
+          value={graph.value?.request ?? ""}
+          options={[["", "The whole batch"], ...requests.map((id) => [id, id] as const)]}
+          onChange={(id) => update({ dump: narrowed(dump, id) })}
+        />
+      )}
       {dump && all.length > 1 && (
         <Select
           label="Compare with"
           value={against ?? ""}
-          options={[["", "Nothing"], ...options(all.filter(({ name }) => name !== dump))]}
+          options={[
+            ["", "Nothing"],
+            ...optionsOf(
+              all.filter(({ name }) => name !== dump),
+              all,
+              against,
+            ),
+          ]}
           onChange={(name) => update({ against: name || undefined })}
         />
       )}

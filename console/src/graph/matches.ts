@@ -2,7 +2,7 @@
 
 import {
   type Difference,
-  keyOf,
+  type Loss,
   type Operator,
   type Operators,
   type Pair,
@@ -14,37 +14,31 @@ export interface Match {
   pair: Pair;
   partner?: Operator;
   theirs?: Slot;
-  /** One has a NaN or an infinity that the other lacks, which no figure of the pair counts. */
+  loss?: Loss;
+  /** One has a NaN or an infinity that the other lacks. */
   unlike: boolean;
 }
 
 export type Matches = (operator: Operator, slot: Slot) => Match | undefined;
 
 const FIRST = /, first at (\d+): (\S+) and (\S+)$/;
-const KINDS = ["nan", "pos_inf", "neg_inf"] as const;
 
-function areUnlike({ status, reason }: Pair, ours: Slot, theirs?: Slot): boolean {
-  if (status === "equal") return false;
-  const first = FIRST.exec(reason)?.slice(2) ?? [];
-  return (
-    first.some((value) => /nan|inf/.test(value)) ||
-    KINDS.some(
-      (kind) => ours[kind] != null && theirs?.[kind] != null && ours[kind] !== theirs[kind],
-    )
-  );
-}
+/** With only their statistics, the reason tells. */
+const areUnlike = ({ error, reason }: Pair) => error === "Infinity" || /^\S+ count: /.test(reason);
+
+/** Several modules may end in one tensor. The innermost comes first, and is kept. */
+const byPlace = <T extends Pair | Loss>(all: T[] = []) =>
+  new Map(all.toReversed().map((each) => [`${each.places.a.id} ${each.places.a.key}`, each]));
 
 export function matchesOf(difference?: Difference, other?: Operators): Matches {
-  const pairs = new Map(difference?.tensors.map((pair) => [`${pair.id} ${keyOf(pair)}`, pair]));
-  const named = Map.groupBy(other?.operators ?? [], ({ name }) => name);
+  const [pairs, losses] = [byPlace(difference?.tensors), byPlace(difference?.losses)];
+  const partners = new Map(other?.operators.map((operator) => [operator.id, operator]));
   return ({ id }, slot) => {
-    const pair = pairs.get(`${id} ${slot.key}`);
+    const [pair, loss] = [pairs.get(`${id} ${slot.key}`), losses.get(`${id} ${slot.key}`)];
     if (!pair) return undefined;
-    // Of several with that name, as in a loop, the one with the same id.
-    const namesakes = named.get(pair.other_node);
-    const partner = namesakes?.find((each) => each.id === id) ?? namesakes?.at(0);
-    const theirs = partner && slotsOf(partner).find(({ key }) => key === slot.key);
-    return { pair, partner, theirs, unlike: areUnlike(pair, slot, theirs) };
+    const partner = partners.get(pair.places.b.id);
+    const theirs = partner && slotsOf(partner).find(({ key }) => key === pair.places.b.key);
+    return { pair, partner, theirs, loss, unlike: areUnlike(pair) };
   };
 }
 

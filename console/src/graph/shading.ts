@@ -1,14 +1,17 @@
 import type { Operator, Slot } from "../api/dumps";
-import type { Matches } from "./matches";
+import type { Match, Matches } from "./matches";
 
 export const MEASURES = {
   magnitude: "Largest magnitude",
   mean: "Size of the mean",
   norm: "Norm",
   difference: "Largest difference",
+  loss: "Error added",
 };
 
 export type Measure = keyof typeof MEASURES;
+
+export const compares = (measure: Measure) => measure === "difference" || measure === "loss";
 
 /** How an operator looks, or a scope by the most extreme of its operators. */
 export interface Shade {
@@ -31,6 +34,11 @@ function statistic({ min, max, mean, norm }: Slot, measure: Measure): number | u
   return Math.abs((measure === "mean" ? mean : norm) ?? Number.MAX_VALUE);
 }
 
+function compared({ pair, unlike, loss }: Match, measure: Measure): number | null {
+  if (measure === "loss") return loss ? Number(loss.error_added) : null;
+  return unlike ? Infinity : pair.max_absolute_error;
+}
+
 const largest = (values: (number | null | undefined)[]) =>
   values.reduce<number | undefined>((a, b) => (b == null ? a : Math.max(a ?? b, b)), undefined);
 
@@ -39,10 +47,8 @@ export function shadingOf(all: Operator[], measure: Measure, matches: Matches): 
     operator.outputs.flatMap((slot) => matches(operator, slot) ?? []);
   const valueOf = (operator: Operator) =>
     largest(
-      measure === "difference"
-        ? matchesIn(operator).map(({ pair, unlike }) =>
-            unlike ? Infinity : pair.max_absolute_error,
-          )
+      compares(measure)
+        ? matchesIn(operator).map((match) => compared(match, measure))
         : operator.outputs.map((slot) => statistic(slot, measure)),
     );
   // A mask's huge values would leave all the rest one colour.
@@ -54,19 +60,21 @@ export function shadingOf(all: Operator[], measure: Measure, matches: Matches): 
   const depthOf = (value = 0) => {
     if (value === Infinity) return 1;
     if (!value || !low || !high) return 0;
+    if (measure === "loss") return value / high; // Most layers add a little, and one a lot.
     return low === high ? 1 : Math.min(1, Math.log(value / low) / Math.log(high / low));
   };
   const flagOf = (operators: Operator[]): Shade["flag"] => {
     const matched = operators.flatMap(matchesIn);
-    const others = measure === "difference" ? matched.flatMap(({ theirs }) => theirs ?? []) : [];
+    const others = compares(measure) ? matched.flatMap(({ theirs }) => theirs ?? []) : [];
     const outputs = [...operators.flatMap(({ outputs }) => outputs), ...others];
     if (outputs.some(({ nan }) => nan)) return "NaN";
     if (outputs.some(({ pos_inf, neg_inf }) => pos_inf || neg_inf)) return "Inf";
-    if (matched.some(({ pair }) => pair.status === "differs")) return "differs";
+    if (measure !== "loss" && matched.some(({ pair }) => pair.status === "differs"))
+      return "differs";
   };
   const of = (operators: Operator[]) => {
     const value = largest(operators.map(valueOf));
     return { value, depth: depthOf(value), flag: flagOf(operators) };
   };
-  return { of, low, high };
+  return { of, low: measure === "loss" && high ? 0 : low, high };
 }

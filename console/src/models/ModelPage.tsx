@@ -1,19 +1,13 @@
-import { modelPath } from "../api/client";
-import {
-  findModel,
-  type Listed,
-  type Metadata,
-  type Port,
-  type Serving,
-  type Status,
-} from "../api/models";
+import { json, modelPath } from "../api/client";
+import { type Metadata, type Port, type Serving, type Status } from "../api/models";
 import { POLL_MS, ratios, useIntervals } from "../api/rates";
-import { useJson } from "../api/resource";
+import { useResource } from "../api/resource";
 import { compact, count, duration, figure } from "../format";
 import type { View } from "../route";
 import { Meter } from "../ui/Meter";
 import { Badge, Card, Facts, Table } from "../ui/parts";
 import { Await } from "../ui/states";
+import { useModel } from "./listed";
 import { ModelHeading } from "./ModelHeading";
 import { State } from "./ModelsPage";
 import { Timeline } from "./Timeline";
@@ -87,14 +81,14 @@ const Batching = ({ batching, reason, node, limits, audit }: Status) => (
 );
 
 export function ModelPage({ params: { model = "" } }: View) {
-  const models = useJson<{ models: Listed[] }>("weir/models", POLL_MS).value?.models ?? [];
-  const metadata = useJson<Metadata>(`v2/${modelPath(model)}`);
-  const status = useJson<Status>(`weir/${modelPath(model)}`, 5 * POLL_MS).value;
-  const listed = findModel(models, model);
+  const { listed, load, metadata } = useModel(model);
+  const report = () => json<Status>(`weir/${modelPath(model)}`);
+  const status = useResource(load ? report : undefined, [model, load], 5 * POLL_MS).value;
   const ensemble = listed?.serving?.platform === "ensemble";
   return (
     <div class="page">
       <ModelHeading model={model} current="model" aside={listed && <State model={listed} />} />
+      {listed?.reason && <p class="notice warn sentence">{listed.reason}</p>}
       <Await for={metadata}>
         {(signature) => (
           <>

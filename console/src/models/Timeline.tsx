@@ -12,13 +12,20 @@ import { Await, Empty } from "../ui/states";
 
 const SHOWN = 40;
 const HUES = 6;
+/** With more samples than this, lines between them would hide them. */
+const CROWDED = 48;
+
+const samplesIn = (parts: Part[]) => parts.reduce((sum, { begin, end }) => sum + end - begin, 0);
+const unlistedIn = ({ parts, real_samples }: Batch) => real_samples - samplesIn(parts);
 
 /** A ragged request has a part for each sample, and is split only if some are in another batch. */
-function requestsOf({ parts }: Batch) {
-  return [...Map.groupBy(parts, ({ request }) => request).values()].map((own) => {
-    const samples = own.reduce((sum, { begin, end }) => sum + end - begin, 0);
+function requestsOf(batch: Batch) {
+  const cutShort = unlistedIn(batch) > 0 && batch.parts.at(-1)?.request;
+  return [...Map.groupBy(batch.parts, ({ request }) => request).values()].map((own) => {
+    const samples = samplesIn(own);
     const lengths = [...new Set(own.map((part) => list(part.lengths)))].join(" ");
-    return { first: own[0], samples, lengths, split: samples < own[0].request_samples };
+    const split = samples < own[0].request_samples && own[0].request !== cutShort;
+    return { first: own[0], samples, lengths, split };
   });
 }
 
@@ -35,7 +42,7 @@ interface ColumnProps {
 /** A batch as it ran: its samples from the bottom up, each as wide as its length. */
 function Column({ batch, tallest, chosen, choose }: ColumnProps) {
   const share = (part: number, whole: number) => `${100 * (whole > 0 ? part / whole : 1)}%`;
-  const split = requestsOf(batch).flatMap((each) => (each.split ? each.first.request : []));
+  const split = new Set(requestsOf(batch).map((each) => each.split && each.first.request));
   const label = `Batch ${batch.number}: ${plural(batch.real_samples, "sample")}`;
   return (
     <button
@@ -44,10 +51,13 @@ function Column({ batch, tallest, chosen, choose }: ColumnProps) {
       aria-pressed={batch.number === chosen?.number}
       onClick={choose}
     >
-      <span class="batch" style={{ height: share(batch.samples, tallest) }}>
+      <span
+        class={`batch ${tallest > CROWDED ? "crowded" : ""}`}
+        style={{ height: share(batch.samples, tallest) }}
+      >
         {batch.parts.map((part) => (
           <i
-            class={split.includes(part.request) ? "split" : ""}
+            class={split.has(part.request) ? "split" : ""}
             style={{
               ...hueOf(part),
               height: share(part.end - part.begin, batch.samples),
@@ -65,6 +75,7 @@ const Parts = ({ batch }: { batch: Batch }) => (
     <p>
       <strong>Batch {count(batch.number)}</strong> ran {plural(batch.real_samples, "sample")} in{" "}
       {duration(batch.run_seconds)}, and {percent(paddingOf(batch))} of it was padding.
+      {unlistedIn(batch) > 0 && ` Its last ${plural(unlistedIn(batch), "sample")} are not listed.`}
     </p>
     <Table columns={["Request", "Samples", "Lengths", "#Since it arrived"]}>
       {requestsOf(batch).map(({ first, samples, lengths, split }) => (
@@ -103,7 +114,10 @@ const KEY = (
 
 export function Timeline({ model }: { model: string }) {
   const live = useJson<{ batches: Batch[] }>(`weir/${modelPath(model)}/timeline`, POLL_MS);
-  const [held, hold] = useState<{ batches: Batch[]; chosen: Batch } | undefined>(undefined);
+  const [held, hold] = useState<{ batches: Batch[]; chosen?: Batch } | undefined>(undefined);
+  // A column must not move away from under the pointer or the focus.
+  const [aimed, aim] = useState<{ batches: Batch[] } | undefined>(undefined);
+  const still = held ?? aimed;
   const draw = ({ batches: all }: { batches: Batch[] }) => {
     if (all.length === 0) {
       return (
@@ -116,7 +130,15 @@ export function Timeline({ model }: { model: string }) {
     const tallest = Math.max(...batches.map(({ samples }) => samples));
     return (
       <>
-        <div class="timeline">
+        <div
+          class="timeline"
+          onPointerMove={() => aimed ?? aim({ batches })}
+          onPointerLeave={({ currentTarget }) =>
+            currentTarget.matches(":focus-within") || aim(undefined)
+          }
+          onFocusIn={() => aim({ batches })}
+          onFocusOut={() => aim(undefined)}
+        >
           <span class="small muted">{plural(tallest, "sample")}</span>
           {batches.map((batch) => (
             <Column
@@ -129,20 +151,21 @@ export function Timeline({ model }: { model: string }) {
         </div>
         <div class="row spread small muted">
           <span>{duration(batches[0].age_seconds)} ago</span>
-          {held ? (
-            <button onClick={() => hold(undefined)}>Resume</button>
-          ) : (
-            "Choose a batch to pause, and see its requests"
-          )}
+          <span class="row">
+            <button onClick={() => (aim(undefined), hold(held ? undefined : { batches }))}>
+              {held ? "Resume" : "Pause"}
+            </button>
+            {!held?.chosen && "Choose a batch to see its requests"}
+          </span>
           <span>{duration(batches.at(-1)!.age_seconds)} ago</span>
         </div>
-        {held && <Parts batch={held.chosen} />}
+        {held?.chosen && <Parts batch={held.chosen} />}
       </>
     );
   };
   return (
     <Card title="Latest batches" aside={KEY}>
-      <Await for={held ? { value: held } : live}>{draw}</Await>
+      <Await for={still ? { value: still } : live}>{draw}</Await>
     </Card>
   );
 }

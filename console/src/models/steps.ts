@@ -1,5 +1,6 @@
-import { modelPath } from "../api/client";
-import { useJson } from "../api/resource";
+import { json, modelPath } from "../api/client";
+import { useResource } from "../api/resource";
+import { useListed } from "./listed";
 
 interface Config {
   ensemble_scheduling?: { step: { model_name: string; model_version: number }[] };
@@ -7,7 +8,11 @@ interface Config {
 
 /** The models of an ensemble's steps, as NAME or NAME/VERSION. Any other model has none. */
 export function useSteps(model: string): string[] {
-  const steps = useJson<Config>(`v2/${modelPath(model)}/config`).value?.ensemble_scheduling?.step;
+  const { listed, load } = useListed(model);
+  const ensemble = listed?.serving?.platform === "ensemble";
+  const configure = () => json<Config>(`v2/${modelPath(model)}/config`);
+  const config = useResource(ensemble ? configure : undefined, [model, load]).value;
+  const steps = config?.ensemble_scheduling?.step;
   const ids = steps?.map(({ model_name: name, model_version: version }) =>
     version > 0 ? `${name}/${version}` : name,
   );

@@ -6,6 +6,7 @@ import {
   type DumpList,
   linkTo,
   type Operators,
+  originOf,
   titleOf,
 } from "../api/dumps";
 import { json } from "../api/client";
@@ -22,11 +23,22 @@ const CAUSES = new Map([
 ]);
 
 function Finding({ capture }: { capture: Capture | null }) {
-  const seen = capture?.first_nan ?? capture?.first_inf;
+  const seen = originOf(capture);
+  if (capture?.failure) {
+    return (
+      <>
+        <Badge tone="bad">Failed</Badge> {capture.failure.node}
+      </>
+    );
+  }
   if (!capture || !seen) return <span class="muted">{capture ? "All finite" : NONE}</span>;
   return (
     <>
-      {capture.first_nan ? <Badge tone="nan">NaN</Badge> : <Badge tone="inf">Inf</Badge>}{" "}
+      {seen === capture.reply_nan || seen === capture.first_nan ? (
+        <Badge tone="nan">NaN</Badge>
+      ) : (
+        <Badge tone="inf">Inf</Badge>
+      )}{" "}
       {seen.node}
     </>
   );
@@ -106,19 +118,18 @@ export function CapturesPage() {
   );
 }
 
-/** The first execution of the dump that `weir view` was given, against that of the other. */
+/** The dump that `weir view` was given, where it first differs from the other. */
 async function firstView(): Promise<string> {
-  const { dumps } = await json<DumpList>("weir/dumps");
-  const [a, b] = ["0", "1"].map((root) =>
-    dumps.findLast(({ name }) => name.split("/")[0] === root),
-  );
-  if (!a || (!b && dumps.length > 1)) return link("captures");
-  const { operators } = await json<Operators>(`weir/dumps/operators${query({ dump: a.name })}`);
-  if (operators.length === 1 && operators[0].type === "Tensor") {
-    const minus = b && { b_dump: b.name, b_operator: "0", b_tensor: "output0" };
-    return link("tensor", { dump: a.name, operator: "0", tensor: "output0", ...minus });
+  const { a, b } = await json<{ a: string; b: string | null }>("weir/dumps/start");
+  if (!b && (await json<DumpList>("weir/dumps")).total > 1) return link("captures");
+  const open = (dump: string) => json<Operators>(`weir/dumps/operators${query({ dump })}`);
+  const opened = await Promise.all((b ? [a, b] : [a]).map(open));
+  if (opened.every(({ operators }) => operators.length === 1 && operators[0].type === "Tensor")) {
+    const minus = b && { b_dump: b, b_operator: "0", b_tensor: "output0" };
+    return link("tensor", { dump: a, operator: "0", tensor: "output0", ...minus });
   }
-  return b ? link("graph", { dump: a.name, against: b.name }) : linkTo(a);
+  const node = opened[0].capture ? originOf(opened[0].findings)?.id : undefined;
+  return link("graph", b ? { dump: a, against: b } : { dump: a, node });
 }
 
 export function FirstDumpPage() {

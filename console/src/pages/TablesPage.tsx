@@ -1,7 +1,9 @@
+import { useState } from "preact/hooks";
+
 import { json } from "../api/client";
 import { POLL_MS, ratios, useIntervals } from "../api/rates";
 import { useJson, useResource } from "../api/resource";
-import { bytes, compact, count, NONE, percent } from "../format";
+import { bytes, compact, count, moment, NONE, percent } from "../format";
 import { TensorBox } from "../request/Output";
 import { link, type View } from "../route";
 import { makeTensor } from "../tensor/tensor";
@@ -76,26 +78,35 @@ const MAX_WIDTH = 1 << 20;
 function Lookup({ table: { name, kind }, params, update }: View & { table: Described }) {
   const dense = kind === "dense";
   const key = dense ? undefined : params.key;
-  const row = useResource(dense || key ? () => pull(name, key) : undefined, [name, key]);
+  const [asked, ask] = useState(() => new Date());
+  const row = useResource(dense || key ? () => pull(name, key) : undefined, [name, key, asked]);
   const submit = (event: Event & { currentTarget: HTMLFormElement }) => {
     event.preventDefault();
-    update({ key: (new FormData(event.currentTarget).get("key") as string).trim() });
+    const typed = new FormData(event.currentTarget).get("key") as string | null;
+    update({ table: name, key: typed?.trim() });
+    ask(new Date());
   };
   const form = (
     <form class="row" onSubmit={submit}>
-      <input
-        name="key"
-        aria-label="Row key"
-        placeholder="Key"
-        inputMode="numeric"
-        required
-        defaultValue={key}
-      />
-      <button class="primary">Look up</button>
+      {!dense && (
+        <input
+          name="key"
+          aria-label="Row key"
+          placeholder="Key"
+          inputMode="numeric"
+          required
+          defaultValue={key}
+        />
+      )}
+      <button class="primary">{dense ? "Look again" : "Look up"}</button>
     </form>
   );
   return (
-    <Card title={dense ? `The values of ${name}` : `A row of ${name}`} aside={!dense && form}>
+    <Card
+      title={dense ? `The values of ${name}` : `${key ? `Row ${key}` : "A row"} of ${name}`}
+      aside={form}
+    >
+      {row.value && <p class="small muted">As it was at {moment(asked)}</p>}
       {dense || key ? (
         <Await for={row}>
           {(tensor) =>
@@ -127,8 +138,8 @@ const COLUMNS = [
 export function TablesPage({ params, update }: View) {
   const listing = useJson<{ tables: Described[] }>("weir/tables", POLL_MS);
   const draw = ({ tables }: { tables: Described[] }) => {
-    const chosen = tables.find(({ name }) => name === params.table) ?? tables.at(0);
-    if (!chosen) {
+    const chosen = tables.find(({ name }) => name === (params.table ?? name));
+    if (tables.length === 0 && !params.table) {
       return (
         <Empty icon="tables" title="There are no tables">
           <p>
@@ -145,8 +156,14 @@ export function TablesPage({ params, update }: View) {
             <Row key={table.name} table={table} current={table === chosen} />
           ))}
         </Table>
-        <Rates key={chosen.name} table={chosen} />
-        {chosen.dim <= MAX_WIDTH && <Lookup table={chosen} {...{ params, update }} />}
+        {chosen ? (
+          <Rates key={chosen.name} table={chosen} />
+        ) : (
+          <Empty icon="tables" title={`There is no table ${params.table}`} />
+        )}
+        {chosen && chosen.dim <= MAX_WIDTH && (
+          <Lookup key={`${chosen.name} ${params.key}`} table={chosen} {...{ params, update }} />
+        )}
       </>
     );
   };

@@ -3,7 +3,8 @@ import { useState } from "preact/hooks";
 import { call, modelPath } from "../api/client";
 import { useAction } from "../api/resource";
 import { count, duration, figure, list } from "../format";
-import { differenceSource, localSource, type Source } from "../tensor/source";
+import { localSource, type Source } from "../tensor/source";
+import { subtract } from "../tensor/tensor";
 import { LocalTensorView } from "../tensor/TensorView";
 import { Card, Table } from "../ui/parts";
 import { Loading, Problem } from "../ui/states";
@@ -32,7 +33,7 @@ async function compare({ model, inputs, outputs }: Props): Promise<Compared> {
         `output '${output.name}' is ${list(here.shape)} here, and ${list(served.shape)} on the server`,
       );
     }
-    const source = await differenceSource(await localSource(here), await localSource(served));
+    const source = await localSource(subtract(here, served));
     differences.push({ name: output.name, source });
   }
   return { ...run, differences };
@@ -54,8 +55,7 @@ function Outcome({ provider, seconds, fellBack, differences }: Compared) {
               <th scope="row">
                 <button class="link" onClick={() => show(each)}>
                   {each.name}
-                </button>{" "}
-                {each.source.sampled && <span class="muted">(sampled)</span>}
+                </button>
               </th>
               <td class="number">{figure(finite && Math.max(-finite.min, finite.max))}</td>
               <td class="number">{count(nan + pos_inf + neg_inf)}</td>

@@ -1,13 +1,32 @@
 import type { Port } from "../api/models";
+import { useResource } from "../api/resource";
 import { shapeText } from "../models/ModelPage";
 import { Segments, Select } from "../ui/parts";
-import type { Draft } from "./drafts";
-import { type Scaling, SCALINGS } from "./image";
+import { type Draft, parseShape } from "./drafts";
+import { pixelsOf, type Scaling, SCALINGS } from "./image";
 
 interface Props {
   port: Port;
   draft: Draft;
   change: (changes: Partial<Draft>) => void;
+}
+
+function Preview({ file, shape }: { file: File; shape: string }) {
+  const { value, error } = useResource(
+    async () => pixelsOf(file, parseShape(shape)),
+    [file, shape],
+  );
+  if (!value) return error && <p class="small muted sentence">{error.message}</p>;
+  return (
+    <canvas
+      class="preview"
+      role="img"
+      aria-label="The image as it is sent"
+      width={value.width}
+      height={value.height}
+      ref={(canvas) => canvas?.getContext("2d")?.putImageData(value, 0, 0)}
+    />
+  );
 }
 
 export function InputField({ port, draft, change }: Props) {
@@ -54,6 +73,7 @@ export function InputField({ port, draft, change }: Props) {
             onChange={(event) => change({ file: event.currentTarget.files?.[0] })}
           />
         )}
+        {draft.file && <span class="small muted">Using {draft.file.name}</span>}
         {from === "image" && (
           <Select
             label="Scale to"
@@ -63,6 +83,7 @@ export function InputField({ port, draft, change }: Props) {
           />
         )}
       </div>
+      {from === "image" && draft.file && <Preview file={draft.file} shape={draft.shape} />}
       {from === "values" && (
         <textarea
           aria-label="Elements"

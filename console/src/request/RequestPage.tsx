@@ -1,6 +1,4 @@
-import { json, modelPath } from "../api/client";
-import { findModel, type Listed, type Metadata } from "../api/models";
-import { useResource } from "../api/resource";
+import { useModel } from "../models/listed";
 import { ModelHeading } from "../models/ModelHeading";
 import type { View } from "../route";
 import { Segments } from "../ui/parts";
@@ -8,20 +6,15 @@ import { Await } from "../ui/states";
 import { TensorForm } from "./TensorForm";
 import { TextForm } from "./TextForm";
 
-async function describe(model: string) {
-  const metadata = await json<Metadata>(`v2/${modelPath(model)}`);
-  const { models } = await json<{ models: Listed[] }>("weir/models");
-  return { metadata, task: findModel(models, model)?.serving?.text };
-}
-
 export function RequestPage({ params: { model = "", send }, update }: View) {
-  const described = useResource(() => describe(model), [model]);
+  const { listed, metadata: described } = useModel(model);
+  const task = listed?.serving?.text;
   const kind = send === "tensors" ? send : "text";
   return (
     <div class="page">
       <ModelHeading model={model} current="request" />
       <Await for={described}>
-        {({ metadata, task }) => (
+        {(metadata) => (
           <>
             {task && (
               <Segments

@@ -1,14 +1,17 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 
-import { json, nameOf } from "../api/client";
+import { call, json } from "../api/client";
 import type { TextTask } from "../api/models";
 import { useAction } from "../api/resource";
 import { makeTensor } from "../tensor/tensor";
 import { Card } from "../ui/parts";
 import { Problem } from "../ui/states";
 import { Curl } from "./Curl";
+import { useKept } from "./kept";
+import { Likeness } from "./Likeness";
 import { TensorBox } from "./Output";
 import { Ranking, type Scored } from "./Ranking";
+import { Trace } from "./Trace";
 
 interface Answered {
   path: TextTask;
@@ -17,16 +20,21 @@ interface Answered {
   reply: unknown;
 }
 
-function Embeddings({ vectors }: { vectors: number[][] }) {
+function Embeddings({ texts, vectors }: { texts: string[]; vectors: number[][] }) {
   const tensor = useMemo(() => {
     const shape = [vectors.length, vectors[0].length].slice(vectors.length === 1 ? 1 : 0);
     return makeTensor("float32", shape, Float32Array.from(vectors.flat()).buffer);
   }, [vectors]);
-  return <TensorBox name="embeddings" tensor={tensor} />;
+  return (
+    <>
+      {texts.length > 1 && <Likeness {...{ texts, vectors }} />}
+      <TensorBox name="embeddings" tensor={tensor} />
+    </>
+  );
 }
 
 function Reply({ path, texts, reply }: Answered) {
-  if (path === "embed") return <Embeddings vectors={reply as number[][]} />;
+  if (path === "embed") return <Embeddings texts={texts} vectors={reply as number[][]} />;
   if (path === "rerank") {
     const ranks = reply as { index: number; score: number }[];
     return <Ranking scored={ranks.map(({ index, score }) => ({ label: texts[index], score }))} />;
@@ -39,15 +47,27 @@ function Reply({ path, texts, reply }: Answered) {
   ));
 }
 
+const resend = ({ path, body }: Answered, id: string) =>
+  call(path, JSON.stringify({ ...(JSON.parse(body) as object), probe: true }), "POST", {
+    "X-Request-Id": id,
+  });
+
+function oddityIn({ reply }: Answered): string | undefined {
+  const numbers = ([reply].flat(2) as unknown[]).map(
+    (each) => (each as Scored | null)?.score ?? each,
+  );
+  return numbers.every(Number.isFinite) ? undefined : "The reply holds a NaN or an infinity.";
+}
+
 export function TextForm({ model, task }: { model: string; task: TextTask }) {
-  const [query, setQuery] = useState("");
-  const [lines, setLines] = useState("");
+  const [query, setQuery] = useKept(`query ${model}`, () => "");
+  const [lines, setLines] = useKept(`texts ${model}`, () => "");
   const { value, error, busy, run } = useAction<Answered>();
   const send = async () => {
     const texts = lines.split("\n").filter((line) => line.trim());
     const inputs = task === "predict" ? texts.map((text) => [text]) : texts;
     const fields = task === "rerank" ? { query, texts } : { inputs };
-    const body = JSON.stringify({ model: nameOf(model), ...fields });
+    const body = JSON.stringify({ model: model.replace("/", ":"), ...fields });
     return { path: task, body, texts, reply: await json<unknown>(task, body) };
   };
   return (
@@ -80,6 +100,7 @@ export function TextForm({ model, task }: { model: string; task: TextTask }) {
       {value && (
         <>
           <Card title="Reply">
+            <Trace model={model} resend={(id) => resend(value, id)} oddity={oddityIn(value)} />
             <Reply {...value} />
           </Card>
           <Curl {...value} />

@@ -1,9 +1,9 @@
-import { call, json, modelPath, nameOf } from "../api/client";
-import { type DumpList, linkTo } from "../api/dumps";
+import { ApiError, json, modelPath } from "../api/client";
+import { type DumpList, narrowed, type Operators, originOf } from "../api/dumps";
 import { useAction } from "../api/resource";
+import { link, query } from "../route";
 import { Icon } from "../ui/Icon";
 import { Problem } from "../ui/states";
-import { requestJson, type WireTensor } from "./wire";
 
 const LOOK_MS = 300;
 
@@ -12,61 +12,67 @@ interface Report {
   stopped: string | null;
 }
 
-/** Sends the request again to be probed, and gives the link to what the probe found. */
-async function trace(model: string, inputs: WireTensor[]): Promise<string> {
+/** Sends the request again under this id, asking that it be probed. */
+export type Resend = (id: string) => Promise<unknown>;
+
+/** Whether the model itself may have failed on a request. */
+export const mayHaveRun = (error?: Error) =>
+  error instanceof ApiError && [400, 500].includes(error.status);
+
+/** Gives the link to what the probe found in the request, all its parts together. */
+async function trace(model: string, resend: Resend): Promise<string> {
   const id = `console-${Math.random().toString(36).slice(2)}`;
   await json<DumpList>("weir/dumps"); // Without the admin key, fail before anything is dumped.
-  await call(
-    `v2/${modelPath(model)}/infer`,
-    requestJson(inputs, { id, parameters: { probe: true } }),
+  const failure = await resend(id).then(
+    () => undefined,
+    (thrown: Error) => (mayHaveRun(thrown) ? thrown : Promise.reject(thrown)),
   );
   for (;;) {
     const { queued, stopped } = await json<Report>(`weir/${modelPath(model)}/captures`);
-    const { dumps } = await json<DumpList>("weir/dumps");
-    // A request that was split has a capture for each part.
-    const own = dumps.filter(
-      ({ capture }) => capture?.model === nameOf(model) && capture.requests.includes(id),
-    );
-    const found = own.findLast(({ capture }) => capture?.first_nan ?? capture?.first_inf);
-    if (found) return linkTo(found, model);
-    if (queued === 0 && own.length > 0) return linkTo(own[0], model);
-    if (queued === 0) throw new Error(`the probe made no capture: ${stopped ?? "it is too busy"}`);
+    const { dumps } = await json<DumpList>(`weir/dumps${query({ request: id })}`);
+    const part = dumps.find(({ capture }) => capture?.failure ?? originOf(capture)) ?? dumps.at(-1);
+    if (part) {
+      const dump = narrowed(part.name, id);
+      const whole = await json<Operators>(`weir/dumps/operators${query({ dump })}`);
+      const node = failure ? undefined : originOf(whole.findings)?.id;
+      if (queued === 0 || !whole.problems?.length) return link("graph", { model, dump, node });
+    } else if (queued === 0) {
+      const why = failure ? "the request was refused before the model ran" : "it is too busy";
+      throw new Error(`the probe made no capture: ${stopped ?? why}`);
+    }
     await new Promise((resume) => setTimeout(resume, LOOK_MS));
   }
 }
 
-interface Props extends Record<"inputs" | "outputs", WireTensor[]> {
+interface Props {
   model: string;
-  ensemble: boolean;
+  /** None for an ensemble. */
+  resend?: Resend;
+  /** What is wrong with the reply. */
+  oddity?: string;
+  failed?: boolean;
 }
 
-export function Trace({ model, inputs, outputs, ensemble }: Props) {
+export function Trace({ model, resend, oddity, failed }: Props) {
   const tracing = useAction<void>();
-  const holding = (...spellings: string[]) =>
-    outputs.find(
-      ({ datatype, data }) => datatype !== "BYTES" && spellings.some((s) => data.includes(s)),
-    );
-  const nan = holding("NaN");
-  const odd = nan ?? holding("Infinity", "-Infinity");
   const follow = async () => {
     const from = location.hash;
-    const to = await trace(model, inputs);
+    const to = await trace(model, resend!);
     if (location.hash === from) location.hash = to;
   };
-  if (ensemble && !odd) return null;
+  if (!resend && !oddity) return null;
+  const action = failed ? "Find where it failed" : oddity ? "Find where it began" : "Look inside";
   return (
     <>
-      <div class={`notice ${odd ? "bad" : ""}`}>
-        {odd && <Icon name="warning" />}
+      <div class={`notice ${oddity ? "bad" : ""}`}>
+        {oddity && <Icon name="warning" />}
         <p>
-          {odd
-            ? `Output '${odd.name}' holds ${nan ? "a NaN" : "an infinity"}.`
-            : "The probe can replay this request, and show every tensor inside the model."}
-          {ensemble && " To find where it began, probe the models of the ensemble's steps."}
+          {oddity ?? "The probe can replay this request, and show every tensor inside the model."}
+          {!resend && " To find where it began, probe the models of the ensemble's steps."}
         </p>
-        {!ensemble && (
+        {resend && (
           <button disabled={tracing.busy} onClick={() => tracing.run(follow)}>
-            {tracing.busy ? "Probing…" : odd ? "Find where it began" : "Look inside"}
+            {tracing.busy ? "Probing…" : action}
           </button>
         )}
       </div>

@@ -35,7 +35,7 @@ function checked(shape: Shape): Shape {
 
 const wordsOf = (text: string) => text.split(/[\s,[\]()]+/).filter(Boolean);
 
-function parseShape(text: string): Shape {
+export function parseShape(text: string): Shape {
   if (wordsOf(text).every((word) => /^\d+$/.test(word))) return checked(wordsOf(text).map(Number));
   throw new Error(`a shape is whole numbers with commas between, got '${text}'`);
 }

@@ -24,8 +24,8 @@ export function channelsOf(shape: Shape): "first" | "last" | undefined {
   return [1, 3].includes(shape.at(-1)!) ? "last" : undefined;
 }
 
-/** The image in RGB or grey, stretched to `shape`, and repeated for each sample. */
-export async function imageTensor(file: File, shape: Shape, scaling: Scaling): Promise<Tensor> {
+/** The image as the model gets it: stretched to `shape`, on white, and grey if it has one channel. */
+export async function pixelsOf(file: File, shape: Shape): Promise<ImageData> {
   const order = channelsOf(shape);
   if (!order) throw new Error(`an image needs 1 or 3 channels, first or last, got ${list(shape)}`);
   const [a, b, c] = shape.slice(-3);
@@ -35,14 +35,34 @@ export async function imageTensor(file: File, shape: Shape, scaling: Scaling): P
   });
   const pen = new OffscreenCanvas(width, height).getContext("2d")!;
   pen.imageSmoothingQuality = "high";
+  pen.fillStyle = "white";
+  pen.fillRect(0, 0, width, height);
   pen.drawImage(bitmap, 0, 0, width, height);
-  const { data: rgba } = pen.getImageData(0, 0, width, height);
-  const [tensor, area] = [makeTensor("float32", shape), width * height];
+  const pixels = pen.getImageData(0, 0, width, height);
+  const { data: rgba } = pixels;
+  for (let at = 0; channels === 1 && at < rgba.length; at += 4) {
+    rgba.fill(
+      Math.round(0.299 * rgba[at] + 0.587 * rgba[at + 1] + 0.114 * rgba[at + 2]),
+      at,
+      at + 3,
+    );
+  }
+  return pixels;
+}
+
+/** The same, scaled, and repeated for each sample. */
+export async function imageTensor(file: File, shape: Shape, scaling: Scaling): Promise<Tensor> {
+  const { data: rgba, width, height } = await pixelsOf(file, shape);
+  const first = channelsOf(shape) === "first";
+  const [tensor, area, channels] = [
+    makeTensor("float32", shape),
+    width * height,
+    shape.at(first ? -3 : -1)!,
+  ];
   for (let i = 0; i < tensor.data.length; i++) {
-    const channel = (order === "first" ? Math.floor(i / area) : i) % channels;
-    const at = 4 * ((order === "first" ? i : Math.floor(i / channels)) % area);
-    const grey = Math.round(0.299 * rgba[at] + 0.587 * rgba[at + 1] + 0.114 * rgba[at + 2]);
-    tensor.data[i] = SCALES[scaling](channels === 1 ? grey : rgba[at + channel], channel);
+    const channel = (first ? Math.floor(i / area) : i) % channels;
+    const at = 4 * ((first ? i : Math.floor(i / channels)) % area);
+    tensor.data[i] = SCALES[scaling](rgba[at + channel], channel);
   }
   return tensor;
 }

@@ -57,8 +57,8 @@ export async function runHere(model: Uint8Array, inputs: WireTensor[]): Promise<
   try {
     return { ...(await runOn("wasm", model, inputs)), fellBack };
   } catch (thrown) {
-    throw new Error(`the browser could not run this model: ${asError(thrown).message}`, {
-      cause: thrown,
-    });
+    const { message } = asError(thrown);
+    const why = /external data/i.test(message) ? "its weights are in a separate file" : message;
+    throw new Error(`the browser could not run this model: ${why}`, { cause: thrown });
   }
 }

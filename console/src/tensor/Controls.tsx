@@ -1,3 +1,5 @@
+import { useState } from "preact/hooks";
+
 import { whole } from "../format";
 import type { Changes, Params, View } from "../route";
 import { Segments, Select } from "../ui/parts";
@@ -51,7 +53,10 @@ function Axes({ how, layout: { shape }, update }: Props) {
 
 function Index({ axis, layout: { shape }, through, params, update }: Props & { axis: number }) {
   const max = shape[axis] - 1;
+  // While it is being typed, it may be empty or out of range.
+  const [typed, setTyped] = useState<string | undefined>(undefined);
   const onInput = ({ currentTarget }: { currentTarget: HTMLInputElement }) => {
+    setTyped(currentTarget.type === "number" ? currentTarget.value : undefined);
     const position = through.with(axis, whole(currentTarget.value, through[axis], 0, max));
     update({ at: offsetOf(position, stridesOf(shape)), camera: params.camera ?? "all" });
   };
@@ -60,7 +65,13 @@ function Index({ axis, layout: { shape }, through, params, update }: Props & { a
     <div class="field">
       <span>Axis {axis}</span>
       <input type="range" aria-label={`Slide along axis ${axis}`} {...shared} />
-      <input type="number" aria-label={`Index on axis ${axis}`} {...shared} />
+      <input
+        type="number"
+        aria-label={`Index on axis ${axis}`}
+        {...shared}
+        value={typed ?? through[axis]}
+        onBlur={() => setTyped(undefined)}
+      />
     </div>
   );
 }

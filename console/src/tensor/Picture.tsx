@@ -66,7 +66,7 @@ export function Picture({ source, layout, selected, params, update }: Props) {
     select(cell ? neighbour(layout, cell, step) : layout.positionAt({ row: 0, column: 0 }), true);
   };
   const { nan, pos_inf, neg_inf } = source.figures;
-  const allFinite = !source.sampled && nan + pos_inf + neg_inf === 0;
+  const allFinite = nan + pos_inf + neg_inf === 0;
   const position = (hovered && layout.positionAt(cellUnder(hovered))) ?? selected;
   return (
     <div class="pane">

@@ -1,5 +1,5 @@
 import { useResource } from "../api/resource";
-import { figure, list } from "../format";
+import { clamp, figure, list } from "../format";
 import { css, type Scale, SPECIAL } from "./colours";
 import type { Layout } from "./layout";
 import { indexIn, type Patch } from "./patch";
@@ -39,14 +39,18 @@ export function Readout(props: Props) {
   );
 }
 
+/** Enough to tell the two ends apart. */
+const digitsFor = ({ low, high }: Scale) =>
+  clamp(2 + Math.ceil(Math.log10(Math.max(-low, high) / (high - low))), 3, 17);
+
 export const Legend = ({ scale }: { scale: Scale }) => (
   <div class="legend">
-    <span>{figure(scale.low, 3)}</span>
+    <span>{figure(scale.low, digitsFor(scale))}</span>
     <i
       class="ramp"
       style={{ background: `linear-gradient(90deg, ${scale.ramp.map(css).join()})` }}
     />
-    <span>{figure(scale.high, 3)}</span>
+    <span>{figure(scale.high, digitsFor(scale))}</span>
     {Object.entries(SPECIAL).map(([name, colour]) => (
       <span>
         <i style={{ background: css(colour) }} /> {name}

@@ -35,11 +35,11 @@ interface Props {
   goTo: (flat: number) => void;
 }
 
-export function Summary({ name, source: { figures, sampled, download }, goTo }: Props) {
+export function Summary({ name, source: { figures, download }, goTo }: Props) {
   const { finite, shape } = figures;
   const saving = useAction();
   const place = (label: string, flat: number | null | undefined) =>
-    flat == null || sampled ? (
+    flat == null ? (
       NONE
     ) : (
       <button class="link" aria-label={`Go to ${label}`} onClick={() => goTo(flat)}>
@@ -47,11 +47,10 @@ export function Summary({ name, source: { figures, sampled, download }, goTo }: 
       </button>
     );
   const file = `${name.replace(/[^\w.-]+/g, "_").replace(/^_+|\.npy$/g, "") || "tensor"}.npy`;
-  const saveFile = async () => download && save(file, await download());
+  const saveFile = async () => save(file, await download());
   return (
     <aside class="details stack" aria-label="Figures">
       {finite && <Histogram finite={finite} dtype={figures.dtype} />}
-      {sampled && <p class="small muted">These figures are of an even sample.</p>}
       <Facts
         of={{
           Type: figures.dtype,
@@ -72,11 +71,9 @@ export function Summary({ name, source: { figures, sampled, download }, goTo }: 
           }),
         }}
       />
-      {download && (
-        <button disabled={saving.busy} onClick={() => saving.run(saveFile)}>
-          Download .npy
-        </button>
-      )}
+      <button disabled={saving.busy} onClick={() => saving.run(saveFile)}>
+        Download .npy
+      </button>
       {saving.error && <Problem error={saving.error} />}
     </aside>
   );

@@ -51,7 +51,7 @@ export function scaleOf(figures: Figures, overview: Patch, colours: string | und
   const { min, max } = figures.finite ?? { min: 0, max: 0 };
   const [low, high] = (colours ? undefined : typicalRange(overview)) ?? [min, max];
   if (colours === "grey" && low < high) return { ramp: RAMPS.grey, low, high };
-  if (low >= 0 && low < high) return { ramp: RAMPS.unsigned, low, high };
+  if ((low >= 0 || high < 0) && low < high) return { ramp: RAMPS.unsigned, low, high };
   const reach = Math.max(-low, high) || 1;
   return { ramp: colours === "grey" ? RAMPS.grey : RAMPS.signed, low: -reach, high: reach };
 }

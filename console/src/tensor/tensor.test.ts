@@ -1,6 +1,5 @@
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 
-import { broadcast } from "./broadcast";
 import { arrange, type Arrangement } from "./layout";
 import { parseNpy, toNpy } from "./npy";
 import { EMPTY, pack } from "./pack";
@@ -9,23 +8,6 @@ import { exactText, makeTensor, positionOf, type Shape, sizeOf, stridesOf } from
 
 const counting = (shape: Shape) =>
   makeTensor("float32", shape, Float32Array.from(Array(sizeOf(shape)).keys()).buffer);
-
-describe("broadcast", () => {
-  test.for<[Shape, Shape, number, Shape, number[]]>([
-    [[2, 3], [3], -1, [2, 3], [0, 1]],
-    [[2, 3, 4, 5], [3, 4], 1, [2, 3, 4, 5], [0, 4, 1, 0]],
-    [[2, 1], [], -1, [2, 1], [0, 0]],
-    [[0, 1], [1, 4], 0, [0, 4], [0, 1]],
-  ])("%j with %j at %i, either way round", ([a, b, axis, shape, strides]) => {
-    expect(broadcast(a, b, axis)).toMatchObject({ shape, strides: { 1: strides } });
-    expect(broadcast(b, a, axis)).toMatchObject({ shape, strides: { 0: strides } });
-  });
-
-  test("refuses sizes that clash, and an axis beyond the difference in rank", () => {
-    expect(() => broadcast([2, 3], [2])).toThrow("differ on axis 1");
-    for (const axis of [2, -2, NaN]) expect(() => broadcast([2, 3], [3], axis)).toThrow("0 to 1");
-  });
-});
 
 test.for<[Shape, Arrangement]>([
   [[], { kind: "matrix", split: 0 }],

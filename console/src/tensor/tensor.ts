@@ -59,3 +59,15 @@ export function exactText({ dtype, data }: Tensor, index: number): string {
     if (Math.fround(short) === value) return String(short);
   }
 }
+
+/** In float64, of two tensors of one shape. */
+export function subtract(a: Tensor, b: Tensor): Tensor {
+  const result = makeTensor("float64", a.shape);
+  for (let i = 0; i < result.data.length; i++) {
+    const x = a.data[i];
+    const y = b.data[i];
+    const wide = typeof x === "bigint" && typeof y === "bigint";
+    result.data[i] = wide ? Number(x - y) : Number(x) - Number(y);
+  }
+  return result;
+}

@@ -16,6 +16,9 @@
 
 namespace weir {
 
+// How the error begins, for a run that ended its runtime's process.
+inline constexpr std::string_view kCrashed = "the request crashed the model";
+
 // Runs one execution at a time. It, and every tensor that it returns, keeps the weights loaded.
 class Worker {
  public:

@@ -1,5 +1,7 @@
 #include "weir/base/file.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
@@ -55,6 +57,19 @@ std::optional<fs::path> find_file(std::span<const fs::path> folders, const fs::p
     }
   }
   return std::nullopt;
+}
+
+bool lies_under(const fs::path& path, const fs::path& folder) {
+  const fs::path way = path.lexically_relative(folder);
+  return !way.empty() && *way.begin() != "..";
+}
+
+std::size_t stamp_file(const fs::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return 0;
+  return std::hash<std::string>()(std::format("{} {} {} {}.{}", file.filename().string(),
+                                              status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                                              status.st_ctim.tv_nsec));
 }
 
 }  // namespace weir

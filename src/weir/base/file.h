@@ -26,4 +26,10 @@ std::vector<std::filesystem::directory_entry> entries_of(const std::filesystem::
 std::optional<std::filesystem::path> find_file(std::span<const std::filesystem::path> folders,
                                                const std::filesystem::path& name);
 
+// Whether a path is that folder or one inside it. It goes by their spelling, and follows no link.
+bool lies_under(const std::filesystem::path& path, const std::filesystem::path& folder);
+
+// A number that changes when the file is written or replaced. 0 if there is no file.
+std::size_t stamp_file(const std::filesystem::path& file);
+
 }  // namespace weir

@@ -56,7 +56,7 @@ Result<Tensor> view_of(Tensor array, std::int64_t format, const InspectOptions& 
   if (!options.logical_shape.empty()) {
     WEIR_LET_IN(options.file, array, unblock(array, format, options.logical_shape));
   }
-  return options.request ? request_view(options.file, array, *options.request) : array;
+  return options.request ? compare::request_view(options.file, array, *options.request) : array;
 }
 
 Status export_npy(const Tensor& array, const std::string& target, const std::string& source) {

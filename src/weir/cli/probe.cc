@@ -1,51 +1,32 @@
 #include <CLI/CLI.hpp>
 #include <print>
+#include <tuple>
 
-#include "weir/base/cpu.h"
-#include "weir/base/json.h"
 #include "weir/base/text.h"
 #include "weir/cli/model_flags.h"
-#include "weir/probe/replay.h"
-#include "weir/server/service.h"
+#include "weir/cli/offline_probe.h"
 
 namespace weir::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-struct ProbeOptions {
-  std::string model;
-  LocateOptions locate;
-  Settings serving{{.hints = {.mode = Mode::solo}}};
-  std::vector<std::string> inputs;
-  std::optional<fs::path> replay;
-  std::optional<std::string> request;
-  fs::path out;
+struct ProbeOptions : OfflineProbe {
   bool json = false;
-  // As the route takes them. Whoever names the folder wants everything in it.
-  Json settings = {{"task", "all"}, {"save_child", true}, {"quota_mb", 1'000'000'000}};
 };
 
-// One for each execution.
-Result<std::vector<Inputs>> read_inputs(const ProbeOptions& options, const Contract& contract) {
-  if (options.replay) return read_request(*options.replay, options.request, contract);
-  Inputs inputs;
-  for (const std::string& given : options.inputs) {
-    const std::size_t sign = given.find('=');
-    if (sign == std::string::npos) return invalid("--input takes NAME=FILE, got {}", quote(given));
-    WEIR_LET(Tensor tensor, read_input(given.substr(sign + 1)));
-    inputs.push_back({given.substr(0, sign), {std::move(tensor)}});
-  }
-  return std::vector<Inputs>{std::move(inputs)};
-}
-
 void print_text(const Capture& capture) {
-  const auto show = [](std::string_view what, const std::optional<Sighting>& first) {
+  using Seen = std::optional<Sighting>;
+  const auto show = [](std::string_view what, const Seen& first, const Seen& in_reply) {
     std::println("First {}: {}", what, first ? printable(describe(*first)) : "none");
+    if (!first || !in_reply || first->id == in_reply->id) return;
+    std::println("The {} in the outputs began at: {}", what, printable(describe(*in_reply)));
   };
   std::println("{} operators are in {}", capture.operators, printable(capture.folder.string()));
-  show("NaN", capture.first_nan);
-  show("infinity", capture.first_inf);
+  show("NaN", capture.first_nan, capture.reply_nan);
+  show("infinity", capture.first_inf, capture.reply_inf);
+  if (const auto& failure = capture.failure) {
+    std::println("The run failed{}: {}", failure->node ? printable(" at " + quote(*failure->node)) : "",
+                 printable(failure->message));
+  }
   for (const TwinVerdict& twin : capture.twins) {
     const std::string_view how = twin.agrees ? "within tolerance of" : "NOT those of";
     std::println("The outputs of the probed {} are {} the untouched model{}", twin.view,
@@ -54,43 +35,14 @@ void print_text(const Capture& capture) {
   }
 }
 
-// As a live server does it: the untouched model answers, and then its twin replays.
-Result<Capture> capture(const ProbeOptions& options) {
-  WEIR_LET(const ProbeSettings settings, parse_probe_settings(dump(options.settings)));
-  Settings offline = options.serving;
-  offline.probe = {.root = options.out, .threads = usable_cores(), .lossless = true};
-  Service service(offline, home(), {.copy_files = false});
-  WEIR_LET(const auto sources, service.announce({&options.model, 1}, options.locate));
-  if (sources.size() > 1) return invalid("{} holds several models; name one", options.model);
-  WEIR_LET(const ModelReport model, service.load(sources.front()));
-  const ModelName name{model.view->name};
-  WEIR_TRY(service.configure_probe(name, settings));
-  WEIR_LET(auto parts,
-           read_inputs(options, model.batching ? model.batching->facts.contract : Contract()));
-  WEIR_LET(const ServableHandle served, service.find(name));
-  for (Inputs& inputs : parts) {
-    // Native, since a capture holds tensors as the runtime takes them.
-    WEIR_TRY(served->call({.inputs = std::move(inputs),
-                           .id = options.request.value_or(""),
-                           .probe = true,
-                           .native = true}));
-  }
-  service.close(Clock::now() + std::chrono::years(1));
-
-  WEIR_LET(const ProbeReport report, service.probe_report(name));
-  if (report.stopped || report.latest.empty()) {
-    return invalid("{}", report.stopped.value_or("nothing was captured"));
-  }
-  // Of the parts of a request that was split, the first to show the most.
-  return *std::ranges::max_element(report.latest, {}, [](const Capture& each) {
-    return std::pair(each.first_nan.has_value(), each.first_inf.has_value());
-  });
-}
-
 Result<Exit> probe(const ProbeOptions& options) {
-  WEIR_LET(const Capture found, capture(options));
+  WEIR_LET(const Probed probed, run_probe(options));
+  // Of several texts, or the parts of a request that was split, the first to show the most.
+  const Capture& found = *std::ranges::max_element(probed.captures, {}, [](const Capture& each) {
+    return std::tuple(each.failure.has_value(), each.first_nan.has_value(), each.first_inf.has_value());
+  });
   options.json ? std::println("{}", to_json(found)) : print_text(found);
-  return found.first_nan || found.first_inf ? Exit::finding : Exit::fine;
+  return found.failure || found.first_nan || found.first_inf ? Exit::finding : Exit::fine;
 }
 
 }  // namespace
@@ -101,12 +53,11 @@ Command add_probe(CLI::App& program) {
       *program.add_subcommand("probe", "Run a model once, dump its tensors and find the first NaN");
   add_model_flags(command, options->model, options->locate);
   add_device_flags(command, options->serving);
-  CLI::Option* input = command.add_option("--input", options->inputs, "An input, as .npy or .bin")
-                           ->type_name("NAME=FILE");
+  const auto [input, text] = add_input_flags(command, *options);
   CLI::Option* replay =
       command.add_option("--replay", options->replay, "Take the inputs from a live capture")
           ->type_name("FOLDER")
-          ->excludes(input);
+          ->excludes(input, text);
   command.add_option("--request", options->request, "Which of that capture's requests")
       ->type_name("ID")
       ->needs(replay);

@@ -13,6 +13,7 @@
 #include "weir/batching/execute/jobs.h"
 #include "weir/model/feeder.h"
 #include "weir/model/ports.h"
+#include "weir/base/file.h"
 
 namespace weir {
 namespace {
@@ -136,6 +137,7 @@ Result<std::unique_ptr<Model>> Model::load(ModelId id, EngineLoader load_engine,
   ModelView view = make_view(std::move(id), runtime.engine->platform(), interface, facts.inputs,
                              facts.contract.outputs);
   if (!settings.files.empty()) view.file = settings.files.front();
+  view.file_stamp = stamp_file(view.file);
   return std::unique_ptr<Model>(new Model(std::move(view), std::move(facts), std::move(translator),
                                           checked, settings, std::move(runtime.engine),
                                           std::move(runtime.workers), lane, std::move(support)));
@@ -160,7 +162,7 @@ Model::Model(ModelView view, ModelFacts facts, std::optional<Translator> transla
       precision_auditor_(this->view().name,
                          settings.audit && settings.precision != Precision::fp32 ? engine : nullptr,
                          facts_.contract, lane),
-      prober_(this->view().name, std::move(engine), facts_.contract, settings.hints.tolerance,
+      prober_({this->view().name, this->view().version, this->view().file.filename()}, std::move(engine), facts_.contract, settings.hints.tolerance,
               settings.probe) {
   for (std::size_t i = 0; i < workers.size(); ++i) {
     threads_.emplace_back([this, i, worker = std::move(workers[i])] { serve(i, *worker); });

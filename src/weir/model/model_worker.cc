@@ -157,6 +157,12 @@ void Model::recover(Worker& worker, std::span<const Slice> slices, const Batch& 
     return;
   }
   QueuedRequest& request = QueuedRequest::of(slices.front());
+  if (error.code == Code::invalid || error.code == Code::internal) {
+    std::ignore = catch_bad_alloc([&] {
+      if (is_wanted(slices.front())) offer_failure_to_probe(prober_, facts_.contract, slices.front(), error);
+      return Status();
+    });
+  }
   request.abort(catch_bad_alloc([&] {
     if (request.doubt.empty() || no_memory) return std::move(error);
     return Error{Code::invalid, std::format("{} ({})", request.doubt, error.message)};

@@ -21,4 +21,8 @@ ServedBatch keep(const Contract& contract, std::span<const Slice> slices,
 [[gnu::noinline]] void offer_to_probe(Prober& prober, const Contract& contract,
                                       std::span<const Slice> slices, const Execution& execution);
 
+// For a slice that failed on its own.
+void offer_failure_to_probe(Prober& prober, const Contract& contract, Slice slice,
+                            const Error& error);
+
 }  // namespace weir

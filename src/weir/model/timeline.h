@@ -15,7 +15,7 @@ namespace weir {
 class Timeline {
  public:
   static constexpr std::size_t kBatches = 64;
-  static constexpr std::size_t kMaxSlices = 128;  // Of one batch. The rest are not listed.
+  static constexpr std::size_t kMaxSlices = 4096;  // Of one batch. The rest are not listed.
   static constexpr std::size_t kMaxNameBytes = 64;
 
   // Samples [begin, end) of a request.

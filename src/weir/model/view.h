@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <vector>
+#include <chrono>
 
 #include "weir/backend/signature.h"
 
@@ -35,6 +36,8 @@ struct ModelView : ModelId {
   std::vector<std::int64_t> versions;  // All that are served, rising.
   std::string platform;
   std::filesystem::path file;  // Empty for an ensemble. Not for clients.
+  std::size_t file_stamp = 0;  // When it was loaded.
+  std::chrono::system_clock::time_point loaded = std::chrono::system_clock::now();
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   bool batched = false;  // The first axis of every tensor counts samples.

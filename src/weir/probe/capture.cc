@@ -22,10 +22,14 @@ Json sighting_json(const Sighting& seen) {
 }
 
 Json request_json(const Capture::Rows& request) {
+  const auto part = [](const RequestPart& own) {
+    return Json{{"request", own.request}, {"first", own.first}, {"of", own.of}};
+  };
   return {{"id", request.id},
           {"rows", {request.begin, request.end}},
           {"lengths", request.lengths},
-          {"folder", or_null(request.folder)}};
+          {"folder", or_null(request.folder)},
+          {"part", or_null(request.part.transform(part))}};
 }
 
 Json twin_json(const TwinVerdict& twin) {
@@ -41,14 +45,22 @@ std::string to_json(const Capture& capture) {
   const auto batch = [](const Capture::Batch& sizes) {
     return Json{{"samples", sizes.samples}, {"lengths", sizes.lengths}};
   };
+  const auto failure = [](const RunFailure& ended) {
+    return Json{{"message", ended.message}, {"node", or_null(ended.node)}};
+  };
   Json json = {{"version", kFormatVersion},
                {"model", capture.model},
+               {"model_version", or_null(capture.model_version)},
+               {"file", or_null(capture.file)},
                {"source", capture.source},
                {"execution", capture.execution},
                {"cause", capture.cause},
                {"operators", capture.operators},
                {"first_nan", or_null(capture.first_nan.transform(sighting_json))},
                {"first_inf", or_null(capture.first_inf.transform(sighting_json))},
+               {"reply_nan", or_null(capture.reply_nan.transform(sighting_json))},
+               {"reply_inf", or_null(capture.reply_inf.transform(sighting_json))},
+               {"failure", or_null(capture.failure.transform(failure))},
                {"twins", array_of(capture.twins, twin_json)},
                {"outputs", capture.outputs},
                {"batch", or_null(capture.batch.transform(batch))},

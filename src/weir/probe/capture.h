@@ -29,6 +29,19 @@ struct TwinVerdict {
   std::optional<std::string> difference;  // The first, however small.
 };
 
+// Which rows of which request a server ran in one place of a batch.
+struct RequestPart {
+  std::uint64_t request;  // The server's number for it.
+  std::int64_t first;     // Among its own rows.
+  std::int64_t of;
+};
+
+// Why an execution gave no replies.
+struct RunFailure {
+  std::string message;
+  std::optional<std::string> node;  // The first that did not finish.
+};
+
 // What is known of one probed execution, beside its operators.
 struct Capture {
   struct Rows {
@@ -37,6 +50,7 @@ struct Capture {
     std::int64_t end;
     std::vector<Shape> lengths;  // Of each row, on each of the batch's variable axes.
     std::optional<std::string> folder;
+    std::optional<RequestPart> part;
   };
 
   struct Batch {
@@ -45,6 +59,8 @@ struct Capture {
   };
 
   std::string model;
+  std::optional<std::int64_t> model_version;
+  std::optional<std::string> file;  // The name of the model's.
   std::string source;
   std::int64_t execution = 0;
   std::string cause = "chosen";      // Or "asked", by a request, or "watched".
@@ -55,6 +71,10 @@ struct Capture {
   std::int64_t operators = 0;  // In the dump.
   std::optional<Sighting> first_nan;
   std::optional<Sighting> first_inf;
+  // Where those that reached an output began, which a harmless one may come before.
+  std::optional<Sighting> reply_nan;
+  std::optional<Sighting> reply_inf;
+  std::optional<RunFailure> failure;
   std::filesystem::path folder;  // Empty until it has been written.
 };
 

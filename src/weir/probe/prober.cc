@@ -97,11 +97,11 @@ struct Prober::Series {
   Recorder recorder;   // The thread's.
 };
 
-Prober::Prober(const std::string& model, std::shared_ptr<Engine> engine, const Contract& contract,
+Prober::Prober(const ProbedModel& model, std::shared_ptr<Engine> engine, const Contract& contract,
                std::optional<double> tolerance, ProberOptions options)
-    : subject_{model, source_of(engine->platform()), true, options.threads},
+    : subject_{model.name, source_of(engine->platform()), true, options.threads, model.version, model.file},
       options_(std::move(options)),
-      twins_(std::make_unique<Twins>(std::move(engine), contract, model, tolerance)) {
+      twins_(std::make_unique<Twins>(std::move(engine), contract, model.name, tolerance)) {
   configure({});
 }
 
@@ -118,37 +118,40 @@ ProbeReport Prober::report() const {
   return report;
 }
 
-std::optional<Prober::Order> Prober::choose(const Execution& execution, bool asked) {
+std::optional<Prober::Order> Prober::choose(const Execution& execution, bool asked, bool failed) {
   std::unique_lock lock(mutex_);
   const std::int64_t number = series_->report.executions++;
   const ProbeSettings& settings = series_->report.settings;
   const bool chosen = settings.chooses(number);
   if (!asked && !chosen && !settings.watch) return std::nullopt;
 
-  Order order{series_, {number, asked ? "asked" : "chosen"}};
+  Order order{series_, {number, asked ? "asked" : "chosen"}, asked};
   lock.unlock();
-  const bool caught = settings.watch && holds_non_finite(execution);
+  const bool caught = settings.watch && (failed || holds_non_finite(execution));
   if (caught) order.probed.cause = "watched";
   if (!asked && !chosen && !caught) return std::nullopt;
   lock.lock();
   ProbeReport& report = order.series->report;
-  if (!report.stopped && has_room(0)) return order;
+  if (!report.stopped && has_room(order)) return order;
   ++report.chosen;
   ++report.dropped;
   return std::nullopt;
 }
 
-bool Prober::has_room(std::size_t bytes) const {
+bool Prober::has_room(const Order& order) const {
+  const std::size_t most = order.asked ? kMaxQueuedIfAsked : kMaxQueued;
   return options_.lossless || queue_.empty() ||
-         (queue_.size() < kMaxQueued && queued_bytes_ + bytes <= kMaxQueuedBytes);
+         (queue_.size() < most && queued_bytes_ + order.bytes <= kMaxQueuedBytes);
 }
 
 void Prober::enqueue(Order order) {
   order.bytes = bytes_of(order.probed.batch);
+  // Offline, all the executions are parts of one request, in order.
+  if (options_.lossless) order.probed.parts.clear();
   const std::scoped_lock lock(mutex_);
   ProbeReport& report = order.series->report;
   ++report.chosen;
-  if (!has_room(order.bytes) || closing_) {
+  if (!has_room(order) || closing_) {
     ++report.dropped;
     return;
   }
@@ -230,10 +233,15 @@ void Prober::settle(Series& series, Result<Capture> capture) const {
     log::warning("model {}: its twin disagrees with execution {}: {}", model, capture->execution,
                  odd->difference.value_or(""));
   }
-  if (capture->cause == "watched") {
-    const auto& first = capture->first_nan ? capture->first_nan : capture->first_inf;
+  if (capture->cause == "watched" && capture->failure) {
+    log::warning("model {}: a run failed; see {}", model, capture->folder.string());
+  } else if (capture->cause == "watched") {
+    const bool nan = capture->reply_nan || (capture->first_nan && !capture->reply_inf);
+    const auto first = (nan ? capture->reply_nan : capture->reply_inf).or_else([&] {
+      return nan ? capture->first_nan : capture->first_inf;
+    });
     log::warning("model {}: a reply was not finite; the first {} came from {}; see {}", model,
-                 capture->first_nan ? "NaN" : "infinity",
+                 nan ? "NaN" : "infinity",
                  first ? describe(*first) : "no operator of this view", capture->folder.string());
   }
   if (report.latest.size() == kCapturesReported && !options_.lossless) report.latest.pop_front();

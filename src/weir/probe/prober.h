@@ -41,14 +41,22 @@ struct ProbeReport {
 
 std::string to_json(const ProbeReport& report);
 
+// What a capture calls its model.
+struct ProbedModel {
+  std::string name;
+  std::optional<std::int64_t> version;
+  std::optional<std::string> file;
+};
+
 // One model's probe: chooses executions, and replays them on a thread of its own. Thread-safe.
 class Prober {
  public:
   static constexpr std::size_t kMaxQueued = 64;
+  static constexpr std::size_t kMaxQueuedIfAsked = 1024;  // One request may be in many batches.
   static constexpr std::size_t kMaxQueuedBytes = 256 << 20;
 
   // `contract` must outlive it.
-  Prober(const std::string& model, std::shared_ptr<Engine> engine, const Contract& contract,
+  Prober(const ProbedModel& model, std::shared_ptr<Engine> engine, const Contract& contract,
          std::optional<double> tolerance, ProberOptions options);
   ~Prober() { close(Clock::now()); }
 
@@ -56,10 +64,10 @@ class Prober {
   void configure(const ProbeSettings& settings);
 
   // Counts an execution that has ended. If it is to be probed and there is room, calls `keep` for
-  // a copy of its batch. Never waits for the probe.
+  // a copy of its batch. One that `failed` has no answers. Never waits for the probe.
   template <typename Keep>
-  void consider(const Execution& execution, bool asked, const Keep& keep) {
-    if (auto order = choose(execution, asked)) {
+  void consider(const Execution& execution, bool asked, const Keep& keep, bool failed = false) {
+    if (auto order = choose(execution, asked, failed)) {
       keep(order->probed);
       enqueue(*std::move(order));
     }
@@ -75,11 +83,12 @@ class Prober {
   struct Order {
     std::shared_ptr<Series> series;
     ProbedBatch probed;
+    bool asked = false;
     std::size_t bytes = 0;
   };
 
-  std::optional<Order> choose(const Execution& execution, bool asked);
-  [[nodiscard]] bool has_room(std::size_t bytes) const;
+  std::optional<Order> choose(const Execution& execution, bool asked, bool failed);
+  [[nodiscard]] bool has_room(const Order& order) const;
   void enqueue(Order order);
   void work(const std::stop_token& stop);
   Result<Capture> capture(const Order& order, const std::stop_token& stop);

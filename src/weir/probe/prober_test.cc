@@ -20,7 +20,7 @@ class Probing : public ::testing::Test {
       return over_rows([this](Row row, Row) { return sum(row) + drift; })(inputs, stop);
     };
     prober =
-        std::make_unique<Prober>("sum", std::make_shared<FakeEngine>(rows_signature(), held_sums),
+        std::make_unique<Prober>(ProbedModel{"sum"}, std::make_shared<FakeEngine>(rows_signature(), held_sums),
                                  contract_, std::nullopt, ProberOptions{root_.path(), 1, 1ms});
   }
 

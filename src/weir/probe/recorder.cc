@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weir/probe/dump/names.h"
-
 namespace weir {
 
 Recorder::Recorder(ProbeSettings settings, std::filesystem::path root, Subject subject)
@@ -13,7 +11,7 @@ Recorder::Recorder(ProbeSettings settings, std::filesystem::path root, Subject s
       subject_(std::move(subject)),
       outline_(std::make_unique<Outline>()) {}
 
-Status Recorder::begin(std::int64_t execution) {
+Status Recorder::begin(std::int64_t execution, AxesOf axes_of) {
   abandon();
   if (!folder_) {
     WEIR_LET(folder_,
@@ -21,26 +19,33 @@ Status Recorder::begin(std::int64_t execution) {
   }
   writer_ = std::make_unique<ExecutionWriter>(*folder_, execution, settings_.save_weights);
   written_ = {};
-  capture_ = {.model = subject_.model, .source = subject_.source, .execution = execution};
+  capture_ = {.model = subject_.model, .model_version = subject_.version, .file = subject_.file, .source = subject_.source, .execution = execution};
   values_.clear();
+  axes_of_ = std::move(axes_of);
+  nans_ = Origins(Origins::Of::nan);
+  infinities_ = Origins(Origins::Of::infinity);
+  origins_kept_ = 0;
   return {};
 }
 
 void Recorder::record(const Operator& ran) {
   if (!written_) return;
   if (outline_) outline_->add(ran);
-  const bool selected = settings_.selects(ran);
-  std::vector<Summary> summaries;
-  for (const Operand& input : ran.inputs | std::views::take(selected ? ran.inputs.size() : 0)) {
-    summaries.push_back(summary_of(ran, input));
-  }
-  for (const Operand& output : ran.outputs) summaries.push_back(summary_of(ran, output));
-  const auto outputs = std::span(summaries).last(ran.outputs.size());
-  look(ran, outputs, &Summary::first_nan, capture_.first_nan);
-  look(ran, outputs, &Summary::first_inf, capture_.first_inf);
-  if (!selected || !written_) return;
+  const auto summary = [&](const Operand& operand) { return summary_of(ran, operand); };
+  std::vector<Summary> summaries(std::from_range, ran.outputs | std::views::transform(summary));
+  const bool makes_nan = nans_.see(ran, summaries, summary);
+  const bool makes_infinity = infinities_.see(ran, summaries, summary);
+  // Whoever is after a NaN needs the operator that made it, whatever the settings select.
+  constexpr int kMostOrigins = 16;
+  const bool wanted = (makes_nan || makes_infinity) && capture_.cause != "chosen" &&
+                      origins_kept_++ < kMostOrigins;
+  if (!wanted && !settings_.selects(ran)) return;
+  summaries.insert_range(summaries.begin(),
+                         std::vector(std::from_range, ran.inputs | std::views::transform(summary)));
+  if (!written_) return;
   ++capture_.operators;
-  written_ = writer_->add(ran, summaries, storage_for(ran));
+  const Storage storage = storage_for(ran);
+  written_ = writer_->add(ran, summaries, wanted ? std::max(storage, Storage::once) : storage, axes_of_);
 }
 
 void Recorder::add_tensor(const std::filesystem::path& name, const Tensor& array) {
@@ -50,8 +55,15 @@ void Recorder::add_tensor(const std::filesystem::path& name, const Tensor& array
 Result<Capture> Recorder::finish() {
   const auto writer = std::move(writer_);
   WEIR_TRY(written_);
-  if (outline_ && folder_) WEIR_TRY(outline_->write(*folder_, subject_.model));
-  outline_.reset();
+  // A run that failed shows only part of the graph.
+  if (outline_ && folder_ && !capture_.failure) {
+    WEIR_TRY(outline_->write(*folder_, subject_.model));
+    outline_.reset();
+  }
+  capture_.first_nan = nans_.first();
+  capture_.first_inf = infinities_.first();
+  capture_.reply_nan = nans_.behind(capture_.outputs);
+  capture_.reply_inf = infinities_.behind(capture_.outputs);
   WEIR_LET(capture_.folder, writer->finish(to_json(capture_)));
   return std::move(capture_);
 }
@@ -73,27 +85,6 @@ Summary Recorder::measure(const Operand& operand) {
   const Result<Summary> summary = operand.device->summarize();
   if (!summary) written_ = std::unexpected(summary.error());
   return summary.value_or(Summary());
-}
-
-void Recorder::look(const Operator& ran, std::span<const Summary> outputs,
-                    std::optional<std::int64_t> Summary::* first,
-                    std::optional<Sighting>& sighting) {
-  for (const auto [output, summary] : std::views::zip(ran.outputs, outputs)) {
-    const std::optional<std::int64_t> index = summary.*first;
-    if (sighting || !index) continue;
-    const auto loop = std::ranges::find_last(ran.path, kIteration, &Step::name);
-    const auto has_one = [&](const Operand& in) {
-      return (summary_of(ran, in).*first).has_value();
-    };
-    sighting = {.node = ran.path.back().name,
-                .op_type = ran.type,
-                .id = id_of(ran.path),
-                .tensor = output.name,
-                .index = *index,
-                .iteration = loop.empty() ? std::nullopt : std::optional(loop.front().id),
-                .inherited = std::ranges::any_of(ran.inputs, has_one),
-                .kernel = ran.kernel};
-  }
 }
 
 Storage Recorder::storage_for(const Operator& ran) const {

@@ -12,6 +12,7 @@
 #include "weir/probe/dump/outline.h"
 #include "weir/probe/dump/writer.h"
 #include "weir/probe/settings.h"
+#include "weir/probe/origins.h"
 
 namespace weir {
 
@@ -25,6 +26,8 @@ class Recorder {
     // No two top-level tensors have one name, and none changes. Each is then summarised once.
     bool single_assignment = false;
     int threads = 1;
+    std::optional<std::int64_t> version;
+    std::optional<std::string> file;
   };
 
   Recorder(ProbeSettings settings, std::filesystem::path root, Subject subject);
@@ -34,7 +37,7 @@ class Recorder {
   [[nodiscard]] const ProbeSettings& settings() const { return settings_; }
 
   // Abandons any execution that is open, and opens another. Give each a number of its own.
-  Status begin(std::int64_t execution);
+  Status begin(std::int64_t execution, AxesOf axes_of = {});
 
   // These need an open execution. After a write has failed they do nothing, and finish() says why.
   void record(const Operator& ran);
@@ -50,8 +53,6 @@ class Recorder {
 
   Summary summary_of(const Operator& ran, const Operand& operand);
   Summary measure(const Operand& operand);  // A failure counts as a failed write.
-  void look(const Operator& ran, std::span<const Summary> outputs,
-            std::optional<std::int64_t> Summary::* first, std::optional<Sighting>& sighting);
   [[nodiscard]] Storage storage_for(const Operator& ran) const;
 
   const ProbeSettings settings_;
@@ -66,6 +67,10 @@ class Recorder {
   Status written_;
   Capture capture_;
   Summaries values_;
+  AxesOf axes_of_;
+  Origins nans_{Origins::Of::nan};
+  Origins infinities_{Origins::Of::infinity};
+  int origins_kept_ = 0;
 };
 
 }  // namespace weir

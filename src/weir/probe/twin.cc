@@ -1,7 +1,5 @@
 #include "weir/probe/twin.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <ranges>
 #include <utility>
@@ -10,6 +8,8 @@
 #include "weir/base/text.h"
 #include "weir/batching/check/agreement.h"
 #include "weir/batching/execute/gather.h"
+#include "weir/probe/batch_axes.h"
+#include "weir/base/memory/keeper.h"
 
 namespace weir {
 namespace {
@@ -65,21 +65,54 @@ Twins::Twins(std::shared_ptr<Engine> engine, const Contract& contract, std::stri
 Result<Capture> Twins::capture(const ProbedBatch& probed, Recorder& recorder,
                                const std::stop_token& stop) {
   const ProbeSettings& settings = recorder.settings();
-  WEIR_TRY(recorder.begin(probed.execution));
+  const Geometry& geometry = probed.batch.execution.geometry;
+  // Whoever asks only for the statistics of routine traffic should not be left holding its data.
+  const bool stored = settings.task != ProbeSettings::Task::statistics || probed.cause != "chosen";
+  WEIR_TRY(recorder.begin(probed.execution, stored ? axes_in(geometry) : AxesOf()));
+  finished_.reset();
+  if (probed.failure) finished_.emplace();
   recorder_ = &recorder;
   next_id_ = 0;
   recorder.capture().cause = probed.cause;
-  // Whoever asks only for the statistics of routine traffic should not be left holding its data.
-  describe_requests(probed,
-                    settings.task != ProbeSettings::Task::statistics || probed.cause != "chosen");
-  if (settings.view != Views::kernels) WEIR_TRY(replay(View::graph, probed.batch, stop));
-  if (settings.view != Views::graph) WEIR_TRY(replay(View::kernels, probed.batch, stop));
+  describe_requests(probed, stored);
+  if (settings.view != Views::kernels) WEIR_TRY(replay(View::graph, probed, stop));
+  if (settings.view != Views::graph) WEIR_TRY(replay(View::kernels, probed, stop));
+  if (probed.failure) {
+    const bool graph_seen = settings.view != Views::kernels && !opaque_;
+    recorder.capture().failure = {*probed.failure, graph_seen ? first_unfinished() : std::nullopt};
+  }
   return recorder.finish();
 }
 
 void Twins::unload() {
   workers_ = {};
-  malloc_trim(0);
+  axes_.reset();
+  memory::give_back();
+}
+
+AxesOf Twins::axes_in(const Geometry& geometry) {
+  if (!axes_) axes_ = find_axes(engine_->describe().value_or(Graph()), *contract_);
+  return [this, geometry](const Operand& operand) -> std::optional<std::vector<std::string>> {
+    if (!axes_) return std::nullopt;
+    const auto known = axes_->find(operand.name);
+    if (known == axes_->end()) return std::nullopt;
+    return spell_axes(known->second, operand.array, geometry);
+  };
+}
+
+// A twin runs the nodes in the graph's order. Some backends describe a translation, with other names.
+std::optional<std::string> Twins::first_unfinished() const {
+  std::optional<std::string> first;
+  std::size_t known = 0;
+  for (const Node& node : engine_->describe().value_or(Graph()).nodes) {
+    if (node.parent || node.op_type == "Constant" || !finished_) continue;
+    if (finished_->contains(node.label())) {
+      ++known;
+    } else if (!first) {
+      first = node.label();
+    }
+  }
+  return finished_ && known >= finished_->size() ? first : std::nullopt;
 }
 
 Result<Worker*> Twins::worker(View view) {
@@ -91,6 +124,7 @@ Result<Worker*> Twins::worker(View view) {
       ran.path.insert(ran.path.begin(), {next_id_, "kernels"});
     } else {
       next_id_ = std::max(next_id_, ran.path.front().id + 1);
+      if (finished_ && ran.path.size() == 1) finished_->insert(ran.path.front().name);
     }
     recorder_->record(ran);
   };
@@ -100,17 +134,20 @@ Result<Worker*> Twins::worker(View view) {
                  twin.error().message);
     WEIR_LET(auto plain, engine_->make_worker());
     twin = std::make_unique<Opaque>(std::move(plain), engine_->signature(), model_, tap);
+    opaque_ = true;
   }
   if (!twin) return std::unexpected(twin.error().within("its twin can't be loaded"));
-  malloc_trim(0);
+  memory::give_back();
   return (worker = *std::move(twin)).get();
 }
 
-Status Twins::replay(View view, const ServedBatch& batch, const std::stop_token& stop) {
+Status Twins::replay(View view, const ProbedBatch& probed, const std::stop_token& stop) {
+  const ServedBatch& batch = probed.batch;
   WEIR_LET(Worker* const twin, worker(view));
   const auto again = execute(*contract_, *twin, batch.slices, batch.execution.geometry, stop);
   if (stop.stop_requested()) return fail(Code::cancelled, "the model was unloaded");
   if (!again && again.error().code == Code::cancelled) return std::unexpected(again.error());
+  if (probed.failure) return {};
   const auto difference = [&](std::optional<double> tolerance) -> std::optional<std::string> {
     if (!again) return "the twin failed: " + again.error().message;
     for (const auto [slice, answer, reply] :
@@ -138,6 +175,7 @@ void Twins::describe_requests(const ProbedBatch& probed, bool with_tensors) cons
     const std::string folder = std::format("requests/{}", capture.requests.size());
     Capture::Rows& request = capture.requests.emplace_back(id, row, row + slice.count());
     row = request.end;
+    if (!probed.parts.empty()) request.part = probed.parts.at(capture.requests.size() - 1);
     for_each_block(slice, [&](Slice block) {
       request.lengths.insert(request.lengths.end(), static_cast<std::size_t>(block.count()),
                              variable_sizes(*contract_, lengths_of(*contract_, block)));
@@ -149,7 +187,7 @@ void Twins::describe_requests(const ProbedBatch& probed, bool with_tensors) cons
     for (std::size_t i = 0; i < contract_->inputs.size(); ++i) {
       recorder_->add_tensor(std::format("{}/input{}.bin", folder, i), inputs[i]);
     }
-    for (std::size_t i = 0; i < contract_->outputs.size(); ++i) {
+    for (std::size_t i = 0; !probed.failure && i < contract_->outputs.size(); ++i) {
       if (const auto reply = join(*contract_, *slice.request, answer, i)) {
         recorder_->add_tensor(std::format("{}/output{}.bin", folder, i), reply->tensor);
       }

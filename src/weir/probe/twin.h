@@ -6,10 +6,13 @@
 #include <stop_token>
 #include <string>
 #include <vector>
+#include <set>
+#include <unordered_map>
 
 #include "weir/backend/engine.h"
 #include "weir/batching/check/audit.h"
 #include "weir/probe/recorder.h"
+#include "weir/batching/check/axes.h"
 
 namespace weir {
 
@@ -18,7 +21,9 @@ struct ProbedBatch {
   std::int64_t execution;
   std::string cause;
   ServedBatch batch;
-  std::vector<std::string> ids;  // Of the request of each slice.
+  std::vector<std::string> ids;    // Of the request of each slice.
+  std::vector<RequestPart> parts;  // Of each slice, or none.
+  std::optional<std::string> failure;  // If set, the batch has no answers.
 };
 
 // Replays batches on instrumented copies of a model, which are loaded when first needed. For one
@@ -39,7 +44,9 @@ class Twins {
 
  private:
   Result<Worker*> worker(View view);
-  Status replay(View view, const ServedBatch& batch, const std::stop_token& stop);
+  Status replay(View view, const ProbedBatch& probed, const std::stop_token& stop);
+  AxesOf axes_in(const Geometry& geometry);
+  [[nodiscard]] std::optional<std::string> first_unfinished() const;
   void describe_requests(const ProbedBatch& probed, bool with_tensors) const;
 
   std::shared_ptr<Engine> engine_;
@@ -47,10 +54,13 @@ class Twins {
   std::string model_;
   std::optional<double> tolerance_;
   std::array<std::unique_ptr<Worker>, 2> workers_;  // By View.
+  bool opaque_ = false;
+  std::optional<std::unordered_map<std::string, ValueAxes>> axes_;  // Found when first needed.
 
   // Of the capture in progress.
   Recorder* recorder_ = nullptr;
   std::int64_t next_id_ = 0;  // After the top-level operators so far.
+  std::optional<std::set<std::string>> finished_;  // Their names, if the batch failed.
 };
 
 }  // namespace weir

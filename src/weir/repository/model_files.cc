@@ -14,16 +14,12 @@
 #include "weir/base/text.h"
 #include "weir/repository/hub/external_weights.h"
 #include "weir/repository/listing.h"
+#include "weir/base/file.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool lies_under(const fs::path& file, const fs::path& folder) {
-  const fs::path way = file.lexically_relative(folder);
-  return !way.empty() && *way.begin() != "..";
-}
 
 // As ONNX Runtime has it, weights may not lie outside the model's folder, or outside that of the
 // file that the model links to. Any that do are left out, so it refuses the copy too.

@@ -1,7 +1,5 @@
 #include "weir/repository/survey.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -19,14 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 // Stamps add up, so the order in which files are met does not matter.
-Stamp stamp_file(const fs::path& file) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) return 0;
-  return std::hash<std::string>()(std::format("{} {} {} {}.{}", file.filename().string(),
-                                              status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                                              status.st_ctim.tv_nsec));
-}
-
 Stamp stamp_tree(const fs::path& folder, int depth) {
   const Listing listing(folder);
   Stamp stamp = 0;

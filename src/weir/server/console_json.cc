@@ -6,6 +6,10 @@
 #include "weir/base/json.h"
 #include "weir/model/timeline.h"
 #include "weir/tasks/text/text_processor.h"
+#include "weir/base/file.h"
+#include "weir/base/text.h"
+#include "weir/repository/triton/names.h"
+#include "weir/tasks/text/config_file.h"
 
 namespace weir {
 namespace {
@@ -20,7 +24,9 @@ Json text_task_of(const ModelReport& model) {
 
 Json serving_json(const ModelReport& model) {
   const BatchStatistics statistics = model.batches();
+  const std::chrono::duration<double> loaded = model.view->loaded.time_since_epoch();
   return {{"platform", model.view->platform},
+          {"loaded", loaded.count()},
           {"batching", model.mode()},
           {"text", text_task_of(model)},
           {"queued", model.waiting()},
@@ -60,6 +66,18 @@ Json timeline_batch_json(const Timeline::Batch& batch, Time now) {
           {"parts", array_of(batch.slices, slice_json)}};
 }
 
+// From labels.txt, or from the id2label of config.json.
+Result<std::vector<std::string>> labels_beside(const std::filesystem::path& file) {
+  if (file.empty()) return {};
+  std::vector folders = {std::filesystem::absolute(file).parent_path()};
+  const std::string inner = folders.front().filename();
+  if (inner == "onnx" || parse_number<std::int64_t>(inner)) {
+    folders.push_back(folders.front().parent_path());
+  }
+  if (const auto list = find_file(folders, "labels.txt")) return triton::read_labels(*list);
+  return ConfigFile::find(folders, "config.json").and_then(read_id2label);
+}
+
 Json graph_node_json(const Graph& graph, const Node& node, std::string id) {
   const auto tensor_json = [&](const std::string& name) {
     const ValueFacts& facts = graph.facts(name);
@@ -76,10 +94,14 @@ Json graph_node_json(const Graph& graph, const Node& node, std::string id) {
 
 }  // namespace
 
-std::string labels_json(const ModelView& model) {
+Result<std::string> labels_json(const ModelView& model) {
+  WEIR_LET(const std::vector<std::string> beside, labels_beside(model.file));
   Json labels = Json::object();
   for (const Port& output : model.outputs) {
-    if (!output.labels.empty()) labels[output.name] = output.labels;
+    // Those beside the model are not tied to an output, so they must fit it.
+    const bool fits = !output.shape.empty() && output.shape.back() == std::ssize(beside);
+    const std::vector<std::string>& own = output.labels.empty() && fits ? beside : output.labels;
+    if (!own.empty()) labels[output.name] = own;
   }
   return dump({{"labels", labels}});
 }

@@ -7,7 +7,7 @@
 // What the console shows of a server, as the JSON that docs/reference/console.md describes.
 namespace weir {
 
-std::string labels_json(const ModelView& model);
+Result<std::string> labels_json(const ModelView& model);
 Result<std::string> timeline_json(const Service& service, const ModelName& model);
 
 // These read files, and block.

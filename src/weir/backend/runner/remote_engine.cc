@@ -90,7 +90,7 @@ class RemoteWorker : public Worker {
     if (wary_runs_ == 0 || bytes >= blamed_bytes_) tenant_->note_crash(ending);
     blamed_bytes_ = bytes;
     wary_runs_ = kWaryRuns;
-    return fail(Code::internal, "the request crashed the model: its runner {}", ending.text());
+    return fail(Code::internal, "{}: its runner {}", kCrashed, ending.text());
   }
 
   const std::shared_ptr<Tenant> tenant_;

@@ -107,7 +107,7 @@ GraphFinding follow(const Pass& start, const Contract& contract,
 
 }  // namespace
 
-GraphFinding follow_batch(const Graph& graph, const Contract& contract) {
+trace::Pass batch_pass(const Graph& graph, const Contract& contract) {
   const Size samples =
       contract.fixed_samples ? Size(*contract.fixed_samples) : Size::count("batch");
   Pass start = start_pass(graph, contract, samples, std::nullopt);
@@ -125,6 +125,12 @@ GraphFinding follow_batch(const Graph& graph, const Contract& contract) {
                                                    quote(input.spec.name))},
                .partial = trace::Partial{trace::Partial::Stage::bounds, {batch}}};
   }
+  return start;
+}
+
+GraphFinding follow_batch(const Graph& graph, const Contract& contract) {
+  const Pass start = batch_pass(graph, contract);
+  const Size samples = start.counts.front();
   return follow(start, contract, [&](OutputLayout output, const Traced& value) {
     if (output.kind == Kind::offsets) output = {{.kind = Kind::dense}};
     return cut_by_sample(output, value, samples);

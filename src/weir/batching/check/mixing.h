@@ -29,6 +29,13 @@ struct GraphFinding {
   std::map<std::size_t, std::int64_t> positions;
 };
 
+namespace trace {
+struct Pass;
+}
+
+// The inputs of a pass that follows the batch axis.
+trace::Pass batch_pass(const Graph& graph, const Contract& contract);
+
 // Does each sample's part of each output, as `contract` cuts them, depend on that sample alone?
 GraphFinding follow_batch(const Graph& graph, const Contract& contract);
 

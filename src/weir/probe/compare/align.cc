@@ -1,108 +1,75 @@
 #include "weir/probe/compare/align.h"
 
 #include <algorithm>
-#include <deque>
-#include <map>
+#include <ranges>
+#include <unordered_set>
+#include <array>
 
 namespace weir::compare {
 namespace {
 
+Operators view_of(const Flow& flow, bool kernels) {
+  Operators view;
+  for (const Node& node : flow.execution().nodes) {
+    if (node.kernel == kernels) view.push_back(&node);
+  }
+  return view;
+}
+
+// The same operators, wired alike and in one order, with no value's name in another place.
+bool same_graph(const Flow& a, const Operators& in_a, const Flow& b, const Operators& in_b) {
+  if (in_a.size() != in_b.size()) return false;
+  std::unordered_set<std::string_view> names;
+  for (const Node* node : in_b) {
+    for (const Slot& slot : node->slots) names.insert(slot.name);
+  }
+  std::unordered_map<const Slot*, const Slot*> values;
+  for (const auto [x, y] : std::views::zip(in_a, in_b)) {
+    if (x->type != y->type || x->slots.size() != y->slots.size()) return false;
+    for (const auto [p, q] : std::views::zip(x->slots, y->slots)) {
+      const bool moved = p.name != q.name && (names.contains(p.name) || p.shape != q.shape);
+      const Slot* const partner = values.try_emplace(&a.value(p), &b.value(q)).first->second;
+      if (moved || p.output != q.output || partner != &b.value(q)) return false;
+    }
+  }
+  return true;
+}
+
+std::vector<Match> align_view(const Flow& a, const Operators& in_a, const Flow& b,
+                              const Operators& in_b) {
+  if (!a.named() || !b.named()) return align_operators(in_a, in_b);
+  if (!same_graph(a, in_a, b, in_b)) return align_values(a, in_a, b, in_b);
+  std::vector<Match> matches;
+  for (const auto [x, y] : std::views::zip(in_a, in_b)) {
+    const bool named = std::ranges::equal(x->slots, y->slots, [](const Slot& p, const Slot& q) {
+      return !p.output || p.name == q.name;
+    });
+    matches.push_back(match_slots(*x, *y, named ? MatchedBy::name : MatchedBy::position));
+  }
+  return matches;
+}
+
+}  // namespace
+
 Match match_slots(const Node& a, const Node& b, MatchedBy by) {
+  std::unordered_map<std::string, const Slot*> by_key;
+  for (const Slot& slot : b.slots) by_key.try_emplace(slot.key(), &slot);
   Match match{&a, &b, by};
   for (const Slot& slot : a.slots) {
-    const auto other = std::ranges::find_if(b.slots, [&](const Slot& each) {
-      return each.output == slot.output && each.index == slot.index;
-    });
-    if (other != b.slots.end()) match.slots.emplace_back(&slot, &*other);
+    const auto other = by_key.find(slot.key());
+    if (other != by_key.end()) match.slots.emplace_back(&slot, other->second);
   }
   return match;
 }
 
-class Aligner {
- public:
-  Aligner(const std::vector<Node>& a, const std::vector<Node>& b)
-      : a_(a), b_(b), taken_(b.size()) {}
-
-  // A key that recurs, as a name does in a loop, pairs its first use with the first, and so on.
-  void pair_by(std::string Node::* key, MatchedBy by) {
-    std::map<std::pair<bool, std::string_view>, std::deque<std::size_t>> waiting;
-    for (std::size_t j = 0; j < b_.size(); ++j) {
-      if (!taken_[j] && !(b_[j].*key).empty()) waiting[{b_[j].kernel, b_[j].*key}].push_back(j);
-    }
-    for (std::size_t i = 0; i < a_.size(); ++i) {
-      auto& candidates = waiting[{a_[i].kernel, a_[i].*key}];
-      if (partners_.contains(i) || candidates.empty()) continue;
-      pair(i, candidates.front(), by);
-      candidates.pop_front();
-    }
-  }
-
-  // Walks both sides from each pair to the next, as a diff does, pairing operators of one type.
-  void pair_by_type() {
-    for (std::size_t i = 0, j = 0; i < a_.size(); ++i) {
-      if (!partners_.contains(i)) pair_nearest(i, j);
-      if (const auto partner = partners_.find(i); partner != partners_.end()) {
-        j = partner->second.index + 1;
-      }
-    }
-  }
-
-  [[nodiscard]] bool empty() const { return partners_.empty(); }
-
-  [[nodiscard]] std::vector<Match> matches() const {
-    std::vector<Match> found;
-    found.reserve(partners_.size());
-    for (const auto& [i, partner] : partners_) {
-      found.push_back(match_slots(a_[i], b_[partner.index], partner.by));
-    }
-    return found;
-  }
-
- private:
-  struct Partner {
-    std::size_t index;
-    MatchedBy by;
-  };
-
-  void pair(std::size_t i, std::size_t j, MatchedBy by) {
-    partners_[i] = {j, by};
-    taken_[j] = true;
-  }
-
-  // Makes the pair that skips the fewest operators from i and j on, and passes no other pair.
-  void pair_nearest(std::size_t i, std::size_t j) {
-    constexpr std::size_t kReach = 32;
-    std::size_t free_a = 0;
-    std::size_t free_b = 0;
-    while (free_a < kReach && i + free_a < a_.size() && !partners_.contains(i + free_a)) ++free_a;
-    while (free_b < kReach && j + free_b < b_.size() && !taken_[j + free_b]) ++free_b;
-    for (std::size_t skipped = 0; skipped < free_a + free_b; ++skipped) {
-      for (std::size_t di = 0; di <= skipped && di < free_a; ++di) {
-        if (skipped - di >= free_b) continue;
-        const Node& x = a_[i + di];
-        const Node& y = b_[j + skipped - di];
-        if (x.type.empty() || x.type != y.type || x.kernel != y.kernel) continue;
-        pair(i + di, j + skipped - di, MatchedBy::position);
-        return;
-      }
-    }
-  }
-
-  const std::vector<Node>& a_;
-  const std::vector<Node>& b_;
-  std::map<std::size_t, Partner> partners_;
-  std::vector<bool> taken_;
-};
-
-}  // namespace
-
-std::vector<Match> align(const Execution& a, const Execution& b) {
-  Aligner aligner(a.nodes, b.nodes);
-  aligner.pair_by(&Node::name, MatchedBy::name);
-  aligner.pair_by_type();
-  // An operator that took another's place. With nothing else in common, the place means nothing.
-  if (!aligner.empty()) aligner.pair_by(&Node::id, MatchedBy::position);
-  return aligner.matches();
+std::vector<Match> align(const Flow& a, const Flow& b) {
+  const std::array in_a = {view_of(a, false), view_of(a, true)};
+  const std::array in_b = {view_of(b, false), view_of(b, true)};
+  // With no view in common, a graph is held against kernels, which keep the names of many values.
+  const bool crossed = in_a[0].empty() != in_b[0].empty() && in_a[1].empty() != in_b[1].empty();
+  std::vector<Match> matches = align_view(a, in_a[0], b, in_b.at(crossed ? 1 : 0));
+  matches.append_range(align_view(a, in_a[1], b, in_b.at(crossed ? 0 : 1)));
+  return matches;
 }
 
 }  // namespace weir::compare

@@ -25,7 +25,8 @@ struct Candidate {
 struct Export {
   bool named = false;  // Names give every node's scope. Otherwise weights give that of a few.
   Prefixes prefixes;
-  std::vector<Placed> nodes;
+  std::map<std::string, Operators> members;      // Of each scope, at any depth.
+  std::map<std::string_view, std::size_t> uses;  // Of each tensor.
 };
 
 Export place(const Execution& graph, const std::set<std::string>& modules) {
@@ -49,30 +50,35 @@ Export place(const Execution& graph, const std::set<std::string>& modules) {
   }
   const Prefixes prefixes = find_prefixes(modules, scopes);
   std::erase_if(nodes, [&](const Placed& each) { return !each.scope.starts_with(prefixes.graph); });
+  Export exported{paths || own, prefixes};
   for (auto& [node, scope] : nodes) {
     scope.replace(0, prefixes.graph.size(), prefixes.modules);
     if (!modules.contains(scope)) scope = without_call_number(scope);
+    exported.members[""].push_back(node);
+    for (auto dot = scope.find('.'); dot != std::string::npos; dot = scope.find('.', dot + 1)) {
+      exported.members[scope.substr(0, dot + 1)].push_back(node);
+    }
+    for (const Slot& slot : node->slots) exported.uses[slot.name] += slot.output ? 0 : 1;
   }
-  return {paths || own, prefixes, std::move(nodes)};
+  return exported;
 }
 
 // What the nodes in `scope` made. With `final_only`, less what they went on to use themselves.
-std::vector<Candidate> made_in(const std::string& scope, const std::vector<Placed>& graph,
-                               bool final_only) {
+std::vector<Candidate> made_in(const std::string& scope, const Export& graph, bool final_only) {
+  const auto members = graph.members.find(scope);
+  if (members == graph.members.end()) return {};
   std::vector<Candidate> made;
-  std::set<std::string_view> used_inside;
-  std::set<std::string_view> used_outside;
-  for (const Placed& each : graph) {
-    const bool inside = each.scope.starts_with(scope);
-    if (!inside && made.empty()) continue;
-    for (const Slot& slot : each.node->slots) {
-      if (!slot.output) (inside ? used_inside : used_outside).insert(slot.name);
-      if (slot.output && inside) made.push_back({each.node, &slot});
+  std::map<std::string_view, std::size_t> uses_inside;
+  for (const Node* node : members->second) {
+    for (const Slot& slot : node->slots) {
+      if (slot.output) made.push_back({node, &slot});
+      if (!slot.output) ++uses_inside[slot.name];
     }
   }
   std::erase_if(made, [&](const Candidate& each) {
-    const std::string& name = each.slot->name;
-    return final_only && used_inside.contains(name) && !used_outside.contains(name);
+    const auto inside = uses_inside.find(each.slot->name);
+    return final_only && inside != uses_inside.end() &&
+           inside->second == graph.uses.at(inside->first);
   });
   return made;
 }
@@ -172,7 +178,7 @@ std::vector<Match> align_modules(const Execution& modules, const Execution& grap
     const bool whole = i + 1 == modules.nodes.size() && scope == exported.prefixes.modules &&
                        exported.prefixes.graph.empty();
     if (whole && pair_results(module, graph, matches)) continue;
-    const auto made = made_in(scope, exported.nodes, !called_again.contains(scope));
+    const auto made = made_in(scope, exported, !called_again.contains(scope));
     const std::size_t known = matches.size();
     pair_outputs(module, made, matches);
     if (exported.named && matches.size() == known) pair_misfit(module, made, matches);

@@ -104,6 +104,8 @@ Status add_row(std::string_view row, Nodes& nodes) {
                   .mean = parse_number<double>(fields[kMean]),
                   .norm = parse_number<double>(fields[kNorm]),
                   .resolution = 1e-6};
+  // With nothing but NaNs, msprobe prints the two values that its search began with.
+  if (slot.figures.min > slot.figures.max) slot.figures.min = slot.figures.max = std::nullopt;
   if (slot.file.empty() && fields[kPath] != "N/A") return invalid("{} is missing", fields[kPath]);
   return {};
 }

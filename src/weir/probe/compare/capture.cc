@@ -22,6 +22,11 @@ Result<RequestRows> parse_request(const Json& json, const Capture& batch) {
       within = within && request.lengths[i] <= batch.lengths[i];
     }
   }
+  if (const Json part = json.value("part", Json()); !part.is_null()) {
+    request.number = part.at("request").get<std::uint64_t>();
+    request.first = part.at("first");
+    request.samples = part.at("of").get<std::int64_t>();
+  }
   if (!within) return invalid("request {} lies outside the batch", quote(request.id));
   return request;
 }
@@ -31,6 +36,10 @@ Result<Capture> parse(const std::string& text) try {
   if (json.at("version") != 1) return fail(Code::unsupported, "only version 1 is known");
   Capture capture{.pytorch = json.at("source") == "pytorch"};
   capture.outputs = json.value("outputs", capture.outputs);
+  if (const Json failure = json.value("failure", Json()); !failure.is_null()) {
+    Failure& ended = capture.failure.emplace(failure.at("message"));
+    if (!failure.at("node").is_null()) ended.node = failure.at("node").get<std::string>();
+  }
   const Json& batch = json.at("batch");
   if (batch.is_null() || batch.at("samples") < 1) return capture;
   batch.at("samples").get_to(capture.samples);

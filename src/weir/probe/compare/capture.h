@@ -5,9 +5,10 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <optional>
 
 #include "weir/base/error.h"
-#include "weir/tensor/shape.h"
+#include "weir/probe/compare/execution.h"
 
 namespace weir::compare {
 
@@ -18,6 +19,11 @@ struct RequestRows {
   std::int64_t begin = 0;
   std::int64_t end = 0;
   Shape lengths;  // Of its longest row, on each of the batch's variable axes.
+
+  // These tell which parts, in any execution of a run, make one request.
+  std::optional<std::uint64_t> number;
+  std::int64_t first = 0;               // Its first row, among the request's own.
+  std::optional<std::int64_t> samples;  // Of the whole request.
 };
 
 // What ran in one execution, and for whom.
@@ -27,6 +33,7 @@ struct Capture {
   Shape lengths;                      // As padded.
   std::vector<RequestRows> requests;  // One that was split has an entry for each part.
   std::vector<std::string> outputs;   // Of the model, if it has names for them.
+  std::optional<Failure> failure;
 
   // The positions in `requests` of all that have this id. Errors list the ids that there are.
   [[nodiscard]] Result<std::vector<std::size_t>> parts_of(std::string_view id) const;

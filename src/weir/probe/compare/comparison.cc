@@ -2,65 +2,63 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "weir/probe/compare/locate.h"
-#include "weir/tensor/files/bin.h"
-#include "weir/tensor/files/tensor_file.h"
+#include "weir/probe/compare/losses.h"
+#include "weir/probe/compare/request_view.h"
 
 namespace weir::compare {
 namespace {
 
 namespace fs = std::filesystem;
 
-Execution read_execution(const fs::path& folder) {
-  std::error_code error;
-  const bool ours = fs::exists(folder / kOperatorsFile, error);
-  return ours ? read_weir_execution(folder) : read_atb_execution(folder);
-}
-
-// Each array as the output of an operator of its name.
-Result<Execution> read_arrays(const fs::path& file) {
-  WEIR_LET(auto arrays, read_tensor_file(file));
-  Execution execution;
-  for (auto& [name, array] : arrays) {
-    const Slot slot{.output = true, .index = "0", .shape = array.shape(), .array = array};
-    // Two lone arrays are of one type, and so pair whatever their names.
-    execution.nodes.push_back({.name = name.empty() ? file.filename().string() : name,
-                               .type = arrays.size() == 1 ? "tensor" : "",
-                               .slots = {slot}});
-  }
-  return execution;
-}
-
-// Nothing, if the dump did not keep them.
-Result<std::optional<Tensor>> values_of(const Slot& slot) {
-  if (slot.file.empty()) return slot.array;
-  WEIR_LET(BinFile bin, resolve_bin(slot.file));
-  if (bin.payload == BinFile::Payload::dropped) return std::nullopt;
-  return std::move(bin.array);
-}
-
 std::string label_of(const Slot& slot) {
   if (slot.output) return "output " + slot.index;
   return (slot.constant ? "weight " : "input ") + slot.index;
+}
+
+Place place_of(const Side& side, const Slot& slot) {
+  return {side.flow.node_of(slot).id, slot.key()};
+}
+
+Lowering lowering_of(const Match& match, const Slot& a, const Slot& b) {
+  if (!match.quantized.empty()) return Lowering::quantized;
+  const bool half = is_real(a) && is_real(b) && a.dtype != b.dtype &&
+                    std::min(element_bits(a.dtype.value_or(DType::fp32)), element_bits(b.dtype.value_or(DType::fp32))) == 16;
+  if (half) return Lowering::half;
+  return a.output && differ_in_arithmetic(match) ? Lowering::engine : Lowering::none;
 }
 
 class Comparer {
  public:
   explicit Comparer(const Options& options) : options_(options) {}
 
-  void add(const std::string& execution, const Execution& a, const Execution& b) {
+  void add(const std::string& execution, const Execution& in_a, const Execution& in_b) {
     execution_ = execution;
     covered_.clear();
-    const bool across = a.pytorch != b.pytorch;
-    const bool swapped = across && b.pytorch;
-    const auto matches = across ? align_modules(swapped ? b : a, swapped ? a : b) : align(a, b);
+    const Side a(in_a);
+    const Side b(in_b);
+    const bool across = in_a.pytorch != in_b.pytorch;
+    const bool swapped = across && in_b.pytorch;
+    const auto matches = across ? align_modules(swapped ? in_b : in_a, swapped ? in_a : in_b)
+                                : align(a.flow, b.flow);
+    std::vector<Compared> pairs;
     for (const Match& match : matches) {
-      covered_.insert({match.a, match.b});
-      for (const auto& [x, y] : match.slots) add_row(match, swapped ? *y : *x, swapped ? *x : *y);
+      cover(match);
+      for (const auto& [x, y] : match.slots) {
+        const Compared pair{result_.rows.size(), &match, swapped ? y : x, swapped ? x : y};
+        if (add_row(pair, a, b)) pairs.push_back(pair);
+      }
     }
-    for (std::size_t side = 0; const Execution* each : {&a, &b}) {
+    const Layers layers{a, b, pairs, result_.rows};
+    std::vector<Loss> losses = rank_losses(layers);
+    explain(losses, layers);
+    result_.losses.append_range(std::move(losses));
+
+    for (std::size_t side = 0; const Execution* each : {&in_a, &in_b}) {
       for (const std::string& problem : each->problems) report(problem);
+      if (!result_.failures.at(side)) result_.failures.at(side) = each->failure;
       auto& unmatched = result_.unmatched.at(side++);
       // A module is many nodes, so across the two kinds most operators have no partner.
       lopsided_ = (add_unmatched(*each, across, unmatched) && !across) || lopsided_;
@@ -68,8 +66,15 @@ class Comparer {
   }
 
   Comparison finish() && {
-    result_.equal = !result_.rows.empty() && std::ranges::none_of(result_.rows, &Row::differs) &&
-                    result_.problems.empty() && (options_.partial || !lopsided_);
+    const bool agree = std::ranges::none_of(result_.rows, &Row::differs);
+    result_.equal = !result_.rows.empty() && agree && result_.problems.empty() &&
+                    !result_.failures[0] && !result_.failures[1] && (options_.partial || !lopsided_);
+    // A layer that ran several times is ranked once, at its worst.
+    std::ranges::stable_sort(result_.losses, std::greater(), &Loss::added);
+    std::unordered_set<std::string_view> ranked;
+    std::erase_if(result_.losses, [&](const Loss& loss) {
+      return !ranked.insert(result_.rows[loss.row].node).second;
+    });
     return std::move(result_);
   }
 
@@ -78,25 +83,69 @@ class Comparer {
     if (reported_.insert(problem).second) result_.problems.push_back(problem);
   }
 
-  void add_row(const Match& match, const Slot& a, const Slot& b) {
-    const auto from_a = values_of(a);
-    const auto from_b = values_of(b);
+  // The scales and steps that a quantizer adds are part of the pair.
+  void cover(const Match& match) {
+    covered_.insert({match.a, match.b});
+    if (match.quantized.empty()) return;
+    for (const Node* node : match.quantized) {
+      covered_.insert(node);
+      for (const Slot& slot : node->slots) covered_.insert(&slot);
+    }
+  }
+
+  bool add_row(const Compared& pair, const Side& in_a, const Side& in_b) {
+    const Match& match = *pair.match;
+    const Slot& a = *pair.a;
+    const Slot& b = *pair.b;
+    result_.lowering = std::max(result_.lowering, lowering_of(match, a, b));
+    if (a.uncut || b.uncut) {
+      ++result_.uncut;
+      covered_.insert({&a, &b});
+      return false;
+    }
+    const auto from_a = in_a.numbers.values(a);
+    const auto from_b = in_b.numbers.values(b);
     if (!from_a) report(from_a.error().message);
     if (!from_b) report(from_b.error().message);
     if (!from_a || !from_b) {
       covered_.insert({&a, &b});
-      return;
+      return false;
     }
     const std::optional<Tensor>& x = *from_a;
     const std::optional<Tensor>& y = *from_b;
-    const auto difference =
-        x && y ? compare_values(*x, *y, options_.limits) : compare_figures(a, b, options_.limits);
-    if (!difference) return;
-    if (!difference->reason.empty() && x && y && only_rearranged(match, *x, *y)) return;
+    const bool dequantized = x && y && (in_a.numbers.covers(a) || in_b.numbers.covers(b));
+    // Codes say nothing of real numbers until they have been scaled.
+    const bool unlike = x && y ? is_floating(x->dtype()) != is_floating(y->dtype()) : is_real(a) != is_real(b);
+    if (unlike && !match.quantized.empty()) return false;
+
+    Limits limits = options_.limits;
+    if (is_real(a) && is_real(b)) limits.narrowest = narrower(in_a.flow.narrowest(a), in_b.flow.narrowest(b));
+    const auto difference = x && y ? compare_values(*x, *y, limits) : compare_figures(a, b, limits);
+    if (!difference) return false;
+    if (!difference->reason.empty() && x && y && only_rearranged(match, *x, *y)) return false;
     covered_.insert({&a, &b});
-    result_.rows.push_back({execution_, match.a->id, match.a->name, match.b->name, match.a->type,
-                            match.by, label_of(a), a.name, x ? x->shape() : a.shape, !x || !y,
-                            *difference});
+    if (a.output) covered_.insert({&in_a.flow.root(a), &in_b.flow.root(b)});
+    const bool swapped = match.by == MatchedBy::module && in_b.flow.execution().pytorch;
+    const Slot& own = swapped ? b : a;
+    const auto is_result = [](const Side& side, const Slot& slot) {
+      return slot.output && std::ranges::contains(side.flow.execution().outputs, slot.name);
+    };
+    result_.rows.push_back({.execution = execution_,
+                            .id = match.a->id,
+                            .node = match.a->name,
+                            .other = match.b->name,
+                            .type = match.a->type,
+                            .matched_by = match.by,
+                            .tensor = label_of(own),
+                            .tensor_name = own.name,
+                            .other_tensor_name = (swapped ? a : b).name,
+                            .places = {place_of(in_a, a), place_of(in_b, b)},
+                            .shape = x ? x->shape() : a.shape,
+                            .by_statistics = !x || !y,
+                            .dequantized = dequantized,
+                            .result = is_result(in_a, a) || is_result(in_b, b),
+                            .difference = *difference});
+    return true;
   }
 
   // Exporters cancel one module's transpose against the next one's, and where two axes are of one
@@ -118,13 +167,14 @@ class Comparer {
   bool add_unmatched(const Execution& execution, bool across, std::vector<Unmatched>& list) {
     const std::size_t before = list.size();
     for (const Node& node : execution.nodes) {
+      if (is_conversion(node)) continue;  // It makes no value of its own.
       if (!covered_.contains(&node)) {
         list.push_back({execution_, node.name});
         continue;
       }
       for (const Slot& slot : node.slots) {
         if ((across && !(slot.output && execution.pytorch)) || covered_.contains(&slot)) continue;
-        list.push_back({execution_, node.name, label_of(slot)});
+        if (!slot.uncut) list.push_back({execution_, node.name, label_of(slot)});
       }
     }
     return list.size() > before;
@@ -135,7 +185,8 @@ class Comparer {
   std::set<std::string> reported_;
   bool lopsided_ = false;
   std::string execution_;
-  std::set<const void*> covered_;  // The nodes and slots of this execution that had a partner.
+  // The nodes and slots of this execution that had a partner.
+  std::unordered_set<const void*> covered_;
 };
 
 Result<bool> is_folder(const fs::path& path) {
@@ -145,11 +196,26 @@ Result<bool> is_folder(const fs::path& path) {
   return fs::is_directory(status);
 }
 
+// A run that lacks the request stands for it, if it ran nothing else.
+Status add_request(Comparer& comparer, const std::array<std::vector<fs::path>, 2>& executions,
+                   const std::string& id) {
+  std::array parts = {find_request(executions[0], id), find_request(executions[1], id)};
+  for (std::size_t side = 0; side < parts.size(); ++side) {
+    auto& own = parts.at(side);
+    if (own || own.error().code != Code::not_found || !parts.at(1 - side)) continue;
+    if (auto only = find_only_request(executions.at(side))) own = std::move(only);
+  }
+  WEIR_LET_IN("A", const auto in_a, parts[0]);
+  WEIR_LET_IN("B", const auto in_b, parts[1]);
+  comparer.add(in_a.front().folder.filename(), read_request(in_a), read_request(in_b));
+  return {};
+}
+
 }  // namespace
 
 const Row* Comparison::first_divergence() const {
-  const auto first = std::ranges::find_if(
-      rows, [](const Row& row) { return row.differs() && row.tensor.starts_with("output"); });
+  const auto first =
+      std::ranges::find_if(rows, [](const Row& row) { return row.differs() && row.output(); });
   return first == rows.end() ? nullptr : &*first;
 }
 
@@ -157,9 +223,27 @@ std::vector<const Row*> Comparison::causes_of(const Row& output) const {
   std::vector<const Row*> causes;
   for (const Row& row : rows) {
     const bool same_operator = row.execution == output.execution && row.id == output.id;
-    if (same_operator && row.differs() && !row.tensor.starts_with("output")) causes.push_back(&row);
+    if (same_operator && row.differs() && !row.output()) causes.push_back(&row);
   }
   return causes;
+}
+
+std::vector<std::string> Comparison::leave_out() const {
+  std::vector<std::string> names;
+  for (const Loss& loss : losses) {
+    if (2 * loss.added < losses.front().added) break;
+    for (const std::string& name : loss.leave_out) {
+      if (!std::ranges::contains(names, name)) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+Comparison compare_executions(const std::string& name, const Execution& a, const Execution& b) {
+  const Options defaults;
+  Comparer comparer(defaults);
+  comparer.add(name, a, b);
+  return std::move(comparer).finish();
 }
 
 Result<Comparison> compare_paths(const fs::path& a, const fs::path& b, const Options& options) {
@@ -171,6 +255,7 @@ Result<Comparison> compare_paths(const fs::path& a, const fs::path& b, const Opt
   }
   Comparer comparer(options);
   if (!a_is_dump) {
+    if (options.request) return invalid("--request takes two dumps, and these are tensor files");
     WEIR_LET(const Execution from_a, read_arrays(a));
     WEIR_LET(const Execution from_b, read_arrays(b));
     comparer.add("", from_a, from_b);
@@ -178,6 +263,10 @@ Result<Comparison> compare_paths(const fs::path& a, const fs::path& b, const Opt
   }
   WEIR_LET(const auto in_a, find_executions(a, options.executions[0]));
   WEIR_LET(const auto in_b, find_executions(b, options.executions[1]));
+  if (options.request) {
+    WEIR_TRY(add_request(comparer, {in_a, in_b}, *options.request));
+    return std::move(comparer).finish();
+  }
   if (in_a.size() != in_b.size()) {
     return invalid("can't pair the executions: {} has {} and {} has {}; choose with --execution",
                    a.string(), in_a.size(), b.string(), in_b.size());

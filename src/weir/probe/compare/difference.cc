@@ -1,11 +1,11 @@
 #include "weir/probe/compare/difference.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <format>
 
 #include "weir/tensor/compare.h"
+#include "weir/probe/compare/relative_error.h"
 
 namespace weir::compare {
 namespace {
@@ -34,13 +34,21 @@ double rounding_of(std::optional<DType> dtype) {
 
 struct Rule : Tolerance {
   double scale = 0;
+  bool converted = false;  // One side passed through a narrower type than the other has.
 
-  [[nodiscard]] bool agree(double a, double b) const { return allows(b, a, scale); }
+  [[nodiscard]] bool agree(double a, double b) const {
+    return allows(b, a, scale) || (converted && both_masked(a, b));
+  }
 };
 
 Rule rule_for(std::optional<DType> a, std::optional<DType> b, const Limits& limits, double scale) {
-  return {{limits.relative.value_or(std::max(rounding_of(a), rounding_of(b))), limits.absolute},
-          scale};
+  // Converters raise a constant such as 1e-12 to the least that FP16 holds, or to twice that.
+  constexpr double kTwoHalfSteps = 0x1p-23;
+  const double rounding = std::max({rounding_of(a), rounding_of(b), rounding_of(limits.narrowest)});
+  const bool converted = rounding > rounding_of(DType::fp32) &&
+                         rounding > std::min(rounding_of(a), rounding_of(b));
+  const double floor = converted && !limits.relative ? kTwoHalfSteps : 0;
+  return {{limits.relative.value_or(rounding), limits.absolute + floor}, scale, converted};
 }
 
 // At most ten medians, so that a few huge values such as a mask's excuse nothing in the rest.
@@ -57,7 +65,7 @@ class DifferenceMeter {
     const bool agree = rule_.agree(a, b);
     if (!agree && differing_++ == 0) first_ = std::format("{}: {:.9g} and {:.9g}", count_, a, b);
     ++count_;
-    if (!std::isfinite(a) || !std::isfinite(b)) {
+    if (!std::isfinite(a) || !std::isfinite(b) || (rule_.converted && both_masked(a, b))) {
       thousandth_ += agree ? 1 : 0;
       five_thousandths_ += agree ? 1 : 0;
       return;
@@ -75,7 +83,7 @@ class DifferenceMeter {
     five_thousandths_ += gap <= 0.005 * std::abs(a) ? 1 : 0;
   }
 
-  [[nodiscard]] Difference finish() const {
+  [[nodiscard]] Difference finish(double error) const {
     const auto share = [&](std::int64_t part) {
       return count_ == 0 ? 1 : static_cast<double>(part) / static_cast<double>(count_);
     };
@@ -83,7 +91,8 @@ class DifferenceMeter {
                     .max_absolute = max_absolute_,
                     .max_relative = max_relative_,
                     .within_thousandth = share(thousandth_),
-                    .within_five_thousandths = share(five_thousandths_)};
+                    .within_five_thousandths = share(five_thousandths_),
+ .error = error};
     if (aa_ > 0 && bb_ > 0) metrics.cosine = static_cast<double>(ab_ / std::sqrt(aa_ * bb_));
     if (differing_ == 0) return {"", metrics};
     return {std::format("{} of {} values differ, first at {}", differing_, count_, first_),
@@ -99,18 +108,9 @@ class DifferenceMeter {
 };
 
 Difference compare_reals(const Tensor& a, const Tensor& b, const Rule& rule) {
-  constexpr std::int64_t kChunk = 1024;
-  std::array<double, kChunk> from_a{};
-  std::array<double, kChunk> from_b{};
   DifferenceMeter meter(rule);
-  const std::int64_t count = element_count(a.shape());
-  for (std::int64_t begin = 0; begin < count; begin += kChunk) {
-    const auto size = static_cast<std::size_t>(std::min(kChunk, count - begin));
-    decode(a, begin, {from_a.data(), size});
-    decode(b, begin, {from_b.data(), size});
-    for (std::size_t i = 0; i < size; ++i) meter.add(from_a[i], from_b[i]);
-  }
-  return meter.finish();
+  for_each_pair(a, b, [&](std::int64_t, double x, double y) { meter.add(x, y); });
+  return meter.finish(relative_error(a, b));
 }
 
 Difference shapes_differ(ShapeView a, ShapeView b) {

@@ -12,6 +12,7 @@ namespace weir::compare {
 struct Limits {
   std::optional<double> relative;  // By default, what suits the coarser of the two types.
   double absolute = 0;
+  std::optional<DType> narrowest;  // A type of float that either passed through on its way.
 };
 
 // Over the places where both values are finite, with A as the reference.
@@ -23,6 +24,7 @@ struct Metrics {
   // Shares of all the places. A NaN or an infinity is within only if the other side has the same.
   double within_thousandth = 1;
   double within_five_thousandths = 1;
+  double error = 0;  // See relative_error().
 };
 
 struct Difference {

@@ -1,5 +1,8 @@
 #include <algorithm>
 #include <format>
+#include <cmath>
+#include <map>
+#include <ranges>
 
 #include "weir/base/text.h"
 #include "weir/probe/compare/report.h"
@@ -19,12 +22,14 @@ std::string name_of(const Row& row, const Comparison& comparison) {
 }
 
 Cells cells_of(const Row& row, const Comparison& comparison) {
-  Cells cells = {name_of(row, comparison), printable(row.tensor), weir::to_string(row.shape),
-                 row.differs() ? "differs" : "equal"};
+  const std::string tensor = row.tensor + (row.tensor_name.empty() ? "" : " " + row.tensor_name);
+  const std::string& partner = row.other_tensor_name.empty() ? row.other : row.other_tensor_name;
+  Cells cells = {name_of(row, comparison), printable(tensor), printable(partner),
+                 weir::to_string(row.shape), row.differs() ? "differs" : "equal"};
   if (row.by_statistics && !row.differs()) cells.back() = "same statistics";
   const auto& metrics = row.difference.metrics;
   if (!metrics) {
-    cells.resize(10, "-");
+    cells.resize(11, "-");
     return cells;
   }
   cells.push_back(metrics->cosine ? std::format("{:.6f}", *metrics->cosine) : "-");
@@ -47,14 +52,16 @@ std::string lay_out(const std::vector<Cells>& lines) {
     for (std::size_t i = 0; i + 1 < line.size(); ++i) {
       text += std::format("{:{}}", line[i], widths[i] + 2);
     }
-    text += line.back() + '\n';
+    text += line.back();
+    text.resize(text.find_last_not_of(' ') + 1);
+    text += '\n';
   }
   return text;
 }
 
 // A long comparison shows where it starts to differ, without the inputs that only repeat outputs.
 std::string table(const Comparison& comparison, bool whole) {
-  std::vector<Cells> lines = {{"operator", "tensor", "shape", "result", "cosine", "distance",
+  std::vector<Cells> lines = {{"operator", "tensor", "against", "shape", "result", "cosine", "distance",
                                "max abs", "max rel", "in 0.1%", "in 0.5%"}};
   whole = whole || comparison.rows.size() <= kRowsShown;
   for (const Row& row : comparison.rows) {
@@ -81,7 +88,7 @@ std::string divergence(const Comparison& comparison) {
   const Row* first = comparison.first_divergence();
   if (first == nullptr) return "";
   std::string text = "First divergence: " + name_of(*first, comparison);
-  if (!first->id.empty()) text += printable(std::format(" ({})", first->type));
+  if (first->type != kArrayType) text += printable(std::format(" ({})", first->type));
   if (first->other != first->node) text += ", against " + printable(first->other);
   auto rows = comparison.causes_of(*first);
   rows.insert(rows.begin(), first);
@@ -94,6 +101,15 @@ std::string divergence(const Comparison& comparison) {
 
 std::string verdict(const Comparison& comparison) {
   const auto& rows = comparison.rows;
+  std::string failed;
+  for (char side = 'A'; const std::optional<Failure>& failure : comparison.failures) {
+    if (failure) {
+      const std::string node = failure->node ? " at " + *failure->node : "";
+      failed += printable(std::format("Not equal: {} failed{}: {}", side, node, failure->message)) + '\n';
+    }
+    ++side;
+  }
+  if (!failed.empty()) return failed;
   if (rows.empty()) return "Not equal: they have no tensor in common.\n";
   if (const auto differing = std::ranges::count_if(rows, &Row::differs)) {
     return std::format("Not equal: {} of {} tensors differ.\n", differing, rows.size());
@@ -105,10 +121,57 @@ std::string verdict(const Comparison& comparison) {
       comparison.problems.empty() ? "are unmatched (--partial allows that)" : "could not be read");
 }
 
+std::string percentage(double error) {
+  if (std::isinf(error)) return "infinite";
+  return error < 10 ? std::format("{:.3g}%", 100 * error) : std::format("{:.3g}x", error);
+}
+
+// The worst of each output of the model.
+std::string results(const Comparison& comparison) {
+  std::map<std::string, double> errors;
+  for (const Row& row : comparison.rows) {
+    if (!row.result || !row.difference.metrics) continue;
+    errors[row.tensor_name] = std::max(errors[row.tensor_name], row.difference.metrics->error);
+  }
+  std::string text;
+  for (const auto& [name, error] : errors | std::views::take(kNamesShown)) {
+    text += std::format("The error in output {} is {}.\n", printable(quote(name)), percentage(error));
+  }
+  return text;
+}
+
+std::string losses(const Comparison& comparison, bool whole) {
+  if (comparison.losses.empty() || comparison.rows.front().type == kArrayType) return "";
+  std::vector<Cells> lines = {{"adds", "going in", "coming out", "layer", "cause"}};
+  for (const Loss& loss : comparison.losses) {
+    if (!whole && lines.size() > kNamesShown) break;
+    lines.push_back({percentage(loss.added), percentage(loss.going_in), percentage(loss.coming_out),
+                     name_of(comparison.rows[loss.row], comparison),
+                     loss.cause ? printable(loss.cause->text) : ""});
+  }
+  return "\nThe layers that add the most error:\n" + lay_out(lines);
+}
+
+std::string advice(const Comparison& comparison) {
+  if (comparison.lowering == Lowering::engine && !comparison.losses.empty()) {
+    return "\nThe encoder engine chooses for itself which layers to keep wide. If the output's error "
+           "is too much, use the next --precision up.\n";
+  }
+  const std::vector<std::string> names = comparison.leave_out();
+  if (names.empty()) return "";
+  std::string text = comparison.lowering == Lowering::quantized
+                         ? "\nLeave these out of quantizing (nodes_to_exclude):\n"
+                         : "\nKeep these in FP32 (node_block_list):\n";
+  for (const std::string& name : names) text += "  " + printable(name) + '\n';
+  return text;
+}
+
 }  // namespace
 
 std::string as_table(const Comparison& comparison, bool whole) {
-  std::string text = table(comparison, whole);
+  // In a lower precision every tensor differs, so the first to do so says nothing.
+  const bool by_loss = comparison.lowering != Lowering::none && !comparison.losses.empty();
+  std::string text = by_loss && !whole ? "" : table(comparison, whole);
   for (const std::string& problem : comparison.problems) {
     text += "Unreadable: " + printable(problem) + '\n';
   }
@@ -120,7 +183,13 @@ std::string as_table(const Comparison& comparison, bool whole) {
         "--save-weights).\n",
         count);
   }
-  return text + verdict(comparison) + divergence(comparison);
+  if (comparison.uncut > 0) {
+    text += std::format("{} tensors were left out, as no part of them is one request's alone.\n",
+                        comparison.uncut);
+  }
+  text += verdict(comparison) + (by_loss ? "" : divergence(comparison));
+  if (comparison.lowering != Lowering::none || !comparison.equal) text += results(comparison);
+  return text + losses(comparison, whole) + advice(comparison);
 }
 
 }  // namespace weir::compare

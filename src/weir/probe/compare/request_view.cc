@@ -1,102 +1,175 @@
 #include "weir/probe/compare/request_view.h"
 
 #include <algorithm>
-#include <vector>
+#include <map>
+#include <ranges>
+#include <set>
+#include <unordered_map>
 
-#include "weir/probe/compare/capture.h"
+#include "weir/base/text.h"
+#include "weir/probe/compare/request_cut.h"
 
-namespace weir {
+namespace weir::compare {
 namespace {
 
 namespace fs = std::filesystem;
 
-Result<compare::Capture> capture_above(const fs::path& file) {
+// Every request's. An execution that does not say whose rows it holds is one part, with no id.
+Parts parts_in(std::span<const fs::path> executions) {
+  Parts parts;
+  for (const fs::path& folder : executions) {
+    const Capture capture = read_capture(folder).value_or(Capture());
+    if (capture.requests.empty()) parts.push_back({folder});
+    for (const RequestRows& rows : capture.requests) {
+      parts.emplace_back(folder, capture.samples, capture.lengths, rows);
+    }
+  }
+  return parts;
+}
+
+Parts in_order(Parts parts) {
+  std::ranges::stable_sort(parts, {}, [](const Part& part) { return part.rows.first; });
+  return parts;
+}
+
+bool is_whole_batch(const Parts& parts) {
+  const auto& [folder, samples, lengths, rows] = parts.front();
+  return parts.size() == 1 && rows.end - rows.begin == samples && rows.lengths == lengths;
+}
+
+std::optional<std::string> find_missing_rows(const Parts& parts) {
+  std::int64_t held = 0;
+  for (const Part& part : parts) held += part.rows.end - part.rows.begin;
+  const RequestRows& rows = parts.front().rows;
+  if (!rows.samples || held >= *rows.samples) return std::nullopt;
+  return std::format("the dump has only {} of the {} rows of request {}, from row {} on", held,
+                     *rows.samples, quote(rows.id), rows.first);
+}
+
+// Makes `slot` the request's part of `sources`, which have it in each part's execution.
+void cut_slot(Slot& slot, const Parts& parts, const std::vector<const Slot*>& sources) {
+  if (slot.constant) return;
+  const bool stored = std::ranges::all_of(
+      sources, [](const Slot* each) { return each != nullptr && each->load; });
+  const auto cut = stored ? RequestCut::plan(parts, sources) : std::nullopt;
+  slot.figures = {};
+  slot.uncut = !cut;
+  if (!cut) {
+    slot.load = {};
+    return;
+  }
+  std::vector<std::function<Values()>> loads;
+  loads.reserve(sources.size());
+  for (const Slot* each : sources) loads.push_back(each->load);
+  slot.shape = cut->shape();
+  slot.load = [cut = *cut, loads = std::move(loads)] {
+    return cut.apply([&](std::size_t part) { return loads[part](); });
+  };
+}
+
+Result<fs::path> execution_above(const fs::path& file) {
   std::error_code error;
   for (fs::path at = fs::weakly_canonical(file, error); at.has_relative_path();) {
     at = at.parent_path();
-    if (fs::exists(at / compare::kCaptureFile, error)) return compare::read_capture(at);
+    if (fs::exists(at / kCaptureFile, error)) return at;
   }
   return fail(Code::not_found, "{} has no {} above it to say whose rows it holds", file.string(),
-              compare::kCaptureFile);
-}
-
-using Range = std::pair<std::int64_t, std::int64_t>;
-
-// Keeps these half-open ranges of one axis.
-Tensor slice(const Tensor& array, std::size_t axis, const std::vector<Range>& ranges) {
-  const ShapeView shape = array.shape();
-  const std::size_t step = packed_size(array.dtype(), element_count(shape.subspan(axis + 1)));
-  const auto bytes = [&](std::int64_t steps) { return static_cast<std::size_t>(steps) * step; };
-  std::vector<std::byte> kept;
-  for (std::size_t at = 0; at < array.bytes().size(); at += bytes(shape[axis])) {
-    for (const auto& [begin, end] : ranges) {
-      kept.append_range(array.bytes().subspan(at + bytes(begin), bytes(end - begin)));
-    }
-  }
-  Shape cut = array.shape();
-  cut[axis] = 0;
-  for (const auto& [begin, end] : ranges) cut[axis] += end - begin;
-  return from_bytes(array.dtype(), std::move(cut), std::move(kept));
-}
-
-// A wrong guess would show one request the data of another, so a doubt is a refusal.
-Result<std::size_t> batch_axis(const Shape& shape, const compare::Capture& batch) {
-  const auto multiple = [&](std::int64_t size) { return size % batch.samples == 0; };
-  const auto exact = std::ranges::count(shape, batch.samples);
-  const auto axis =
-      exact > 0 ? std::ranges::find(shape, batch.samples) : std::ranges::find_if(shape, multiple);
-  if (axis == shape.end()) {
-    return invalid("it has no axis for the batch's {} samples: its shape is {}", batch.samples,
-                   to_string(shape));
-  }
-  const bool may_be_a_length = std::ranges::contains(batch.lengths, *axis);
-  const bool rival = exact > 1 || (may_be_a_length && std::ranges::count_if(shape, multiple) > 1);
-  if (batch.samples > 1 && rival) {
-    return invalid(
-        "several axes of its shape {} could be the batch's {} samples; see the request alone with "
-        "`weir probe MODEL --replay CAPTURE --request ID`",
-        to_string(shape), batch.samples);
-  }
-  return axis - shape.begin();
-}
-
-// Axes of one size take the padded lengths of that size in turn, as height and then width, and the
-// last serves for any more, as in attention's length by length.
-Tensor without_padding(Tensor array, std::size_t rows_axis, const Shape& padded,
-                       const Shape& real) {
-  std::size_t next = 0;
-  for (std::size_t axis = 0; axis < array.shape().size(); ++axis) {
-    std::optional<std::size_t> length;
-    for (std::size_t i = 0; i < padded.size() && (!length || *length < next); ++i) {
-      if (padded[i] == array.shape()[axis]) length = i;
-    }
-    if (axis == rows_axis || !length) continue;
-    array = slice(array, axis, {{0, real[*length]}});
-    next = *length + 1;
-  }
-  return array;
+              kCaptureFile);
 }
 
 }  // namespace
 
-Result<Tensor> request_view(const fs::path& bin_file, const Tensor& array,
-                            std::string_view request) {
-  WEIR_LET(const compare::Capture capture, capture_above(bin_file));
-  WEIR_LET(const auto parts, capture.parts_of(request));
-  if (array.dtype() == DType::bytes || packed_size(array.dtype(), 8) % 8 != 0) {
-    return fail(Code::unsupported, "a tensor of {} can't be cut by request",
-                numpy_name(array.dtype()));
+Result<Parts> find_request(std::span<const fs::path> executions, std::string_view id,
+                           std::optional<std::uint64_t> number) {
+  Parts parts = parts_in(executions);
+  std::set<std::string> others;
+  std::map<std::optional<std::uint64_t>, std::string> namesakes;
+  std::erase_if(parts, [&](const Part& part) {
+    const bool other = part.rows.id != id || (number && part.rows.number != number);
+    if (other && !part.rows.id.empty()) others.insert(part.rows.id);
+    if (!other) namesakes.try_emplace(part.rows.number, part.folder.filename());
+    return other;
+  });
+  if (parts.empty()) {
+    constexpr int kListed = 10;
+    return fail(Code::not_found, "there is no request {}; it has {}{}", quote(id),
+                others.empty() ? "none" : comma_list(others | std::views::take(kListed), quote),
+                others.size() > kListed ? ", ..." : "");
   }
-  WEIR_LET_IN(bin_file.string(), const auto axis, batch_axis(array.shape(), capture));
-  const std::int64_t each = array.shape()[axis] / capture.samples;
-  std::vector<Range> ranges;
-  Shape longest(capture.lengths.size());
-  for (const std::size_t part : parts) {
-    const compare::RequestRows& rows = capture.requests[part];
-    ranges.emplace_back(rows.begin * each, rows.end * each);
-    std::ranges::transform(longest, rows.lengths, longest.begin(), std::ranges::max);
-  }
-  return without_padding(slice(array, axis, ranges), axis, capture.lengths, longest);
+  if (namesakes.size() == 1) return in_order(std::move(parts));
+  return invalid("{} requests have the id {}; choose with --execution, from {}", namesakes.size(),
+                 quote(id), quote(comma_list(namesakes | std::views::values, std::identity())));
 }
 
-}  // namespace weir
+Result<Parts> find_only_request(std::span<const fs::path> executions) {
+  Parts parts = parts_in(executions);
+  const auto other = [&](const Part& part) {
+    const RequestRows& first = parts.front().rows;
+    return first.id.empty() || part.rows.id != first.id || part.rows.number != first.number;
+  };
+  if (parts.empty() || (parts.size() > 1 && std::ranges::any_of(parts, other))) {
+    return invalid("it holds several requests");
+  }
+  return in_order(std::move(parts));
+}
+
+Execution read_request(const Parts& parts, Reach reach) {
+  std::map<fs::path, Execution> batches;
+  for (const Part& part : parts) {
+    if (!batches.contains(part.folder)) batches[part.folder] = read_execution(part.folder, reach);
+  }
+  // A part that failed, or whose NaN was kept beyond the probe's settings, may have other operators.
+  const auto size = [](const auto& batch) { return batch.second.nodes.size(); };
+  Execution request = std::ranges::max_element(batches, {}, size)->second;
+  request.problems.clear();
+  std::map<fs::path, std::unordered_map<std::string_view, const Node*>> by_id;
+  for (const auto& [folder, batch] : batches) {
+    request.problems.append_range(batch.problems);
+    request.strays = request.strays || batch.strays;
+    if (batch.failure) request.failure = batch.failure;
+    for (const Node& node : batch.nodes) by_id[folder][node.id] = &node;
+  }
+  if (const auto missing = find_missing_rows(parts)) request.problems.push_back(*missing);
+  if (is_whole_batch(parts)) return request;
+
+  for (Node& node : request.nodes) {
+    std::vector<const Node*> runs;
+    runs.reserve(parts.size());
+    for (const Part& part : parts) runs.push_back(by_id[part.folder][node.id]);
+    for (std::size_t i = 0; i < node.slots.size(); ++i) {
+      std::vector<const Slot*> sources;
+      sources.reserve(runs.size());
+      for (const Node* run : runs) {
+        sources.push_back(run != nullptr && i < run->slots.size() ? &run->slots[i] : nullptr);
+      }
+      cut_slot(node.slots[i], parts, sources);
+    }
+  }
+  measure(request);
+  return request;
+}
+
+Result<Tensor> request_view(const fs::path& bin_file, const Tensor& array,
+                            std::string_view request) {
+  WEIR_LET(const fs::path folder, execution_above(bin_file));
+  WEIR_TRY(read_capture(folder));
+  WEIR_LET_IN(folder.string(), const Parts parts, find_request({&folder, 1}, request));
+  if (is_whole_batch(parts)) return array;
+  std::error_code error;
+  const fs::path file = fs::weakly_canonical(bin_file, error);
+  for (const Node& node : read_weir_execution(folder).nodes) {
+    const auto slot = std::ranges::find(node.slots, file, &Slot::file);
+    if (slot == node.slots.end()) continue;
+    if (slot->constant) return array;
+    const auto cut = RequestCut::plan(parts, std::vector<const Slot*>(parts.size(), &*slot));
+    if (!cut) break;
+    WEIR_LET(const auto own, cut->apply([&](std::size_t) -> Values { return array; }));
+    if (own) return *own;
+  }
+  return invalid(
+      "the dump does not say which part of {} is one request's; see the request alone with "
+      "`weir probe MODEL --replay CAPTURE --request ID`",
+      bin_file.string());
+}
+
+}  // namespace weir::compare

@@ -1,20 +1,41 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "weir/base/error.h"
-#include "weir/tensor/decode.h"
+#include "weir/probe/compare/capture.h"
 
-namespace weir {
+// One request's part of the batches that a server captured. A dump says which axes are the batch and
+// the lengths, as the model's graph showed. Sizes are never taken for a sign of that.
+namespace weir::compare {
 
-// What one request contributed to `array`, which was read from `bin_file` in a dump of a batch.
-//
-// A dump does not say what an axis means, so this goes by sizes. The rows lie along the first axis
-// as long as the batch or, failing that, the first that is a multiple of it, as in batch * heads.
-// It fails if another axis is as likely. Every other axis as long as a padded one is cut to the
-// request's longest row.
+// Some rows of a request, and the batch that they ran in.
+struct Part {
+  std::filesystem::path folder;
+  std::int64_t batch_samples = 0;
+  Shape batch_lengths;
+  RequestRows rows;
+};
+
+using Parts = std::vector<Part>;  // In the request's own order, and never empty.
+
+// The parts of the request called `id`. Clients may use an id twice, and then `number` must choose.
+Result<Parts> find_request(std::span<const std::filesystem::path> executions, std::string_view id,
+                           std::optional<std::uint64_t> number = std::nullopt);
+
+// The same for a run that had just one request, or one execution and no requests.
+Result<Parts> find_only_request(std::span<const std::filesystem::path> executions);
+
+// The request as if it had run alone and whole: each tensor has its rows in order, cut to the
+// longest, with zeros for padding. A tensor that can't be cut so is `uncut`, and has no values.
+Execution read_request(const Parts& parts, Reach reach = Reach::anywhere);
+
+// The same for one tensor, which was read from `bin_file`. It covers the rows in that execution.
 Result<Tensor> request_view(const std::filesystem::path& bin_file, const Tensor& array,
                             std::string_view request);
 
-}  // namespace weir
+}  // namespace weir::compare

@@ -22,6 +22,7 @@ Figures parse_figures(const Json& tensor) {
 Result<Node> parse_node(const std::string& line, const fs::path& execution) try {
   const Json json = Json::parse(line);
   Node node{json.at("id"), json.at("name"), json.at("type"), json.at("kernel")};
+  node.folder = execution / json.at("folder").get<std::string>();
   for (const bool output : {false, true}) {
     for (int index = 0; const Json& tensor : json.at(output ? "outputs" : "inputs")) {
       Slot slot{.output = output,
@@ -33,8 +34,9 @@ Result<Node> parse_node(const std::string& line, const fs::path& execution) try 
                 .figures = parse_figures(tensor)};
       WEIR_TRY(checked_element_count(slot.shape));
       if (const Json& file = tensor.at("file"); !file.is_null()) {
-        slot.file = execution / json.at("folder").get<std::string>() / file.get<std::string>();
+        slot.file = node.folder / file.get<std::string>();
       }
+      if (tensor.contains("axes")) tensor.at("axes").get_to(slot.axes.emplace());
       node.slots.push_back(std::move(slot));
     }
   }
@@ -50,6 +52,7 @@ Execution read_weir_execution(const fs::path& folder) {
   if (const auto capture = read_capture(folder)) {
     execution.pytorch = capture->pytorch;
     execution.outputs = capture->outputs;
+    execution.failure = capture->failure;
   } else {
     execution.problems.push_back(capture.error().message);
   }

@@ -68,7 +68,7 @@ ExecutionWriter::ExecutionWriter(DumpFolder& folder, std::int64_t execution, boo
       rows_(kHeader) {}
 
 Status ExecutionWriter::add(const Operator& ran, std::span<const Summary> summaries,
-                            Storage storage) {
+                            Storage storage, const AxesOf& axes_of) {
   const std::string id = id_of(ran.path);
   const fs::path place = folder_of(ran.path);
   const std::string lead = std::format("{},{},{},{},{}", folder_->name(), execution_,
@@ -96,8 +96,11 @@ Status ExecutionWriter::add(const Operator& ran, std::span<const Summary> summar
                    input ? "input" : "output", index, atb_name(operand.array.dtype()),
                    shape_field(operand.array.shape()), figure_fields(summaries[i]),
                    stored ? path_field(final_, place / file) : "N/A");
-    line[input ? "inputs" : "outputs"].push_back(
-        to_json(operand, summaries[i], stored ? Json(file) : Json()));
+    Json described = to_json(operand, summaries[i], stored ? Json(file) : Json());
+    if (const auto axes = stored && axes_of ? axes_of(operand) : std::nullopt) {
+      described["axes"] = *axes;
+    }
+    line[input ? "inputs" : "outputs"].push_back(std::move(described));
   }
   if (storage != Storage::nothing) {
     WEIR_TRY(folder_->append(staging_ / place / "op_param.json", {ran.parameters}));

@@ -7,6 +7,9 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <functional>
+#include <optional>
+#include <vector>
 
 #include "weir/backend/operator.h"
 #include "weir/probe/dump/folder.h"
@@ -22,6 +25,9 @@ enum class Storage : std::uint8_t {
   all,
 };
 
+// What each axis of a tensor is made of, such as "batch*12", where that is known.
+using AxesOf = std::function<std::optional<std::vector<std::string>>(const Operand&)>;
+
 // Writes one execution. Until finish() it lies in a hidden folder, which goes if it is abandoned.
 class ExecutionWriter {
  public:
@@ -34,7 +40,8 @@ class ExecutionWriter {
   ~ExecutionWriter() { folder_->remove(staging_); }
 
   // `summaries` are of its inputs, and then of its outputs.
-  Status add(const Operator& ran, std::span<const Summary> summaries, Storage storage);
+  Status add(const Operator& ran, std::span<const Summary> summaries, Storage storage,
+ const AxesOf& axes_of = {});
 
   Status add_tensor(const std::filesystem::path& name, const Tensor& array);
 

@@ -2,44 +2,27 @@
 
 #include <chrono>
 #include <map>
+#include <algorithm>
 
-#include "weir/base/file.h"
 #include "weir/base/json.h"
-#include "weir/probe/compare/capture.h"
 #include "weir/probe/compare/report.h"
 #include "weir/tensor/decode.h"
 #include "weir/tensor/statistics/distribution.h"
 #include "weir/tensor/statistics/summary.h"
+#include "weir/probe/viewer/findings.h"
 
 namespace weir::viewer {
 namespace {
 
-// Null for what has no capture.json, such as msprobe's dumps.
-Json capture_of(const std::filesystem::path& execution) {
-  constexpr std::size_t kMaxBytes = 16 << 20;
-  const auto whole =
-      read_file(execution / compare::kCaptureFile, kMaxBytes).and_then([](const std::string& text) {
-        return parse_json(text, 8);
-      });
-  if (!whole || !whole->is_object()) return nullptr;
-  Json brief;
-  for (const char* key : {"model", "execution", "cause", "operators", "first_nan", "first_inf"}) {
-    brief[key] = whole->value(key, Json());
-  }
-  brief["requests"] = array_of(whole->value("requests", Json::array()), [](const Json& request) {
-    return request.is_object() ? request.value("id", Json()) : Json();
-  });
-  return brief;
-}
-
 Json slot_json(const compare::Slot& slot) {
   const compare::Figures& figures = slot.figures;
-  return {{"key", key_of(slot)},
+  return {{"key", slot.key()},
           {"name", slot.name},
           {"dtype", slot.dtype ? Json(numpy_name(*slot.dtype)) : Json()},
           {"shape", slot.shape},
           {"constant", slot.constant},
-          {"stored", !slot.file.empty() || slot.array},
+          {"stored", slot.load != nullptr},
+          {"uncut", slot.uncut},
           {"nan", or_null(figures.nan)},
           {"pos_inf", or_null(figures.pos_inf)},
           {"neg_inf", or_null(figures.neg_inf)},
@@ -76,7 +59,10 @@ Json finite_json(const Tensor& array, const Summary::Finite& finite) {
 
 }  // namespace
 
-std::string list_json(std::span<const Dumps::Entry> entries) {
+std::string list_json(std::vector<Dumps::Entry> entries, const std::optional<std::string>& request) {
+  std::erase_if(entries, [&](const Dumps::Entry& entry) {
+    return request && !std::ranges::contains(capture_brief(entry.path)["requests"], Json(*request));
+  });
   Json listed = Json::array();
   std::map<std::string, std::size_t> of_root;
   for (const auto& [name, path, written] : entries) {
@@ -85,14 +71,20 @@ std::string list_json(std::span<const Dumps::Entry> entries) {
     listed.push_back({{"name", name},
                       {"path", path.string()},
                       {"written", std::chrono::duration<double>(since).count()},
-                      {"capture", capture_of(path)}});
+                      {"capture", capture_brief(path)}});
   }
   return dump({{"total", entries.size()}, {"dumps", listed}});
 }
 
 std::string operators_json(const Dump& dump) {
+  Json capture = capture_brief(dump.path);
+  if (const auto& failure = dump.execution.failure) {
+    capture["failure"] = {{"message", failure->message}, {"node", or_null(failure->node)}};
+  }
   return weir::dump({{"path", dump.path.string()},
-                     {"capture", capture_of(dump.path)},
+                     {"capture", capture},
+                     {"request", or_null(dump.request)},
+                     {"findings", findings_of(dump)},
                      {"pytorch", dump.execution.pytorch},
                      {"problems", dump.execution.problems},
                      {"operators", array_of(dump.execution.nodes, node_json)}});
@@ -100,9 +92,25 @@ std::string operators_json(const Dump& dump) {
 
 Result<std::string> difference_json(const Dump& a, const Dump& b) {
   for (const Dump* each : {&a, &b}) {
-    if (each->strays) return invalid("{} names files outside itself", each->path.string());
+    if (each->execution.strays) return invalid("{} names files outside itself", each->path.string());
   }
-  return compare::compare_paths(a.path, b.path, {}).transform(compare::as_json);
+  const std::string name = a.batches.empty() ? "" : a.batches.front().filename();
+  return compare::as_json(compare::compare_executions(name, a.execution, b.execution));
+}
+
+Result<std::string> start_json(const Dumps& dumps) {
+  const auto in_a = dumps.first_run(0);
+  const auto in_b = dumps.first_run(1);
+  if (in_a.empty()) return fail(Code::not_found, "there is no dump");
+  std::size_t chosen = 0;
+  for (std::size_t i = 0; in_a.size() > 1 && i < std::min(in_a.size(), in_b.size()); ++i) {
+    WEIR_LET(const auto a, dumps.open(in_a[i].name));
+    WEIR_LET(const auto b, dumps.open(in_b[i].name));
+    if (compare::compare_executions("", a->execution, b->execution).equal) continue;
+    chosen = i;
+    break;
+  }
+  return dump({{"a", in_a[chosen].name}, {"b", in_b.empty() ? Json() : Json(in_b[chosen].name)}});
 }
 
 std::string figures_json(const Tensor& array) {

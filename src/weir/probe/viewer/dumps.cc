@@ -6,10 +6,9 @@
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
+#include "weir/probe/compare/dequantize.h"
 #include "weir/probe/compare/locate.h"
-#include "weir/tensor/files/alias.h"
-#include "weir/tensor/files/bin.h"
-#include "weir/tensor/files/tensor_file.h"
+#include "weir/probe/compare/request_view.h"
 
 namespace weir::viewer {
 namespace {
@@ -20,10 +19,6 @@ namespace fs = std::filesystem;
 fs::path real_path(const fs::path& path) {
   std::error_code error;
   return fs::canonical(path, error);
-}
-
-bool lies_in(const fs::path& real, const fs::path& real_root) {
-  return !real_root.empty() && std::ranges::mismatch(real_root, real).in1 == real_root.end();
 }
 
 // find_executions() takes one run at a time.
@@ -37,113 +32,116 @@ void gather(const fs::path& folder, std::vector<fs::path>& found) {
   }
 }
 
-// A dump names its own files, and may have come from anywhere.
-void drop_stray_files(Dump& dump) {
-  for (compare::Node& node : dump.execution.nodes) {
-    for (compare::Slot& slot : node.slots) {
-      const fs::path real = real_path(slot.file);
-      if (real.empty() || lies_in(real, dump.path)) continue;
-      dump.execution.problems.push_back(
-          std::format("{} of {} lies outside the dump", key_of(slot), quote(node.name)));
-      dump.strays = true;
-      slot.file.clear();
-    }
+Status read_request(Dump& dump, const std::string& id, const fs::path& root) {
+  WEIR_LET(auto parts, compare::find_request({&dump.path, 1}, id));
+  if (const auto number = parts.front().rows.number) {
+    auto run = compare::find_executions(dump.path.parent_path(), std::nullopt)
+                   .value_or(std::vector{dump.path});
+    std::erase_if(run, [&](const fs::path& each) { return !lies_under(real_path(each), root); });
+    WEIR_LET(parts, compare::find_request(run, id, number));
   }
-}
-
-Result<compare::Execution> read_arrays(const fs::path& file) {
-  WEIR_LET(const auto arrays, read_tensor_file(file));
-  compare::Execution execution;
-  for (const auto& [name, array] : arrays) {
-    const compare::Slot slot{.output = true,
-                             .index = "0",
-                             .dtype = array.dtype(),
-                             .shape = array.shape(),
-                             .array = array};
-    execution.nodes.push_back({.id = std::to_string(execution.nodes.size()),
-                               .name = name.empty() ? file.filename().string() : name,
-                               .type = "Tensor",
-                               .slots = {slot}});
+  for (const compare::Part& part : parts) {
+    if (!std::ranges::contains(dump.batches, part.folder)) dump.batches.push_back(part.folder);
   }
-  return execution;
+  dump.execution = compare::read_request(parts, compare::Reach::inside);
+  return {};
 }
 
 }  // namespace
 
-std::string key_of(const compare::Slot& slot) {
-  return (slot.output ? "output" : "input") + slot.index;
-}
-
-Result<Tensor> Dump::tensor(std::string_view operator_id, std::string_view tensor) const {
+Result<const compare::Slot*> Dump::slot(std::string_view operator_id, std::string_view key) const {
   const auto node = std::ranges::find(execution.nodes, operator_id, &compare::Node::id);
   if (node == execution.nodes.end()) {
     return fail(Code::not_found, "the dump has no operator with the id {}", quote(operator_id));
   }
-  const auto slot = std::ranges::find(node->slots, tensor, key_of);
-  if (slot == node->slots.end()) {
-    return fail(Code::not_found, "operator {} has no tensor {}; it has {}", quote(node->name),
-                quote(tensor), comma_list(node->slots, key_of));
+  const auto found = std::ranges::find(node->slots, key, &compare::Slot::key);
+  if (found != node->slots.end()) return &*found;
+  return fail(Code::not_found, "operator {} has no tensor {}; it has {}", quote(node->name),
+              quote(key), comma_list(node->slots, std::mem_fn(&compare::Slot::key)));
+}
+
+Result<Tensor> Dump::tensor(std::string_view operator_id, std::string_view key, bool real) const {
+  WEIR_LET(const compare::Slot* const found, slot(operator_id, key));
+  WEIR_LET(std::optional<Tensor> array, found->values());
+  if (array && real && !is_floating(array->dtype())) {
+    const compare::Flow flow(execution);
+    WEIR_LET(array, compare::Dequantizer(flow).values(*found));
   }
-  if (slot->array) return *slot->array;
-  if (slot->file.empty()) {
-    return fail(Code::not_found, "the dump has only the statistics of {} of {}", tensor,
-                quote(node->name));
+  if (array) return *array;
+  return fail(Code::not_found, "the dump does not have the values of {} of operator {}", key,
+              quote(operator_id));
+}
+
+std::vector<Dumps::Entry> Dumps::list(std::size_t root) const {
+  std::vector<Entry> entries;
+  std::error_code error;
+  const fs::path top = root < roots_.size() ? real_path(roots_[root]) : fs::path();
+  std::vector<fs::path> found;
+  if (fs::is_regular_file(top, error)) found.push_back(top);
+  if (fs::is_directory(top, error)) gather(top, found);
+  for (const fs::path& path : found) {
+    if (!lies_under(real_path(path), top)) continue;
+    const std::string rest = path == top ? "" : "/" + path.lexically_relative(top).string();
+    entries.emplace_back(std::to_string(root) + rest, path, fs::last_write_time(path, error));
   }
-  WEIR_LET(const BinFile bin, read_bin(slot->file));
-  if (bin.payload == BinFile::Payload::aliased) {
-    WEIR_LET(const fs::path original, find_alias(slot->file, bin.alias));
-    if (!lies_in(real_path(original), path)) {
-      return invalid("{} of {} lies outside the dump", tensor, quote(node->name));
-    }
-  }
-  WEIR_LET(auto arrays, read_tensor_file(slot->file));
-  return std::move(arrays.front().array);
+  return entries;
 }
 
 std::vector<Dumps::Entry> Dumps::list() const {
   std::vector<Entry> entries;
-  std::error_code error;
-  for (std::size_t i = 0; i < roots_.size(); ++i) {
-    const fs::path root = real_path(roots_[i]);
-    std::vector<fs::path> found;
-    if (fs::is_regular_file(root, error)) found.push_back(root);
-    if (fs::is_directory(root, error)) gather(root, found);
-    for (const fs::path& path : found) {
-      if (!lies_in(real_path(path), root)) continue;
-      const std::string rest = path == root ? "" : "/" + path.lexically_relative(root).string();
-      entries.emplace_back(std::to_string(i) + rest, path, fs::last_write_time(path, error));
-    }
-  }
+  for (std::size_t root = 0; root < roots_.size(); ++root) entries.append_range(list(root));
   std::ranges::reverse(entries);  // Of those written at one time, the last execution comes first.
   std::ranges::stable_sort(entries, std::greater(), &Entry::written);
   return entries;
 }
 
+std::vector<Dumps::Entry> Dumps::first_run(std::size_t root) const {
+  std::vector<Entry> entries = list(root);
+  if (entries.empty()) return entries;
+  const fs::path run = entries.front().path.parent_path();
+  std::erase_if(entries, [&](const Entry& entry) { return entry.path.parent_path() != run; });
+  return entries;
+}
+
 Result<std::shared_ptr<const Dump>> Dumps::open(std::string_view name) const {
   const auto missing = fail(Code::not_found, "there is no dump {}; see /weir/dumps", quote(name));
+  Dump dump;
+  if (const std::size_t mark = name.find("//"); mark != std::string_view::npos) {
+    dump.request = name.substr(mark + 2);
+    name = name.substr(0, mark);
+  }
   const std::string_view position = name.substr(0, name.find('/'));
   const std::size_t index = parse_number<std::size_t>(position).value_or(roots_.size());
   if (index >= roots_.size() || name.contains('\0')) return missing;
   const fs::path root = real_path(roots_[index]);
   if (root.empty()) return missing;
-  Dump dump{.path = real_path(root.string().append(name.substr(position.size())))};
-  if (!lies_in(dump.path, root)) return missing;
+  dump.path = real_path(root.string().append(name.substr(position.size())));
+  if (dump.path.empty() || !lies_under(dump.path, root)) return missing;
   std::error_code error;
-  dump.written = fs::last_write_time(dump.path, error);
+  // More parts of a request may still come.
+  dump.written = fs::last_write_time(dump.request ? dump.path.parent_path() : dump.path, error);
 
   const std::scoped_lock lock(mutex_);
-  for (const auto& known : recent_) {
-    if (known->path == dump.path && known->written == dump.written) return known;
+  const auto known = std::ranges::find_if(recent_, [&](const auto& each) {
+    return each->path == dump.path && each->request == dump.request && each->written == dump.written;
+  });
+  if (known != recent_.end()) {
+    std::rotate(known, known + 1, recent_.end());
+    return recent_.back();
   }
-  if (fs::is_regular_file(root, error)) {
-    WEIR_LET(dump.execution, read_arrays(root));
+  const auto found = compare::find_executions(dump.path, std::nullopt);
+  if (fs::is_regular_file(root, error) && !dump.request) {
+    WEIR_LET(dump.execution, compare::read_arrays(root));
+  } else if (!found || found->front() != dump.path) {
+    return missing;
+  } else if (dump.request) {
+    WEIR_TRY(read_request(dump, *dump.request, root));
   } else {
-    const auto found = compare::find_executions(dump.path, std::nullopt);
-    if (!found || found->front() != dump.path) return missing;
-    const bool ours = fs::exists(dump.path / compare::kOperatorsFile, error);
-    dump.execution = (ours ? compare::read_weir_execution : compare::read_atb_execution)(dump.path);
-    drop_stray_files(dump);
+    dump.batches = {dump.path};
+    dump.execution = compare::read_execution(dump.path, compare::Reach::inside);
   }
+  // msprobe's figures miss NaNs, and a tensor file has none.
+  if (!fs::exists(dump.path / compare::kOperatorsFile, error)) compare::measure(dump.execution);
   if (recent_.size() == kRemembered) recent_.erase(recent_.begin());
   return recent_.emplace_back(std::make_shared<const Dump>(std::move(dump)));
 }

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,23 +13,27 @@
 
 namespace weir::viewer {
 
-// One execution of a dump, or a tensor file with each array as an operator.
+// One execution of a dump, one request of its executions, or a tensor file.
 struct Dump {
   std::filesystem::path path;
+  std::optional<std::string> request;
+  std::vector<std::filesystem::path> batches;  // The executions that it is made from, in order.
   std::filesystem::file_time_type written;
   compare::Execution execution;
-  bool strays = false;  // It names files outside itself, which are left out.
 
-  // `tensor` is such as "output0" or "input1".
-  [[nodiscard]] Result<Tensor> tensor(std::string_view operator_id, std::string_view tensor) const;
+  // `key` is such as "output0" or "input1".
+  [[nodiscard]] Result<const compare::Slot*> slot(std::string_view operator_id,
+                                                  std::string_view key) const;
+
+  // As it is stored, or with `real` dequantized.
+  [[nodiscard]] Result<Tensor> tensor(std::string_view operator_id, std::string_view key,
+                                      bool real = false) const;
 };
 
-// How a tensor is named within its operator.
-std::string key_of(const compare::Slot& slot);
-
 // The dumps under some roots, each of which is a folder or a tensor file. A dump's name is the
-// position of its root and then its path from there, as in "0/data/0_123/4". No name reaches a file
-// outside the roots, by a link or otherwise. Thread-safe, and every call may block.
+// position of its root and then its path from there, as in "0/data/0_123/4". With "//ID" after it,
+// it names that request, and all its parts in other executions. No name reaches a file outside the
+// roots, by a link or otherwise. Thread-safe, and every call may block.
 class Dumps {
  public:
   struct Entry {
@@ -42,7 +47,12 @@ class Dumps {
   [[nodiscard]] std::vector<Entry> list() const;  // Newest first.
   [[nodiscard]] Result<std::shared_ptr<const Dump>> open(std::string_view name) const;
 
+  // Those of one root's first run, in order.
+  [[nodiscard]] std::vector<Entry> first_run(std::size_t root) const;
+
  private:
+  [[nodiscard]] std::vector<Entry> list(std::size_t root) const;
+
   const std::vector<std::filesystem::path> roots_;
 
   // Each slice of a tensor opens its dump, and a difference takes turns between two.

@@ -5,9 +5,10 @@
 #include <utility>
 
 #include "weir/probe/viewer/describe.h"
-#include "weir/probe/viewer/slice.h"
+#include "weir/probe/viewer/subtraction.h"
 #include "weir/server/http/console_offload.h"
 #include "weir/tensor/files/npy.h"
+#include "weir/base/text.h"
 
 namespace weir::http {
 namespace {
@@ -25,11 +26,34 @@ Result<std::shared_ptr<const viewer::Dump>> dump_in(const Dumps& dumps, const Vi
   return dumps.open(name);
 }
 
+bool subtracts(const Visit& visit) { return visit.query("b_dump").has_value(); }
+
+// Codes are subtracted as the real numbers that they stand for.
+Result<Tensor> operand_of(const Dumps& dumps, const Visit& visit, const std::string& prefix = "") {
+  WEIR_LET(const auto opened, dump_in(dumps, visit, prefix + "dump"));
+  WEIR_LET(const std::string operator_id, dump_query(visit, prefix + "operator"));
+  WEIR_LET(const std::string tensor, dump_query(visit, prefix + "tensor"));
+  return opened->tensor(operator_id, tensor, subtracts(visit));
+}
+
+Result<viewer::Subtraction> subtraction_of(const Dumps& dumps, const Visit& visit) {
+  WEIR_LET(Tensor a, operand_of(dumps, visit));
+  WEIR_LET(Tensor b, operand_of(dumps, visit, "b_"));
+  const auto given = visit.query("axis");
+  const auto axis = given ? parse_number<std::int64_t>(*given) : viewer::Subtraction::kNumpyRule;
+  if (!axis) return invalid("the axis must be a whole number, got {}", quote(given.value_or("")));
+  return viewer::Subtraction::of(std::move(a), std::move(b), *axis);
+}
+
 Result<Tensor> dumped_tensor(const Dumps& dumps, const Visit& visit) {
-  WEIR_LET(const auto opened, dump_in(dumps, visit, "dump"));
-  WEIR_LET(const std::string operator_id, dump_query(visit, "operator"));
-  WEIR_LET(const std::string tensor, dump_query(visit, "tensor"));
-  return opened->tensor(operator_id, tensor);
+  if (!subtracts(visit)) return operand_of(dumps, visit);
+  WEIR_LET(const viewer::Subtraction difference, subtraction_of(dumps, visit));
+  const std::int64_t count = element_count(difference.shape());
+  if (constexpr std::int64_t kMost = kMaxDownloadBytes / sizeof(double); count > kMost) {
+    return fail(Code::too_large, "a difference may have {} elements, and this has {}", kMost, count);
+  }
+  WEIR_TRY(visit.exchange->hold(packed_size(DType::fp64, count)));
+  return difference.whole();
 }
 
 Status send_npy(const Visit& visit, const Tensor& array) {
@@ -42,7 +66,11 @@ Status send_npy(const Visit& visit, const Tensor& array) {
 }
 
 Status get_dumps(const Dumps& dumps, Visit& visit) {
-  return visit.send(viewer::list_json(dumps.list()));
+  return visit.send(viewer::list_json(dumps.list(), visit.query("request")));
+}
+
+Status get_dump_start(const Dumps& dumps, Visit& visit) {
+  return visit.send(viewer::start_json(dumps));
 }
 
 Status get_dump_operators(const Dumps& dumps, Visit& visit) {
@@ -66,8 +94,12 @@ Status get_dump_tensor(const Dumps& dumps, Visit& visit) {
 }
 
 Status post_dump_slice(const Dumps& dumps, Visit& visit) {
-  WEIR_LET(const Tensor array, dumped_tensor(dumps, visit));
   WEIR_LET(const viewer::TensorSlice slice, viewer::parse_slice(visit.request.body));
+  if (subtracts(visit)) {
+    WEIR_LET(const viewer::Subtraction difference, subtraction_of(dumps, visit));
+    return send_npy(visit, difference.cut(slice));
+  }
+  WEIR_LET(const Tensor array, operand_of(dumps, visit));
   WEIR_LET(const Tensor part, viewer::cut(array, slice));
   return send_npy(visit, part);
 }
@@ -85,6 +117,7 @@ Routes dump_routes(std::vector<std::filesystem::path> roots) {
   };
   return {
       {"GET", "/weir/dumps", Role::admin, with_dumps(get_dumps)},
+      {"GET", "/weir/dumps/start", Role::admin, with_dumps(get_dump_start)},
       {"GET", "/weir/dumps/operators", Role::admin, with_dumps(get_dump_operators)},
       {"GET", "/weir/dumps/difference", Role::admin, with_dumps(get_dump_difference)},
       {"GET", "/weir/dumps/figures", Role::admin, with_dumps(get_dump_figures)},

@@ -39,6 +39,9 @@ Status get_model_file(Service& service, Visit& visit) {
   const std::size_t size = std::filesystem::file_size(view->file, error);
   if (!error) WEIR_TRY(hold_download(visit, size));
   WEIR_LET(std::string bytes, read_file(view->file, kMaxDownloadBytes));
+  if (stamp_file(view->file) != view->file_stamp) {
+    return invalid("the model's file has changed since it was loaded, so it is not what serves");
+  }
   visit.exchange->respond({.body = std::move(bytes), .content_type = "application/octet-stream"});
   return {};
 }

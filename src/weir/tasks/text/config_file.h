@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <string>
+#include <vector>
 
 #include "weir/base/json.h"
 
@@ -50,5 +52,8 @@ struct ConfigFile {
 
   [[nodiscard]] std::unexpected<Error> wrong(const char* key) const;
 };
+
+// The names of a model's classes by index, from its config.json. Any that it skips are empty.
+Result<std::vector<std::string>> read_id2label(const ConfigFile& model);
 
 }  // namespace weir

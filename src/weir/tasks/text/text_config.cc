@@ -22,16 +22,9 @@ constexpr auto kOffsetFamilies = std::to_array<std::string_view>(
 
 Status read_labels(const ConfigFile& model, TextConfig& text_config) {
   std::string problem;
-  std::map<std::string, Json> names;
   WEIR_TRY(model.read("problem_type", problem));
-  WEIR_TRY(model.read("id2label", names));
   text_config.multi_label = problem == "multi_label_classification";
-  for (const auto& [key, name] : names) {
-    const auto index = parse_number<std::size_t>(key);
-    if (!index || *index >= kMaxLabels) return model.wrong("id2label");
-    text_config.labels.resize(std::max(text_config.labels.size(), *index + 1));
-    text_config.labels[*index] = name.is_string() ? name.get<std::string>() : name.dump();
-  }
+  WEIR_LET(text_config.labels, read_id2label(model));
   return {};
 }
 
@@ -121,6 +114,19 @@ Status read_model_config(const TextSettings& settings, TextConfig& text_config) 
 }
 
 }  // namespace
+
+Result<std::vector<std::string>> read_id2label(const ConfigFile& model) {
+  std::map<std::string, Json> names;
+  WEIR_TRY(model.read("id2label", names));
+  std::vector<std::string> labels;
+  for (const auto& [key, name] : names) {
+    const auto index = parse_number<std::size_t>(key);
+    if (!index || *index >= kMaxLabels) return model.wrong("id2label");
+    labels.resize(std::max(labels.size(), *index + 1));
+    labels[*index] = name.is_string() ? name.get<std::string>() : name.dump();
+  }
+  return labels;
+}
 
 Result<std::string> TextConfig::prompt(const std::optional<std::string>& name) const {
   const auto& wanted = name ? name : default_prompt_name;

@@ -104,8 +104,8 @@ Result<BinFile> parse_bin(Contents contents, std::string_view own_name) {
 }
 
 // Gives `bin` the bytes that its alias names. It keeps its own shape, as a view of them may differ.
-Status follow_alias(BinFile& bin, const std::filesystem::path& file) {
-  WEIR_LET(const auto target_file, find_alias(file, bin.alias));
+Status follow_alias(BinFile& bin, const std::filesystem::path& file, const FindAlias& find) {
+  WEIR_LET(const auto target_file, find ? find(bin.alias) : find_alias(file, bin.alias));
   WEIR_LET(const BinFile target, read_bin(target_file));
   if (target.payload == BinFile::Payload::aliased) return invalid("it names another alias");
   bin.payload = target.payload;
@@ -130,11 +130,11 @@ Result<BinFile> read_bin(const std::filesystem::path& file) {
   return WEIR_WITHIN(file.string(), parse_bin(std::move(contents), file.filename().string()));
 }
 
-Result<BinFile> resolve_bin(const std::filesystem::path& file) {
+Result<BinFile> resolve_bin(const std::filesystem::path& file, const FindAlias& find) {
   WEIR_LET(BinFile bin, read_bin(file));
   if (bin.payload != BinFile::Payload::aliased) return bin;
   WEIR_TRY_IN(std::format("{}: alias {}", file.string(), quote(bin.alias)),
-              follow_alias(bin, file));
+              follow_alias(bin, file, find));
   return bin;
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <functional>
 
 #include "weir/base/error.h"
 #include "weir/tensor/decode.h"
@@ -25,8 +26,11 @@ struct BinFile {
 // Maps the file, and checks its dims against its payload. Errors name it.
 Result<BinFile> read_bin(const std::filesystem::path& file);
 
-// The same, with an alias followed to the file that holds its bytes.
-Result<BinFile> resolve_bin(const std::filesystem::path& file);
+using FindAlias = std::function<Result<std::filesystem::path>(const std::string& alias)>;
+
+// The same, with an alias followed to the file that holds its bytes. Unless `find` is given, that
+// is searched for among the execution's folders.
+Result<BinFile> resolve_bin(const std::filesystem::path& file, const FindAlias& find = {});
 
 // What goes before the bytes of `array`.
 std::string bin_header(const Tensor& array);
