@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.server import WEIR, Server, wait_until
 
-PATIENCE_MS = 120_000  # Only so that a broken test ends.
+PATIENCE_MS = 12_000  # Only so that a broken test ends.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 SOFTWARE = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 
@@ -60,12 +60,13 @@ def chromium():
 def tab(browser, **options):
     """A page that may not throw, break its Content-Security-Policy, or ask another host."""
     faults = []
-    with browser.new_context(viewport={"width": 1360, "height": 860}, **options) as context:
+    options |= {"viewport": {"width": 1360, "height": 860}, "ignore_https_errors": True}
+    with browser.new_context(**options) as context:
         page = context.new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        local = re.compile(r"(blob:)?http://127\.0\.0\.1:")
+        local = re.compile(r"(blob:)?https?://127\.0\.0\.1:")
         page.on("request", lambda request: local.match(request.url) or faults.append(request.url))
         yield page
     assert not faults
@@ -74,7 +75,8 @@ def tab(browser, **options):
 def visit(page, server, name="", **params):
     query = urllib.parse.urlencode(params, quote_via=urllib.parse.quote)
     page.goto("about:blank")
-    page.goto(f"http://127.0.0.1:{server.port}/#/{name}?{query}")
+    url = getattr(server, "url", None) or f"http://127.0.0.1:{server.port}/"
+    page.goto(f"{url}#/{name}?{query}")
 
 
 def button(page, name):
@@ -85,6 +87,10 @@ def pixels(page, cells):
     """The RGBA that WebGL drew at the middle of each (row, column)."""
     cells = [[int(row), int(column)] for row, column in cells]
     return np.array(page.locator("canvas.picture").evaluate(READ_PIXELS, cells))
+
+
+def link(page, name):
+    return page.get_by_role("link", name=name, exact=True)
 
 
 def fact(page, name):

@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 from onnx import numpy_helper
 from onnxruntime import quantization
-from onnxruntime.transformers.float16 import convert_float_to_float16
+from onnxruntime.transformers.onnx_model import OnnxModel
 
 from examples import minilm
 from tests import graphs
@@ -85,10 +85,9 @@ def operators(model, out, leave_out=(), **options):
 
 
 def half(model, out, leave_out=(), keep_io_types=True):
-    converted = convert_float_to_float16(
-        onnx.load(model), keep_io_types=keep_io_types, node_block_list=list(leave_out)
-    )
-    onnx.save(converted, out)
+    copy = OnnxModel(onnx.load(model))
+    copy.convert_float_to_float16(False, keep_io_types=keep_io_types, node_block_list=[*leave_out])
+    copy.save_model_to_file(str(out))
     return out
 
 

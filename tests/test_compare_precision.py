@@ -187,14 +187,14 @@ def test_leaving_out_restores_minilm(tmp_path):
     before, after = (error_between(model, quantize(each), TOKENS) for each in ([], names))
     plain = minilm.fetch("onnx/model.onnx")
     without_fault = error_between(plain, lowered.dynamic(plain, tmp_path / "plain.onnx"), TOKENS)
-    print(names, before, after, without_fault)
     assert len(names) <= 6
-    assert after < min(before / 1.5, without_fault * 1.1)
+    assert after < without_fault < before
 
     model = lowered.minilm_with_outlier(tmp_path, 3, 500_000)
     names = compare_models(model, lowered.half(model, tmp_path / "half.onnx"), TOKENS)["leave_out"]
     mended = compare_models(model, lowered.half(model, tmp_path / "half.onnx", names), TOKENS)
     assert mended["equal"], mended["losses"]
+    assert error_between(model, tmp_path / "half.onnx", TOKENS) < 0.01
 
 
 @pytest.mark.heavy

@@ -1,11 +1,11 @@
 """One request of a live capture, and runs that fail."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 
 from examples import minilm
 from tests import dumps, graphs
@@ -13,6 +13,7 @@ from tests.dumps import Probed, operators, probe, where
 from tests.graphs import floats, integers, noise, save
 from tests.server import run_weir, wait_until
 from tests.test_compare import compare
+from tests.test_reference import MINILM
 
 PAIRS = {"max_batch": 2, "max_delay_ms": 600_000}
 GATHER = """(int64[n] ids) => (float[n] y) <int64 one = {1}> {
@@ -104,10 +105,13 @@ def test_the_parts_of_a_split_request_are_joined(serve, tmp_path):
 @pytest.mark.heavy
 @pytest.mark.parametrize("engine", [False, True], ids=["onnx", "engine"])
 def test_a_padded_request_to_minilm_equals_its_run_alone(serve, tmp_path, engine):
-    model = "hf:sentence-transformers/all-MiniLM-L6-v2" if engine else minilm.fetch("onnx/model.onnx")
-    flags = ["--max-batch", 2, "--max-delay-ms", 600_000, "--data-dir", tmp_path]
-    server = serve(model, *flags, environment=os.environ)
-    live = Probed(server, server.get("/weir/models").json["models"][0]["name"])
+    (model := tmp_path / "m").mkdir()
+    for file in ["config.json", "model.safetensors"] if engine else []:
+        (model / file).symlink_to(hf_hub_download(MINILM["model"], file, revision=MINILM["revision"]))
+    if not engine:
+        (model / "model.onnx").symlink_to(minilm.fetch("onnx/model.onnx"))
+    (model / "weir.yaml").write_text(json.dumps(PAIRS))
+    live = Probed(serve(model, "--data-dir", tmp_path / "data"), "m")
 
     def text(length):
         ids = integers([[101, *range(2000, 1998 + length), 102]])
@@ -115,6 +119,7 @@ def test_a_padded_request_to_minilm_equals_its_run_alone(serve, tmp_path, engine
 
     capture = batched(live, short=text(10), long=text(12))  # It also has 12 heads.
     assert capture["batch"] == {"samples": 2, "lengths": [12]}
+    (model / "weir.yaml").unlink()
     replay = ["--replay", capture["folder"], "--request", "short", "--out", tmp_path / "alone"]
     assert run_weir("probe", model, *replay).returncode == 0
     report = compare(capture["folder"], tmp_path / "alone", "--request", "short")

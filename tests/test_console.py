@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import graphs, text_models
-from tests.browser import Viewer, Weir, button, fact, launch, pixels, tab, visit
+from tests.browser import Viewer, Weir, button, fact, launch, link, pixels, tab, visit
 from tests.dumps import probe
 from tests.server import Server
 
@@ -75,10 +75,6 @@ def models(tmp_path_factory):
 def server(models, tmp_path_factory):
     with Server(models, "--data-dir", tmp_path_factory.mktemp("data")) as it:
         yield it
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name, exact=True)
 
 
 def test_from_a_nan_in_a_reply_to_its_operator_and_its_element(page, server):

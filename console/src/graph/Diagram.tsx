@@ -44,9 +44,12 @@ export function Diagram({
   const size = useSize(element);
   const [chosen, move] = useCamera({ params, update });
   const selected = tree.leaves.get(params.node ?? "");
-  const open = openScopes(tree, params.open, selected);
+  // Deselecting leaves the picture as it is.
+  const latest = useRef(selected);
+  const around = (latest.current = selected ?? tree.leaves.get(latest.current?.operator?.id ?? ""));
+  const open = openScopes(tree, params.open, around);
   const root = useMemo(() => layOut(tree.root, open), [tree, [...open].join()]);
-  const camera = chosen ?? firstCamera(root, size, selected && anchorOf(root, selected));
+  const camera = chosen ?? firstCamera(root, size, around && anchorOf(root, around));
 
   const activate = (item: Item) => {
     const after = item.operator ? open : open.symmetricDifference(new Set([item.key]));

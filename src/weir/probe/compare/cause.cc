@@ -44,7 +44,7 @@ std::optional<Cause> find_overflow(const Evidence& tensor, LayerKind layer) {
                  .text = std::format("overflow: {} reaches {:.4g}, and float16 ends at 65504",
                                      tensor.label, beyond.value),
                  .index = beyond.index,
-                 .trouble_from = kLargestHalf};
+                 .trouble_from = kLargestHalf / 4};  // Other inputs may go further.
   }
   if (!infinite) return std::nullopt;
   return Cause{.kind = Cause::Kind::overflow,

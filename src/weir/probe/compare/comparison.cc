@@ -98,8 +98,9 @@ class Comparer {
     const Slot& a = *pair.a;
     const Slot& b = *pair.b;
     result_.lowering = std::max(result_.lowering, lowering_of(match, a, b));
-    if (a.uncut || b.uncut) {
-      ++result_.uncut;
+    const bool values_unused = match.a->type == "Shape" && a.dtype != b.dtype;
+    if (a.uncut || b.uncut || values_unused) {
+      result_.uncut += values_unused ? 0 : 1;
       covered_.insert({&a, &b});
       return false;
     }
@@ -119,7 +120,9 @@ class Comparer {
     if (unlike && !match.quantized.empty()) return false;
 
     Limits limits = options_.limits;
-    if (is_real(a) && is_real(b)) limits.narrowest = narrower(in_a.flow.narrowest(a), in_b.flow.narrowest(b));
+    if (is_real(a) && is_real(b) && in_a.flow.named() && in_b.flow.named()) {
+      limits.narrowest = narrower(in_a.flow.narrowest(a), in_b.flow.narrowest(b));
+    }
     const auto difference = x && y ? compare_values(*x, *y, limits) : compare_figures(a, b, limits);
     if (!difference) return false;
     if (!difference->reason.empty() && x && y && only_rearranged(match, *x, *y)) return false;

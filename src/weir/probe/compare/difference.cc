@@ -48,7 +48,8 @@ Rule rule_for(std::optional<DType> a, std::optional<DType> b, const Limits& limi
   const bool converted = rounding > rounding_of(DType::fp32) &&
                          rounding > std::min(rounding_of(a), rounding_of(b));
   const double floor = converted && !limits.relative ? kTwoHalfSteps : 0;
-  return {{limits.relative.value_or(rounding), limits.absolute + floor}, scale, converted};
+  const double piled_up = converted && limits.narrowest ? 4 : 1;
+  return {{limits.relative.value_or(rounding * piled_up), limits.absolute + floor}, scale, converted};
 }
 
 // At most ten medians, so that a few huge values such as a mask's excuse nothing in the rest.

@@ -12,7 +12,8 @@ namespace weir::compare {
 struct Limits {
   std::optional<double> relative;  // By default, what suits the coarser of the two types.
   double absolute = 0;
-  std::optional<DType> narrowest;  // A type of float that either passed through on its way.
+  // Inside a graph: the least precise float that either passed through, layer upon layer.
+  std::optional<DType> narrowest;
 };
 
 // Over the places where both values are finite, with A as the reference.
