@@ -6,6 +6,7 @@ import sys
 from functools import partial
 
 from benchmarks import (
+    compare,
     console,
     cores,
     generator,
@@ -95,6 +96,7 @@ def _run(options: Options, record: Record) -> list[goals.Verdict]:
         verdicts += overload.measure(load, options.repeats, options.duration)
     if options.measures(PROBE):
         verdicts += probe.measure(options.weir)
+        verdicts += compare.measure(options.weir)
     if options.measures(TABLES):
         verdicts += tables.measure(options.weir)
     if options.measures(GENERATOR):

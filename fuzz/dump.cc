@@ -5,6 +5,7 @@
 #include "weir/tensor/files/npy.h"
 #include "weir/tensor/files/tensor_file.h"
 #include "weir/tensor/statistics/summary.h"
+#include "weir/probe/compare/request_cut.h"
 
 namespace weir::fuzz {
 namespace {
@@ -13,6 +14,22 @@ void read_tensors(const std::filesystem::path& file) {
   for (const auto& [name, array] : read_tensor_file(file).value_or(std::vector<NamedArray>())) {
     std::ignore = summarize(array);
     std::ignore = to_npy(array);
+  }
+}
+
+// As if its tensors were of a batch of three rows, padded to 2.
+void cut_by_request(const std::filesystem::path& folder) {
+  const std::vector<compare::Part> parts = {{folder, 3, {2}, {"a", 0, 1, {2}}},
+                                            {folder, 3, {2}, {"a", 2, 3, {1}}}};
+  for (const compare::Node& node : compare::read_execution(folder).nodes) {
+    for (const compare::Slot& slot : node.slots) {
+      const auto cut = compare::RequestCut::plan(parts, std::array{&slot, &slot});
+      if (!cut || element_count(slot.shape) > 1000) continue;
+      TensorBuilder zeros(DType::fp32, slot.shape);
+      zeros.fill(0);
+      const Tensor array = std::move(zeros).finish();
+      std::ignore = cut->apply([&](std::size_t) -> compare::Values { return array; });
+    }
   }
 }
 
@@ -28,6 +45,7 @@ void dump(std::string_view input) {
   }
   const auto folder =
       scratch_file(std::filesystem::path("data/0_1/0") / name, content).parent_path();
+  cut_by_request(folder);
   std::ignore = compare::read_capture(folder);
   std::ignore = compare::compare_paths(folder, folder, {});
 }

@@ -40,11 +40,16 @@ x-shorthand:
   - &region {name: name, in: path, required: true, schema: *str, example: inputs}
   - &table {name: name, in: path, required: true, example: users,
       schema: {type: string, pattern: '^[A-Za-z0-9_-][A-Za-z0-9_.-]{0,127}$'}}
-  - &dump {name: dump, in: query, required: true, schema: *str, description: From `/weir/dumps`}
+  - &dump {name: dump, in: query, required: true, schema: *str, 
+      description: 'From `/weir/dumps`, perhaps with `//` and a request''s id'}
   - &dumpedTensor
     - *dump
     - {name: operator, in: query, required: true, schema: *str, example: '0'}
     - {name: tensor, in: query, required: true, schema: *str, example: output0}
+    - {name: b_dump, in: query, schema: *str, description: What to subtract}
+    - {name: b_operator, in: query, schema: *str}
+    - {name: b_tensor, in: query, schema: *str}
+    - {name: axis, in: query, schema: *int, description: Broadcast by Paddle's rule}
 
 paths:
   /v2:
@@ -338,8 +343,15 @@ paths:
         schema: {$ref: '#/components/schemas/Captures'}}}}}}
   /weir/dumps:
     get: {operationId: listDumps, tags: [Probe], security: *admin, summary: The latest 200 dumps,
+      parameters: [{name: request, in: query, schema: *str, description: Only those with this id}],
       responses: {default: *error, '200': {description: OK, content: {application/json: {
         schema: {$ref: '#/components/schemas/Dumps'}}}}}}
+  /weir/dumps/start:
+    get: {operationId: getFirstDump, tags: [Probe], security: *admin,
+      summary: The executions that `weir view` opens,
+      responses: {default: *error, '200': {description: OK, content: {application/json: {
+        schema: {type: object, additionalProperties: false, required: [a, b],
+          properties: {a: *str, b: *strOrNull}}}}}}}
   /weir/dumps/operators:
     get: {operationId: getDump, tags: [Probe], security: *admin, parameters: [*dump],
       summary: A dump's operators with their tensors' statistics,
@@ -636,7 +648,10 @@ components:
           required: [node, op_type, id, tensor, index, iteration, inherited, kernel],
           properties: {node: *str, op_type: *str, id: *str, tensor: *str, index: *int,
             iteration: *intOrNull, inherited: *bool, kernel: *bool}},
-        first_inf: *sighting}}
+        first_inf: *sighting, reply_nan: *sighting, reply_inf: *sighting,
+        model_version: *intOrNull, file: *strOrNull,
+        failure: &failure {type: [object, 'null'], additionalProperties: false,
+          required: [message, node], properties: {message: *str, node: *strOrNull}}}}
     Capture: {$ref: '#/components/schemas/Finding', unevaluatedProperties: false,
       required: [version, source, twins, outputs, batch, requests],
       properties: {version: {const: 1}, source: *str, outputs: *strs, folder: *str,
@@ -647,7 +662,9 @@ components:
           properties: {samples: *int, lengths: *ints}},
         requests: {type: array, items: {type: object, additionalProperties: false,
           required: [id, rows, lengths, folder], properties: {id: *str, rows: *ints,
-            lengths: {type: array, items: *ints}, folder: *strOrNull}}}}}
+            lengths: {type: array, items: *ints}, folder: *strOrNull,
+            part: {type: [object, 'null'], additionalProperties: false,
+              properties: {request: *int, first: *int, of: *int}}}}}}}
     Dumps: {type: object, additionalProperties: false, required: [total, dumps], properties: {
       total: *int, dumps: {type: array, items: {type: object, additionalProperties: false,
         required: [name, path, written, capture], properties: {name: *str, path: *str,
@@ -655,8 +672,11 @@ components:
     Gist: {$ref: '#/components/schemas/Finding', unevaluatedProperties: false, required: [requests],
       properties: {requests: *strs}}
     Dump: {type: object, additionalProperties: false,
-      required: [path, capture, pytorch, problems, operators],
-      properties: {path: *str, capture: *gist, pytorch: *bool, problems: *strs,
+      required: [path, capture, request, findings, pytorch, problems, operators],
+      properties: {path: *str, capture: *gist, request: *strOrNull, pytorch: *bool, problems: *strs,
+        findings: {type: object, required: [first_nan, first_inf, reply_nan, reply_inf],
+          additionalProperties: {type: [object, 'null'], required: [node, id, index, inherited],
+            properties: {node: *str, id: *str, key: *str, index: *intOrNull, inherited: *bool}}},
         operators: {type: array, items: {type: object, additionalProperties: false,
           required: [id, name, type, kernel, inputs, outputs],
           properties: {id: *str, name: *str, type: *str, kernel: *bool,
@@ -667,22 +687,41 @@ components:
         norm],
       properties: {key: *str, name: *str, dtype: *strOrNull, shape: *ints, constant: *bool,
         stored: *bool, nan: *numOrNull, pos_inf: *numOrNull, neg_inf: *numOrNull, min: *numOrNull,
-        max: *numOrNull, mean: *numOrNull, norm: *numOrNull}}
+        max: *numOrNull, mean: *numOrNull, norm: *numOrNull, uncut: *bool}}
     Comparison: {type: object, additionalProperties: false,
-      required: [equal, first_divergence, problems, unmatched, tensors],
-      properties: {equal: *bool, problems: *strs, tensors: &differences {type: array,
+      required: [equal, largest_loss, leave_out, losses, first_divergence, problems, failures, uncut,
+        unmatched, tensors],
+      properties: {largest_loss: {anyOf: [*none, &loss {$ref: '#/components/schemas/Loss'}]},
+        losses: {type: array, items: *loss}, leave_out: *strs, uncut: *int,
+        failures: {type: object, required: [a, b], additionalProperties: *failure},
+        equal: *bool, problems: *strs, tensors: &differences {type: array,
           items: {$ref: '#/components/schemas/Difference', unevaluatedProperties: false}},
         first_divergence: {anyOf: [*none, {$ref: '#/components/schemas/Difference',
           required: [differing_inputs], properties: {differing_inputs: *differences}}]},
         unmatched: {type: object, additionalProperties: false, required: [a, b], properties: {
           a: &unmatched {type: array, items: {type: object, required: [execution, node, tensor],
             properties: {execution: *str, node: *str, tensor: *str}}}, b: *unmatched}}}}
+    Loss: {type: object, additionalProperties: false,
+      required: [node, other_node, op_type, execution, id, tensor_name, places, error_in, error_out,
+        error_added, cause],
+      properties: {node: *str, other_node: *str, op_type: *str, execution: *str, id: *str,
+        tensor_name: *str, error_in: &share {anyOf: [*num, {const: Infinity}]}, error_out: *share,
+        error_added: *share, places: &places {type: object, required: [a, b],
+          additionalProperties: {type: object, required: [id, key],
+            properties: {id: *str, key: *str}}},
+        cause: {type: [object, 'null'], additionalProperties: false,
+          required: [kind, text, tensor, tensor_name, places, index, axis, channel],
+          properties: {text: *str, tensor: *str, tensor_name: *str, places: *places, index: *int,
+            axis: *intOrNull, channel: *intOrNull, kind: {enum: [overflow, nan, mask,
+              clipped_range, outlier_channel, underflow, weight]}}}}}
     Difference: {type: object,
       required: [status, execution, id, node, other_node, op_type, matched_by, tensor, tensor_name,
         shape, compared_by, cosine, euclidean_distance, max_absolute_error, max_relative_error,
         within_0.1_percent, within_0.5_percent, reason],
       properties: {status: {enum: [equal, differs]}, execution: *str, id: *str, node: *str,
-        other_node: *str, op_type: *str, matched_by: {enum: [name, position, module]}, tensor: *str,
+        other_node: *str, op_type: *str, tensor: *str, other_tensor_name: *str, places: *places,
+        matched_by: {enum: [name, structure, position, module]}, dequantized: *bool,
+        error: {anyOf: [*none, *share]},
         tensor_name: *str, shape: *ints, compared_by: {enum: [values, statistics]}, reason: *str,
         cosine: *numOrNull, euclidean_distance: *numOrNull, max_absolute_error: *numOrNull,
         max_relative_error: *numOrNull, within_0.1_percent: *numOrNull,
@@ -701,11 +740,11 @@ components:
         required: [name, version, state, reason, serving],
         properties: {name: *str, version: *intOrNull, state: *state, reason: *str,
           serving: {type: [object, 'null'], additionalProperties: false,
-            required: [platform, batching, text, queued, succeeded, failed, samples, executions,
+            required: [platform, loaded, batching, text, queued, succeeded, failed, samples, executions,
               request_seconds, queue_seconds],
             properties: {platform: *str, batching: *batching, queued: *int, succeeded: *int,
               text: {enum: [embed, rerank, predict, null]}, failed: *int, samples: *int,
-              executions: *int, request_seconds: *num, queue_seconds: *num}}}}}}}
+              executions: *int, request_seconds: *num, queue_seconds: *num, loaded: *num}}}}}}}
     Timeline: {type: object, additionalProperties: false, required: [batches], properties: {
       batches: {type: array, items: {type: object, additionalProperties: false,
         required: [number, age_seconds, run_seconds, samples, real_samples, lengths, elements,

@@ -16,8 +16,20 @@ Execution run_of(std::initializer_list<std::pair<std::string, std::string>> oper
   return execution;
 }
 
+// From types, the one input of each, and its output. All tensors have the same statistics.
+Execution graph_of(std::initializer_list<std::array<std::string, 3>> operators) {
+  Execution execution;
+  for (const auto& [type, from, to] : operators) {
+    const std::vector<Slot> slots = {{.index = "0", .name = from},
+                                     {.output = true, .index = "0", .name = to}};
+    execution.nodes.push_back({std::to_string(execution.nodes.size()), to, type, false, slots});
+  }
+  return execution;
+}
+
 std::string pairs(const Execution& a, const Execution& b) {
-  return comma_list(align(a, b), [](const Match& match) { return match.a->id + match.b->id; });
+  return comma_list(align(Flow(a), Flow(b)),
+                    [](const Match& match) { return match.a->id + match.b->id; });
 }
 
 TEST(Align, NamesComeFirstAndRepeatsPairInTurn) {
@@ -32,10 +44,17 @@ TEST(Align, AnExtraOperatorDoesNotShiftTheRest) {
             "10, 21, 32");
 }
 
-TEST(Align, AReplacementPairsOnlyBesideSomethingInCommon) {
-  EXPECT_EQ(pairs(run_of({{"a", "Add"}, {"b", "Relu"}}), run_of({{"a", "Add"}, {"c", "Tanh"}})),
-            "00, 11");
-  EXPECT_EQ(pairs(run_of({{"b", "Relu"}}), run_of({{"c", "Tanh"}})), "");
+TEST(Align, APlaceAloneMakesNoPair) {
+  EXPECT_EQ(pairs(run_of({{"a", "Add"}, {"b", "Relu"}}), run_of({{"a", "Add"}, {"c", "Tanh"}})), "00");
+  EXPECT_EQ(pairs(graph_of({{"Sin", "x", "a"}, {"Neg", "a", "b"}}),
+                  graph_of({{"Sin", "x", "a"}, {"Neg", "x", "c"}})),
+            "00");
+}
+
+TEST(Align, ValuesPairByNameAndThenByWhatTheyAreMadeFrom) {
+  EXPECT_EQ(pairs(graph_of({{"Sin", "x", "a"}, {"Cos", "a", "b"}, {"Neg", "b", "c"}}),
+                  graph_of({{"Fused", "x", "b"}, {"Neg", "x", "other"}, {"Neg", "b", "renamed"}})),
+            "10, 22");
 }
 
 // It reads the tensor `from`, and makes one of `size` elements that is named after its id.

@@ -147,7 +147,7 @@ std::optional<Cause> find_outlier(std::span<const Evidence> tensors, LayerKind l
     greatest = ratio;
     const auto channel = channel_at(shape, peaks.back().index, layer.convolution, tensor.weight);
     found = {.kind = Cause::Kind::outlier,
-             .text = std::format("outlier channel: channel {} of {} reaches {:.4g}, {:.0f} times "
+             .text = std::format("outlier channel: channel {} of {} reaches {:.4g}, or {:.0f} times "
                                  "the median channel", channel.index, tensor.label,
                                  peaks.back().value, ratio),
              .row = tensor.row,

@@ -87,7 +87,12 @@ class Explainer {
                                                             const std::optional<Cause>& cause) const {
     constexpr std::size_t kMostNodes = 48;
     const Flow& flow = layers_.a.flow;
-    const auto has_trouble = [&](const Slot& slot) {
+    const auto has_trouble = [&](const Node& node, const Slot& slot) {
+      // An outlier is followed one way, and no further than a norm, which scales it anew.
+      if (cause && cause->kind == Cause::Kind::outlier) {
+        const bool norm = node.type == "Sub" || node.type.contains("Normalization");
+        if (norm || slot.output != layers_.rows[cause->row].output()) return false;
+      }
       const double peak = std::max(-slot.figures.min.value_or(0), slot.figures.max.value_or(0));
       return cause && is_real(slot) && peak > cause->trouble_from && peak <= cause->trouble_to;
     };
@@ -103,7 +108,7 @@ class Explainer {
         const Slot& value = flow.value(slot);
         // A Relu that was folded away stands for the node before it, too.
         const bool own = i < layer && stored_as_codes && (slot.output || is_conversion(*output.match->b));
-        if (value.constant || (!own && !has_trouble(value))) continue;
+        if (value.constant || (!own && !has_trouble(*nodes[i], slot))) continue;
         if (value.output) add(&flow.node_of(value));
         std::ranges::for_each(flow.readers(value), add);
       }

@@ -10,13 +10,16 @@ namespace weir {
 std::vector<std::int64_t> histogram(const Tensor& array, double low, double high,
                                     std::size_t bins) {
   std::vector<std::int64_t> counts(bins);
-  // The width of a float64 range can overflow a double.
-  const long double width = static_cast<long double>(high) - low;
-  for_each_value(array, [&](std::int64_t /*index*/, long double value) {
+  // The width of a float64 range can overflow a double, and a wider type is ten times as slow.
+  const auto count = static_cast<double>(bins);
+  const double shrink = std::isfinite((high - low) * count) ? 1 : 0x1p-64;
+  const double width = (high * shrink) - (low * shrink);
+  for_each_value(array, [&](std::int64_t /*index*/, double value) {
     if (value == high) {
       ++counts.back();
     } else if (value >= low && value < high) {
-      ++counts[std::min(static_cast<std::size_t>((value - low) * bins / width), bins - 1)];
+      const double place = ((value * shrink) - (low * shrink)) * count / width;
+      ++counts[std::min(static_cast<std::size_t>(place), bins - 1)];
     }
   });
   return counts;
