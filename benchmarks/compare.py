@@ -22,14 +22,21 @@ def measure(weir: Path) -> Iterator[Verdict]:
     with TemporaryDirectory() as scratch:
         seconds = [_time(weir, Path(scratch, str(size)), size) for size in _SIZES]
     growth = (seconds[-1] / _SIZES[-1]) / (seconds[0] / _SIZES[0])
-    times = ", ".join(f"{each:.2f} s for {size}" for size, each in zip(_SIZES, seconds, strict=True))
+    times = ", ".join(
+        f"{each:.2f} s for {size}" for size, each in zip(_SIZES, seconds, strict=True)
+    )
     goal = f"at most {_LINEAR_ENOUGH}x the time for each"
-    yield Verdict("Comparing more operators", goal, f"{growth:.2f}x: {times}", growth <= _LINEAR_ENOUGH)
+    yield Verdict(
+        "Comparing more operators", goal, f"{growth:.2f}x: {times}", growth <= _LINEAR_ENOUGH
+    )
 
 
 def _time(weir: Path, folder: Path, size: int) -> float:
     """At its worst: no name is shared, the graphs differ, and so does every tensor."""
-    dumps = [_dump(weir, folder / "a", size, 1.0, ""), _dump(weir, folder / "b", size, 1.1, "extra")]
+    dumps = [
+        _dump(weir, folder / "a", size, 1.0, ""),
+        _dump(weir, folder / "b", size, 1.1, "extra"),
+    ]
 
     def once() -> float:
         start = time.perf_counter()

@@ -2,10 +2,10 @@
 #include "weir/probe/compare/capture.h"
 #include "weir/probe/compare/comparison.h"
 #include "weir/probe/compare/execution.h"
+#include "weir/probe/compare/request_cut.h"
 #include "weir/tensor/files/npy.h"
 #include "weir/tensor/files/tensor_file.h"
 #include "weir/tensor/statistics/summary.h"
-#include "weir/probe/compare/request_cut.h"
 
 namespace weir::fuzz {
 namespace {

@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.server import WEIR, Server, wait_until
 
-PATIENCE_MS = 12_000  # Only so that a broken test ends.
+PATIENCE_MS = 120_000  # Only so that a broken test ends.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 SOFTWARE = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 

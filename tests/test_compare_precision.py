@@ -126,7 +126,9 @@ def test_text_is_tokenized_for_a_copy_that_has_no_tokenizer(tmp_path):
     folder = text_models.encoder(tmp_path / "encoder")
     copy = lowered.dynamic(folder / "onnx/model.onnx", tmp_path / "copy.onnx")
     report = compare(folder, copy, "--text", "the cat sat", "--text", "the dog")
-    shapes = [row["shape"] for row in report["tensors"] if row["tensor_name"] == "last_hidden_state"]
+    shapes = [
+        row["shape"] for row in report["tensors"] if row["tensor_name"] == "last_hidden_state"
+    ]
     assert shapes == [[1, 5, 6], [1, 4, 6]]
     assert report["largest_loss"]["op_type"] == "Gather"
 

@@ -107,7 +107,9 @@ def test_the_parts_of_a_split_request_are_joined(serve, tmp_path):
 def test_a_padded_request_to_minilm_equals_its_run_alone(serve, tmp_path, engine):
     (model := tmp_path / "m").mkdir()
     for file in ["config.json", "model.safetensors"] if engine else []:
-        (model / file).symlink_to(hf_hub_download(MINILM["model"], file, revision=MINILM["revision"]))
+        (model / file).symlink_to(
+            hf_hub_download(MINILM["model"], file, revision=MINILM["revision"])
+        )
     if not engine:
         (model / "model.onnx").symlink_to(minilm.fetch("onnx/model.onnx"))
     (model / "weir.yaml").write_text(json.dumps(PAIRS))
@@ -125,7 +127,9 @@ def test_a_padded_request_to_minilm_equals_its_run_alone(serve, tmp_path, engine
     report = compare(capture["folder"], tmp_path / "alone", "--request", "short")
     assert report["equal"], report["first_divergence"]
     compared = {row["node"] for row in report["tensors"] if "output" in row["tensor"]}
-    names = {each["name"] for each in operators(capture) if each["outputs"][0]["dtype"] == "float32"}
+    names = {
+        each["name"] for each in operators(capture) if each["outputs"][0]["dtype"] == "float32"
+    }
     assert names <= compared
 
 
@@ -153,7 +157,9 @@ def test_the_nan_that_reached_the_reply_is_told_from_one_that_was_masked(tmp_pat
     assert where(capture["reply_nan"]) == ("root", "Sqrt", 1)
     assert probe(tmp_path / "m.onnx", x=floats([[-1, 1]]))["reply_nan"] is None
 
-    both = MASKED.replace("root, zero)", "root, other)").replace("y =", "other = Mul (harmless, two) y =")
+    both = MASKED.replace("root, zero)", "root, other)").replace(
+        "y =", "other = Mul (harmless, two) y ="
+    )
     chosen = both.replace("Greater (x, zero)", "Less (zero, two)")
     capture = probe(save(tmp_path, "m", chosen), x=floats([[-1, 3]]))
     assert where(capture["reply_nan"]) == ("root", "Sqrt", 1)

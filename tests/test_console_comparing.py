@@ -31,7 +31,9 @@ def test_a_fault_in_minilm_is_ranked_first_and_leads_to_its_channel(
     assert node.startswith(f"/encoder/layer.{layer}/attention/")
     with Viewer(tmp_path / "a", tmp_path / "b") as viewer:
         visit(page, viewer)
-        expect(page.get_by_label("Largest losses").get_by_role("listitem").first).to_contain_text(node)
+        expect(page.get_by_label("Largest losses").get_by_role("listitem").first).to_contain_text(
+            node
+        )
         expect(page.get_by_label("Nodes to leave out")).to_have_text("\n".join(report["leave_out"]))
         chart = page.get_by_label("Error along the model's depth")
         chart.get_by_role("button", name=f"1. {node} adds").click()

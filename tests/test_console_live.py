@@ -130,7 +130,11 @@ def test_every_match_can_be_reached_and_an_operator_deselected(page, serve, tmp_
         options.last.scroll_into_view_if_needed()
     options.last.click()
     operator = button(page, "Sin t248")
-    for deselect in button(page, "Deselect").click, lambda: operator.press("Escape"), operator.click:
+    for deselect in (
+        button(page, "Deselect").click,
+        lambda: operator.press("Escape"),
+        operator.click,
+    ):
         expect(operator).to_have_attribute("aria-current", "true")
         deselect()
         expect(page.get_by_label("Details")).to_contain_text("248 operators")
@@ -145,7 +149,10 @@ def test_every_page_fits_a_phone_over_weirs_own_tls(browser, identity, tmp_path)
     sample = Path(__file__).parent / "formats/result-v1.json"
     shutil.copy(sample, tmp_path / "weir-results/run/result.json")
     flags = ["--tls-cert", identity[0], "--tls-key", identity[1], "--data-dir", tmp_path]
-    with Weir("serve", "--http-port", 0, model, *flags, cwd=tmp_path) as server, tab(browser) as page:
+    with (
+        Weir("serve", "--http-port", 0, model, *flags, cwd=tmp_path) as server,
+        tab(browser) as page,
+    ):
         server.url = f"https://127.0.0.1:{server.port}/"
         page.set_viewport_size({"width": 360, "height": 740})
         a, b = (f"0/data/{each.parent.name}/0" for each in tmp_path.glob("atb*/data/*/0"))

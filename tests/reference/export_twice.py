@@ -13,7 +13,9 @@ class Block(nn.Module):
         self.up, self.down, self.norm = nn.Linear(32, 64), nn.Linear(64, 32), nn.LayerNorm(32)
 
     def forward(self, x):
-        q, k, v = (f(x).unflatten(2, (4, 8)).transpose(1, 2) for f in (self.query, self.key, self.value))
+        q, k, v = (
+            f(x).unflatten(2, (4, 8)).transpose(1, 2) for f in (self.query, self.key, self.value)
+        )
         mixed = (q @ k.transpose(2, 3) / 3).softmax(-1) @ v
         x = self.norm(x + self.out(mixed.transpose(1, 2).flatten(2)))
         return x + self.down(nn.functional.gelu(self.up(x)))

@@ -1,14 +1,14 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <print>
-#include <algorithm>
 
-#include "weir/cli/command.h"
-#include "weir/probe/compare/report.h"
 #include "weir/base/private_folder.h"
 #include "weir/base/text.h"
+#include "weir/cli/command.h"
 #include "weir/cli/offline_probe.h"
+#include "weir/probe/compare/report.h"
 
 namespace weir::cli {
 namespace {
@@ -105,14 +105,18 @@ Result<Exit> run(Flags flags) {
 
 Command add_compare(CLI::App& program) {
   const auto flags = std::make_shared<Flags>();
-  CLI::App* command = program.add_subcommand("compare", "Find where two runs part, and which layer loses the most accuracy");
+  CLI::App* command = program.add_subcommand(
+      "compare", "Find where two runs part, and which layer loses the most accuracy");
   command->add_option("A", flags->a, "The reference: a model, a dump or a tensor file")
       ->type_name("")
       ->required();
   command->add_option("B", flags->b, "What to hold against it")->type_name("");
   const auto [input, text] = add_input_flags(*command, flags->probe);
   const auto add_pair = [&](const char* flag, std::vector<std::string>& values, const char* help) {
-    return command->add_option(flag, values, help)->delimiter(',')->expected(1, 2)->allow_extra_args(false);
+    return command->add_option(flag, values, help)
+        ->delimiter(',')
+        ->expected(1, 2)
+        ->allow_extra_args(false);
   };
   const std::vector<std::string> precisions(kPrecisionNames.begin(), kPrecisionNames.end());
   add_pair("--precision", flags->precisions, "The encoder engine's arithmetic: fp32, half or int8")
@@ -122,7 +126,9 @@ Command add_compare(CLI::App& program) {
       ->type_name("A[,B]");
   command->add_option("--out", flags->probe.out, "Keep the two models' dumps, as DIR/a and DIR/b")
       ->type_name("DIR");
-  command->add_option("--request", flags->options.request, "Compare only this request of a live capture")
+  command
+      ->add_option("--request", flags->options.request,
+                   "Compare only this request of a live capture")
       ->type_name("ID")
       ->excludes(input, text);
   auto* json = command->add_flag("--json", flags->json, "Print JSON");

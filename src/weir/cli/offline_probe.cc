@@ -17,7 +17,8 @@ Result<std::vector<Inputs>> tensors_for(const OfflineProbe& probe, const Contrac
   if (!probe.tensors.empty()) {
     std::vector<Inputs> parts = probe.tensors;
     for (Inputs& inputs : parts) {
-      std::erase_if(inputs, [&](const NamedValue& each) { return !find_input(contract, each.name); });
+      std::erase_if(inputs,
+                    [&](const NamedValue& each) { return !find_input(contract, each.name); });
     }
     return parts;
   }
@@ -35,7 +36,9 @@ void convert_floats(Inputs& inputs, const Contract& contract) {
   for (auto& [name, value] : inputs) {
     const auto position = find_input(contract, name);
     const DType wanted = position ? contract.inputs[*position].spec.dtype : DType::bytes;
-    if (wanted == value.tensor.dtype() || !is_floating(wanted) || !is_floating(value.tensor.dtype())) continue;
+    if (wanted == value.tensor.dtype() || !is_floating(wanted) ||
+        !is_floating(value.tensor.dtype()))
+      continue;
     value.tensor = from_doubles(wanted, value.tensor.shape(), to_doubles(value.tensor));
   }
 }
@@ -66,10 +69,11 @@ Result<std::vector<Request>> requests_for(const OfflineProbe& probe, const Serva
 std::array<CLI::Option*, 2> add_input_flags(CLI::App& command, OfflineProbe& probe) {
   CLI::Option* input = command.add_option("--input", probe.inputs, "An input, as .npy or .bin")
                            ->type_name("NAME=FILE");
-  CLI::Option* text = command.add_option("--text", probe.texts, "A text, for a model that takes text")
-                          ->type_name("TEXT")
-                          ->allow_extra_args(false)
-                          ->excludes(input);
+  CLI::Option* text =
+      command.add_option("--text", probe.texts, "A text, for a model that takes text")
+          ->type_name("TEXT")
+          ->allow_extra_args(false)
+          ->excludes(input);
   return {input, text};
 }
 

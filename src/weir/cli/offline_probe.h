@@ -1,11 +1,11 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
-#include <array>
 
 #include "weir/base/json.h"
 #include "weir/probe/capture.h"

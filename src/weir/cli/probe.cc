@@ -24,7 +24,8 @@ void print_text(const Capture& capture) {
   show("NaN", capture.first_nan, capture.reply_nan);
   show("infinity", capture.first_inf, capture.reply_inf);
   if (const auto& failure = capture.failure) {
-    std::println("The run failed{}: {}", failure->node ? printable(" at " + quote(*failure->node)) : "",
+    std::println("The run failed{}: {}",
+                 failure->node ? printable(" at " + quote(*failure->node)) : "",
                  printable(failure->message));
   }
   for (const TwinVerdict& twin : capture.twins) {
@@ -39,7 +40,8 @@ Result<Exit> probe(const ProbeOptions& options) {
   WEIR_LET(const Probed probed, run_probe(options));
   // Of several texts, or the parts of a request that was split, the first to show the most.
   const Capture& found = *std::ranges::max_element(probed.captures, {}, [](const Capture& each) {
-    return std::tuple(each.failure.has_value(), each.first_nan.has_value(), each.first_inf.has_value());
+    return std::tuple(each.failure.has_value(), each.first_nan.has_value(),
+                      each.first_inf.has_value());
   });
   options.json ? std::println("{}", to_json(found)) : print_text(found);
   return found.failure || found.first_nan || found.first_inf ? Exit::finding : Exit::fine;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weir/base/cpu.h"
+#include "weir/base/file.h"
 #include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/batching/check/check.h"
@@ -13,7 +14,6 @@
 #include "weir/batching/execute/jobs.h"
 #include "weir/model/feeder.h"
 #include "weir/model/ports.h"
-#include "weir/base/file.h"
 
 namespace weir {
 namespace {
@@ -162,8 +162,8 @@ Model::Model(ModelView view, ModelFacts facts, std::optional<Translator> transla
       precision_auditor_(this->view().name,
                          settings.audit && settings.precision != Precision::fp32 ? engine : nullptr,
                          facts_.contract, lane),
-      prober_({this->view().name, this->view().version, this->view().file.filename()}, std::move(engine), facts_.contract, settings.hints.tolerance,
-              settings.probe) {
+      prober_({this->view().name, this->view().version, this->view().file.filename()},
+              std::move(engine), facts_.contract, settings.hints.tolerance, settings.probe) {
   for (std::size_t i = 0; i < workers.size(); ++i) {
     threads_.emplace_back([this, i, worker = std::move(workers[i])] { serve(i, *worker); });
   }

@@ -44,8 +44,9 @@ void offer_to_probe(Prober& prober, const Contract& contract, std::span<const Sl
                     const Execution& execution) {
   const bool asked =
       std::ranges::any_of(slices, [](auto& slice) { return QueuedRequest::of(slice).probe; });
-  prober.consider(execution, asked,
-                  [&](ProbedBatch& probed) { keep_for_probe(probed, contract, slices, execution); });
+  prober.consider(execution, asked, [&](ProbedBatch& probed) {
+    keep_for_probe(probed, contract, slices, execution);
+  });
 }
 
 void offer_failure_to_probe(Prober& prober, const Contract& contract, Slice slice,

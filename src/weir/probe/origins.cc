@@ -38,11 +38,13 @@ bool Origins::see(const Operator& ran, std::span<const Summary> outputs,
       if (!first_) first_ = origin->sighting;
       is_origin = true;
     }
-    Holder& holder = holders_.try_emplace({ran.kernel, output.name}, origin, ran.path.size()).first->second;
+    Holder& holder =
+        holders_.try_emplace({ran.kernel, output.name}, origin, ran.path.size()).first->second;
     holder.read = false;
     deepest_ = std::max(deepest_, ran.path.size());
   }
-  for (const Operand& input : ran.inputs | std::views::take(holders_.empty() ? 0 : ran.inputs.size())) {
+  for (const Operand& input :
+       ran.inputs | std::views::take(holders_.empty() ? 0 : ran.inputs.size())) {
     const auto held = holders_.find({ran.kernel, input.name});
     if (held != holders_.end()) held->second.read = true;
   }
@@ -75,7 +77,8 @@ bool Origins::has_one_at(const Operand& input, const Operand& output, std::int64
   return of_ == Of::nan ? std::isnan(value) : std::isinf(value);
 }
 
-// What ran inside an If or a Loop has just ended. Its results are likeliest those that nothing read.
+// What ran inside an If or a Loop has just ended. Its results are likeliest those that nothing
+// read.
 Origins::SharedOrigin Origins::take_from_body(const Operator& ran) {
   if (deepest_ <= ran.path.size()) return nullptr;
   deepest_ = ran.path.size();

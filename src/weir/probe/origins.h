@@ -45,7 +45,8 @@ class Origins {
 
   static void keep_earlier(SharedOrigin& known, const SharedOrigin& other);
   [[nodiscard]] std::optional<std::int64_t> place_in(const Summary& summary) const;
-  [[nodiscard]] bool has_one_at(const Operand& input, const Operand& output, std::int64_t index) const;
+  [[nodiscard]] bool has_one_at(const Operand& input, const Operand& output,
+                                std::int64_t index) const;
   SharedOrigin take_from_body(const Operator& ran);
   [[nodiscard]] SharedOrigin carried_round(const Operator& ran) const;
 

@@ -99,7 +99,8 @@ struct Prober::Series {
 
 Prober::Prober(const ProbedModel& model, std::shared_ptr<Engine> engine, const Contract& contract,
                std::optional<double> tolerance, ProberOptions options)
-    : subject_{model.name, source_of(engine->platform()), true, options.threads, model.version, model.file},
+    : subject_{model.name, source_of(engine->platform()), true, options.threads, model.version,
+               model.file},
       options_(std::move(options)),
       twins_(std::make_unique<Twins>(std::move(engine), contract, model.name, tolerance)) {
   configure({});
@@ -241,8 +242,8 @@ void Prober::settle(Series& series, Result<Capture> capture) const {
       return nan ? capture->first_nan : capture->first_inf;
     });
     log::warning("model {}: a reply was not finite; the first {} came from {}; see {}", model,
-                 nan ? "NaN" : "infinity",
-                 first ? describe(*first) : "no operator of this view", capture->folder.string());
+                 nan ? "NaN" : "infinity", first ? describe(*first) : "no operator of this view",
+                 capture->folder.string());
   }
   if (report.latest.size() == kCapturesReported && !options_.lossless) report.latest.pop_front();
   report.latest.push_back(*std::move(capture));

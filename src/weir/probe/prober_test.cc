@@ -19,9 +19,9 @@ class Probing : public ::testing::Test {
       gate.wait(false);
       return over_rows([this](Row row, Row) { return sum(row) + drift; })(inputs, stop);
     };
-    prober =
-        std::make_unique<Prober>(ProbedModel{"sum"}, std::make_shared<FakeEngine>(rows_signature(), held_sums),
-                                 contract_, std::nullopt, ProberOptions{root_.path(), 1, 1ms});
+    prober = std::make_unique<Prober>(ProbedModel{"sum"},
+                                      std::make_shared<FakeEngine>(rows_signature(), held_sums),
+                                      contract_, std::nullopt, ProberOptions{root_.path(), 1, 1ms});
   }
 
   void configure(const std::string& keys) const {

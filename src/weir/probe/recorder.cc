@@ -19,7 +19,11 @@ Status Recorder::begin(std::int64_t execution, AxesOf axes_of) {
   }
   writer_ = std::make_unique<ExecutionWriter>(*folder_, execution, settings_.save_weights);
   written_ = {};
-  capture_ = {.model = subject_.model, .model_version = subject_.version, .file = subject_.file, .source = subject_.source, .execution = execution};
+  capture_ = {.model = subject_.model,
+              .model_version = subject_.version,
+              .file = subject_.file,
+              .source = subject_.source,
+              .execution = execution};
   values_.clear();
   axes_of_ = std::move(axes_of);
   nans_ = Origins(Origins::Of::nan);
@@ -37,15 +41,16 @@ void Recorder::record(const Operator& ran) {
   const bool makes_infinity = infinities_.see(ran, summaries, summary);
   // Whoever is after a NaN needs the operator that made it, whatever the settings select.
   constexpr int kMostOrigins = 16;
-  const bool wanted = (makes_nan || makes_infinity) && capture_.cause != "chosen" &&
-                      origins_kept_++ < kMostOrigins;
+  const bool wanted =
+      (makes_nan || makes_infinity) && capture_.cause != "chosen" && origins_kept_++ < kMostOrigins;
   if (!wanted && !settings_.selects(ran)) return;
   summaries.insert_range(summaries.begin(),
                          std::vector(std::from_range, ran.inputs | std::views::transform(summary)));
   if (!written_) return;
   ++capture_.operators;
   const Storage storage = storage_for(ran);
-  written_ = writer_->add(ran, summaries, wanted ? std::max(storage, Storage::once) : storage, axes_of_);
+  written_ =
+      writer_->add(ran, summaries, wanted ? std::max(storage, Storage::once) : storage, axes_of_);
 }
 
 void Recorder::add_tensor(const std::filesystem::path& name, const Tensor& array) {

@@ -11,8 +11,8 @@
 #include "weir/probe/capture.h"
 #include "weir/probe/dump/outline.h"
 #include "weir/probe/dump/writer.h"
-#include "weir/probe/settings.h"
 #include "weir/probe/origins.h"
+#include "weir/probe/settings.h"
 
 namespace weir {
 

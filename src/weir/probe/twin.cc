@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "weir/base/log.h"
+#include "weir/base/memory/keeper.h"
 #include "weir/base/text.h"
 #include "weir/batching/check/agreement.h"
 #include "weir/batching/execute/gather.h"
 #include "weir/probe/batch_axes.h"
-#include "weir/base/memory/keeper.h"
 
 namespace weir {
 namespace {
@@ -100,7 +100,8 @@ AxesOf Twins::axes_in(const Geometry& geometry) {
   };
 }
 
-// A twin runs the nodes in the graph's order. Some backends describe a translation, with other names.
+// A twin runs the nodes in the graph's order. Some backends describe a translation, with other
+// names.
 std::optional<std::string> Twins::first_unfinished() const {
   std::optional<std::string> first;
   std::size_t known = 0;

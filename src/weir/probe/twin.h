@@ -3,16 +3,16 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
-#include <vector>
-#include <set>
 #include <unordered_map>
+#include <vector>
 
 #include "weir/backend/engine.h"
 #include "weir/batching/check/audit.h"
-#include "weir/probe/recorder.h"
 #include "weir/batching/check/axes.h"
+#include "weir/probe/recorder.h"
 
 namespace weir {
 
@@ -21,8 +21,8 @@ struct ProbedBatch {
   std::int64_t execution;
   std::string cause;
   ServedBatch batch;
-  std::vector<std::string> ids;    // Of the request of each slice.
-  std::vector<RequestPart> parts;  // Of each slice, or none.
+  std::vector<std::string> ids;        // Of the request of each slice.
+  std::vector<RequestPart> parts;      // Of each slice, or none.
   std::optional<std::string> failure;  // If set, the batch has no answers.
 };
 
@@ -59,7 +59,7 @@ class Twins {
 
   // Of the capture in progress.
   Recorder* recorder_ = nullptr;
-  std::int64_t next_id_ = 0;  // After the top-level operators so far.
+  std::int64_t next_id_ = 0;                       // After the top-level operators so far.
   std::optional<std::set<std::string>> finished_;  // Their names, if the batch failed.
 };
 

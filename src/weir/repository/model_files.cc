@@ -11,10 +11,10 @@
 #include <xxhash.h>
 
 #include "weir/base/descriptor.h"
+#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/repository/hub/external_weights.h"
 #include "weir/repository/listing.h"
-#include "weir/base/file.h"
 
 namespace weir {
 namespace {

@@ -3,13 +3,13 @@
 #include <functional>
 #include <ranges>
 
-#include "weir/base/json.h"
-#include "weir/model/timeline.h"
-#include "weir/tasks/text/text_processor.h"
 #include "weir/base/file.h"
+#include "weir/base/json.h"
 #include "weir/base/text.h"
+#include "weir/model/timeline.h"
 #include "weir/repository/triton/names.h"
 #include "weir/tasks/text/config_file.h"
+#include "weir/tasks/text/text_processor.h"
 
 namespace weir {
 namespace {

@@ -51,7 +51,8 @@ std::optional<ValueAxes> traced_axes(const trace::Traced& value, const trace::Pa
 ValueAxes declared_axes(const Layout& layout) {
   ValueAxes found;
   for (const Axis& axis : layout.spec.axes) {
-    found.axes.push_back({axis.variable() ? AxisFactor() : AxisFactor{FactorKind::fixed, axis.size}});
+    found.axes.push_back(
+        {axis.variable() ? AxisFactor() : AxisFactor{FactorKind::fixed, axis.size}});
   }
   found.axes.at(layout.batch_axis) = {{FactorKind::batch}};
   for (const auto [axis, length] : layout.lengths) {

@@ -1,9 +1,9 @@
 #include "weir/probe/compare/align.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <unordered_set>
-#include <array>
 
 namespace weir::compare {
 namespace {

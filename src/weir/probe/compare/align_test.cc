@@ -45,7 +45,8 @@ TEST(Align, AnExtraOperatorDoesNotShiftTheRest) {
 }
 
 TEST(Align, APlaceAloneMakesNoPair) {
-  EXPECT_EQ(pairs(run_of({{"a", "Add"}, {"b", "Relu"}}), run_of({{"a", "Add"}, {"c", "Tanh"}})), "00");
+  EXPECT_EQ(pairs(run_of({{"a", "Add"}, {"b", "Relu"}}), run_of({{"a", "Add"}, {"c", "Tanh"}})),
+            "00");
   EXPECT_EQ(pairs(graph_of({{"Sin", "x", "a"}, {"Neg", "a", "b"}}),
                   graph_of({{"Sin", "x", "a"}, {"Neg", "x", "c"}})),
             "00");

@@ -12,15 +12,16 @@ namespace weir::compare {
 namespace {
 
 // The operators that led to `result` from the values before it that have partners, nearest first.
-Operators makers_of(const Slot& result, const Slot& paired, const Flow& flow, const Pairing& pairing,
-                    const std::unordered_set<const Slot*>& ends) {
+Operators makers_of(const Slot& result, const Slot& paired, const Flow& flow,
+                    const Pairing& pairing, const std::unordered_set<const Slot*>& ends) {
   constexpr std::size_t kMostMakers = 24;
   Operators makers = {&flow.node_of(result)};
   for (std::size_t i = 0; i < makers.size(); ++i) {
     for (const Slot& slot : makers[i]->slots) {
       const Slot& value = flow.value(slot);
       if (slot.output || !value.output || makers.size() == kMostMakers) continue;
-      const bool own = &value == &paired || (&value == &flow.root(paired) && !pairing.paired(value));
+      const bool own =
+          &value == &paired || (&value == &flow.root(paired) && !pairing.paired(value));
       if (!own && ends.contains(&value)) continue;
       const Node* const maker = &flow.node_of(value);
       if (!std::ranges::contains(makers, maker)) makers.push_back(maker);
@@ -33,8 +34,8 @@ Operators makers_of(const Slot& result, const Slot& paired, const Flow& flow, co
 const Node* chief_of(const Operators& makers, const Node& counterpart) {
   return std::ranges::min(makers, {}, [&](const Node* node) {
     const bool named = !counterpart.name.empty() && node->name.starts_with(counterpart.name);
-    return std::tuple(is_conversion(*node) != is_conversion(counterpart), !is_quantized(*node), !named,
-                      named ? node->name.size() : 0);
+    return std::tuple(is_conversion(*node) != is_conversion(counterpart), !is_quantized(*node),
+                      !named, named ? node->name.size() : 0);
   });
 }
 

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <optional>
 
 #include "weir/base/error.h"
 #include "weir/probe/compare/execution.h"

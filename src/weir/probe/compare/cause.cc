@@ -57,9 +57,10 @@ std::optional<Cause> find_nan(const Evidence& tensor, LayerKind /*layer*/) {
   std::optional<Cause> found;
   for_each_pair(tensor.a, tensor.b, [&](std::int64_t index, double a, double b) {
     if (found || std::isnan(a) == std::isnan(b)) return;
-    found = {.kind = Cause::Kind::nan,
-             .text = std::format("{} has a NaN in {} alone", tensor.label, std::isnan(a) ? 'A' : 'B'),
-             .index = index};
+    found = {
+        .kind = Cause::Kind::nan,
+        .text = std::format("{} has a NaN in {} alone", tensor.label, std::isnan(a) ? 'A' : 'B'),
+        .index = index};
   });
   return found;
 }
@@ -71,11 +72,12 @@ std::optional<Cause> find_mask(const Evidence& tensor, LayerKind layer) {
     if (both_masked(a, a)) mask.add(index, -a, a);
   });
   if (mask.size == 0) return std::nullopt;
-  return Cause{.kind = Cause::Kind::mask,
-               .text = std::format("{} holds a mask of {:.3g}, which takes up the range of its codes",
-                                   tensor.label, mask.value),
-               .index = mask.index,
-               .trouble_from = mask.size / 2};
+  return Cause{
+      .kind = Cause::Kind::mask,
+      .text = std::format("{} holds a mask of {:.3g}, which takes up the range of its codes",
+                          tensor.label, mask.value),
+      .index = mask.index,
+      .trouble_from = mask.size / 2};
 }
 
 // Most of the error is where B stands at an end of its range, and A goes on.
@@ -97,10 +99,11 @@ std::optional<Cause> find_clipping(const Evidence& tensor, LayerKind layer) {
     beyond.add(index, std::abs(a - b), a);
   });
   if (low >= high || clipped <= all / 2 || beyond.size < (high - low) / 50) return std::nullopt;
-  return Cause{.kind = Cause::Kind::clipped,
-               .text = std::format("clipped range: {} reaches {:.4g}, and B holds only {:.4g} to {:.4g}",
-                                   tensor.label, beyond.value, low, high),
-               .index = beyond.index};
+  return Cause{
+      .kind = Cause::Kind::clipped,
+      .text = std::format("clipped range: {} reaches {:.4g}, and B holds only {:.4g} to {:.4g}",
+                          tensor.label, beyond.value, low, high),
+      .index = beyond.index};
 }
 
 std::optional<Cause> find_underflow(const Evidence& tensor, LayerKind layer) {
@@ -117,14 +120,16 @@ std::optional<Cause> find_underflow(const Evidence& tensor, LayerKind layer) {
   if (small <= all / 2) return std::nullopt;
   return Cause{.kind = Cause::Kind::underflow,
                .text = std::format("underflow: {} has values such as {:.3g}, and float16 loses "
-                                   "digits below 6.1e-05", tensor.label, worst.value),
+                                   "digits below 6.1e-05",
+                                   tensor.label, worst.value),
                .index = worst.index,
                .trouble_from = 0,
                .trouble_to = kLeastNormalHalf};
 }
 
 // The channel that stands out most in any of the tensors. One scale must serve it and all the rest.
-std::optional<Cause> find_outlier(std::span<const Evidence> tensors, LayerKind layer, bool only_damaged = true) {
+std::optional<Cause> find_outlier(std::span<const Evidence> tensors, LayerKind layer,
+                                  bool only_damaged = true) {
   constexpr double kOutlier = 8;
   constexpr double kGross = 40;  // Such a channel spoils each tensor that it passes through.
   std::optional<Cause> found;
@@ -146,14 +151,16 @@ std::optional<Cause> find_outlier(std::span<const Evidence> tensors, LayerKind l
     if (ratio <= greatest) continue;
     greatest = ratio;
     const auto channel = channel_at(shape, peaks.back().index, layer.convolution, tensor.weight);
-    found = {.kind = Cause::Kind::outlier,
-             .text = std::format("outlier channel: channel {} of {} reaches {:.4g}, or {:.0f} times "
-                                 "the median channel", channel.index, tensor.label,
-                                 peaks.back().value, ratio),
-             .row = tensor.row,
-             .index = peaks.back().index};
+    found = {
+        .kind = Cause::Kind::outlier,
+        .text = std::format("outlier channel: channel {} of {} reaches {:.4g}, or {:.0f} times "
+                            "the median channel",
+                            channel.index, tensor.label, peaks.back().value, ratio),
+        .row = tensor.row,
+        .index = peaks.back().index};
     const double peak = peaks.back().size;
-    if (ratio > kGross && !tensor.weight) found->trouble_from = std::max(peak / 12, typical * kGross / 2);
+    if (ratio > kGross && !tensor.weight)
+      found->trouble_from = std::max(peak / 12, typical * kGross / 2);
   }
   return found;
 }
@@ -162,8 +169,9 @@ std::optional<Cause> find_changed_weight(std::span<const Evidence> tensors) {
   for (const Evidence& tensor : tensors) {
     if (!tensor.weight || !tensor.differs) continue;
     Peak worst;
-    for_each_pair(tensor.a, tensor.b,
-                  [&](std::int64_t index, double a, double b) { worst.add(index, std::abs(a - b), a); });
+    for_each_pair(tensor.a, tensor.b, [&](std::int64_t index, double a, double b) {
+      worst.add(index, std::abs(a - b), a);
+    });
     return Cause{.kind = Cause::Kind::weight,
                  .text = std::format("{} differs, by up to {:.4g}", tensor.label, worst.size),
                  .row = tensor.row,

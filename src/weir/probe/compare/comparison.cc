@@ -25,7 +25,8 @@ Place place_of(const Side& side, const Slot& slot) {
 Lowering lowering_of(const Match& match, const Slot& a, const Slot& b) {
   if (!match.quantized.empty()) return Lowering::quantized;
   const bool half = is_real(a) && is_real(b) && a.dtype != b.dtype &&
-                    std::min(element_bits(a.dtype.value_or(DType::fp32)), element_bits(b.dtype.value_or(DType::fp32))) == 16;
+                    std::min(element_bits(a.dtype.value_or(DType::fp32)),
+                             element_bits(b.dtype.value_or(DType::fp32))) == 16;
   if (half) return Lowering::half;
   return a.output && differ_in_arithmetic(match) ? Lowering::engine : Lowering::none;
 }
@@ -68,7 +69,8 @@ class Comparer {
   Comparison finish() && {
     const bool agree = std::ranges::none_of(result_.rows, &Row::differs);
     result_.equal = !result_.rows.empty() && agree && result_.problems.empty() &&
-                    !result_.failures[0] && !result_.failures[1] && (options_.partial || !lopsided_);
+                    !result_.failures[0] && !result_.failures[1] &&
+                    (options_.partial || !lopsided_);
     // A layer that ran several times is ranked once, at its worst.
     std::ranges::stable_sort(result_.losses, std::greater(), &Loss::added);
     std::unordered_set<std::string_view> ranked;
@@ -116,7 +118,8 @@ class Comparer {
     const std::optional<Tensor>& y = *from_b;
     const bool dequantized = x && y && (in_a.numbers.covers(a) || in_b.numbers.covers(b));
     // Codes say nothing of real numbers until they have been scaled.
-    const bool unlike = x && y ? is_floating(x->dtype()) != is_floating(y->dtype()) : is_real(a) != is_real(b);
+    const bool unlike =
+        x && y ? is_floating(x->dtype()) != is_floating(y->dtype()) : is_real(a) != is_real(b);
     if (unlike && !match.quantized.empty()) return false;
 
     Limits limits = options_.limits;

@@ -90,8 +90,8 @@ struct Comparison {
   [[nodiscard]] std::vector<std::string> leave_out() const;
 };
 
-// Two dumps, or two tensor files. Of a dump it holds one layer's tensors at a time. It fails only if
-// either is unusable as a whole.
+// Two dumps, or two tensor files. Of a dump it holds one layer's tensors at a time. It fails only
+// if either is unusable as a whole.
 Result<Comparison> compare_paths(const std::filesystem::path& a, const std::filesystem::path& b,
                                  const Options& options);
 

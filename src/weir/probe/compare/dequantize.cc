@@ -58,7 +58,8 @@ void Dequantizer::add_given(const Node& node) {
   if (node.slots.size() < 3) return;
   if (node.type == "QuantizeLinear") add(node.slots.back(), node, 1);
   if (node.type == "DynamicQuantizeLinear") add(node.slots[1], node, 2);
-  if (node.type != "DequantizeLinear" && node.type != "QGemm" && !node.type.starts_with("QLinear")) {
+  if (node.type != "DequantizeLinear" && node.type != "QGemm" &&
+      !node.type.starts_with("QLinear")) {
     return;
   }
   // Each takes its operands as a tensor, its scale and its zero point.
@@ -127,7 +128,8 @@ Values Dequantizer::values(const Slot& slot) const {
   const std::span<float> out = real.elements<float>();
   for_each_value(*codes, [&](std::int64_t index, double code) {
     const auto channel = static_cast<std::size_t>(index / inner) % step.size();
-    out[static_cast<std::size_t>(index)] = static_cast<float>((code - zero[channel]) * step[channel]);
+    out[static_cast<std::size_t>(index)] =
+        static_cast<float>((code - zero[channel]) * step[channel]);
   });
   return std::move(real).finish();
 }

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <format>
 
-#include "weir/tensor/compare.h"
 #include "weir/probe/compare/relative_error.h"
+#include "weir/tensor/compare.h"
 
 namespace weir::compare {
 namespace {
@@ -45,11 +45,12 @@ Rule rule_for(std::optional<DType> a, std::optional<DType> b, const Limits& limi
   // Converters raise a constant such as 1e-12 to the least that FP16 holds, or to twice that.
   constexpr double kTwoHalfSteps = 0x1p-23;
   const double rounding = std::max({rounding_of(a), rounding_of(b), rounding_of(limits.narrowest)});
-  const bool converted = rounding > rounding_of(DType::fp32) &&
-                         rounding > std::min(rounding_of(a), rounding_of(b));
+  const bool converted =
+      rounding > rounding_of(DType::fp32) && rounding > std::min(rounding_of(a), rounding_of(b));
   const double floor = converted && !limits.relative ? kTwoHalfSteps : 0;
   const double piled_up = converted && limits.narrowest ? 4 : 1;
-  return {{limits.relative.value_or(rounding * piled_up), limits.absolute + floor}, scale, converted};
+  return {
+      {limits.relative.value_or(rounding * piled_up), limits.absolute + floor}, scale, converted};
 }
 
 // At most ten medians, so that a few huge values such as a mask's excuse nothing in the rest.
@@ -93,7 +94,7 @@ class DifferenceMeter {
                     .max_relative = max_relative_,
                     .within_thousandth = share(thousandth_),
                     .within_five_thousandths = share(five_thousandths_),
- .error = error};
+                    .error = error};
     if (aa_ > 0 && bb_ > 0) metrics.cosine = static_cast<double>(ab_ / std::sqrt(aa_ * bb_));
     if (differing_ == 0) return {"", metrics};
     return {std::format("{} of {} values differ, first at {}", differing_, count_, first_),

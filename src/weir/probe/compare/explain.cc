@@ -83,8 +83,8 @@ class Explainer {
   }
 
   // The node, and those on either side that hold the same trouble, which would only move there.
-  [[nodiscard]] std::vector<std::string> nodes_to_leave_out(const Compared& output,
-                                                            const std::optional<Cause>& cause) const {
+  [[nodiscard]] std::vector<std::string> nodes_to_leave_out(
+      const Compared& output, const std::optional<Cause>& cause) const {
     constexpr std::size_t kMostNodes = 48;
     const Flow& flow = layers_.a.flow;
     const auto has_trouble = [&](const Node& node, const Slot& slot) {
@@ -107,7 +107,8 @@ class Explainer {
       for (const Slot& slot : nodes[i]->slots) {
         const Slot& value = flow.value(slot);
         // A Relu that was folded away stands for the node before it, too.
-        const bool own = i < layer && stored_as_codes && (slot.output || is_conversion(*output.match->b));
+        const bool own =
+            i < layer && stored_as_codes && (slot.output || is_conversion(*output.match->b));
         if (value.constant || (!own && !has_trouble(*nodes[i], slot))) continue;
         if (value.output) add(&flow.node_of(value));
         std::ranges::for_each(flow.readers(value), add);

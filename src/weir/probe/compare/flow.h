@@ -21,8 +21,8 @@ bool is_conversion(const Node& node);
 // Whether it makes or takes quantized tensors.
 bool is_quantized(const Node& node);
 
-// Which operator made each tensor, and which read it. A *value* is the slot that stands for a tensor:
-// the output that it was, or else the first input. It points into the execution.
+// Which operator made each tensor, and which read it. A *value* is the slot that stands for a
+// tensor: the output that it was, or else the first input. It points into the execution.
 class Flow {
  public:
   explicit Flow(const Execution& execution);

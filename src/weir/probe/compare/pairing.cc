@@ -16,7 +16,8 @@ constexpr double kSameValues = 1e-3;  // As a gap(). Rounding to FP16 stays with
 
 std::string_view stem_of(const Slot& slot) {
   std::string_view name = slot.name;
-  if (!is_real(slot) && name.ends_with(kQuantizedSuffix)) name.remove_suffix(kQuantizedSuffix.size());
+  if (!is_real(slot) && name.ends_with(kQuantizedSuffix))
+    name.remove_suffix(kQuantizedSuffix.size());
   return name;
 }
 
@@ -130,8 +131,8 @@ void Pairing::find_namesakes(const Operators& in_a, const Operators& in_b, bool 
   });
 }
 
-// A quantizer drops a Relu, and lets the range of the codes do its work. Then the name of either its
-// input or its output stands for something else.
+// A quantizer drops a Relu, and lets the range of the codes do its work. Then the name of either
+// its input or its output stands for something else.
 void Pairing::follow_folded_clip(const Node& clip) {
   if (clip.slots.size() < 2 || !clip.slots.back().output) return;
   const Slot& before = a_->value(clip.slots.front());
@@ -174,7 +175,8 @@ bool Pairing::built_alike(const Node& x, const Node& y) const {
     // Exporters spell shapes and indices in many ways, and the result's shape vouches for them.
     const bool layout = x.type == "Reshape" && &p != x.slots.data();
     all = all && (layout || correspond(p, q));
-    if (is_weight(a_->root(p))) last_weight = stem_of(a_->root(p)) == stem_of(b_->root(q)) && correspond(p, q);
+    if (is_weight(a_->root(p)))
+      last_weight = stem_of(a_->root(p)) == stem_of(b_->root(q)) && correspond(p, q);
   }
   return (all || last_weight) && (x.type != "Transpose" || parameters_of(x) == parameters_of(y));
 }
@@ -203,7 +205,8 @@ void Pairing::pair(const Node& node, const Slot& output, const Node* from) {
   const Slot* named = namesake_of(output);
   if (named != nullptr && paired(*named)) named = nullptr;
   Partner partner{named, MatchedBy::name};
-  if (const Slot* built = find_built_alike(node, output, from); built != nullptr && built != named) {
+  if (const Slot* built = find_built_alike(node, output, from);
+      built != nullptr && built != named) {
     const Slot* const rival = namesake_of(*built);
     double by_name = named != nullptr ? gap(output, *named) : kUnrelated;
     if (rival != nullptr) by_name = std::min(by_name, gap(*rival, *built));

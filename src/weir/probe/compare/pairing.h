@@ -1,8 +1,8 @@
 #pragma once
 
-#include <unordered_map>
 #include <set>
 #include <string_view>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "weir/probe/compare/align.h"
@@ -46,7 +46,7 @@ class Pairing {
 
   const Flow* a_;
   const Flow* b_;
-  std::unordered_map<const Slot*, const Slot*> namesakes_;  // Both ways.
+  std::unordered_map<const Slot*, const Slot*> namesakes_;            // Both ways.
   std::unordered_map<std::string_view, std::set<const Node*>> free_;  // B's, by type and in order.
   std::unordered_map<const Slot*, Partner> partners_;
   std::unordered_set<const Slot*> paired_;

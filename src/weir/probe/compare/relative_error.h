@@ -13,8 +13,9 @@ namespace weir::compare {
 bool both_masked(double a, double b);
 
 // The norm of the difference over the norm of `a`, without masked places. A few huge values would
-// hide the loss of all the rest, or pass for it, so they are scaled down. A tenth of the plain figure
-// counts if that is more. It is infinite if only one side has a NaN or an infinity somewhere.
+// hide the loss of all the rest, or pass for it, so they are scaled down. A tenth of the plain
+// figure counts if that is more. It is infinite if only one side has a NaN or an infinity
+// somewhere.
 double relative_error(const Tensor& a, const Tensor& b);
 
 // Calls `visit(flat_index, a, b)` for each place of two tensors of numbers, of one shape.

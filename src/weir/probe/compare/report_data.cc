@@ -149,16 +149,17 @@ std::string as_json(const Comparison& comparison) {
   const auto& [in_a, in_b] = comparison.unmatched;
   const auto& [failed_a, failed_b] = comparison.failures;
   const Json losses = array_of(comparison.losses, std::bind_back(loss_json, std::cref(comparison)));
-  const Json document = {{"equal", comparison.equal},
-                         {"largest_loss", losses.empty() ? Json() : losses.front()},
-                         {"leave_out", comparison.leave_out()},
-                         {"losses", losses},
-                         {"first_divergence", divergence},
-                         {"problems", comparison.problems},
-                         {"failures", {{"a", failure_json(failed_a)}, {"b", failure_json(failed_b)}}},
-                         {"uncut", comparison.uncut},
-                         {"unmatched", {{"a", describe_all(in_a)}, {"b", describe_all(in_b)}}},
-                         {"tensors", array_of(comparison.rows, describe_with_places)}};
+  const Json document = {
+      {"equal", comparison.equal},
+      {"largest_loss", losses.empty() ? Json() : losses.front()},
+      {"leave_out", comparison.leave_out()},
+      {"losses", losses},
+      {"first_divergence", divergence},
+      {"problems", comparison.problems},
+      {"failures", {{"a", failure_json(failed_a)}, {"b", failure_json(failed_b)}}},
+      {"uncut", comparison.uncut},
+      {"unmatched", {{"a", describe_all(in_a)}, {"b", describe_all(in_b)}}},
+      {"tensors", array_of(comparison.rows, describe_with_places)}};
   return dump(document, 2) + '\n';
 }
 

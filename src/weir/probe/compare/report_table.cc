@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <format>
 #include <cmath>
+#include <format>
 #include <map>
 #include <ranges>
 
@@ -61,8 +61,8 @@ std::string lay_out(const std::vector<Cells>& lines) {
 
 // A long comparison shows where it starts to differ, without the inputs that only repeat outputs.
 std::string table(const Comparison& comparison, bool whole) {
-  std::vector<Cells> lines = {{"operator", "tensor", "against", "shape", "result", "cosine", "distance",
-                               "max abs", "max rel", "in 0.1%", "in 0.5%"}};
+  std::vector<Cells> lines = {{"operator", "tensor", "against", "shape", "result", "cosine",
+                               "distance", "max abs", "max rel", "in 0.1%", "in 0.5%"}};
   whole = whole || comparison.rows.size() <= kRowsShown;
   for (const Row& row : comparison.rows) {
     const bool repeats = lines.size() > 1 && row.tensor.starts_with("input");
@@ -105,7 +105,8 @@ std::string verdict(const Comparison& comparison) {
   for (char side = 'A'; const std::optional<Failure>& failure : comparison.failures) {
     if (failure) {
       const std::string node = failure->node ? " at " + *failure->node : "";
-      failed += printable(std::format("Not equal: {} failed{}: {}", side, node, failure->message)) + '\n';
+      failed +=
+          printable(std::format("Not equal: {} failed{}: {}", side, node, failure->message)) + '\n';
     }
     ++side;
   }
@@ -135,7 +136,8 @@ std::string results(const Comparison& comparison) {
   }
   std::string text;
   for (const auto& [name, error] : errors | std::views::take(kNamesShown)) {
-    text += std::format("The error in output {} is {}.\n", printable(quote(name)), percentage(error));
+    text +=
+        std::format("The error in output {} is {}.\n", printable(quote(name)), percentage(error));
   }
   return text;
 }
@@ -154,7 +156,8 @@ std::string losses(const Comparison& comparison, bool whole) {
 
 std::string advice(const Comparison& comparison) {
   if (comparison.lowering == Lowering::engine && !comparison.losses.empty()) {
-    return "\nThe encoder engine chooses for itself which layers to keep wide. If the output's error "
+    return "\nThe encoder engine chooses for itself which layers to keep wide. If the output's "
+           "error "
            "is too much, use the next --precision up.\n";
   }
   const std::vector<std::string> names = comparison.leave_out();

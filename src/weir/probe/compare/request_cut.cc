@@ -95,7 +95,8 @@ Values RequestCut::apply(const std::function<Values(std::size_t)>& load) const {
                      kOperatorsFile);
     }
     if (whole.empty()) return array;
-    pieces.push_back(cut(array->reshaped(whole), batch_axis_.value_or(0), batch_axis_ ? begin : 0, kept));
+    pieces.push_back(
+        cut(array->reshaped(whole), batch_axis_.value_or(0), batch_axis_ ? begin : 0, kept));
     if (!batch_axis_) break;
   }
   if (pieces.empty()) return std::nullopt;

@@ -32,7 +32,7 @@ class RequestCut {
   static std::optional<Block> unfold(const Part& part, const Slot& slot, RequestCut& cut);
 
   std::vector<Block> blocks_;
-  std::optional<std::size_t> batch_axis_;  // Without one, all rows share the tensor.
+  std::optional<std::size_t> batch_axis_;   // Without one, all rows share the tensor.
   std::vector<std::size_t> factor_counts_;  // Of each axis.
   Shape unfolded_;
   Shape shape_;

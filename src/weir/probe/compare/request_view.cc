@@ -49,8 +49,8 @@ std::optional<std::string> find_missing_rows(const Parts& parts) {
 // Makes `slot` the request's part of `sources`, which have it in each part's execution.
 void cut_slot(Slot& slot, const Parts& parts, const std::vector<const Slot*>& sources) {
   if (slot.constant) return;
-  const bool stored = std::ranges::all_of(
-      sources, [](const Slot* each) { return each != nullptr && each->load; });
+  const bool stored =
+      std::ranges::all_of(sources, [](const Slot* each) { return each != nullptr && each->load; });
   const auto cut = stored ? RequestCut::plan(parts, sources) : std::nullopt;
   slot.figures = {};
   slot.uncut = !cut;
@@ -118,7 +118,8 @@ Execution read_request(const Parts& parts, Reach reach) {
   for (const Part& part : parts) {
     if (!batches.contains(part.folder)) batches[part.folder] = read_execution(part.folder, reach);
   }
-  // A part that failed, or whose NaN was kept beyond the probe's settings, may have other operators.
+  // A part that failed, or whose NaN was kept beyond the probe's settings, may have other
+  // operators.
   const auto size = [](const auto& batch) { return batch.second.nodes.size(); };
   Execution request = std::ranges::max_element(batches, {}, size)->second;
   request.problems.clear();

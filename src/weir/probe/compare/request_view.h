@@ -9,8 +9,8 @@
 #include "weir/base/error.h"
 #include "weir/probe/compare/capture.h"
 
-// One request's part of the batches that a server captured. A dump says which axes are the batch and
-// the lengths, as the model's graph showed. Sizes are never taken for a sign of that.
+// One request's part of the batches that a server captured. A dump says which axes are the batch
+// and the lengths, as the model's graph showed. Sizes are never taken for a sign of that.
 namespace weir::compare {
 
 // Some rows of a request, and the batch that they ran in.

@@ -26,9 +26,15 @@ Result<Tensor> view(const Shape& shape, const std::vector<std::string>& axes,
                                  std::string(rows) + "}]}");
   Json tensor = {{"name", "y"},       {"dtype", "float32"}, {"shape", shape},
                  {"constant", false}, {"file", "y.bin"},    {"axes", axes}};
-  for (const char* key : {"nan", "pos_inf", "neg_inf", "min", "max", "mean", "norm"}) tensor[key] = 0;
-  const Json line = {{"id", "0"},       {"name", "y"},           {"type", "Neg"}, {"folder", "0_y"},
-                     {"kernel", false}, {"inputs", Json::array()}, {"outputs", Json::array({tensor})}};
+  for (const char* key : {"nan", "pos_inf", "neg_inf", "min", "max", "mean", "norm"})
+    tensor[key] = 0;
+  const Json line = {{"id", "0"},
+                     {"name", "y"},
+                     {"type", "Neg"},
+                     {"folder", "0_y"},
+                     {"kernel", false},
+                     {"inputs", Json::array()},
+                     {"outputs", Json::array({tensor})}};
   dump.write("operators.jsonl", line.dump());
   testing::Doubles values(element_count(shape));
   std::ranges::iota(values, 0);
@@ -41,7 +47,8 @@ TEST(RequestView, CutsRowsAndPaddingWhereTheDumpSaysTheyAre) {
   EXPECT_THAT(values_of(must(view({2, 3}, {"2", "3"}, "short"))), ElementsAre(0, 1, 2, 3, 4, 5));
   EXPECT_THAT(values_of(must(view({4}, {"2*batch"}, "short"))), ElementsAre(1, 3));
   EXPECT_THAT(values_of(must(view({6}, {"batch*length0"}, "short"))), ElementsAre(3, 4));
-  EXPECT_THAT(must(view({8, 3, 3}, {"batch*4", "length0", "3"}, "short")).shape(), ElementsAre(4, 2, 3));
+  EXPECT_THAT(must(view({8, 3, 3}, {"batch*4", "length0", "3"}, "short")).shape(),
+              ElementsAre(4, 2, 3));
   EXPECT_THAT(must(view({2, 0, 3}, {"batch", "0", "3?"}, "long")).shape(), ElementsAre(1, 0, 3));
 }
 
@@ -53,7 +60,8 @@ TEST(RequestView, JoinsPartsAndZeroesTheirPadding) {
 
 TEST(RequestView, SaysWhatIsWrong) {
   using Axes = std::vector<std::string>;
-  for (const Axes& axes : {Axes{}, Axes{"batch", "3?"}, Axes{"batch", "4"}, Axes{"batch", "length1"}}) {
+  for (const Axes& axes :
+       {Axes{}, Axes{"batch", "3?"}, Axes{"batch", "4"}, Axes{"batch", "length1"}}) {
     EXPECT_THAT(error_of(view({2, 3}, axes, "short")), HasSubstr("--replay"));
   }
   EXPECT_THAT(error_of(view({2}, {"batch"}, "other")), HasSubstr("it has 'long', 'short'"));

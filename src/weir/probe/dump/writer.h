@@ -2,13 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
-#include <functional>
-#include <optional>
 #include <vector>
 
 #include "weir/backend/operator.h"
@@ -41,7 +41,7 @@ class ExecutionWriter {
 
   // `summaries` are of its inputs, and then of its outputs.
   Status add(const Operator& ran, std::span<const Summary> summaries, Storage storage,
- const AxesOf& axes_of = {});
+             const AxesOf& axes_of = {});
 
   Status add_tensor(const std::filesystem::path& name, const Tensor& array);
 

@@ -1,15 +1,15 @@
 #include "weir/probe/viewer/describe.h"
 
+#include <algorithm>
 #include <chrono>
 #include <map>
-#include <algorithm>
 
 #include "weir/base/json.h"
 #include "weir/probe/compare/report.h"
+#include "weir/probe/viewer/findings.h"
 #include "weir/tensor/decode.h"
 #include "weir/tensor/statistics/distribution.h"
 #include "weir/tensor/statistics/summary.h"
-#include "weir/probe/viewer/findings.h"
 
 namespace weir::viewer {
 namespace {
@@ -59,7 +59,8 @@ Json finite_json(const Tensor& array, const Summary::Finite& finite) {
 
 }  // namespace
 
-std::string list_json(std::vector<Dumps::Entry> entries, const std::optional<std::string>& request) {
+std::string list_json(std::vector<Dumps::Entry> entries,
+                      const std::optional<std::string>& request) {
   std::erase_if(entries, [&](const Dumps::Entry& entry) {
     return request && !std::ranges::contains(capture_brief(entry.path)["requests"], Json(*request));
   });
@@ -92,7 +93,8 @@ std::string operators_json(const Dump& dump) {
 
 Result<std::string> difference_json(const Dump& a, const Dump& b) {
   for (const Dump* each : {&a, &b}) {
-    if (each->execution.strays) return invalid("{} names files outside itself", each->path.string());
+    if (each->execution.strays)
+      return invalid("{} names files outside itself", each->path.string());
   }
   const std::string name = a.batches.empty() ? "" : a.batches.front().filename();
   return compare::as_json(compare::compare_executions(name, a.execution, b.execution));

@@ -123,7 +123,8 @@ Result<std::shared_ptr<const Dump>> Dumps::open(std::string_view name) const {
 
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find_if(recent_, [&](const auto& each) {
-    return each->path == dump.path && each->request == dump.request && each->written == dump.written;
+    return each->path == dump.path && each->request == dump.request &&
+           each->written == dump.written;
   });
   if (known != recent_.end()) {
     std::rotate(known, known + 1, recent_.end());

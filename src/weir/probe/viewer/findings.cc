@@ -14,8 +14,11 @@ Json sighting_at(const compare::Node& node, const compare::Slot& slot, First fir
   const bool inherited = std::ranges::any_of(node.slots, [&](const compare::Slot& each) {
     return !each.output && (each.figures.*first).has_value();
   });
-  return {{"node", node.name}, {"id", node.id}, {"key", slot.key()},
-          {"index", or_null(slot.figures.*first)}, {"inherited", inherited}};
+  return {{"node", node.name},
+          {"id", node.id},
+          {"key", slot.key()},
+          {"index", or_null(slot.figures.*first)},
+          {"inherited", inherited}};
 }
 
 Json first_measured(const compare::Execution& execution, First first) {
@@ -31,7 +34,8 @@ Json first_measured(const compare::Execution& execution, First first) {
 Json as_shown(const Dump& dump, Json seen, First first) {
   if (!seen.is_object()) return nullptr;
   const auto& nodes = dump.execution.nodes;
-  const auto node = std::ranges::find_if(nodes, [&](const auto& each) { return seen["id"] == each.id; });
+  const auto node =
+      std::ranges::find_if(nodes, [&](const auto& each) { return seen["id"] == each.id; });
   if (node == nodes.end()) return seen;
   const auto slot = std::ranges::find_if(node->slots, [&](const compare::Slot& each) {
     return each.output && seen["tensor"] == each.name;

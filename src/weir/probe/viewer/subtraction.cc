@@ -11,7 +11,8 @@ namespace {
 // A double can't tell neighbouring hashes apart, and this type can.
 long double element_of(const Tensor& array, std::int64_t index) {
   const auto read = [&]<typename T>(T value) {
-    std::memcpy(&value, &array.bytes()[static_cast<std::size_t>(index) * sizeof value], sizeof value);
+    std::memcpy(&value, &array.bytes()[static_cast<std::size_t>(index) * sizeof value],
+                sizeof value);
     return static_cast<long double>(value);
   };
   if (array.dtype() == DType::int64) return read(std::int64_t{});

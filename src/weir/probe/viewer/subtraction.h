@@ -12,8 +12,8 @@ class Subtraction {
  public:
   static constexpr std::int64_t kNumpyRule = -1;
 
-  // Shapes broadcast by NumPy's rule or by Paddle's, which gives the one of lower rank `axis` leading
-  // ones, and then trailing ones.
+  // Shapes broadcast by NumPy's rule or by Paddle's, which gives the one of lower rank `axis`
+  // leading ones, and then trailing ones.
   static Result<Subtraction> of(Tensor a, Tensor b, std::int64_t axis);
 
   [[nodiscard]] const Shape& shape() const { return shape_; }

@@ -4,11 +4,11 @@
 #include <memory>
 #include <utility>
 
+#include "weir/base/text.h"
 #include "weir/probe/viewer/describe.h"
 #include "weir/probe/viewer/subtraction.h"
 #include "weir/server/http/console_offload.h"
 #include "weir/tensor/files/npy.h"
-#include "weir/base/text.h"
 
 namespace weir::http {
 namespace {
@@ -50,7 +50,8 @@ Result<Tensor> dumped_tensor(const Dumps& dumps, const Visit& visit) {
   WEIR_LET(const viewer::Subtraction difference, subtraction_of(dumps, visit));
   const std::int64_t count = element_count(difference.shape());
   if (constexpr std::int64_t kMost = kMaxDownloadBytes / sizeof(double); count > kMost) {
-    return fail(Code::too_large, "a difference may have {} elements, and this has {}", kMost, count);
+    return fail(Code::too_large, "a difference may have {} elements, and this has {}", kMost,
+                count);
   }
   WEIR_TRY(visit.exchange->hold(packed_size(DType::fp64, count)));
   return difference.whole();

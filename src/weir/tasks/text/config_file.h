@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weir/base/json.h"

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
-#include <functional>
 
 #include "weir/base/error.h"
 #include "weir/tensor/decode.h"
