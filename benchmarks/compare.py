@@ -32,10 +32,10 @@ def measure(weir: Path) -> Iterator[Verdict]:
 
 
 def _time(weir: Path, folder: Path, size: int) -> float:
-    """At its worst: no name is shared, the graphs differ, and so does every tensor."""
+    """At its worst: no inner name is shared, the graphs differ, and so does every tensor."""
     dumps = [
         _dump(weir, folder / "a", size, 1.0, ""),
-        _dump(weir, folder / "b", size, 1.1, "extra"),
+        _dump(weir, folder / "b", size, 1.1, "extra = Abs (x)"),
     ]
 
     def once() -> float:
@@ -52,8 +52,8 @@ def _dump(weir: Path, folder: Path, size: int, scale: float, extra: str) -> Path
     folder.mkdir(parents=True)
     name = folder.name
     nodes = " ".join(f"{name}{i + 1} = Sin ({name}{i})" for i in range(size))
-    text = f"""<ir_version: 10, opset_import: ["": 18]> chain (float[n] x) => (float[n] {name}{size})
-        {{ {name}0 = Neg (x) {nodes} {extra and f"{extra} = Abs (x)"} }}"""
+    header = '<ir_version: 10, opset_import: ["": 18]> chain (float[n] x) => (float[n] y)'
+    text = f"{header} {{ {name}0 = Neg (x) {nodes} y = Neg ({name}{size}) {extra} }}"
     onnx.save(onnx.parser.parse_model(text), folder / "chain.onnx")
     np.save(folder / "x.npy", np.linspace(0, scale, 64, dtype=np.float32))
     inputs = ["--input", f"x={folder / 'x.npy'}", "--out", str(folder)]

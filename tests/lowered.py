@@ -91,9 +91,11 @@ def half(model, out, leave_out=(), keep_io_types=True):
     return out
 
 
-def optimized(model, out):
+def optimized(model, out, level="EXTENDED"):
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.graph_optimization_level = getattr(
+        onnxruntime.GraphOptimizationLevel, f"ORT_ENABLE_{level}"
+    )
     options.optimized_model_filepath = str(out)
     onnxruntime.InferenceSession(model, options)
     return out

@@ -30,7 +30,7 @@ class _Forward(http.server.BaseHTTPRequestHandler):
             self.end_headers()
             return self.wfile.write(response.read())
 
-    do_GET = do_POST = do_PUT = forward  # noqa: N815 (the base class names them)
+    do_GET = do_POST = do_PUT = forward
 
     def log_message(self, *_):
         pass

@@ -72,6 +72,41 @@ def test_what_a_fusion_swallowed_has_no_partner(tmp_path):
     assert outputs_of(report)["active"]["other_tensor_name"] == "active"
 
 
+def test_channels_that_were_moved_into_blocks_pair_with_nothing(tmp_path):
+    graph = """(float[1, 32, 6, 6] x) => (float[1, 32, 2, 2] y) {
+        first = Conv (x, k1) y = Conv (first, k2) }"""
+    weights = {f"k{i}": graphs.noise(32, 32, 3, 3, seed=i) / 16 for i in (1, 2)}
+    model = graphs.save(tmp_path, "cnn", graph, **weights)
+    copy = lowered.optimized(model, tmp_path / "blocked.onnx", "ALL")
+    report = compare_models(model, copy, {"x": graphs.noise(1, 32, 6, 6)}, "--partial")
+    assert (report["equal"], "y" in outputs_of(report)) == (True, True)
+
+
+def test_a_layer_that_only_magnifies_error_is_not_blamed(tmp_path):
+    """The second layer takes the difference of two channels that are nearly the same."""
+    graph = "(float[n, 32] x) => (float[n, 16] y) { first = MatMul (x, w1) y = MatMul (first, w2) }"
+    w1 = np.tile(graphs.noise(32, 16), 2) + graphs.noise(32, 32, seed=1) / 2
+    model = graphs.save(tmp_path, "m", graph, w1=w1, w2=np.float32([*np.eye(16), *-np.eye(16)]))
+    copy = lowered.static(model, tmp_path / "copy.onnx")
+    edited = onnx.load(copy)
+    (scale,) = (each for each in edited.graph.initializer if each.name == "first_scale")
+    scale.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(scale) * 9, scale.name))
+    onnx.save(edited, copy)
+    first, second = compare_models(model, copy, ROWS)["losses"]
+    assert (first["node"], second["error_out"] > 1.5 * second["error_in"]) == ("first", True)
+
+
+def test_a_quantized_weight_that_is_not_the_originals(tmp_path):
+    model = lowered.perceptron(tmp_path)
+    edited = onnx.load(lowered.dynamic(model, tmp_path / "copy.onnx", reduce_range=True))
+    (weight,) = (each for each in edited.graph.initializer if each.name == "w3_quantized")
+    weight.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(weight).T, weight.name))
+    onnx.save(edited, tmp_path / "copy.onnx")
+    report = compare_models(model, tmp_path / "copy.onnx", ROWS)
+    worst = report["largest_loss"]
+    assert (worst["node"], worst["cause"]["kind"], report["leave_out"]) == ("third", "weight", [])
+
+
 @pytest.mark.parametrize("quantize", QUANTIZERS)
 def test_leaving_out_what_it_names_restores_the_accuracy(tmp_path, quantize):
     model = lowered.perceptron(tmp_path, scale=300)
@@ -131,6 +166,14 @@ def test_text_is_tokenized_for_a_copy_that_has_no_tokenizer(tmp_path):
     ]
     assert shapes == [[1, 5, 6], [1, 4, 6]]
     assert report["largest_loss"]["op_type"] == "Gather"
+
+
+def test_a_ranker_takes_the_first_text_as_its_query(tmp_path):
+    folder = text_models.classifier(tmp_path / "ranker", ["score"])
+    report = compare(folder, folder, "--text", "cat", "--text", "the dog")
+    assert [row["shape"] for row in report["tensors"] if row["tensor_name"] == "by_word"] == [
+        [1, 6, 6]
+    ] * 2
 
 
 def test_models_need_something_to_run_on(tmp_path):

@@ -98,6 +98,10 @@ def test_the_parts_of_a_split_request_are_joined(serve, tmp_path):
     alone = probe(model, x=x)["folder"]
     report = compare(tmp_path / "data", alone, "--request", "split")
     assert (report["equal"], report["tensors"][0]["shape"]) == (True, [10, 3])
+    part = live.settled()["captures"][-1]["folder"]
+    for i, given in enumerate([part, tmp_path / "data"]):
+        probe(model, "--replay", given, "--request", "split", out=tmp_path / f"again{i}")
+        assert compare(given, tmp_path / f"again{i}", "--request", "split")["equal"]
     refused = run_weir("compare", tmp_path / "data", alone, "--request", "twice")
     assert "2 requests have the id 'twice'" in refused.stderr
 

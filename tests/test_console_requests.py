@@ -51,8 +51,8 @@ def send(page, x):
     button(page, "Send").click()
 
 
-def assert_leads_to(page, operator, element):
-    button(page, "Find where it began").click()
+def assert_leads_to(page, operator, element, what="began"):
+    button(page, f"Find where it {what}").click()
     expect(page.get_by_label("Details").locator("header")).to_contain_text(operator)
     link(page, "Go to the element").click()
     page.mouse.move(0, 0)
@@ -123,6 +123,15 @@ def test_sentences_are_likened_and_can_be_looked_into(page, start, tmp_path):
     for row, text in zip(np.load(download.value.path()), texts, strict=True):
         states = text_models.states(text)
         np.testing.assert_allclose(row, np.pad(states, [(0, 5 - len(states)), (0, 0)]), rtol=1e-6)
+
+
+def test_a_nan_in_a_text_is_followed_too(page, start, tmp_path):
+    words = text_models.WORD_VECTORS.copy()
+    words[text_models.ids("dog"), 4] = np.nan
+    start(text_models.encoder(tmp_path / "encoder", words=words))
+    page.get_by_label("Texts").fill("cat\nthe dog")
+    button(page, "Send").click()
+    assert_leads_to(page, "by_word", "[1, 2, 4] = NaN", "failed")
 
 
 def test_text_goes_to_the_version_on_show(page, start, tmp_path):

@@ -4,8 +4,8 @@ import { POLL_MS } from "../api/rates";
 import { useJson, useResource } from "../api/resource";
 
 /** A model as the server lists it now. `load` changes whenever it is replaced or unloaded. */
-export function useListed(model: string | undefined) {
-  const { value, error } = useJson<{ models: Listed[] }>(model && "weir/models", POLL_MS);
+export function useListed(model: string | undefined, periodMs = POLL_MS) {
+  const { value, error } = useJson<{ models: Listed[] }>(model && "weir/models", periodMs);
   const listed = findModel(value?.models ?? [], model ?? "");
   return { listed, load: (value ?? error) && `${listed?.state} ${listed?.serving?.loaded}` };
 }

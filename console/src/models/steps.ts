@@ -1,4 +1,5 @@
 import { json, modelPath } from "../api/client";
+import { POLL_MS } from "../api/rates";
 import { useResource } from "../api/resource";
 import { useListed } from "./listed";
 
@@ -8,7 +9,7 @@ interface Config {
 
 /** The models of an ensemble's steps, as NAME or NAME/VERSION. Any other model has none. */
 export function useSteps(model: string): string[] {
-  const { listed, load } = useListed(model);
+  const { listed, load } = useListed(model, 5 * POLL_MS);
   const ensemble = listed?.serving?.platform === "ensemble";
   const configure = () => json<Config>(`v2/${modelPath(model)}/config`);
   const config = useResource(ensemble ? configure : undefined, [model, load]).value;

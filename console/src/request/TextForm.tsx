@@ -1,4 +1,4 @@
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 
 import { call, json } from "../api/client";
 import type { TextTask } from "../api/models";
@@ -11,7 +11,7 @@ import { useKept } from "./kept";
 import { Likeness } from "./Likeness";
 import { TensorBox } from "./Output";
 import { Ranking, type Scored } from "./Ranking";
-import { Trace } from "./Trace";
+import { mayHaveRun, type Resend, Trace } from "./Trace";
 
 interface Answered {
   path: TextTask;
@@ -47,27 +47,21 @@ function Reply({ path, texts, reply }: Answered) {
   ));
 }
 
-const resend = ({ path, body }: Answered, id: string) =>
-  call(path, JSON.stringify({ ...(JSON.parse(body) as object), probe: true }), "POST", {
-    "X-Request-Id": id,
-  });
-
-function oddityIn({ reply }: Answered): string | undefined {
-  const numbers = ([reply].flat(2) as unknown[]).map(
-    (each) => (each as Scored | null)?.score ?? each,
-  );
-  return numbers.every(Number.isFinite) ? undefined : "The reply holds a NaN or an infinity.";
-}
-
 export function TextForm({ model, task }: { model: string; task: TextTask }) {
   const [query, setQuery] = useKept(`query ${model}`, () => "");
   const [lines, setLines] = useKept(`texts ${model}`, () => "");
   const { value, error, busy, run } = useAction<Answered>();
+  const [sent, setSent] = useState("");
+  const resend: Resend = (id) => {
+    const body = JSON.stringify({ ...(JSON.parse(sent) as object), probe: true });
+    return call(task, body, "POST", { "X-Request-Id": id });
+  };
   const send = async () => {
     const texts = lines.split("\n").filter((line) => line.trim());
     const inputs = task === "predict" ? texts.map((text) => [text]) : texts;
     const fields = task === "rerank" ? { query, texts } : { inputs };
     const body = JSON.stringify({ model: model.replace("/", ":"), ...fields });
+    setSent(body);
     return { path: task, body, texts, reply: await json<unknown>(task, body) };
   };
   return (
@@ -97,10 +91,11 @@ export function TextForm({ model, task }: { model: string; task: TextTask }) {
         </div>
       </form>
       {error && <Problem error={error} />}
+      {mayHaveRun(error) && <Trace {...{ model, resend }} failed />}
       {value && (
         <>
           <Card title="Reply">
-            <Trace model={model} resend={(id) => resend(value, id)} oddity={oddityIn(value)} />
+            <Trace {...{ model, resend }} />
             <Reply {...value} />
           </Card>
           <Curl {...value} />

@@ -34,7 +34,7 @@ async function trace(model: string, resend: Resend): Promise<string> {
     if (part) {
       const dump = narrowed(part.name, id);
       const whole = await json<Operators>(`weir/dumps/operators${query({ dump })}`);
-      const node = failure ? undefined : originOf(whole.findings)?.id;
+      const node = whole.capture?.failure ? undefined : originOf(whole.findings)?.id;
       if (queued === 0 || !whole.problems?.length) return link("graph", { model, dump, node });
     } else if (queued === 0) {
       const why = failure ? "the request was refused before the model ran" : "it is too busy";

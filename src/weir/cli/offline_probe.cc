@@ -37,13 +37,14 @@ void convert_floats(Inputs& inputs, const Contract& contract) {
     const auto position = find_input(contract, name);
     const DType wanted = position ? contract.inputs[*position].spec.dtype : DType::bytes;
     if (wanted == value.tensor.dtype() || !is_floating(wanted) ||
-        !is_floating(value.tensor.dtype()))
+        !is_floating(value.tensor.dtype())) {
       continue;
+    }
     value.tensor = from_doubles(wanted, value.tensor.shape(), to_doubles(value.tensor));
   }
 }
 
-// A text runs alone, so that no padding is compared. A ranker pairs it with the first.
+// A text runs alone, so that no padding is compared. A ranker takes the first as its query.
 Result<std::vector<Request>> requests_for(const OfflineProbe& probe, const Servable& served,
                                           const Contract& contract) {
   std::vector<Request> requests;
@@ -51,6 +52,7 @@ Result<std::vector<Request>> requests_for(const OfflineProbe& probe, const Serva
     WEIR_LET(const auto processor, served.text());
     Task task = processor->suits(Task::rerank) ? Task::rerank : Task::predict;
     if (processor->suits(Task::embed)) task = Task::embed;
+    if (task == Task::rerank && probe.texts.size() > 1 && &text == probe.texts.data()) continue;
     const std::string query = task == Task::rerank ? probe.texts.front() : "";
     requests.push_back({.task = TextRequest{.task = task, .texts = {text}, .query = query}});
   }

@@ -159,8 +159,9 @@ void Model::recover(Worker& worker, std::span<const Slice> slices, const Batch& 
   QueuedRequest& request = QueuedRequest::of(slices.front());
   if (error.code == Code::invalid || error.code == Code::internal) {
     std::ignore = catch_bad_alloc([&] {
-      if (is_wanted(slices.front()))
+      if (is_wanted(slices.front())) {
         offer_failure_to_probe(prober_, facts_.contract, slices.front(), error);
+      }
       return Status();
     });
   }

@@ -1,7 +1,8 @@
 #include "weir/probe/replay.h"
 
 #include "weir/base/text.h"
-#include "weir/probe/compare/capture.h"
+#include "weir/probe/compare/locate.h"
+#include "weir/probe/compare/request_view.h"
 #include "weir/tensor/files/tensor_file.h"
 
 namespace weir {
@@ -9,18 +10,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result<std::vector<std::size_t>> find_parts(const fs::path& folder,
-                                            const std::optional<std::string>& id) {
-  WEIR_LET(const compare::Capture capture, compare::read_capture(folder));
-  const std::string first = capture.requests.empty() ? "" : capture.requests.front().id;
-  WEIR_LET(auto parts, capture.parts_of(id.value_or(first)));
-  if (!id && parts.size() < capture.requests.size()) {
-    return invalid("{} holds several requests; name one with --request, such as {}",
-                   folder.string(), quote(first));
+Result<compare::Parts> find_parts(const fs::path& folder, const std::optional<std::string>& id) {
+  const auto executions = compare::find_executions(folder, std::nullopt);
+  if (!executions && executions.error().code != Code::not_found) {
+    return std::unexpected(executions.error());
   }
-  std::error_code missing;
-  if (fs::exists(folder / "requests", missing)) return parts;
-  return invalid("{} holds statistics, and no inputs", folder.string());
+  const std::vector<fs::path> folders = executions.value_or(std::vector{folder});
+  WEIR_LET(const compare::Capture first, compare::read_capture(folders.front()));
+  if (first.requests.empty()) return invalid("{} holds no requests", folder.string());
+  const auto parts = id ? compare::find_request(folders, *id) : compare::find_only_request(folders);
+  if (parts) return compare::with_other_parts(*parts);
+  if (id) return std::unexpected(parts.error().within(folder.string()));
+  return invalid("{} holds several requests; name one with --request, such as {}", folder.string(),
+                 quote(first.requests.front().id));
 }
 
 }  // namespace
@@ -34,13 +36,17 @@ Result<Tensor> read_input(const fs::path& file) {
 Result<std::vector<Inputs>> read_request(const fs::path& capture,
                                          const std::optional<std::string>& id,
                                          const Contract& contract) {
-  WEIR_LET(const auto positions, find_parts(capture, id));
+  WEIR_LET(const compare::Parts found, find_parts(capture, id));
   std::vector<Inputs> parts;
-  for (const std::size_t position : positions) {
+  for (const compare::Part& part : found) {
+    std::error_code missing;
+    if (!fs::exists(part.folder / "requests", missing)) {
+      return invalid("{} holds statistics, and no inputs", part.folder.string());
+    }
     Inputs& inputs = parts.emplace_back();
     for (const InputLayout& input : contract.inputs) {
-      const std::string file = std::format("requests/{}/input{}.bin", position, inputs.size());
-      WEIR_LET(Tensor tensor, read_input(capture / file));
+      const std::string file = std::format("requests/{}/input{}.bin", part.position, inputs.size());
+      WEIR_LET(Tensor tensor, read_input(part.folder / file));
       inputs.push_back({input.spec.name, {std::move(tensor)}});
     }
   }

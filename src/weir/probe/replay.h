@@ -15,8 +15,8 @@ Result<Tensor> read_input(const std::filesystem::path& file);
 
 using Inputs = std::vector<NamedValue>;
 
-// What each part of a request in a capture gave the model, without its neighbours. With no `id`,
-// the capture must hold just one request.
+// What each part of a request gave the model, without its neighbours, in any execution of the
+// capture's run. With no `id`, the capture must hold just one request.
 Result<std::vector<Inputs>> read_request(const std::filesystem::path& capture,
                                          const std::optional<std::string>& id,
                                          const Contract& contract);

@@ -69,8 +69,8 @@ Result<Capture> Twins::capture(const ProbedBatch& probed, Recorder& recorder,
   // Whoever asks only for the statistics of routine traffic should not be left holding its data.
   const bool stored = settings.task != ProbeSettings::Task::statistics || probed.cause != "chosen";
   WEIR_TRY(recorder.begin(probed.execution, stored ? axes_in(geometry) : AxesOf()));
-  finished_.reset();
-  if (probed.failure) finished_.emplace();
+  failed_ = probed.failure.has_value();
+  finished_.clear();
   recorder_ = &recorder;
   next_id_ = 0;
   recorder.capture().cause = probed.cause;
@@ -106,14 +106,14 @@ std::optional<std::string> Twins::first_unfinished() const {
   std::optional<std::string> first;
   std::size_t known = 0;
   for (const Node& node : engine_->describe().value_or(Graph()).nodes) {
-    if (node.parent || node.op_type == "Constant" || !finished_) continue;
-    if (finished_->contains(node.label())) {
+    if (node.parent || node.op_type == "Constant") continue;
+    if (finished_.contains(node.label())) {
       ++known;
     } else if (!first) {
       first = node.label();
     }
   }
-  return finished_ && known >= finished_->size() ? first : std::nullopt;
+  return known >= finished_.size() ? first : std::nullopt;
 }
 
 Result<Worker*> Twins::worker(View view) {
@@ -125,7 +125,7 @@ Result<Worker*> Twins::worker(View view) {
       ran.path.insert(ran.path.begin(), {next_id_, "kernels"});
     } else {
       next_id_ = std::max(next_id_, ran.path.front().id + 1);
-      if (finished_ && ran.path.size() == 1) finished_->insert(ran.path.front().name);
+      if (failed_ && ran.path.size() == 1) finished_.insert(ran.path.front().name);
     }
     recorder_->record(ran);
   };

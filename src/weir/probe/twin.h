@@ -59,8 +59,9 @@ class Twins {
 
   // Of the capture in progress.
   Recorder* recorder_ = nullptr;
-  std::int64_t next_id_ = 0;                       // After the top-level operators so far.
-  std::optional<std::set<std::string>> finished_;  // Their names, if the batch failed.
+  std::int64_t next_id_ = 0;  // After the top-level operators so far.
+  bool failed_ = false;
+  std::set<std::string> finished_;  // Their names, if the batch failed.
 };
 
 }  // namespace weir

@@ -9,11 +9,9 @@
 
 namespace weir {
 
-bool Registry::expect(const std::string& name) {
+void Registry::expect(const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  const auto [slot, added] = slots_.try_emplace(name);
-  slot->second.trouble.reset();
-  return added;
+  slots_[name].trouble.reset();
 }
 
 void Registry::put(const std::string& name, std::vector<Served> versions) {

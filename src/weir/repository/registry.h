@@ -26,8 +26,8 @@ struct Served {
 // What serves under each name, or why nothing does. It never blocks for long. Thread-safe.
 class Registry {
  public:
-  // Has requests told that the model is loading, unless it serves. False if the name was known.
-  bool expect(const std::string& name);
+  // Has requests told that the model is loading, unless it serves.
+  void expect(const std::string& name);
 
   // Replaces all versions of a model at once. `versions` rise, and get their views here.
   void put(const std::string& name, std::vector<Served> versions);

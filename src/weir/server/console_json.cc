@@ -1,5 +1,6 @@
 #include "weir/server/console_json.h"
 
+#include <algorithm>
 #include <functional>
 #include <ranges>
 
@@ -95,12 +96,14 @@ Json graph_node_json(const Graph& graph, const Node& node, std::string id) {
 }  // namespace
 
 Result<std::string> labels_json(const ModelView& model) {
-  WEIR_LET(const std::vector<std::string> beside, labels_beside(model.file));
+  const bool declared =
+      std::ranges::any_of(model.outputs, [](const Port& port) { return !port.labels.empty(); });
+  WEIR_LET(const std::vector<std::string> beside, labels_beside(declared ? "" : model.file));
   Json labels = Json::object();
   for (const Port& output : model.outputs) {
     // Those beside the model are not tied to an output, so they must fit it.
     const bool fits = !output.shape.empty() && output.shape.back() == std::ssize(beside);
-    const std::vector<std::string>& own = output.labels.empty() && fits ? beside : output.labels;
+    const std::vector<std::string>& own = !declared && fits ? beside : output.labels;
     if (!own.empty()) labels[output.name] = own;
   }
   return dump({{"labels", labels}});

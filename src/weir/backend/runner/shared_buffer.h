@@ -24,7 +24,6 @@ class SharedBuffer {
   Result<std::span<const std::byte>> read(std::size_t size);
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
-  [[nodiscard]] int descriptor() const { return file_.get(); }
 
  private:
   Status map(std::size_t size);

@@ -22,7 +22,7 @@ Operators makers_of(const Slot& result, const Slot& paired, const Flow& flow,
       if (slot.output || !value.output || makers.size() == kMostMakers) continue;
       const bool own =
           &value == &paired || (&value == &flow.root(paired) && !pairing.paired(value));
-      if (!own && ends.contains(&value)) continue;
+      if (flow.blocked(value) || (!own && ends.contains(&value))) continue;
       const Node* const maker = &flow.node_of(value);
       if (!std::ranges::contains(makers, maker)) makers.push_back(maker);
     }
@@ -80,7 +80,7 @@ std::vector<Match> align_values(const Flow& a, const Operators& in_a, const Flow
       if (partner == nullptr) continue;
       pairs.emplace_back(&slot, partner);
       for (const auto& [flow, each] : {std::pair(&a, &slot), std::pair(&b, partner->slot)}) {
-        ends.insert({each, &flow->root(*each), &pairing.as_passed_on(*flow, *each)});
+        ends.insert({each, &flow->root(*each), pairing.as_passed_on(*flow, each)});
       }
     }
   }
@@ -88,8 +88,8 @@ std::vector<Match> align_values(const Flow& a, const Operators& in_a, const Flow
   const auto quantizes = [](const Node* each) { return is_quantized(*each); };
   std::vector<Match> matches;
   for (const auto& [slot, partner] : pairs) {
-    const Slot& ours = pairing.as_passed_on(a, *slot);
-    const Slot& theirs = pairing.as_passed_on(b, *partner->slot);
+    const Slot& ours = *pairing.as_passed_on(a, slot);
+    const Slot& theirs = *pairing.as_passed_on(b, partner->slot);
     const Operators of_a = makers_of(ours, *slot, a, pairing, ends);
     const Operators of_b = makers_of(theirs, *partner->slot, b, pairing, ends);
     // Of several that were fused, the last is the one that the value is named after.

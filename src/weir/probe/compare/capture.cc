@@ -1,7 +1,6 @@
 #include "weir/probe/compare/capture.h"
 
 #include <algorithm>
-#include <set>
 
 #include "weir/base/file.h"
 #include "weir/base/json.h"
@@ -53,18 +52,6 @@ Result<Capture> parse(const std::string& text) try {
 }
 
 }  // namespace
-
-Result<std::vector<std::size_t>> Capture::parts_of(std::string_view id) const {
-  std::vector<std::size_t> parts;
-  std::set<std::string> ids;
-  for (std::size_t i = 0; i < requests.size(); ++i) {
-    if (requests[i].id == id) parts.push_back(i);
-    ids.insert(requests[i].id);
-  }
-  if (!parts.empty()) return parts;
-  return fail(Code::not_found, "this execution has no request {}; it has {}", quote(id),
-              ids.empty() ? "none" : comma_list(ids, quote));
-}
 
 Result<Capture> read_capture(const std::filesystem::path& execution) {
   const auto file = execution / kCaptureFile;

@@ -34,9 +34,6 @@ struct Capture {
   std::vector<RequestRows> requests;  // One that was split has an entry for each part.
   std::vector<std::string> outputs;   // Of the model, if it has names for them.
   std::optional<Failure> failure;
-
-  // The positions in `requests` of all that have this id. Errors list the ids that there are.
-  [[nodiscard]] Result<std::vector<std::size_t>> parts_of(std::string_view id) const;
 };
 
 // Every request of the result lies within the batch.

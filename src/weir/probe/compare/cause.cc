@@ -136,7 +136,10 @@ std::optional<Cause> find_outlier(std::span<const Evidence> tensors, LayerKind l
   double greatest = kOutlier;
   for (const Evidence& tensor : tensors) {
     const Shape& shape = tensor.a.shape();
-    if ((only_damaged && !tensor.damaged) || shape.empty() || tensor.a.size() == 0) continue;
+    if ((only_damaged && !tensor.damaged) || shape.size() < (tensor.weight ? 2 : 1) ||
+        tensor.a.size() == 0) {
+      continue;
+    }
     const std::size_t axis = channel_at(shape, 0, layer.convolution, tensor.weight).axis;
     const std::int64_t inner = element_count(ShapeView(shape).subspan(axis + 1));
     std::vector<Peak> peaks(static_cast<std::size_t>(shape[axis]));
@@ -159,19 +162,24 @@ std::optional<Cause> find_outlier(std::span<const Evidence> tensors, LayerKind l
         .row = tensor.row,
         .index = peaks.back().index};
     const double peak = peaks.back().size;
-    if (ratio > kGross && !tensor.weight)
+    if (ratio > kGross && !tensor.weight) {
       found->trouble_from = std::max(peak / 12, typical * kGross / 2);
+    }
   }
   return found;
 }
 
-std::optional<Cause> find_changed_weight(std::span<const Evidence> tensors) {
+std::optional<Cause> find_changed_weight(std::span<const Evidence> tensors, LayerKind layer) {
   for (const Evidence& tensor : tensors) {
     if (!tensor.weight || !tensor.differs) continue;
     Peak worst;
+    double largest = 0;
     for_each_pair(tensor.a, tensor.b, [&](std::int64_t index, double a, double b) {
       worst.add(index, std::abs(a - b), a);
+      largest = std::max(largest, std::abs(a));
     });
+    // Rounding, even to four bits, moves no value so far.
+    if (layer.quantized && (!tensor.damaged || worst.size < largest / 8)) continue;
     return Cause{.kind = Cause::Kind::weight,
                  .text = std::format("{} differs, by up to {:.4g}", tensor.label, worst.size),
                  .row = tensor.row,
@@ -189,8 +197,8 @@ std::optional<Cause> likeliest(std::span<const Evidence> tensors, LayerKind laye
       return found;
     }
   }
-  if (!layer.quantized) return find_changed_weight(tensors);
-  if (tensors.empty()) return std::nullopt;
+  auto changed = find_changed_weight(tensors, layer);
+  if (changed || !layer.quantized || tensors.empty()) return changed;
   // The output shows a weight's outlier too, and is what the layers after it get.
   auto in_output = find_outlier(tensors.first(1), layer);
   auto before = find_outlier(tensors.subspan(1), layer);

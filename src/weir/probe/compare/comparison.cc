@@ -213,7 +213,8 @@ Status add_request(Comparer& comparer, const std::array<std::vector<fs::path>, 2
   }
   WEIR_LET_IN("A", const auto in_a, parts[0]);
   WEIR_LET_IN("B", const auto in_b, parts[1]);
-  comparer.add(in_a.front().folder.filename(), read_request(in_a), read_request(in_b));
+  comparer.add(in_a.front().folder.filename(), read_request(with_other_parts(in_a)),
+               read_request(with_other_parts(in_b)));
   return {};
 }
 

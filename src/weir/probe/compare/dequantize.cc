@@ -1,6 +1,7 @@
 #include "weir/probe/compare/dequantize.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -35,6 +36,16 @@ std::vector<double> all_values(const Tensor& array) {
 }
 
 }  // namespace
+
+Tensor Grid::round(const Tensor& reals) const {
+  TensorBuilder rounded(DType::fp64, reals.shape());
+  const std::span<double> out = rounded.elements<double>();
+  for_each_value(reals, [&](std::int64_t index, double value) {
+    out[static_cast<std::size_t>(index)] =
+        std::clamp(std::nearbyint(value / step) * step, low, high);
+  });
+  return std::move(rounded).finish();
+}
 
 Dequantizer::Dequantizer(const Flow& flow) : flow_(&flow) {
   const std::vector<Node>& nodes = flow.execution().nodes;
@@ -103,8 +114,26 @@ void Dequantizer::pass_through(const Node& node) {
   }
 }
 
+std::optional<Grid> Dequantizer::grid_of(const Slot& slot) const {
+  const Slot* codes = &flow_->value(slot);
+  if (const Node& maker = flow_->node_of(*codes);
+      codes->output && maker.type == "DequantizeLinear") {
+    codes = &flow_->value(maker.slots.front());
+  }
+  const auto found = scales_.find(codes);
+  if (found == scales_.end() || element_count(found->second.scale->shape) != 1) return std::nullopt;
+  const Slot* const zero_point = found->second.zero_point;
+  const double step = found->second.scale->figures.max.value_or(0);
+  const double zero = zero_point != nullptr ? zero_point->figures.max.value_or(0) : 0;
+  const DType dtype = codes->dtype.value_or(DType::fp32);
+  if (step <= 0 || !is_integer(dtype)) return std::nullopt;
+  const double count = std::ldexp(1, static_cast<int>(element_bits(dtype)));
+  const double least = dtype == DType::int8 || dtype == DType::int16 ? -count / 2 : 0;
+  return Grid{step, (least - zero) * step, (least + count - 1 - zero) * step};
+}
+
 Values Dequantizer::values(const Slot& slot) const {
-  WEIR_LET(const std::optional<Tensor> codes, slot.values());
+  WEIR_LET(std::optional<Tensor> codes, slot.values());
   const auto found = scales_.find(&flow_->value(slot));
   if (!codes || found == scales_.end()) return codes;
   const auto& [scale, zero_point, user] = found->second;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 
@@ -10,6 +11,16 @@ namespace weir::compare {
 
 // What ONNX Runtime's quantizers add to the name of a tensor that they store as integers.
 inline constexpr std::string_view kQuantizedSuffix = "_quantized";
+
+// The real numbers that a quantized tensor with one scale can hold.
+struct Grid {
+  double step;
+  double low;
+  double high;
+
+  [[nodiscard]] Tensor round(const Tensor& reals) const;
+  bool operator==(const Grid&) const = default;
+};
 
 // Finds the scale and zero point of each quantized tensor of an execution, among its other tensors.
 class Dequantizer {
@@ -22,6 +33,9 @@ class Dequantizer {
 
   // As FP32 if it is quantized, and otherwise as it is stored. Nothing if its scale was not kept.
   [[nodiscard]] Values values(const Slot& slot) const;
+
+  // Of codes, or of what a DequantizeLinear made of them.
+  [[nodiscard]] std::optional<Grid> grid_of(const Slot& slot) const;
 
  private:
   struct Scale {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <string_view>
 #include <utility>
 
@@ -27,7 +28,9 @@ bool is_real(const Slot& slot) { return slot.dtype && is_floating(*slot.dtype); 
 
 bool is_conversion(const Node& node) {
   if (node.slots.size() < 2 || node.slots.front().output) return false;
-  if (node.type == "Cast") return is_real(node.slots.front()) && is_real(node.slots.back());
+  const Slot& from = node.slots.front();
+  const Slot& to = node.slots.back();
+  if (node.type == "Cast") return from.dtype == to.dtype || (is_real(from) && is_real(to));
   return node.type.ends_with("QuantizeLinear") || node.type == "DequantizeLinear";
 }
 
@@ -62,6 +65,20 @@ Flow::Flow(const Execution& execution)
       links.narrowest = source.narrowest;
       source.readers.push_back(&node);
       going_in = narrower(going_in, links.narrowest);
+    }
+  }
+  find_blocked();
+}
+
+// They lie between a ReorderInput, or a convolution of a few channels, and a ReorderOutput.
+void Flow::find_blocked() {
+  constexpr std::int64_t kLeastBlock = 4;
+  for (const Node& node : execution_->nodes | std::views::reverse) {
+    const bool reads_blocks = !node.slots.empty() && node.type != "ReorderInput" &&
+                              (node.type == "ReorderOutput" || blocked(node.slots.back()));
+    for (const Slot& slot : node.slots) {
+      if (!reads_blocks || slot.output || slot.shape.size() != 4) continue;
+      if (value(slot).output && slot.shape[1] % kLeastBlock == 0) blocked_.insert(&value(slot));
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "weir/probe/compare/execution.h"
@@ -47,7 +48,12 @@ class Flow {
     return links_.at(&slot).narrowest;
   }
 
+  // Whether ONNX Runtime has moved its channels into blocks (NCHWc), which its shape does not show.
+  [[nodiscard]] bool blocked(const Slot& slot) const { return blocked_.contains(&value(slot)); }
+
  private:
+  void find_blocked();
+
   struct Links {
     const Node* node;
     const Slot* value;
@@ -59,6 +65,7 @@ class Flow {
   const Execution* execution_;
   bool named_;
   std::unordered_map<const Slot*, Links> links_;
+  std::unordered_set<const Slot*> blocked_;
 };
 
 }  // namespace weir::compare

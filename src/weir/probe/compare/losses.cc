@@ -5,6 +5,8 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "weir/probe/compare/relative_error.h"
+
 namespace weir::compare {
 namespace {
 
@@ -25,6 +27,13 @@ double own_error(double in, double out) {
   return lost > in ? std::sqrt(lost - in) * std::sqrt(lost + in) : 0;
 }
 
+// It is quantized statically, and not with scales that each run works out.
+bool has_fixed_scales(const Match& match) {
+  const std::string& type = match.b->type;
+  return !match.quantized.empty() && (!is_quantized(*match.b) || is_conversion(*match.b) ||
+                                      type == "QGemm" || type.starts_with("QLinear"));
+}
+
 class LossRanker {
  public:
   explicit LossRanker(const Layers& layers)
@@ -36,6 +45,7 @@ class LossRanker {
       const Row& row = layers.rows[pair.row];
       if (row.difference.metrics) measured_.try_emplace(by_b_ ? pair.b : pair.a, &pair);
       const Match& match = *pair.match;
+      if (!pair.a->output) inputs_[&match].push_back(&pair);
       const bool replaced = !match.quantized.empty() || match.a->type != match.b->type;
       const bool reweighted = row.differs() && layers.a.flow.root(*pair.a).constant;
       if (replaced || reweighted || (row.output() && differ_in_arithmetic(match))) {
@@ -105,6 +115,32 @@ class LossRanker {
     return error;
   }
 
+  [[nodiscard]] double added_by(const Compared& output, double in, double out) const {
+    const Match& match = *output.match;
+    if (!has_fixed_scales(match)) {
+      return own_error(in * (changed_.contains(&match) ? 1 : kUsualGain), out);
+    }
+    // What the scales do to A's own values owes nothing to the error that comes in.
+    std::optional<Grid> grid = layers_.b.numbers.grid_of(*output.b);
+    double rounding = 0;
+    double gain = kUsualGain;
+    if (const auto inputs = inputs_.find(&match); inputs != inputs_.end()) {
+      for (const Compared* input : inputs->second) {
+        const Slot& root = layers_.a.flow.root(*input->a);
+        if (root.output && layers_.b.numbers.grid_of(*input->b) == grid) grid.reset();
+        if (root.output || (root.constant && root.shape.size() < 2)) continue;
+        rounding = std::hypot(rounding, error_of(*input));
+      }
+    }
+    const auto unseen = [](const Slot& slot) { return slot.constant && !slot.load; };
+    if (std::ranges::any_of(match.a->slots, unseen)) gain /= 2;
+    const auto values = grid ? output.a->values().value_or(std::nullopt) : std::nullopt;
+    if (grid && values && is_floating(values->dtype())) {
+      rounding = std::hypot(rounding, relative_error(*values, grid->round(*values)));
+    }
+    return std::max(std::min({rounding, out, 1.0}), own_error(in * gain, out));
+  }
+
   void charge(const Node& node) {
     const double in = going_in(node);
     std::optional<Loss> worst;
@@ -118,7 +154,7 @@ class LossRanker {
           passed_on = std::min(passed_on, *next * (changed ? kUsualDilution : 1));
         }
         const bool differs = layers_.rows[pair->row].differs();
-        const double added = differs ? own_error(in * (changed ? 1 : kUsualGain), passed_on) : 0;
+        const double added = differs ? added_by(*pair, in, passed_on) : 0;
         if (added > (worst ? worst->added : 0)) worst = {pair->row, in, error_of(*pair), added};
       }
       // A loop or a module answers only for what the operators inside it did not add.
@@ -134,6 +170,7 @@ class LossRanker {
   const bool by_b_;
   const Flow& flow_;
   std::unordered_map<const Slot*, const Compared*> measured_;
+  std::unordered_map<const Match*, std::vector<const Compared*>> inputs_;
   std::unordered_set<const Match*> changed_;
   std::unordered_map<const Slot*, std::optional<double>> next_;
   std::unordered_map<const Slot*, double> passed_on_;

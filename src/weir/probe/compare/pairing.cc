@@ -16,8 +16,9 @@ constexpr double kSameValues = 1e-3;  // As a gap(). Rounding to FP16 stays with
 
 std::string_view stem_of(const Slot& slot) {
   std::string_view name = slot.name;
-  if (!is_real(slot) && name.ends_with(kQuantizedSuffix))
+  if (!is_real(slot) && name.ends_with(kQuantizedSuffix)) {
     name.remove_suffix(kQuantizedSuffix.size());
+  }
   return name;
 }
 
@@ -94,15 +95,15 @@ bool Pairing::correspond(const Slot& in_a, const Slot& in_b) const {
   return stem_of(x) == stem_of(y) || gap(in_a, in_b) < kSameValues;
 }
 
-const Slot& Pairing::as_passed_on(const Flow& flow, const Slot& output) const {
+const Slot* Pairing::as_passed_on(const Flow& flow, const Slot* output) const {
   const auto is_free = [&](const Slot* slot) {
     return slot != nullptr && !paired(*slot) && namesake_of(*slot) == nullptr;
   };
-  const Slot* const codes = converted_by("QuantizeLinear", flow, output);
-  if (!is_free(codes) || flow.readers(output).size() > 1) return output;
+  const Slot* const codes = converted_by("QuantizeLinear", flow, *output);
+  if (!is_free(codes) || flow.readers(*output).size() > 1) return output;
   const Slot* const real = converted_by("DequantizeLinear", flow, *codes);
-  if (real == nullptr) return *codes;
-  return is_free(real) ? *real : output;
+  if (real == nullptr) return codes;
+  return is_free(real) ? real : output;
 }
 
 // A name that recurs, as in a loop, pairs its first use with the first, and so on.
@@ -145,7 +146,7 @@ void Pairing::follow_folded_clip(const Node& clip) {
     if (of_after == nullptr) link(after, *of_before);
   } else if (of_after != nullptr) {
     unlink(after);
-    link(after, as_passed_on(*b_, *of_after));
+    link(after, *as_passed_on(*b_, of_after));
   }
 }
 
@@ -175,8 +176,9 @@ bool Pairing::built_alike(const Node& x, const Node& y) const {
     // Exporters spell shapes and indices in many ways, and the result's shape vouches for them.
     const bool layout = x.type == "Reshape" && &p != x.slots.data();
     all = all && (layout || correspond(p, q));
-    if (is_weight(a_->root(p)))
+    if (is_weight(a_->root(p))) {
       last_weight = stem_of(a_->root(p)) == stem_of(b_->root(q)) && correspond(p, q);
+    }
   }
   return (all || last_weight) && (x.type != "Transpose" || parameters_of(x) == parameters_of(y));
 }
@@ -216,7 +218,7 @@ void Pairing::pair(const Node& node, const Slot& output, const Node* from) {
     const bool nearer = by_name > kSameValues && 10 * gap(output, *built) < by_name;
     if (!contested || (comparable && nearer)) partner = {built, MatchedBy::structure};
   }
-  if (partner.slot == nullptr) return;
+  if (partner.slot == nullptr || a_->blocked(output) != b_->blocked(*partner.slot)) return;
   const Node& maker = b_->node_of(*partner.slot);
   if (partner.slot == &maker.slots.back()) free_[maker.type].erase(&maker);
   partners_.emplace(&output, partner);

@@ -31,7 +31,7 @@ class Pairing {
   [[nodiscard]] bool correspond(const Slot& in_a, const Slot& in_b) const;
 
   // A statically quantized result, as the operators after it get it. Any other is itself.
-  [[nodiscard]] const Slot& as_passed_on(const Flow& flow, const Slot& output) const;
+  [[nodiscard]] const Slot* as_passed_on(const Flow& flow, const Slot* output) const;
 
  private:
   void find_namesakes(const Operators& in_a, const Operators& in_b, bool by_stem);

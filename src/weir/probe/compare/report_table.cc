@@ -162,9 +162,21 @@ std::string advice(const Comparison& comparison) {
   }
   const std::vector<std::string> names = comparison.leave_out();
   if (names.empty()) return "";
-  std::string text = comparison.lowering == Lowering::quantized
-                         ? "\nLeave these out of quantizing (nodes_to_exclude):\n"
-                         : "\nKeep these in FP32 (node_block_list):\n";
+  const std::vector<Loss>& losses = comparison.losses;
+  const bool quantized = comparison.lowering == Lowering::quantized;
+  constexpr std::size_t kMany = 10;
+  const std::optional<Cause>& cause = losses.front().cause;
+  std::string text = "\n";
+  if (cause && cause->kind == Cause::Kind::clipped) {
+    text += "Calibrate on data like this input, which goes beyond the calibrated range.\n";
+  } else if (quantized && !(cause && cause->kind == Cause::Kind::mask) && losses.size() > kMany &&
+             2 * losses[kMany].added > losses.front().added) {
+    text +=
+        "The loss is spread over many layers, so try per_channel=True and reduce_range=True "
+        "first.\n";
+  }
+  text += quantized ? "Leave these out of quantizing (nodes_to_exclude):\n"
+                    : "Keep these in FP32 (node_block_list):\n";
   for (const std::string& name : names) text += "  " + printable(name) + '\n';
   return text;
 }

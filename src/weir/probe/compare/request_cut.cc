@@ -86,7 +86,7 @@ Values RequestCut::apply(const std::function<Values(std::size_t)>& load) const {
   for (std::size_t i = 0; i < blocks_.size(); ++i) {
     const auto& [whole, kept, begin] = blocks_[i];
     if (!batch_axis_ && kept != unfolded_) continue;  // The longest part has all of it.
-    WEIR_LET(const std::optional<Tensor> array, load(i));
+    WEIR_LET(std::optional<Tensor> array, load(i));
     if (!array) return std::nullopt;
     if (checked_element_count(whole) != element_count(array->shape()) ||
         element_bits(array->dtype()) % 8 != 0 ||

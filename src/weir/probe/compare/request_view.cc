@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "weir/base/text.h"
+#include "weir/probe/compare/locate.h"
 #include "weir/probe/compare/request_cut.h"
 
 namespace weir::compare {
@@ -20,8 +21,8 @@ Parts parts_in(std::span<const fs::path> executions) {
   for (const fs::path& folder : executions) {
     const Capture capture = read_capture(folder).value_or(Capture());
     if (capture.requests.empty()) parts.push_back({folder});
-    for (const RequestRows& rows : capture.requests) {
-      parts.emplace_back(folder, capture.samples, capture.lengths, rows);
+    for (std::size_t position = 0; const RequestRows& rows : capture.requests) {
+      parts.emplace_back(folder, capture.samples, capture.lengths, rows, position++);
     }
   }
   return parts;
@@ -33,7 +34,7 @@ Parts in_order(Parts parts) {
 }
 
 bool is_whole_batch(const Parts& parts) {
-  const auto& [folder, samples, lengths, rows] = parts.front();
+  const auto& [folder, samples, lengths, rows, position] = parts.front();
   return parts.size() == 1 && rows.end - rows.begin == samples && rows.lengths == lengths;
 }
 
@@ -79,13 +80,12 @@ Result<fs::path> execution_above(const fs::path& file) {
 
 }  // namespace
 
-Result<Parts> find_request(std::span<const fs::path> executions, std::string_view id,
-                           std::optional<std::uint64_t> number) {
+Result<Parts> find_request(std::span<const fs::path> executions, std::string_view id) {
   Parts parts = parts_in(executions);
   std::set<std::string> others;
   std::map<std::optional<std::uint64_t>, std::string> namesakes;
   std::erase_if(parts, [&](const Part& part) {
-    const bool other = part.rows.id != id || (number && part.rows.number != number);
+    const bool other = part.rows.id != id;
     if (other && !part.rows.id.empty()) others.insert(part.rows.id);
     if (!other) namesakes.try_emplace(part.rows.number, part.folder.filename());
     return other;
@@ -99,6 +99,19 @@ Result<Parts> find_request(std::span<const fs::path> executions, std::string_vie
   if (namesakes.size() == 1) return in_order(std::move(parts));
   return invalid("{} requests have the id {}; choose with --execution, from {}", namesakes.size(),
                  quote(id), quote(comma_list(namesakes | std::views::values, std::identity())));
+}
+
+Parts with_other_parts(Parts parts) {
+  if (!find_missing_rows(parts)) return parts;
+  const RequestRows& own = parts.front().rows;
+  std::error_code error;
+  const fs::path run = fs::canonical(parts.front().folder, error).parent_path();
+  Parts all = parts_in(find_executions(run, std::nullopt).value_or(std::vector<fs::path>()));
+  std::erase_if(all, [&](const Part& part) {
+    const bool linked = fs::is_symlink(part.folder, error);
+    return linked || part.rows.id != own.id || part.rows.number != own.number;
+  });
+  return all.size() > parts.size() ? in_order(std::move(all)) : parts;
 }
 
 Result<Parts> find_only_request(std::span<const fs::path> executions) {

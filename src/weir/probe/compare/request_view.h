@@ -19,13 +19,16 @@ struct Part {
   std::int64_t batch_samples = 0;
   Shape batch_lengths;
   RequestRows rows;
+  std::size_t position = 0;  // Among the batch's parts.
 };
 
 using Parts = std::vector<Part>;  // In the request's own order, and never empty.
 
-// The parts of the request called `id`. Clients may use an id twice, and then `number` must choose.
-Result<Parts> find_request(std::span<const std::filesystem::path> executions, std::string_view id,
-                           std::optional<std::uint64_t> number = std::nullopt);
+// The parts that `executions` have of the request called `id`. It fails if several requests are.
+Result<Parts> find_request(std::span<const std::filesystem::path> executions, std::string_view id);
+
+// Those, and the parts of the same request in the other executions of their run.
+Parts with_other_parts(Parts parts);
 
 // The same for a run that had just one request, or one execution and no requests.
 Result<Parts> find_only_request(std::span<const std::filesystem::path> executions);

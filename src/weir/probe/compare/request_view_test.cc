@@ -26,8 +26,9 @@ Result<Tensor> view(const Shape& shape, const std::vector<std::string>& axes,
                                  std::string(rows) + "}]}");
   Json tensor = {{"name", "y"},       {"dtype", "float32"}, {"shape", shape},
                  {"constant", false}, {"file", "y.bin"},    {"axes", axes}};
-  for (const char* key : {"nan", "pos_inf", "neg_inf", "min", "max", "mean", "norm"})
+  for (const char* key : {"nan", "pos_inf", "neg_inf", "min", "max", "mean", "norm"}) {
     tensor[key] = 0;
+  }
   const Json line = {{"id", "0"},
                      {"name", "y"},
                      {"type", "Neg"},

@@ -93,16 +93,17 @@ std::string operators_json(const Dump& dump) {
 
 Result<std::string> difference_json(const Dump& a, const Dump& b) {
   for (const Dump* each : {&a, &b}) {
-    if (each->execution.strays)
+    if (each->execution.strays) {
       return invalid("{} names files outside itself", each->path.string());
+    }
   }
   const std::string name = a.batches.empty() ? "" : a.batches.front().filename();
   return compare::as_json(compare::compare_executions(name, a.execution, b.execution));
 }
 
 Result<std::string> start_json(const Dumps& dumps) {
-  const auto in_a = dumps.first_run(0);
-  const auto in_b = dumps.first_run(1);
+  const auto in_a = dumps.latest_run(0);
+  const auto in_b = dumps.latest_run(1);
   if (in_a.empty()) return fail(Code::not_found, "there is no dump");
   std::size_t chosen = 0;
   for (std::size_t i = 0; in_a.size() > 1 && i < std::min(in_a.size(), in_b.size()); ++i) {

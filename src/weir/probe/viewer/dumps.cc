@@ -34,12 +34,7 @@ void gather(const fs::path& folder, std::vector<fs::path>& found) {
 
 Status read_request(Dump& dump, const std::string& id, const fs::path& root) {
   WEIR_LET(auto parts, compare::find_request({&dump.path, 1}, id));
-  if (const auto number = parts.front().rows.number) {
-    auto run = compare::find_executions(dump.path.parent_path(), std::nullopt)
-                   .value_or(std::vector{dump.path});
-    std::erase_if(run, [&](const fs::path& each) { return !lies_under(real_path(each), root); });
-    WEIR_LET(parts, compare::find_request(run, id, number));
-  }
+  if (lies_under(dump.path.parent_path(), root)) parts = compare::with_other_parts(parts);
   for (const compare::Part& part : parts) {
     if (!std::ranges::contains(dump.batches, part.folder)) dump.batches.push_back(part.folder);
   }
@@ -95,10 +90,10 @@ std::vector<Dumps::Entry> Dumps::list() const {
   return entries;
 }
 
-std::vector<Dumps::Entry> Dumps::first_run(std::size_t root) const {
+std::vector<Dumps::Entry> Dumps::latest_run(std::size_t root) const {
   std::vector<Entry> entries = list(root);
   if (entries.empty()) return entries;
-  const fs::path run = entries.front().path.parent_path();
+  const fs::path run = std::ranges::max(entries, {}, &Entry::written).path.parent_path();
   std::erase_if(entries, [&](const Entry& entry) { return entry.path.parent_path() != run; });
   return entries;
 }

@@ -47,8 +47,8 @@ class Dumps {
   [[nodiscard]] std::vector<Entry> list() const;  // Newest first.
   [[nodiscard]] Result<std::shared_ptr<const Dump>> open(std::string_view name) const;
 
-  // Those of one root's first run, in order.
-  [[nodiscard]] std::vector<Entry> first_run(std::size_t root) const;
+  // Those of one root's latest run, in order.
+  [[nodiscard]] std::vector<Entry> latest_run(std::size_t root) const;
 
  private:
   [[nodiscard]] std::vector<Entry> list(std::size_t root) const;
