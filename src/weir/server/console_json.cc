@@ -75,8 +75,12 @@ Result<std::vector<std::string>> labels_beside(const std::filesystem::path& file
   if (inner == "onnx" || parse_number<std::int64_t>(inner)) {
     folders.push_back(folders.front().parent_path());
   }
-  if (const auto list = find_file(folders, "labels.txt")) return triton::read_labels(*list);
-  return ConfigFile::find(folders, "config.json").and_then(read_id2label);
+  const auto list = find_file(folders, "labels.txt");
+  if (!list) return ConfigFile::find(folders, "config.json").and_then(read_id2label);
+  WEIR_LET(std::vector<std::string> labels, triton::read_labels(*list));
+  for (std::string& label : labels) label = std::string(trim(label));
+  while (!labels.empty() && labels.back().empty()) labels.pop_back();
+  return labels;
 }
 
 Json graph_node_json(const Graph& graph, const Node& node, std::string id) {
