@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from examples import minilm
-from tests import dumps, graphs
+from tests import dumps, faults, graphs
 from tests.dumps import Probed, operators, probe, where
 from tests.graphs import floats, integers, noise, save
 from tests.server import run_weir, wait_until
@@ -153,6 +153,18 @@ def test_a_run_that_fails_is_captured_up_to_the_operator_that_failed(serve, tmp_
     (capture,) = live.settled()["captures"]
     assert (capture["failure"]["node"], capture["requests"][0]["id"]) == ("row", "odd")
     assert probe(model, "--replay", capture["folder"])["failure"]["node"] == "row"
+
+
+def test_a_crash_is_replayed_only_for_a_request_that_asks(serve, tmp_path):
+    live = Probed(serve(faults.save_trap(tmp_path), "--data-dir", tmp_path / "data"), "trap")
+    live.put(watch=True)
+    assert live.server.infer("trap", faults.CRASHING).status == 500
+    assert live.settled()["chosen"] == 0
+    assert live.infer(floats([[2]])).item() == 4
+    assert live.server.infer("trap", faults.CRASHING, parameters={"probe": True}).status == 500
+    (capture,) = live.settled()["captures"]
+    assert (capture["failure"]["node"], operators(capture)[-1]["name"]) == ("all", "sequence")
+    assert live.infer(floats([[3]])).item() == 6
 
 
 def test_the_nan_that_reached_the_reply_is_told_from_one_that_was_masked(tmp_path):

@@ -154,7 +154,10 @@ def test_a_picture_gets_names_from_beside_its_model(page, start, tmp_path, sourc
     (folder := tmp_path / "colour").mkdir()
     graphs.save(folder, "model", COLOUR)
     names = ["red", "green", "blue"]
-    listed, config = " \r\n".join([*names, "", ""]), json.dumps({"id2label": dict(enumerate(names))})
+    listed, config = (
+        " \r\n".join([*names, "", ""]),
+        json.dumps({"id2label": dict(enumerate(names))}),
+    )
     (folder / source).write_text(listed if source == "labels.txt" else config, "utf-8-sig")
     page.set_content("<body style='background: rgb(0 0 255 / 75%)'>")
     page.screenshot(path=tmp_path / "pale.png", omit_background=True)

@@ -689,8 +689,8 @@ components:
         stored: *bool, nan: *numOrNull, pos_inf: *numOrNull, neg_inf: *numOrNull, min: *numOrNull,
         max: *numOrNull, mean: *numOrNull, norm: *numOrNull, uncut: *bool}}
     Comparison: {type: object, additionalProperties: false,
-      required: [equal, largest_loss, leave_out, losses, first_divergence, problems, failures, uncut,
-        unmatched, tensors],
+      required: [equal, largest_loss, leave_out, losses, first_divergence, problems, failures,
+        uncut, unmatched, tensors],
       properties: {largest_loss: {anyOf: [*none, &loss {$ref: '#/components/schemas/Loss'}]},
         losses: {type: array, items: *loss}, leave_out: *strs, uncut: *int,
         failures: {type: object, required: [a, b], additionalProperties: *failure},
@@ -740,8 +740,8 @@ components:
         required: [name, version, state, reason, serving],
         properties: {name: *str, version: *intOrNull, state: *state, reason: *str,
           serving: {type: [object, 'null'], additionalProperties: false,
-            required: [platform, loaded, batching, text, queued, succeeded, failed, samples, executions,
-              request_seconds, queue_seconds],
+            required: [platform, loaded, batching, text, queued, succeeded, failed, samples,
+              executions, request_seconds, queue_seconds],
             properties: {platform: *str, batching: *batching, queued: *int, succeeded: *int,
               text: {enum: [embed, rerank, predict, null]}, failed: *int, samples: *int,
               executions: *int, request_seconds: *num, queue_seconds: *num, loaded: *num}}}}}}}

@@ -4,14 +4,10 @@
 #include <set>
 #include <unordered_set>
 
-#include "weir/probe/compare/locate.h"
 #include "weir/probe/compare/losses.h"
-#include "weir/probe/compare/request_view.h"
 
 namespace weir::compare {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::string label_of(const Slot& slot) {
   if (slot.output) return "output " + slot.index;
@@ -195,29 +191,6 @@ class Comparer {
   std::unordered_set<const void*> covered_;
 };
 
-Result<bool> is_folder(const fs::path& path) {
-  std::error_code error;
-  const auto status = fs::status(path, error);
-  if (error) return fail(Code::not_found, "can't read {}: {}", path.string(), error.message());
-  return fs::is_directory(status);
-}
-
-// A run that lacks the request stands for it, if it ran nothing else.
-Status add_request(Comparer& comparer, const std::array<std::vector<fs::path>, 2>& executions,
-                   const std::string& id) {
-  std::array parts = {find_request(executions[0], id), find_request(executions[1], id)};
-  for (std::size_t side = 0; side < parts.size(); ++side) {
-    auto& own = parts.at(side);
-    if (own || own.error().code != Code::not_found || !parts.at(1 - side)) continue;
-    if (auto only = find_only_request(executions.at(side))) own = std::move(only);
-  }
-  WEIR_LET_IN("A", const auto in_a, parts[0]);
-  WEIR_LET_IN("B", const auto in_b, parts[1]);
-  comparer.add(in_a.front().folder.filename(), read_request(with_other_parts(in_a)),
-               read_request(with_other_parts(in_b)));
-  return {};
-}
-
 }  // namespace
 
 const Row* Comparison::first_divergence() const {
@@ -246,42 +219,14 @@ std::vector<std::string> Comparison::leave_out() const {
   return names;
 }
 
-Comparison compare_executions(const std::string& name, const Execution& a, const Execution& b) {
-  const Options defaults;
-  Comparer comparer(defaults);
-  comparer.add(name, a, b);
+Comparison compare_each(const Options& options, const std::function<void(const AddPair&)>& feed) {
+  Comparer comparer(options);
+  feed(std::bind_front(&Comparer::add, &comparer));
   return std::move(comparer).finish();
 }
 
-Result<Comparison> compare_paths(const fs::path& a, const fs::path& b, const Options& options) {
-  WEIR_LET(const bool a_is_dump, is_folder(a));
-  WEIR_LET(const bool b_is_dump, is_folder(b));
-  if (a_is_dump != b_is_dump) {
-    return invalid("{} is a folder and {} a file; give two dumps, or two tensor files",
-                   (a_is_dump ? a : b).string(), (a_is_dump ? b : a).string());
-  }
-  Comparer comparer(options);
-  if (!a_is_dump) {
-    if (options.request) return invalid("--request takes two dumps, and these are tensor files");
-    WEIR_LET(const Execution from_a, read_arrays(a));
-    WEIR_LET(const Execution from_b, read_arrays(b));
-    comparer.add("", from_a, from_b);
-    return std::move(comparer).finish();
-  }
-  WEIR_LET(const auto in_a, find_executions(a, options.executions[0]));
-  WEIR_LET(const auto in_b, find_executions(b, options.executions[1]));
-  if (options.request) {
-    WEIR_TRY(add_request(comparer, {in_a, in_b}, *options.request));
-    return std::move(comparer).finish();
-  }
-  if (in_a.size() != in_b.size()) {
-    return invalid("can't pair the executions: {} has {} and {} has {}; choose with --execution",
-                   a.string(), in_a.size(), b.string(), in_b.size());
-  }
-  for (std::size_t i = 0; i < in_a.size(); ++i) {
-    comparer.add(in_a[i].filename(), read_execution(in_a[i]), read_execution(in_b[i]));
-  }
-  return std::move(comparer).finish();
+Comparison compare_executions(const std::string& name, const Execution& a, const Execution& b) {
+  return compare_each({}, [&](const AddPair& add) { add(name, a, b); });
 }
 
 }  // namespace weir::compare

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -95,7 +96,12 @@ struct Comparison {
 Result<Comparison> compare_paths(const std::filesystem::path& a, const std::filesystem::path& b,
                                  const Options& options);
 
-// `name` is what the rows give as their execution.
+// Compares the pairs of executions that `feed` adds. `name` is what the rows give as their
+// execution.
+using AddPair = std::function<void(const std::string& name, const Execution&, const Execution&)>;
+Comparison compare_each(const Options& options, const std::function<void(const AddPair&)>& feed);
+
+// The same for one pair, with the default options.
 Comparison compare_executions(const std::string& name, const Execution& a, const Execution& b);
 
 }  // namespace weir::compare
