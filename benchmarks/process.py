@@ -65,9 +65,9 @@ class Endpoint:
                     found.append(folder)
         return found
 
-    def megabytes(self, field: str, file: str = "status") -> float:
+    def megabytes(self, field: str) -> float:
         """A figure of /proc's, summed over those processes."""
-        texts = ((folder / file).read_text() for folder in self.processes())
+        texts = ((folder / "status").read_text() for folder in self.processes())
         return sum(int(text.partition(f"{field}:")[2].split()[0]) for text in texts) * 1024 / 1e6
 
     def get(self, path: str) -> bytes:

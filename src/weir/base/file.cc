@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <fstream>
 #include <system_error>
 
+#include "weir/base/descriptor.h"
 #include "weir/base/shim/owned.h"
 #include "weir/base/text.h"
 
@@ -24,7 +24,7 @@ Result<std::string> read_file(const std::filesystem::path& path, std::size_t max
   std::string content(size, '\0');
   std::ifstream file(path, std::ios::binary);
   if (!file.read(content.data(), static_cast<std::streamsize>(size))) {
-    return invalid("can't read {}: {}", path.string(), std::generic_category().message(errno));
+    return invalid("can't read {}: {}", path.string(), system_reason());
   }
   return content;
 }

@@ -1,9 +1,9 @@
 #include <CLI/CLI.hpp>
-#include <cerrno>
 #include <fstream>
 #include <memory>
 #include <print>
 
+#include "weir/base/descriptor.h"
 #include "weir/base/text.h"
 #include "weir/cli/command.h"
 #include "weir/cli/inspect_report.h"
@@ -65,7 +65,7 @@ Status export_npy(const Tensor& array, const std::string& target, const std::str
   WEIR_LET(const std::string content, to_npy(array));
   std::ofstream file(target, std::ios::binary);
   if (file << content << std::flush) return {};
-  return invalid("can't write {}: {}", target, std::generic_category().message(errno));
+  return invalid("can't write {}: {}", target, system_reason());
 }
 
 Result<Exit> inspect(const InspectOptions& options) {

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "weir/base/descriptor.h"
 #include "weir/base/text.h"
 
 namespace weir {
@@ -25,7 +26,7 @@ class SharedObject {
     }
     // This follows no symbolic link.
     const int file = shm_open(key.c_str(), O_RDWR | O_NONBLOCK, 0);
-    if (file < 0) return invalid("can't open the key {}: {}", quote(key), last_error());
+    if (file < 0) return invalid("can't open the key {}: {}", quote(key), system_reason());
     return std::make_shared<const SharedObject>(file);
   }
 
@@ -50,7 +51,6 @@ class SharedObject {
   }
 
  private:
-  static std::string last_error() { return std::generic_category().message(errno); }
   static std::unexpected<Error> shrunk() {
     return invalid("the shared memory has shrunk since its region was registered");
   }
@@ -61,7 +61,9 @@ class SharedObject {
       const ssize_t done = call(file_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
       if (done == 0) return shrunk();
       if (done < 0 && errno == EINTR) continue;
-      if (done < 0) return fail(Code::exhausted, "can't use the shared memory: {}", last_error());
+      if (done < 0) {
+        return fail(Code::exhausted, "can't use the shared memory: {}", system_reason());
+      }
       bytes = bytes.subspan(static_cast<std::size_t>(done));
       offset += static_cast<std::uint64_t>(done);
     }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "weir/backend/runner/channel.h"
+#include "weir/base/arguments.h"
 #include "weir/base/log.h"
 #include "weir/base/text.h"
 
@@ -44,12 +45,6 @@ std::vector<std::string> runner_environment(const std::optional<PrivateFolder>& 
     if (!is_secret(name) && (name != "TMPDIR" || !scratch)) kept.emplace_back(*entry);
   }
   return kept;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  std::ranges::transform(strings, pointers.begin(), [](std::string& each) { return each.data(); });
-  return pointers;
 }
 
 }  // namespace

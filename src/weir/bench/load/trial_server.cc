@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "weir/base/arguments.h"
+#include "weir/base/descriptor.h"
 #include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/bench/results/run_file.h"
@@ -56,16 +58,13 @@ std::vector<char*> trial_environment() {
 }
 
 Result<pid_t> spawn_bound(std::vector<std::string> words, const fs::path& log) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = pointers_to(words);
   const std::vector<char*> environment = trial_environment();
   WEIR_TRY(results::write_whole(log, ""));
 
   const pid_t parent = getpid();
   const pid_t child = fork();
-  if (child < 0) return invalid("can't start a server: {}", std::generic_category().message(errno));
+  if (child < 0) return invalid("can't start a server: {}", system_reason());
   if (child > 0) return child;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setpgid(0, 0);  // Ctrl-C is for the sweep, which would otherwise blame the server for stopping.

@@ -13,6 +13,7 @@
 #include <sstream>
 #include <thread>
 
+#include "weir/base/arguments.h"
 #include "weir/base/text.h"
 
 namespace weir::training {
@@ -51,13 +52,6 @@ Words environment_with(Variables variables) {
   Words entries;
   for (const auto& [name, value] : variables) entries.push_back(std::format("{}={}", name, value));
   return entries;
-}
-
-std::vector<char*> pointers_to(Words& words) {
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 std::optional<std::string> failure_of(int status) {

@@ -84,7 +84,6 @@ class Comparer {
   // The scales and steps that a quantizer adds are part of the pair.
   void cover(const Match& match) {
     covered_.insert({match.a, match.b});
-    if (match.quantized.empty()) return;
     for (const Node* node : match.quantized) {
       covered_.insert(node);
       for (const Slot& slot : node->slots) covered_.insert(&slot);

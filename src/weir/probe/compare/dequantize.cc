@@ -69,10 +69,7 @@ void Dequantizer::add_given(const Node& node) {
   if (node.slots.size() < 3) return;
   if (node.type == "QuantizeLinear") add(node.slots.back(), node, 1);
   if (node.type == "DynamicQuantizeLinear") add(node.slots[1], node, 2);
-  if (node.type != "DequantizeLinear" && node.type != "QGemm" &&
-      !node.type.starts_with("QLinear")) {
-    return;
-  }
+  if (node.type != "DequantizeLinear" && !works_on_codes(node)) return;
   // Each takes its operands as a tensor, its scale and its zero point.
   for (std::size_t i = 0; i + 1 < node.slots.size() && !node.slots[i + 1].output; ++i) {
     if (may_be_codes(node.slots[i]) && is_real(node.slots[i + 1])) {

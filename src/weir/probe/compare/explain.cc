@@ -23,8 +23,7 @@ std::string name_to_exclude(const Match& match) {
 // Its result is stored as codes, which stays so while any node that reads it is quantized.
 bool quantizes_result(const Match& match) {
   return std::ranges::any_of(match.quantized, [](const Node* node) {
-    return node->type == "QuantizeLinear" || node->type == "QGemm" ||
-           node->type.starts_with("QLinear");
+    return node->type == "QuantizeLinear" || works_on_codes(*node);
   });
 }
 

@@ -34,11 +34,15 @@ bool is_conversion(const Node& node) {
   return node.type.ends_with("QuantizeLinear") || node.type == "DequantizeLinear";
 }
 
+bool works_on_codes(const Node& node) {
+  return node.type == "QGemm" || node.type.starts_with("QLinear");
+}
+
 bool is_quantized(const Node& node) {
   const std::string& type = node.type;
-  return type.contains("uantize") || type.contains("Integer") || type.starts_with("QLinear") ||
-         type == "QGemm" || type == "QAttention" || type.starts_with("QEmbed") ||
-         type == "MatMulNBits" || type == "MatMulBnb4";
+  return type.contains("uantize") || type.contains("Integer") || works_on_codes(node) ||
+         type == "QAttention" || type.starts_with("QEmbed") || type == "MatMulNBits" ||
+         type == "MatMulBnb4";
 }
 
 Flow::Flow(const Execution& execution)

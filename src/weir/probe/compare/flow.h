@@ -19,6 +19,9 @@ bool is_real(const Slot& slot);
 // Whether its first output is its first input in another number format.
 bool is_conversion(const Node& node);
 
+// Whether it takes codes, each followed by its scale and zero point, and gives codes.
+bool works_on_codes(const Node& node);
+
 // Whether it makes or takes quantized tensors.
 bool is_quantized(const Node& node);
 

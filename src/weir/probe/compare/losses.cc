@@ -29,9 +29,8 @@ double own_error(double in, double out) {
 
 // It is quantized statically, and not with scales that each run works out.
 bool has_fixed_scales(const Match& match) {
-  const std::string& type = match.b->type;
-  return !match.quantized.empty() && (!is_quantized(*match.b) || is_conversion(*match.b) ||
-                                      type == "QGemm" || type.starts_with("QLinear"));
+  return !match.quantized.empty() &&
+         (!is_quantized(*match.b) || is_conversion(*match.b) || works_on_codes(*match.b));
 }
 
 class LossRanker {

@@ -1,4 +1,5 @@
 #include "weir/tables/storage/folder_lock.h"
+#include "weir/base/descriptor.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -20,7 +21,7 @@ Result<FolderLock> FolderLock::take(const std::filesystem::path& folder) {
                 folder.string());
   }
   return fail(errno == ENOSPC ? Code::exhausted : Code::internal, "can't lock {}: {}",
-              file.string(), std::generic_category().message(errno));
+              file.string(), system_reason());
 }
 
 FolderLock::~FolderLock() {

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include <cerrno>
 #include <cstdio>
 
+#include "weir/base/descriptor.h"
 #include "weir/base/text.h"
 #include "weir/tables/accessor.h"
 #include "weir/tables/new_file.h"
@@ -117,7 +117,7 @@ Result<fs::path> swap_in(const fs::path& rebuilt, const fs::path& folder) {
   if (!error &&
       renameat2(AT_FDCWD, aside.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0) {
     return fail(Code::internal, "the repaired tables are in {}, but can't be swapped with {}: {}",
-                aside.string(), folder.string(), std::generic_category().message(errno));
+                aside.string(), folder.string(), system_reason());
   }
   if (error) return fail(Code::internal, "can't make {}: {}", aside.string(), error.message());
   WEIR_TRY(tables::sync_folder_of(folder));

@@ -1,4 +1,5 @@
 #include "weir/tensor/files/contents.h"
+#include "weir/base/descriptor.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -30,7 +31,7 @@ Result<Contents> map_file(const std::filesystem::path& file) {
   if (size == 0) return Contents{};
 
   const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return unreadable(std::generic_category().message(errno));
+  if (descriptor < 0) return unreadable(system_reason());
   void* const data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   const int cause = errno;
   close(descriptor);
