@@ -13,6 +13,7 @@ from tests import graphs
 from tests.browser import Weir, button, fact, link, tab, visit
 from tests.dumps import probe
 from tests.server import Server
+from tests.test_on_demand import ask, loaded, save_models
 from tests.valkey_nodes import Node
 
 pytestmark = pytest.mark.heavy
@@ -62,6 +63,19 @@ def test_an_open_model_is_replaced_and_then_unloaded(page, serve, tmp_path):
     assert server.post("/v2/repository/models/m/unload").status == 200
     expect(page.get_by_role("alert")).to_contain_text("unloaded")
     expect(page.get_by_role("rowheader", name="new")).to_have_count(0)
+
+
+def test_an_open_page_does_not_bring_an_evicted_model_back(page, serve, tmp_path):
+    save_models(tmp_path, 8, 20)
+    server = serve(tmp_path, "--on-demand", "--max-memory", "200MB")
+    ask(server, 0)
+    visit(page, server, "model", model="m0")
+    expect(page.get_by_role("rowheader", name="ids")).to_be_visible()
+    with page.expect_response("**/m0/ready"):
+        for number in range(1, 8):
+            ask(server, number)
+    expect(page.get_by_role("rowheader", name="ids")).to_be_visible()
+    assert "m0" not in loaded(server)
 
 
 def test_two_benchmark_runs_share_a_plot(page, tmp_path):

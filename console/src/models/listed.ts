@@ -1,4 +1,6 @@
-import { json, modelPath } from "../api/client";
+import { useRef } from "preact/hooks";
+
+import { call, json, modelPath } from "../api/client";
 import { findModel, type Listed, type Metadata } from "../api/models";
 import { POLL_MS } from "../api/rates";
 import { useJson, useResource } from "../api/resource";
@@ -13,6 +15,14 @@ export function useListed(model: string | undefined, periodMs = POLL_MS) {
 /** The same, with the signature of what serves now. */
 export function useModel(model: string) {
   const { listed, load } = useListed(model);
-  const describe = () => json<Metadata>(`v2/${modelPath(model)}`);
+  const known = useRef<Metadata | undefined>(undefined);
+  const describe = async () => {
+    const path = `v2/${modelPath(model)}`;
+    // A model that was evicted is still ready, and asking for its signature would load it again.
+    const evicted =
+      known.current && !listed?.serving && (await call(`${path}/ready`).catch(() => null));
+    if (!evicted) known.current = await json<Metadata>(path);
+    return known.current!;
+  };
   return { listed, load, metadata: useResource(load ? describe : undefined, [model, load]) };
 }
