@@ -32,6 +32,9 @@ dependencies:
   - libhwy=1.4.0
   - zlib=1.3.2
   - libzip=1.12.1
+  - libjpeg-turbo=3.2.0
+  - libpng=1.6.59
+  - libwebp-base=1.6.0
   - xxhash=0.8.3
   - gtest=1.18.0
   - valkey-server=9.1.0  # For the tests.

@@ -17,10 +17,11 @@ class Batch {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t padded_length() const { return padded_length_; }
   [[nodiscard]] std::size_t total_length() const { return total_length_; }
-  [[nodiscard]] Text text(std::size_t row) const;
+  [[nodiscard]] Sample text(std::size_t row) const;
   [[nodiscard]] std::span<const WeirTensor* const> tensors() const { return tensors_; }
 
  private:
+  const PatchesSpec* image_;  // Null for texts.
   std::span<const WeirTensor* const> tensors_;
   const std::int64_t* lengths_;
   std::size_t size_ = 0;

@@ -10,11 +10,13 @@
 namespace weir::encoder {
 namespace {
 
-// Tighter than what is promised, so that the promise holds on other texts too. A classifier's is
-// tighter still: scores that are close swap places long before a cosine shows it.
+// Tighter than what is promised, so that the promise holds on other texts too. A text classifier's
+// is tighter still: scores that are close swap places long before a cosine shows it.
 Accuracy target_for(Precision precision, const Architecture& architecture) {
   if (precision == Precision::half) return {0.99995, 0.9998};
-  return architecture.head ? Accuracy{0.9998, 0.999} : Accuracy{0.9992, 0.996};
+  const bool ranks = architecture.head && architecture.head->output.ends_with("logits") &&
+                     !architecture.head->highest && architecture.patches() == nullptr;
+  return ranks ? Accuracy{0.9998, 0.999} : Accuracy{0.9992, 0.996};
 }
 
 Precision above(Precision precision) {
@@ -133,7 +135,7 @@ class Calibrator {
       for (std::size_t token = text.begin; token < text.end; ++token) {
         sum += of_token(token) / count;
       }
-      if (pool_ == Pool::first) sum += of_token(text.first);
+      if (pool_ == Pool::picked) sum += of_token(text.picked);
       if (pool_ == Pool::last) sum += of_token(text.end - 1);
     }
     return sum;
@@ -150,7 +152,7 @@ class Calibrator {
 
 }  // namespace
 
-Calibration load_sublayers(Network& network, Precision precision, std::span<const Text> samples,
+Calibration load_sublayers(Network& network, Precision precision, std::span<const Sample> samples,
                            Pool pool, Team& team) {
   const Architecture& architecture = network.files.architecture;
   if (precision == Precision::fp32) {
@@ -160,7 +162,7 @@ Calibration load_sublayers(Network& network, Precision precision, std::span<cons
     return {std::vector(network.sublayers.size(), precision)};
   }
   Tokens tokens;
-  for (const Text& sample : samples) tokens.add(sample, architecture);
+  for (const Sample& sample : samples) tokens.add(sample, architecture);
   return Calibrator(network, tokens, pool, team).run(precision);
 }
 

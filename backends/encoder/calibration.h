@@ -21,7 +21,7 @@ struct Calibration {
 // Loads the sublayers of `network` in `precision`, smoothed for `samples`. Then it raises those
 // that lose most, until what `pool` makes of the samples is near enough to FP32. FP32 needs no
 // samples.
-Calibration load_sublayers(Network& network, Precision precision, std::span<const Text> samples,
+Calibration load_sublayers(Network& network, Precision precision, std::span<const Sample> samples,
                            Pool pool, Team& team);
 
 }  // namespace weir::encoder

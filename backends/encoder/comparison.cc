@@ -68,12 +68,12 @@ std::vector<double> cosines(const Embeddings& a, const Embeddings& b) {
   return all;
 }
 
-Comparison compare_with_fp32(const Network& network, std::span<const Text> texts, Pool pool,
+Comparison compare_with_fp32(const Network& network, std::span<const Sample> texts, Pool pool,
                              const std::function<void()>& between_steps) {
   constexpr std::size_t kTokensAtOnce = 2048;
   Comparison found;
   Tokens tokens;
-  for (const Text& text : texts) {
+  for (const Sample& text : texts) {
     tokens.add(text, network.files.architecture);
     if (tokens.size() < kTokensAtOnce && &text != &texts.back()) continue;
     compare_some(network, tokens, pool, between_steps, found);

@@ -26,7 +26,7 @@ struct Comparison {
 
 // On this thread. It reads the FP32 weights a sublayer at a time, and keeps none. `between_steps`
 // may throw to end it.
-Comparison compare_with_fp32(const Network& network, std::span<const Text> texts, Pool pool,
+Comparison compare_with_fp32(const Network& network, std::span<const Sample> texts, Pool pool,
                              const std::function<void()>& between_steps);
 
 }  // namespace weir::encoder

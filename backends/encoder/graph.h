@@ -22,6 +22,7 @@ struct Step {
   std::size_t width;
   bool per_token;       // Otherwise it has a row for each text.
   bool shared = false;  // It is the same for every text, so it is shown once, as PyTorch has it.
+  std::optional<std::size_t> length;  // In tokens, if every sample has as many.
 
   [[nodiscard]] backend::Spec output_spec() const;
 };

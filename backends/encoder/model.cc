@@ -27,15 +27,22 @@ const Kernels& choose_kernels() {
          comma_list(supported, [](const Kernels& each) { return each.name; }));
 }
 
-std::vector<Text> read_texts(const WeirTexts& given, const Architecture& architecture) {
-  std::vector<Text> texts;
+std::vector<Sample> read_texts(const WeirTexts& given, const Architecture& architecture) {
+  std::vector<Sample> texts;
   for (std::size_t i = 0; i < given.count; ++i) {
+    if (const PatchesSpec* image = architecture.patches()) {
+      if (std::cmp_not_equal(given.offsets[i + 1] - given.offsets[i], image->values())) {
+        reject("its images must be {} by {} pixels", image->height, image->width);
+      }
+      texts.push_back({.length = architecture.max_length, .pixels = given.pixels + given.offsets[i]});
+      continue;
+    }
     const auto part = [&](const std::int64_t* all) {
       return std::span(all + given.offsets[i], all + given.offsets[i + 1]);
     };
-    Text& text = texts.emplace_back(part(given.ids));
+    Sample& text = texts.emplace_back(part(given.ids).size(), part(given.ids));
     if (architecture.takes_token_types) text.types = part(given.type_ids);
-    check_text(text, architecture);
+    check_sample(text, architecture);
   }
   return texts;
 }
@@ -63,7 +70,7 @@ void Model::load(const WeirHost& host, const WeirLoadOptions& options) {
   Files::inspect(options.path);  // A config that is refused says more than weights that are.
   const Kernels& kernels = choose_kernels();
   Team team(static_cast<std::size_t>(std::min(host.cpu_budget, options.workers * options.threads)));
-  const auto loaded = std::make_shared<Network>(options.path, kernels, team);
+  const auto loaded = std::make_shared<Network>(options.path, options.task, kernels, team);
   network = loaded;
   pool_ = architecture()
               .head.transform([](const HeadSpec& head) { return head.pool; })
@@ -74,7 +81,7 @@ void Model::load(const WeirHost& host, const WeirLoadOptions& options) {
     decline("a precision below fp32 is measured on texts, and the model has no usable tokenizer");
   }
   const auto samples = options.samples != nullptr ? read_texts(*options.samples, architecture())
-                                                  : std::vector<Text>();
+                                                  : std::vector<Sample>();
   const Calibration made = load_sublayers(*loaded, precision, samples, pool_, team);
 
   for (const auto [spec, kept] : std::views::zip(architecture().sublayers, made.precisions)) {
@@ -94,13 +101,21 @@ void Model::load(const WeirHost& host, const WeirLoadOptions& options) {
                 .raised_to = raised_to_.data()};
 }
 
+std::size_t Model::usual_tokens() const {
+  return kTokensEachThread * std::min<std::size_t>(threads, 8);
+}
+
 void Model::write_signature() {
   steps = steps_of(architecture());
   for (backend::Spec& input : input_specs(architecture())) input_ports_.add(std::move(input));
   output_ports_.add(steps.back().output_spec());
   signature = backend::signature_of(input_ports_, output_ports_, backend::kCpu);
-  signature.packed_tokens =
-      static_cast<std::int64_t>(kTokensEachThread * std::min<std::size_t>(threads, 8));
+  if (architecture().patches() == nullptr) {
+    signature.packed_tokens = static_cast<std::int64_t>(usual_tokens());
+  } else {
+    signature.exact_rows =
+        static_cast<std::int64_t>(std::max(usual_tokens() / architecture().max_length, 1UZ));
+  }
   signature.precision = tap ? nullptr : &precision_;
 }
 

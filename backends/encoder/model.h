@@ -24,6 +24,7 @@ class Model {
   void measure(WeirMeasurement& measurement) const;
 
   [[nodiscard]] const Architecture& architecture() const { return network->files.architecture; }
+  [[nodiscard]] std::size_t usual_tokens() const;  // In a run.
 
   std::shared_ptr<const Network> network;
   std::vector<Step> steps;

@@ -3,6 +3,7 @@
 #include "architectures/families.h"
 #include "graph.h"
 #include "weir/base/file.h"
+#include "errors.h"
 
 namespace weir::encoder {
 namespace {
@@ -14,6 +15,10 @@ Config config_beside(const fs::path& weights) {
   return Config::read(find_file({&folder, 1}, "config.json").value_or(folder / "config.json"));
 }
 
+Config task_of(const char* task) {
+  return Config(task == nullptr || *task == '\0' ? Json::object() : value_of(parse_json(task, 4)));
+}
+
 }  // namespace
 
 Format format_for(Precision precision, const Kernels& kernels) {
@@ -21,8 +26,8 @@ Format format_for(Precision precision, const Kernels& kernels) {
   return precision == Precision::half ? kernels.half : kernels.int8;
 }
 
-Files::Files(const fs::path& weights)
-    : checkpoint(weights), architecture(read_architecture(config_beside(weights), &checkpoint)) {
+Files::Files(const fs::path& weights, const char* task)
+    : checkpoint(weights), architecture(read_architecture(config_beside(weights), &checkpoint, task_of(task))) {
   for (const Step& step : steps_of(architecture)) {
     for (const auto& [name, shape] : step.weights) checkpoint.require(name, shape);
   }
@@ -33,11 +38,13 @@ void Files::inspect(const fs::path& weights) {
   if (std::error_code absent; fs::exists(weights, absent)) std::ignore = Files(weights);
 }
 
-Network::Network(const fs::path& weights, const Kernels& kernels, Team& team)
-    : files(weights), frame(files.architecture, {kernels, files.checkpoint, team}) {}
+Network::Network(const fs::path& weights, const char* task, const Kernels& kernels, Team& team)
+    : files(weights, task), frame(files.architecture, {kernels, files.checkpoint, team}) {}
 
 std::size_t Network::weight_bytes() const {
-  std::size_t bytes = frame.words.bytes();
+  const auto* tables = std::get_if<Words>(&frame.embeddings);
+  std::size_t bytes = tables != nullptr ? tables->words.bytes() : 0;
+  if (frame.head) bytes += frame.head->classifier.bytes();
   for (const Sublayer& sublayer : sublayers) bytes += sublayer.in.bytes() + sublayer.out.bytes();
   return bytes;
 }

@@ -18,7 +18,8 @@ Format format_for(Precision precision, const Kernels& kernels);
 // A model's files, known to hold every weight that its architecture calls for.
 struct Files {
   // `weights` is a safetensors file, or an index of them, with config.json beside it.
-  explicit Files(const std::filesystem::path& weights);
+  // `task` is WeirLoadOptions::task.
+  explicit Files(const std::filesystem::path& weights, const char* task = nullptr);
   // Throws what the constructor would. If the weights are not there, it judges config.json alone.
   static void inspect(const std::filesystem::path& weights);
 
@@ -29,7 +30,7 @@ struct Files {
 // A model, ready to run. Immutable once it is loaded.
 struct Network {
   // It has no sublayers yet.
-  Network(const std::filesystem::path& weights, const Kernels& kernels, Team& team);
+  Network(const std::filesystem::path& weights, const char* task, const Kernels& kernels, Team& team);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 

@@ -15,21 +15,22 @@ constexpr std::size_t kLargestSpare = std::size_t{1} << 21;  // In values.
 
 OutputPool::OutputPool() { spare_.reserve(kMostSpare); }
 
-OutputPool::Lease OutputPool::take(std::size_t rows, std::size_t width) {
+OutputPool::Lease OutputPool::take(std::initializer_list<std::size_t> shape) {
   std::unique_ptr<Output> output;
   if (const std::scoped_lock lock(mutex_); !spare_.empty()) {
     output = std::move(spare_.back());
     spare_.pop_back();
   }
   if (!output) output = std::make_unique<Output>(this);
-  if (const std::size_t count = rows * width; output->values.size() < count) {
+  const std::size_t count = std::ranges::fold_left(shape, 1UZ, std::multiplies());
+  if (output->values.size() < count) {
     output->values = std::vector<float>(count > kLargestSpare ? count : std::bit_ceil(count));
   }
-  output->shape = {static_cast<std::int64_t>(rows), static_cast<std::int64_t>(width)};
+  std::ranges::transform(shape, output->shape.begin(), [](std::size_t size) { return static_cast<std::int64_t>(size); });
   output->tensor = {.struct_size = sizeof(WeirTensor),
                     .dtype = WEIR_FP32,
                     .device = backend::kCpu,
-                    .rank = output->shape.size(),
+                    .rank = shape.size(),
                     .shape = output->shape.data(),
                     .data = output->values.data()};
   output->list = &output->tensor;

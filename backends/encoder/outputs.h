@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <vector>
+#include <initializer_list>
 
 namespace weir::encoder {
 
@@ -18,7 +19,7 @@ class OutputPool {
   struct Output {
     OutputPool* pool;
     std::vector<float> values;
-    std::array<std::int64_t, 2> shape;
+    std::array<std::int64_t, 3> shape;
     WeirTensor tensor;
     const WeirTensor* list;  // Of that one tensor.
   };
@@ -30,7 +31,7 @@ class OutputPool {
   OutputPool();
 
   // Its values are left over from some earlier run. The pool must outlive it.
-  Lease take(std::size_t rows, std::size_t width);
+  Lease take(std::initializer_list<std::size_t> shape);
 
  private:
   std::mutex mutex_;

@@ -1,6 +1,7 @@
 #include "worker.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "../support/failure.h"
 #include "reporter.h"
@@ -12,8 +13,17 @@ namespace {
 // With fewer tokens than this, a thread would spend more on reading every weight than it saves.
 constexpr std::size_t kLeastGroup = 48;
 
-std::size_t tokens_of(const Text& text) {
-  return 1 + static_cast<std::size_t>(std::ranges::count(text.mask.subspan(1), 1));
+// At most, since the picked token may be masked.
+std::size_t tokens_of(const Sample& text) {
+  const auto masked = static_cast<std::size_t>(std::ranges::count(text.mask, 0));
+  return text.length - std::max<std::size_t>(masked, 1) + 1;
+}
+
+// Unlike std::max, it lets no NaN go unseen.
+void raise_to(const float* row, std::size_t width, float* highest) {
+  for (std::size_t i = 0; i < width; ++i) {
+    highest[i] = row[i] > highest[i] || std::isnan(row[i]) ? row[i] : highest[i];
+  }
 }
 
 }  // namespace
@@ -21,7 +31,7 @@ std::size_t tokens_of(const Text& text) {
 Worker::Worker(Model& model)
     : model_(model),
       last_step_(model.steps.back()),
-      usual_tokens_(static_cast<std::size_t>(model.signature.packed_tokens)),
+      usual_tokens_(model.usual_tokens()),
       team_(model.threads),
       whole_(group_for(std::max(usual_tokens_, model.architecture().max_length),
                        kUsualBlock * std::min<std::size_t>(team_.size(), 4))) {
@@ -41,8 +51,11 @@ void Worker::run(const WeirRun& run) {
   backend::Failure failure{};
   try {
     const Batch batch(run, model_.architecture());
-    OutputPool::Lease output = model_.outputs.take(
-        last_step_.per_token ? batch.total_length() : batch.size(), last_step_.width);
+    const std::size_t width = last_step_.width;
+    OutputPool::Lease output =
+        last_step_.per_token && last_step_.length
+            ? model_.outputs.take({batch.size(), *last_step_.length, width})
+            : model_.outputs.take({last_step_.per_token ? batch.total_length() : batch.size(), width});
     run_id_ = run.id;
     unassigned_ = output->values.data();
     model_.tap ? replay(batch, *model_.tap) : serve(batch);
@@ -102,7 +115,7 @@ void Worker::replay(const Batch& batch, const WeirTap& tap) {
   run_pass(all, &observer);
 }
 
-void Worker::add(const Text& text, bool with_masked, Group& group) {
+void Worker::add(const Sample& text, bool with_masked, Group& group) {
   const std::size_t width = last_step_.width;
   group.tokens.add(text, model_.architecture(), with_masked);
   if (!last_step_.per_token) {
@@ -114,10 +127,10 @@ void Worker::add(const Text& text, bool with_masked, Group& group) {
     const auto place = static_cast<std::size_t>(group.tokens.places[token]);
     group.targets.push_back(text.keeps(place) ? out[place] : nullptr);
   }
-  for (std::size_t place = 0; place < text.ids.size(); ++place) {
+  for (std::size_t place = 0; place < text.length; ++place) {
     if (!text.keeps(place)) std::fill_n(out[place], width, 0.F);
   }
-  unassigned_ = out[text.ids.size()];
+  unassigned_ = out[text.length];
 }
 
 void Worker::run_pass(Group& group, const Observer* observer) {
@@ -125,29 +138,44 @@ void Worker::run_pass(Group& group, const Observer* observer) {
   const Network& network = *model_.network;
   Pass pass(network.frame, group.tokens, group.workspace, team_, observer);
   const auto& spec = model_.architecture().head;
-  const bool first_only = spec && spec->pool == Pool::first && observer == nullptr;
+  const bool picked_only = spec && spec->pool == Pool::picked && observer == nullptr;
   const auto last_attention = std::ranges::find_last_if(
       network.sublayers, [](const Sublayer& each) { return !each.activation; });
   pass.embed();
   for (const Sublayer& sublayer : network.sublayers) {
     if (cancelled_ == run_id_) return;
-    first_only && &sublayer == last_attention.data() ? pass.apply_to_first_tokens(sublayer)
+    picked_only && &sublayer == last_attention.data() ? pass.apply_to_picked_tokens(sublayer)
                                                      : pass.apply(sublayer);
   }
   if (spec && network.frame.head) {
-    pass.finish();
-    pass.for_each_block(pass.pool(spec->pool), [&](std::size_t first, std::size_t count) {
-      const Rows logits = pass.classify(*network.frame.head, first, count);
-      for (std::size_t row = 0; row < count; ++row) {
-        if (float* const out = group.targets[first + row]) {
-          std::copy_n(logits[row], last_step_.width, out);
-        }
-      }
-    });
+    run_head(pass, *spec, *network.frame.head, group);
+    if (spec->highest && observer != nullptr) {
+      (*observer)(kPoolingStep, {group.targets.front(), last_step_.width});
+    }
   } else {
     pass.finish([&](std::size_t token) { return group.targets[token]; });
     if (observer != nullptr) pass.finish();
   }
+}
+
+void Worker::run_head(Pass& pass, const HeadSpec& spec, const Head& head, Group& group) const {
+  const std::size_t width = last_step_.width;
+  const std::vector<Tokens::Span>& texts = group.tokens.texts;
+  std::size_t text = 0;
+  const auto keep = [&](std::size_t row, const float* logits) {
+    if (!spec.highest) {
+      if (float* const out = group.targets[row]) std::copy_n(logits, width, out);
+      return;
+    }
+    while (row >= texts[text].end) ++text;
+    if (row == texts[text].begin) std::copy_n(logits, width, group.targets[text]);
+    if (row < texts[text].begin + texts[text].kept) raise_to(logits, width, group.targets[text]);
+  };
+  pass.finish();
+  pass.for_each_block(pass.pool(spec.pool), [&](std::size_t first, std::size_t count) {
+    const Rows logits = pass.classify(head, first, count);
+    for (std::size_t row = 0; row < count; ++row) keep(first + row, logits[row]);
+  });
 }
 
 }  // namespace weir::encoder

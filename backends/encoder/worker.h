@@ -31,8 +31,9 @@ class Worker {
   void serve(const Batch& batch);
   void serve_rows(const Batch& batch, std::size_t first, std::size_t end, std::size_t tokens);
   void replay(const Batch& batch, const WeirTap& tap);
-  void add(const Text& text, bool with_masked, Group& group);
+  void add(const Sample& text, bool with_masked, Group& group);
   void run_pass(Group& group, const Observer* observer);
+  void run_head(Pass& pass, const HeadSpec& spec, const Head& head, Group& group) const;
 
   Model& model_;
   const Step& last_step_;

@@ -104,13 +104,14 @@ typedef struct WeirPrecision {
   const int32_t* raised_to;
 } WeirPrecision;
 
-/* Token ids of some texts, end to end, with no padding. */
+/* Token ids of some texts, end to end, with no padding. Or else the values of some images. */
 typedef struct WeirTexts {
   size_t struct_size;
   size_t count;
   const int64_t* offsets; /* count + 1 of them. */
   const int64_t* ids;
   const int64_t* type_ids;
+  const float* pixels; /* As the model takes them. If set, the offsets count these. */
 } WeirTexts;
 
 /* Which of a text's hidden states its embedding is made from. */
@@ -134,6 +135,9 @@ typedef struct WeirSignature {
    * has `lengths`, and an output of [batch, length, ...] comes back as [tokens, ...]. */
   int64_t packed_tokens;
   const WeirPrecision* precision; /* NULL if there is no choice. Weir then refuses all but FP32. */
+  /* Above 0 for a model whose tensors vary only in their first axis, and that promises each row the
+   * same bits whatever the other rows are: how many to put in a run. */
+  int64_t exact_rows;
 } WeirSignature;
 
 /* Where a failing call writes its reason, cut to fit. */
@@ -166,6 +170,11 @@ typedef struct WeirLoadOptions {
   /* Below FP32: texts to measure the model on, or NULL if Weir can't tokenize for it. */
   const WeirTexts* samples;
   int32_t pooling;
+  /* For a checkpoint that can be run in several ways: "", or a JSON object that may have
+   *   "height" and "width", for the part that takes images, and their size;
+   *   "masked_words", for each word's logit at "each" token, or its "highest" in a text;
+   *   "next_words", a list of ids, for their logits after a text's last token. */
+  const char* task;
 } WeirLoadOptions;
 
 typedef struct WeirResult {

@@ -30,10 +30,17 @@ Architecture distilbert(const Source& source) {
                                           .down = "ffn.lin2",
                                           .residual = "ffn_residual",
                                           .norm = "output_layer_norm"});
-  if (source.task == Task::classify_sequence) {
-    model.head = {Pool::first,
+  if (source.task == Task::classify) {
+    model.head = {Pool::picked,
                   {{.dense = {{"pre_classifier"}, width, width}, .activation = {"relu", "relu"}}},
                   source.classifier(width)};
+  }
+  if (source.task == Task::predict_masked) {
+    model.head = source.masked_head(
+        {{{"vocab_transform"}, width, width},
+         {"activation", sizes.activation},
+         NormSpec{"vocab_layer_norm", sizes.epsilon}},
+        source.word_logits(model, "vocab_projector", "vocab_projector.bias"));
   }
   return model;
 }

@@ -5,37 +5,35 @@
 namespace weir::encoder {
 namespace {
 
-// transformers 4 wrote the second key; 5 writes the first.
-double rotary_base(const Config& config, bool local) {
-  const Config rope =
-      config.object("rope_parameters").object(local ? "sliding_attention" : "full_attention");
-  rope.expect("rope_type", "default");
-  for (const std::string& key : rope.keys()) {
-    if (key != "rope_type" && key != "rope_theta") rope.expect(key.c_str(), nullptr);
-  }
-  return rope.number("rope_theta", local ? config.number("local_rope_theta", 10'000)
-                                         : config.number("global_rope_theta", 160'000));
+// transformers 4 wrote the last two keys; 5 writes the first.
+RotarySpec modernbert_rotary(const Config& config, bool local, std::size_t depth) {
+  return read_rotary(
+      config.object("rope_parameters").object(local ? "sliding_attention" : "full_attention"),
+      local ? config.number("local_rope_theta", 10'000)
+            : config.number("global_rope_theta", 160'000),
+      depth);
 }
 
-bool is_local(const Config& config, std::size_t layer) {
-  if (!config.has("layer_types")) return layer % config.size("global_attn_every_n_layers", 3) != 0;
-  const std::vector<std::string> types = config.texts("layer_types");
-  const std::string type = layer < types.size() ? types[layer] : "";
-  if (type == "sliding_attention" || type == "full_attention") return type == "sliding_attention";
-  config.refuse("layer_types", "each layer must have full_attention or sliding_attention");
-}
-
-HeadSpec modernbert_head(const Source& source, std::size_t width, NormSpec norm) {
+HeadSpec modernbert_head(const Source& source, const Architecture& model) {
   const Config& config = source.config;
+  const std::size_t width = model.width;
+  NormSpec norm = model.final_norm;
+  norm.module = "head.norm";
+  const HeadSpec::Hidden hidden{
+      {{"head.dense"}, width, width, config.flag("classifier_bias", false)},
+      {"head.act", source.activation("classifier_activation")},
+      norm};
+  if (source.task == Task::predict_masked) {
+    const bool bias = config.flag("decoder_bias", true);
+    return source.masked_head(
+        hidden, source.word_logits(model, "decoder",
+                                   bias ? std::optional("decoder.bias") : std::nullopt));
+  }
   const bool mean = config.text("classifier_pooling", "cls") == "mean";
   if (!mean) config.expect("classifier_pooling", "cls");
-  const Pool pool = mean ? Pool::mean : Pool::first;
-  norm.module = "head.norm";
-  return {source.task == Task::classify_tokens ? Pool::each_token : pool,
-          {{.dense = {{"head.dense"}, width, width, config.flag("classifier_bias", false)},
-            .activation = {"head.act", source.activation("classifier_activation")},
-            .norm = norm}},
-          source.classifier(width)};
+  const Pool pool = mean ? Pool::mean : Pool::picked;
+  return {source.task == Task::classify_tokens ? Pool::each_token : pool, hidden,
+          source.classifier(width, "classifier")};
 }
 
 }  // namespace
@@ -58,30 +56,30 @@ Architecture modernbert(const Source& source) {
 
   Architecture model{.width = width,
                      .max_length = source.positions(8192),
-                     .embeddings = {.words = {source.base + "embeddings.tok_embeddings",
+                     .embeddings = WordsSpec{.words = {source.base + "embeddings.tok_embeddings",
                                               source.vocabulary(50'368)}},
                      .final_norm = norm(source.base + "final_norm")};
   for (std::size_t i = 0; i < source.layers("num_hidden_layers", 22); ++i) {
     const std::string at = std::format("{}layers.{}.", source.base, i);
-    const bool local = is_local(config, i);
+    const bool local = source.slides(i, i % config.size("global_attn_every_n_layers", 3) != 0);
     model.sublayers.push_back(
         {.norm = norm(i == 0 ? source.base + "embeddings.norm" : at + "attn_norm"),
          .norm_replaces = i == 0,
          .in = {{at + "attn.Wqkv"}, width, 3 * width, attention_bias},
          .mix =
-             AttentionSpec{at + "attn.context", heads, local ? std::optional(window) : std::nullopt,
-                           rotary_base(config, local)},
+             AttentionSpec{.name = at + "attn.context", .heads = heads, .depth = width / heads,
+ .window = local ? std::optional(window) : std::nullopt, .rotary = modernbert_rotary(config, local, width / heads)},
          .out = {{at + "attn.Wo"}, width, width, attention_bias},
          .residual = at + "attn_residual"});
     model.sublayers.push_back(
         {.norm = norm(at + "mlp_norm"),
          .norm_replaces = false,
          .in = {{at + "mlp.Wi"}, width, 2 * inner, mlp_bias},
-         .mix = ActivationSpec{at + "mlp.act", source.activation("hidden_activation"), true},
+         .mix = ActivationSpec{at + "mlp.act", source.activation("hidden_activation"), ActivationSpec::Gate::first},
          .out = {{at + "mlp.Wo"}, inner, width, mlp_bias},
          .residual = at + "mlp_residual"});
   }
-  if (source.task != Task::encode) model.head = modernbert_head(source, width, model.final_norm);
+  if (source.task != Task::encode) model.head = modernbert_head(source, model);
   return model;
 }
 

@@ -15,7 +15,8 @@ Architecture mpnet(const Source& source) {
   count_positions_from(1, source, model);
   source.config.expect("relative_attention_num_buckets", 32);
   model.relative_bias = {source.base + "encoder.relative_attention_bias", 32};
-  if (source.task == Task::classify_sequence) model.head = roberta_head(source, model.width);
+  if (source.task == Task::classify) model.head = roberta_head(source, model.width);
+  if (source.task == Task::predict_masked) model.head = roberta_words(source, model);
   return model;
 }
 

@@ -37,6 +37,19 @@ std::size_t Config::size(const char* key, std::size_t otherwise, std::size_t mos
   return value;
 }
 
+std::optional<std::size_t> Config::size_if_any(const char* key) const {
+  if (!has(key) || (object_[key].is_number() && object_[key] < 1)) return std::nullopt;
+  return size(key, 1);
+}
+
+std::vector<std::size_t> Config::indices(const char* key, std::size_t most) const {
+  const auto fits = [&](const Json& item) { return item.is_number_unsigned() && item <= most; };
+  if (!has(key) || !object_[key].is_array() || !std::ranges::all_of(object_[key], fits)) {
+    decline("the {} must be whole numbers up to {}", key, most);
+  }
+  return object_[key].get<std::vector<std::size_t>>();
+}
+
 double Config::number(const char* key, double otherwise) const {
   if (!has(key)) return otherwise;
   if (!object_[key].is_number() || object_[key] < 0 || object_[key] > 1e30) {

@@ -20,9 +20,13 @@ class Config {
   explicit Config(Json object, std::string path = "");
 
   [[nodiscard]] bool has(const char* key) const;
+  [[nodiscard]] bool is_text(const char* key) const { return has(key) && object_[key].is_string(); }
   [[nodiscard]] std::size_t index(const char* key, std::size_t otherwise, std::size_t most) const;
   [[nodiscard]] std::size_t size(const char* key, std::size_t otherwise,
                                  std::size_t most = kMaxWidth) const;    // At least 1.
+  // Nothing if it is absent or below 1, which is how some configs turn a thing off.
+  [[nodiscard]] std::optional<std::size_t> size_if_any(const char* key) const;
+  [[nodiscard]] std::vector<std::size_t> indices(const char* key, std::size_t most) const;
   [[nodiscard]] double number(const char* key, double otherwise) const;  // At least 0.
   [[nodiscard]] bool flag(const char* key, bool otherwise) const;
   [[nodiscard]] std::string text(const char* key, const char* otherwise) const;

@@ -97,18 +97,18 @@ class QueryLanes {
 
   [[nodiscard]] std::pair<std::size_t, std::size_t> keys_in_reach() const {
     const auto keys = block_.key_places;
-    if (block_.window < 0) return {0, keys.size()};
+    if (!hides()) return {0, keys.size()};
     const auto [first, last] = std::ranges::minmax(block_.query_places);
-    return {std::ranges::lower_bound(keys, first - block_.window) - keys.begin(),
-            std::ranges::upper_bound(keys, last + block_.window) - keys.begin()};
+    return {std::ranges::lower_bound(keys, first - reach_back()) - keys.begin(),
+            std::ranges::upper_bound(keys, last + reach_ahead()) - keys.begin()};
   }
 
   HWY_INLINE void take_keys(std::size_t first, std::size_t count) {
     const std::size_t stride = block_.keys.stride;
     multiply<false>({block_.keys[first], stride, 1}, count, queries_, block_.depth, scores_);
     // From here on scores are exponents of 2.
-    const FloatVec scale = splat(std::numbers::log2e_v<float> * scaling());
-    if (block_.bias != nullptr || block_.window >= 0) adjust(first, count);
+    const FloatVec scale = splat(std::numbers::log2e_v<float> * block_.scale);
+    if (block_.bias != nullptr || block_.added != nullptr || hides()) adjust(first, count);
     Line highest = highest_;
     for (std::size_t key = 0; key < count; ++key) {
       unrolled<Vectors>([&](std::size_t v)
@@ -133,12 +133,14 @@ class QueryLanes {
                    results_);
   }
 
-  [[nodiscard]] float scaling() const { return 1 / std::sqrt(static_cast<float>(block_.depth)); }
+  [[nodiscard]] bool hides() const { return block_.window >= 0 || block_.causal; }
+  [[nodiscard]] std::int32_t reach_back() const { return block_.window < 0 ? 1 << 30 : block_.window; }
+  [[nodiscard]] std::int32_t reach_ahead() const { return block_.causal ? 0 : block_.window; }
 
-  // Adds the relative bias, and hides keys outside the window.
+  // Adds what positions add, and hides keys that are out of reach.
   void adjust(std::size_t first, std::size_t count) {
     const Ints d;
-    const FloatVec unscale = splat(1 / scaling());
+    const FloatVec unscale = splat(1 / block_.scale);
     for (std::size_t key = 0; key < count; ++key) {
       const IntVec place = hn::Set(d, block_.key_places[first + key]);
       unrolled<Vectors>([&](std::size_t v) WEIR_STEP {
@@ -150,9 +152,12 @@ class QueryLanes {
           score = hn::MulAdd(hn::GatherIndex(Floats(), block_.bias - kBiasReach, index), unscale,
                              score);
         }
-        if (block_.window >= 0) {
-          const auto hidden =
-              hn::RebindMask(Floats(), hn::Abs(distance) > hn::Set(d, block_.window));
+        if (block_.added != nullptr) {
+          score += hn::LoadU(Floats(), block_.added + ((first + key) * kWidestPanel) + (v * kLanes));
+        }
+        if (hides()) {
+          const auto hidden = hn::RebindMask(Floats(), hn::Or(distance < hn::Set(d, -reach_back()),
+                                                              distance > hn::Set(d, reach_ahead())));
           score = hn::IfThenElse(hidden, splat(-std::numeric_limits<float>::infinity()), score);
         }
         store(score, scores_, key, v);

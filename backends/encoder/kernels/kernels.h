@@ -77,6 +77,7 @@ struct NormWeights {
   const float* scale;
   const float* bias;
   float epsilon;
+  bool centres = true;  // If not, it is an RMS norm.
 };
 
 // The activations that have vector code.
@@ -98,11 +99,14 @@ struct AttentionBlock {
   Rows keys;
   Rows values;
   std::size_t depth;
+  float scale;  // Of the scores.
   // Where in the text each lies. The keys' places rise.
   std::span<const std::int32_t> query_places;
   std::span<const std::int32_t> key_places;
   std::int32_t window;  // A query sees keys up to this far away. Negative for all of them.
+  bool causal;          // It sees none that come after it.
   const float* bias;    // Null, or to be indexed by a key's place less a query's.
+  const float* added;   // Null, or to add before scaling: kWidestPanel queries' for each key.
   float* scratch;       // Of attention_scratch(depth) floats.
 };
 

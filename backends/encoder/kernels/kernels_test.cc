@@ -80,9 +80,11 @@ std::vector<float> plain_attention(const AttentionBlock& block, std::size_t quer
   for (std::size_t key = 0; key < block.key_places.size(); ++key) {
     const int distance = block.key_places[key] - block.query_places[query];
     if (block.window >= 0 && std::abs(distance) > block.window) continue;
+    if (block.causal && distance > 0) continue;
     const float* const asked = block.queries[query];
-    double score = std::inner_product(asked, asked + block.depth, block.keys[key], 0.0) /
-                   std::sqrt(static_cast<double>(block.depth));
+    double score = std::inner_product(asked, asked + block.depth, block.keys[key], 0.0);
+    if (block.added != nullptr) score += block.added[(key * kWidestPanel) + query];
+    score *= block.scale;
     if (block.bias != nullptr) score += block.bias[std::clamp(distance, -kBiasReach, kBiasReach)];
     total += std::exp(score);
     for (std::size_t i = 0; i < block.depth; ++i) sums[i] += std::exp(score) * block.values[key][i];
@@ -95,7 +97,7 @@ std::vector<float> plain_attention(const AttentionBlock& block, std::size_t quer
 
 TEST_P(Kernel, AttendsAsThePlainFormulaDoes) {
   const auto bias = noise((2 * kBiasReach) + 1);
-  for (int trial = 0; trial < 24; ++trial) {
+  for (int trial = 0; trial < 60; ++trial) {
     const std::size_t depth = between(1, 20);
     std::vector<std::int32_t> places(between(1, 110));
     for (std::int32_t at = 0; std::int32_t& place : places) {
@@ -105,15 +107,19 @@ TEST_P(Kernel, AttendsAsThePlainFormulaDoes) {
     const std::size_t first = between(0, places.size() - count);
     std::vector<float> values = noise(places.size() * 3 * depth, 1.5F);
     const Rows rows{values.data(), 3 * depth};
+    const std::vector<float> added = noise(places.size() * kWidestPanel);
     const Buffer scratch(attention_scratch(depth) * sizeof(float));
     const AttentionBlock block{.queries = rows.from(first),
                                .keys = rows.from(0, depth),
                                .values = rows.from(0, 2 * depth),
                                .depth = depth,
+ .scale = 1 / std::sqrt(static_cast<float>(depth + 1)),
                                .query_places = std::span(places).subspan(first, count),
                                .key_places = std::span(places).first(between(0, places.size())),
                                .window = trial % 3 == 0 ? static_cast<int>(between(0, 60)) : -1,
-                               .bias = trial % 2 == 0 ? &bias[kBiasReach] : nullptr,
+.causal = trial % 5 < 2,
+.bias = trial % 2 == 0 ? &bias[kBiasReach] : nullptr,
+.added = trial % 4 < 2 ? added.data() : nullptr,
                                .scratch = scratch.data<float>()};
     std::vector<std::vector<float>> expected(count);
     for (std::size_t i = 0; i < count; ++i) expected[i] = plain_attention(block, i);

@@ -21,7 +21,7 @@ inline void normalize(const float* row, std::size_t width, const NormWeights& no
   Chains sums = zero_chains();
   for_each_part(width,
                 [&](auto part, std::size_t chain) WEIR_STEP { sums[chain] += part.load(row); });
-  const FloatVec mean = splat(total(sums) / count);
+  const FloatVec mean = splat(norm.centres ? total(sums) / count : 0);
   Chains squares = zero_chains();
   for_each_part(width, [&](auto part, std::size_t chain) WEIR_STEP {
     const FloatVec centred = part.only_real(part.load(row) - mean);

@@ -65,7 +65,7 @@ std::vector<std::pair<std::string, Shape>> Activation::weights(const ActivationS
 }
 
 Activation::Activation(const ActivationSpec& spec, const Checkpoint& checkpoint, bool coarse)
-    : gated_(spec.gated) {
+    : gate_(spec.gate) {
   const Function& function = *std::ranges::find(kFunctions, spec.function, &Function::name);
   curve_ = coarse && function.curve == Curve::gelu ? Curve::gelu_coarse : function.curve;
   scalar_ = function.scalar;
@@ -74,14 +74,17 @@ Activation::Activation(const ActivationSpec& spec, const Checkpoint& checkpoint,
   }
 }
 
-void Activation::apply(const Kernels& kernels, const float* row, std::size_t width,
-                       float* out) const {
+void Activation::apply(const Kernels& kernels, float* row, std::size_t width, float* out) const {
+  using Gate = ActivationSpec::Gate;
+  const bool second = gate_ == Gate::second;
+  const float* const input = second ? row + width : row;
+  float* const result = second ? row + width : out;
   if (curve_) {
-    kernels.activate(*curve_, row, width, out);
+    kernels.activate(*curve_, input, width, result);
   } else {
-    std::transform(row, row + width, out, [&](float x) { return scalar_(x, learned_); });
+    std::transform(input, input + width, result, [&](float x) { return scalar_(x, learned_); });
   }
-  if (gated_) kernels.scale(out, row + width, width, out);
+  if (gate_ != Gate::none) kernels.scale(result, second ? row : row + width, width, out);
 }
 
 }  // namespace weir::encoder

@@ -24,14 +24,14 @@ class Activation {
   // With `coarse`, its result is about to be rounded to 8 bits.
   Activation(const ActivationSpec& spec, const Checkpoint& checkpoint, bool coarse);
 
-  // Makes `width` results. `out` may be `row`.
-  void apply(const Kernels& kernels, const float* row, std::size_t width, float* out) const;
+  // Makes `width` results. `out` may be `row`, which may be overwritten in any case.
+  void apply(const Kernels& kernels, float* row, std::size_t width, float* out) const;
 
  private:
   std::optional<Curve> curve_;
   float (*scalar_)(float x, const Learned& learned) = nullptr;
   Learned learned_{};
-  bool gated_;
+  ActivationSpec::Gate gate_;
 };
 
 }  // namespace weir::encoder

@@ -27,25 +27,44 @@ std::vector<float> with_floor(std::vector<float> sizes) {
   return sizes;
 }
 
+void read_weights(const LinearSpec& spec, std::size_t module, const Checkpoint& checkpoint,
+                  float* out) {
+  const std::string name = spec.weight_of(module).name;
+  if (!spec.stored || spec.stored->rows.empty()) {
+    checkpoint.read(name, 0, {out, spec.outputs_of(module) * spec.inputs});
+    return;
+  }
+  for (const std::size_t row : spec.stored->rows) {
+    checkpoint.read(name, row * spec.inputs, {out, spec.inputs});
+    out += spec.inputs;
+  }
+}
+
 }  // namespace
+
+Linear::Linear(std::size_t inputs, std::size_t outputs, Format format, const Kernels& kernels)
+    : kernels_(&kernels),
+      format_(format),
+      inputs_(inputs),
+      panel_count_(round_up(outputs, kernels.panel) / kernels.panel),
+      words_(words_for(format, inputs)),
+      panels_(panel_count_ * kernels.panel * words_ * sizeof(std::uint32_t)),
+      bias_(panel_count_ * kernels.panel) {}
+
+Linear::Linear(Rows weights, std::size_t count, std::size_t inputs, const Loading& loading)
+    : Linear(inputs, count, Format::fp32, loading.kernels) {
+  pack(weights, count, {}, loading.team);
+}
 
 Linear::Linear(const LinearSpec& spec, Format format, std::span<const float> input_sizes,
                const Loading& loading)
-    : kernels_(&loading.kernels),
-      format_(format),
-      inputs_(spec.inputs),
-      panel_count_(round_up(spec.width(), kernels_->panel) / kernels_->panel),
-      words_(words_for(format, inputs_)),
-      panels_(panel_count_ * kernels_->panel * words_ * sizeof(std::uint32_t)),
-      bias_(panel_count_ * kernels_->panel) {
-  const std::size_t each = spec.outputs * inputs_;
+    : Linear(spec.inputs, spec.width(), format, loading.kernels) {
   const Buffer stored(spec.width() * inputs_ * sizeof(float));
-  for (std::size_t i = 0; const std::string& module : spec.modules) {
-    loading.checkpoint.read(module + ".weight", 0, {stored.data<float>() + (i * each), each});
+  for (std::size_t i = 0; i < spec.modules.size(); ++i) {
+    read_weights(spec, i, loading.checkpoint, stored.data<float>() + (spec.start_of(i) * inputs_));
     if (spec.bias) {
-      loading.checkpoint.read(module + ".bias", 0, {&bias_[i * spec.outputs], spec.outputs});
+      loading.checkpoint.read(spec.bias_of(i), 0, {&bias_[spec.start_of(i)], spec.outputs_of(i)});
     }
-    ++i;
   }
   const Rows weights{stored.data<float>(), inputs_};
   std::vector<float> factors;
@@ -134,14 +153,30 @@ void Linear::prepare(const float* row, float* scratch, const OperandRows& operan
       kernels_->convert(format_, row, inputs_, operand.data + (index * operand.stride));
 }
 
+Panels Linear::panels() const {
+  return {format_,      words_,         panels_.data<std::uint32_t>(),
+          bias_.data(), scales_.data(), offsets_.data()};
+}
+
+void Linear::multiply_columns(Rows input, std::size_t rows, std::size_t first, std::size_t end,
+                              Rows out) const {
+  const std::size_t panel = kernels_->panel;
+  kernels_->multiply(
+      {.operand = {reinterpret_cast<const std::byte*>(input.data), input.stride * sizeof(float)},
+       .rows = rows,
+       .weights = panels(),
+       .first_panel = first / panel,
+       .end_panel = round_up(end, panel) / panel,
+       .out = out});
+}
+
 void Linear::multiply(Rows input, const OperandRows& operand, std::size_t rows, Rows out,
                       bool accumulate, Team& team) const {
   const Operand left = format_ == Format::fp32
                            ? Operand{reinterpret_cast<const std::byte*>(input.data),
                                      input.stride * sizeof(float), operand.scales}
                            : Operand{operand.data, operand.stride, operand.scales};
-  const Panels weights{format_,      words_,         panels_.data<std::uint32_t>(),
-                       bias_.data(), scales_.data(), offsets_.data()};
+  const Panels weights = panels();
   // Threads share out columns, so that each reads only its own weights, and then rows if there are
   // too few. They never share a sum.
   constexpr std::size_t kLeastRows = 32;

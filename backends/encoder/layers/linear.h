@@ -32,6 +32,8 @@ class Linear {
   // For an integer format, `input_sizes` has the root mean square of each input on typical texts.
   Linear(const LinearSpec& spec, Format format, std::span<const float> input_sizes,
          const Loading& loading);
+  // In FP32 and with no bias, from `count` rows of weights that are in memory.
+  Linear(Rows weights, std::size_t count, std::size_t inputs, const Loading& loading);
 
   [[nodiscard]] Format format() const { return format_; }
   [[nodiscard]] std::size_t inputs() const { return inputs_; }
@@ -46,7 +48,14 @@ class Linear {
   void multiply(Rows input, const OperandRows& operand, std::size_t rows, Rows out, bool accumulate,
                 Team& team) const;
 
+  // For FP32: at least the columns [first, end) of the product, on this thread.
+  void multiply_columns(Rows input, std::size_t rows, std::size_t first, std::size_t end,
+                        Rows out) const;
+
  private:
+  Linear(std::size_t inputs, std::size_t outputs, Format format, const Kernels& kernels);
+
+  [[nodiscard]] Panels panels() const;
   std::vector<float> balance(Rows weights, std::size_t count, std::span<const float> input_sizes);
   void pack(Rows weights, std::size_t count, std::span<const float> factors, Team& team);
   void encode_column(std::size_t column, float* weights, std::span<const float> factors,

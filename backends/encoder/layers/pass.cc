@@ -17,40 +17,9 @@ Pass::Pass(const Frame& frame, const Tokens& tokens, const Workspace& workspace,
       states_(workspace.states()),
       rows_(tokens.size()) {}
 
-void Pass::embed() {
-  const auto add = [&](const std::optional<Table>& table, std::int32_t row, float* scratch,
-                       float* sum) {
-    if (!table) return;
-    table->look_up(static_cast<std::size_t>(row), scratch);
-    kernels_.add(sum, scratch, architecture_.width, sum);
-  };
-  for_each_row(tokens_.size(), [&](std::size_t token, float* scratch) {
-    frame_.words.look_up(static_cast<std::size_t>(tokens_.ids[token]), states_[token]);
-    add(frame_.token_types, tokens_.types[token], scratch, states_[token]);
-    add(frame_.positions, tokens_.positions[token], scratch, states_[token]);
-  });
-  if (observer_ == nullptr) return;
-
-  const auto show_rows = [&](const TableSpec& spec, const Table& table, const auto& rows) {
-    for (std::size_t token = 0; token < tokens_.size(); ++token) {
-      table.look_up(static_cast<std::size_t>(rows[token]), workspace_.spare()[token]);
-    }
-    show(spec.module, workspace_.spare());
-  };
-  const EmbeddingSpec& spec = architecture_.embeddings;
-  show_rows(spec.words, frame_.words, tokens_.ids);
-  if (spec.token_types && frame_.token_types) {
-    show_rows(*spec.token_types, *frame_.token_types, tokens_.types);
-  }
-  if (spec.positions && frame_.positions) {
-    show_rows(*spec.positions, *frame_.positions, tokens_.positions);
-  }
-  if (!spec.sum.empty()) show(spec.sum, states_);
-}
-
 void Pass::apply(const Sublayer& sublayer) {
   if (!sublayer.activation) {
-    attend(sublayer);
+    attend(sublayer, false);
     project_out(sublayer);
     return;
   }
@@ -61,13 +30,13 @@ void Pass::apply(const Sublayer& sublayer) {
   });
 }
 
-void Pass::apply_to_first_tokens(const Sublayer& attention) {
-  attend(attention);
+void Pass::apply_to_picked_tokens(const Sublayer& attention) {
+  attend(attention, true);
   rows_ = 0;
   for (const Tokens::Span& text : tokens_.texts) {
-    for (const Rows rows : {states_, workspace_.projections()}) {
-      std::memmove(rows[rows_], rows[text.first], architecture_.width * sizeof(float));
-    }
+    const Rows mixed = workspace_.projections();
+    std::memmove(states_[rows_], states_[text.picked], architecture_.width * sizeof(float));
+    std::memmove(mixed[rows_], mixed[text.picked], attention.out.inputs() * sizeof(float));
     ++rows_;
   }
   project_out(attention);
@@ -110,75 +79,26 @@ void Pass::contract(const Sublayer& sublayer, Rows mixed, std::size_t first, std
       linear.prepare(result, scratch, operand, row);
     });
   }
-  if (observer_ == nullptr) {
+  if (observer_ == nullptr && !sublayer.out_norm) {
     linear.multiply(mixed, operand, count, states_.from(first), true, team_);
     return;
   }
-  if (sublayer.activation) show(sublayer.spec->mix_step(), mixed);
+  if (sublayer.activation && observer_ != nullptr) show(sublayer.spec->mix_step(), mixed);
   const Rows change = workspace_.spare();
   linear.multiply(mixed, operand, count, change, false, team_);
   show(sublayer.spec->out, change);
+  if (sublayer.out_norm && sublayer.spec->out_norm) {
+    normalize(*sublayer.out_norm, change, count);
+    show(sublayer.spec->out_norm->module, change);
+  }
   for_each_row(count, [&](std::size_t row, float*) {
-    kernels_.add(change[row], states_[row], architecture_.width, states_[row]);
+    kernels_.add(change[row], states_[first + row], architecture_.width, states_[first + row]);
   });
   show(sublayer.spec->residual, states_);
 }
 
-void Pass::attend(const Sublayer& sublayer) {
-  const auto& attention = std::get<AttentionSpec>(sublayer.spec->mix);
-  for_each_block(rows_, [&](std::size_t first, std::size_t count) {
-    expand(sublayer, first, count, workspace_.projections().from(first));
-  });
-  if (attention.rotary_base) {
-    const std::size_t depth = architecture_.width / attention.heads;
-    const float* const angles = frame_.angles.at(*attention.rotary_base).data();
-    for_each_row(tokens_.size(), [&](std::size_t token, float*) {
-      const auto place = static_cast<std::size_t>(tokens_.places[token]);
-      for (std::size_t head = 0; head < 2 * attention.heads; ++head) {  // Queries, then keys.
-        kernels_.rotate(workspace_.projections()[token] + (head * depth), depth / 2,
-                        angles + (place * depth));
-      }
-    });
-  }
-
-  // The work is numbered by text, then head, then block of queries, so that neighbours share keys.
-  const auto blocks_of = [&](const Tokens::Span& text) {
-    return (text.end - text.begin + kernels_.panel - 1) / kernels_.panel;
-  };
-  std::size_t total = 0;
-  for (const Tokens::Span& text : tokens_.texts) total += attention.heads * blocks_of(text);
-  team_.for_each_range(total, [&](std::size_t begin, std::size_t end, std::size_t thread) {
-    std::size_t start = 0;
-    for (const Tokens::Span& text : tokens_.texts) {
-      const std::size_t blocks = blocks_of(text);
-      const std::size_t next = start + (attention.heads * blocks);
-      for (std::size_t i = std::max(begin, start); i < std::min(end, next); ++i) {
-        attend_to(attention, text, (i - start) / blocks, (i - start) % blocks * kernels_.panel,
-                  workspace_.scratch(thread));
-      }
-      start = next;
-    }
-  });
-  show(attention.name, workspace_.projections());
-}
-
-void Pass::attend_to(const AttentionSpec& attention, const Tokens::Span& text, std::size_t head,
-                     std::size_t first, float* scratch) const {
-  const std::size_t width = architecture_.width;
-  const std::size_t depth = width / attention.heads;
-  const Rows rows = workspace_.projections().from(text.begin, head * depth);
-  const auto places = std::span(tokens_.places).subspan(text.begin, text.end - text.begin);
-  const std::vector<float>& bias = frame_.relative_bias;
-  kernels_.attend(
-      {.queries = rows.from(first),
-       .keys = rows.from(0, width),
-       .values = rows.from(0, 2 * width),
-       .depth = depth,
-       .query_places = places.subspan(first, std::min(kernels_.panel, places.size() - first)),
-       .key_places = places.first(text.kept),
-       .window = attention.window ? static_cast<std::int32_t>(*attention.window) : -1,
-       .bias = bias.empty() ? nullptr : &bias[(head * bias.size() / attention.heads) + kBiasReach],
-       .scratch = scratch});
+void Pass::normalize(const Norm& norm, Rows rows, std::size_t count) {
+  for_each_row(count, [&](std::size_t row, float*) { norm.apply(kernels_, rows[row], rows[row]); });
 }
 
 void Pass::finish() {
@@ -191,16 +111,20 @@ std::size_t Pass::pool(Pool how) {
   const std::size_t width = architecture_.width;
   float* const pooled = workspace_.scratch(0);
   for (std::size_t row = 0; const Tokens::Span& text : tokens_.texts) {
-    const std::size_t kept = std::max<std::size_t>(text.kept, 1);
-    const std::size_t one = how == Pool::first ? text.first : text.begin + kept - 1;
-    std::copy_n(states_[one], width, pooled);
+    const std::size_t last = text.begin + std::max<std::size_t>(text.kept, 1) - 1;
+    const auto average = [&](std::size_t begin, float* sums) {
+      std::copy_n(states_[last], width, sums);
+      for (std::size_t i = begin; i < last; ++i) kernels_.add(sums, states_[i], width, sums);
+      for (float& sum : std::span(sums, width)) sum /= static_cast<float>(last + 1 - begin);
+    };
     if (how == Pool::mean) {
-      for (std::size_t i = text.begin; i < one; ++i) {
-        kernels_.add(pooled, states_[i], width, pooled);
-      }
-      for (float& sum : std::span(pooled, width)) sum /= static_cast<float>(kept);
+      average(text.begin, pooled);
+    } else {
+      std::copy_n(states_[how == Pool::last ? last : text.picked], width, pooled);
     }
-    std::copy_n(pooled, width, states_[row++]);  // No later text has a token in that row.
+    if (how == Pool::first_and_mean) average(text.begin + 1, pooled + width);
+    // No later text has a token in that row.
+    std::copy_n(pooled, how == Pool::first_and_mean ? 2 * width : width, states_[row++]);
   }
   show(kPoolingStep, states_);
   return tokens_.texts.size();
@@ -219,9 +143,7 @@ Rows Pass::classify(const Head& head, std::size_t first, std::size_t count) {
     });
     show(spec.hidden->activation.step(), rows);
     if (spec.hidden->norm && head.norm) {
-      for_each_row(count, [&](std::size_t row, float*) {
-        head.norm->apply(kernels_, rows[row], rows[row]);
-      });
+      normalize(*head.norm, rows, count);
       show(spec.hidden->norm->module, rows);
     }
   }
@@ -237,7 +159,7 @@ void Pass::show(const std::string& step, Rows rows) const {
 
 void Pass::show(const LinearSpec& linear, Rows rows) const {
   for (std::size_t i = 0; i < linear.modules.size(); ++i) {
-    show(linear.modules[i], rows.from(0, i * linear.outputs));
+    show(linear.modules[i], rows.from(0, linear.start_of(i)));
   }
 }
 

@@ -27,9 +27,9 @@ class Pass {
   void embed();
   void apply(const Sublayer& sublayer);
 
-  // Where the result is read from each text's first token, this may stand for apply() of the last
+  // Where the result is read from each text's picked token, this may stand for apply() of the last
   // attention. It pools as it goes, so what follows works on one row for each text.
-  void apply_to_first_tokens(const Sublayer& attention);
+  void apply_to_picked_tokens(const Sublayer& attention);
 
   // Applies the final norm. Each token's result goes to `target(token)`, unless that is null.
   template <typename Target>
@@ -59,11 +59,17 @@ class Pass {
   }
 
  private:
+  void embed(const Words& tables);
+  void embed(const Patches& patches);
+  void look_up(const Words& tables, std::size_t token, float* scratch, float* sum) const;
+  void convolve(const Convolution& convolution);
+  void normalize(const Norm& norm, Rows rows, std::size_t count);
   void expand(const Sublayer& sublayer, std::size_t first, std::size_t count, Rows out);
   void contract(const Sublayer& sublayer, Rows mixed, std::size_t first, std::size_t count);
-  void attend(const Sublayer& sublayer);
+  void place_heads(const Sublayer& sublayer);
+  void attend(const Sublayer& sublayer, bool only_picked);
   void project_out(const Sublayer& attention);
-  void attend_to(const AttentionSpec& attention, const Tokens::Span& text, std::size_t head,
+  void attend_to(const Sublayer& sublayer, const Tokens::Span& text, std::size_t head,
                  std::size_t first, float* scratch) const;
   void show(const std::string& step, Rows rows) const;
   void show(const LinearSpec& linear, Rows rows) const;

@@ -1,6 +1,7 @@
 #include "tokens.h"
 
 #include <utility>
+#include <algorithm>
 
 #include "../errors.h"
 
@@ -14,15 +15,30 @@ void check_range(const char* input, std::span<const std::int64_t> values, std::s
   }
 }
 
+std::size_t picked_place(const Sample& text, const Pick& pick) {
+  using Rule = Pick::Rule;
+  const auto ids = text.ids;
+  if (pick.rule == Rule::first) return 0;
+  if (pick.rule == Rule::last_other_than_id) {
+    std::size_t place = ids.size() - 1;
+    while (place > 0 && (pick.id ? ids[place] == pick.id : !text.keeps(place))) --place;
+    return place;
+  }
+  const auto found = pick.rule == Rule::highest_id ? std::ranges::max_element(ids)
+                                                   : std::ranges::find(ids, pick.id.value_or(0));
+  return found == ids.end() ? 0 : static_cast<std::size_t>(found - ids.begin());
+}
+
 }  // namespace
 
-void check_text(const Text& text, const Architecture& architecture) {
+void check_sample(const Sample& text, const Architecture& architecture) {
+  if (text.pixels != nullptr) return;
   if (text.ids.empty() || text.ids.size() > architecture.max_length) {
     reject("a sequence must have 1 to {} tokens, got {}", architecture.max_length, text.ids.size());
   }
-  check_range("input_ids", text.ids, architecture.embeddings.words.rows);
+  check_range("input_ids", text.ids, architecture.words().words.rows);
   check_range("attention_mask", text.mask, 2);
-  if (const auto& types = architecture.embeddings.token_types) {
+  if (const auto& types = architecture.words().token_types) {
     check_range("token_type_ids", text.types, types->rows);
   }
 }
@@ -37,17 +53,20 @@ void Tokens::clear() {
   for (auto* list : {&ids, &types, &places, &positions}) list->clear();
 }
 
-void Tokens::add(const Text& text, const Architecture& architecture, bool all) {
-  const std::optional<std::int64_t> padding = architecture.embeddings.padding_id;
-  Span span{.begin = size()};
+void Tokens::add(const Sample& text, const Architecture& architecture, bool all) {
+  const bool image = text.pixels != nullptr;
+  const auto padding = image ? std::nullopt : architecture.words().padding_id;
+  const std::size_t picked = picked_place(text, architecture.pick);
+  Span span{.begin = size(), .pixels = text.pixels};
   for (const bool kept : {true, false}) {
     std::int64_t counted = 0;
-    for (std::size_t place = 0; place < text.ids.size(); ++place) {
-      const bool counts = text.ids[place] != padding;
+    for (std::size_t place = 0; place < text.length; ++place) {
+      const std::int64_t id = image ? 0 : text.ids[place];
+      const bool counts = id != padding;
       counted += counts ? 1 : 0;
-      if (text.keeps(place) != kept || (!kept && !all && place > 0)) continue;
-      if (place == 0) span.first = size();
-      ids.push_back(static_cast<std::int32_t>(text.ids[place]));
+      if (text.keeps(place) != kept || (!kept && !all && place != picked)) continue;
+      if (place == picked) span.picked = size();
+      ids.push_back(static_cast<std::int32_t>(id));
       types.push_back(text.types.empty() ? 0 : static_cast<std::int32_t>(text.types[place]));
       places.push_back(static_cast<std::int32_t>(place));
       positions.push_back(padding ? static_cast<std::int32_t>(*padding + (counts ? counted : 0))

@@ -4,42 +4,29 @@
 #include <optional>
 #include <span>
 #include <vector>
+#include <variant>
 
 #include "activation.h"
-#include "linear.h"
+#include "distances.h"
+#include "embeddings.h"
 
 // The layers of an architecture with their weights loaded. All are immutable.
 namespace weir::encoder {
-
-// It stays as wide as it is stored, since only a few rows are read at a time.
-class Table {
- public:
-  Table(const TableSpec& spec, std::size_t width, const Checkpoint& checkpoint);
-  void look_up(std::size_t row, float* out) const;
-  [[nodiscard]] std::size_t bytes() const { return rows_.size(); }
-
- private:
-  DType dtype_;
-  std::size_t width_;
-  std::size_t row_bytes_;
-  Buffer rows_;
-};
-
-class Norm {
- public:
-  Norm(const NormSpec& spec, const Checkpoint& checkpoint);
-  void apply(const Kernels& kernels, const float* row, float* out) const;
-
- private:
-  std::vector<float> scale_;
-  std::vector<float> bias_;
-  float epsilon_;
-};
 
 // The root mean square of each input of a sublayer's two products.
 struct InputSizes {
   std::vector<float> in;
   std::vector<float> out;
+};
+
+struct Convolution {
+  Convolution(const ConvolutionSpec& described, const Loading& loading);
+
+  const ConvolutionSpec* spec;
+  Norm norm;
+  Norm input_norm;
+  Linear taps;
+  Activation activation;
 };
 
 struct Sublayer {
@@ -51,6 +38,11 @@ struct Sublayer {
   Linear in;
   std::optional<Activation> activation;  // Unless it is one of attention.
   Linear out;
+  std::optional<Norm> out_norm;
+  std::optional<Convolution> before;
+  std::optional<Norm> query_norm;
+  std::optional<Norm> key_norm;
+  std::optional<Distances> distances;
 };
 
 // Always in FP32: it is a small part of the work, and nothing after it averages its errors out.
@@ -69,11 +61,9 @@ struct Frame {
 
   const Architecture* architecture;
   const Kernels* kernels;
-  Table words;
-  std::optional<Table> token_types;
-  std::optional<Table> positions;
+  std::variant<Words, Patches> embeddings;
   std::vector<float> relative_bias;             // For each head, by distance from -kBiasReach.
-  std::map<double, std::vector<float>> angles;  // By rotary base, for each position.
+  std::map<RotarySpec, std::vector<float>> angles;  // For each position.
   Norm final_norm;
   std::optional<Head> head;
 };

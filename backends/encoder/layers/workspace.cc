@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "distances.h"
+
 namespace weir::encoder {
 namespace {
 
@@ -20,18 +22,29 @@ std::size_t operand_bytes(std::size_t width, std::size_t element) {
 
 Workspace::Workspace(const Architecture& architecture, std::size_t tokens, std::size_t block,
                      std::size_t threads)
-    : capacity_(tokens), block_(std::min(block, tokens)), width_(architecture.width) {
+    : capacity_(tokens),
+      block_(std::min(block, tokens)),
+      width_(architecture.width),
+      pooled_width_(architecture.head ? architecture.head->classifier.inputs : width_) {
   std::size_t widest = architecture.head ? architecture.head->classifier.width() : 0;
-  std::size_t head_depth = 0;
-  for (const SublayerSpec& sublayer : architecture.sublayers) {
-    widest = std::max(widest, sublayer.in.width());
-    if (const auto* attention = std::get_if<AttentionSpec>(&sublayer.mix)) {
-      head_depth = std::max(head_depth, width_ / attention->heads);
-    }
+  if (const PatchesSpec* patches = architecture.patches()) {
+    widest = std::max(widest, patches->projection.inputs);
   }
-  scratch_each_ = std::max(round_up(widest, kDepthMultiple), attention_scratch(head_depth));
-  states_ = Buffer(tokens * row_bytes(width_));
-  wide_ = Buffer(std::max(tokens * row_bytes(3 * width_), block_ * row_bytes(widest)));
+  std::size_t attending = 0;
+  for (const SublayerSpec& sublayer : architecture.sublayers) {
+    widest = std::max({widest, pooled_width_, sublayer.in.width(),
+                       sublayer.before ? sublayer.before->taps.inputs : 0});
+    const auto* attention = std::get_if<AttentionSpec>(&sublayer.mix);
+    if (attention == nullptr) continue;
+    projections_width_ = std::max(projections_width_, sublayer.in.width());
+    attending = std::max(attending,
+                         attention_scratch(attention->depth) +
+                             attention->distances.transform(Distances::scratch_for).value_or(0));
+  }
+  // A convolution takes two rows.
+  scratch_each_ = round_up(std::max({widest, 2 * width_, attending}), kDepthMultiple);
+  states_ = Buffer(tokens * row_bytes(pooled_width_));
+  wide_ = Buffer(std::max(tokens * row_bytes(projections_width_), block_ * row_bytes(widest)));
   spare_ = Buffer(block_ * row_bytes(width_));
   operand_ = Buffer((block_ + kRowsOverread) * operand_bytes(widest, 2));
   scales_ = Buffer(block_ * sizeof(float));

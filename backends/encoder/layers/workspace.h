@@ -23,8 +23,8 @@ class Workspace {
   [[nodiscard]] std::size_t block() const { return block_; }
 
   // A row for each token.
-  [[nodiscard]] Rows states() const { return rows_of(states_, width_); }
-  [[nodiscard]] Rows projections() const { return rows_of(wide_, 3 * width_); }
+  [[nodiscard]] Rows states() const { return rows_of(states_, pooled_width_); }
+  [[nodiscard]] Rows projections() const { return rows_of(wide_, projections_width_); }
 
   // A row for each token of a block. The first shares its memory with projections().
   [[nodiscard]] Rows expanded(std::size_t width) const { return rows_of(wide_, width); }
@@ -44,6 +44,8 @@ class Workspace {
   std::size_t capacity_;
   std::size_t block_;
   std::size_t width_;
+  std::size_t pooled_width_;  // A head may read more than one token has.
+  std::size_t projections_width_ = 0;
   std::size_t scratch_each_;
   Buffer states_;
   Buffer wide_;

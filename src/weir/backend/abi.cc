@@ -198,6 +198,9 @@ Result<Signature> read_signature(const WeirSignature& signature) {
   if (WEIR_HAS(WeirSignature, &signature, packed_tokens) && signature.packed_tokens > 0) {
     read.packed_tokens = signature.packed_tokens;
   }
+  if (WEIR_HAS(WeirSignature, &signature, exact_rows) && signature.exact_rows > 0) {
+    read.exact_rows = signature.exact_rows;
+  }
   if (!WEIR_HAS(WeirSignature, &signature, defaults) || signature.defaults == nullptr) return read;
   for (std::size_t i = 0; i < read.inputs.size(); ++i) {
     if (signature.defaults[i] == nullptr) continue;
@@ -207,9 +210,9 @@ Result<Signature> read_signature(const WeirSignature& signature) {
   return read;
 }
 
-WeirTexts borrow(const TokenizedTexts& texts) {
+WeirTexts borrow(const EncoderInputs& texts) {
   return {sizeof(WeirTexts), texts.size(), texts.offsets.data(), texts.ids.data(),
-          texts.type_ids.data()};
+          texts.type_ids.data(), texts.pixels.empty() ? nullptr : texts.pixels.data()};
 }
 
 PrecisionReport read_precision(const WeirPrecision& made, Precision asked) {

@@ -19,7 +19,7 @@ WeirTensor borrow(const Tensor& tensor);
 Result<Tensor> adopt(const WeirTensor& tensor, Owner owner);
 Result<Signature> read_signature(const WeirSignature& signature);
 
-WeirTexts borrow(const TokenizedTexts& texts);
+WeirTexts borrow(const EncoderInputs& texts);
 PrecisionReport read_precision(const WeirPrecision& made, Precision asked);
 
 WeirDevice to_abi(Device device);

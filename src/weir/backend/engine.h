@@ -71,7 +71,7 @@ class Engine {
   }
 
   // For a model in a lower precision. Blocks, and needs no worker.
-  [[nodiscard]] virtual Result<Fp32Comparison> compare_with_fp32(const TokenizedTexts&,
+  [[nodiscard]] virtual Result<Fp32Comparison> compare_with_fp32(const EncoderInputs&,
                                                                  const std::stop_token&) const {
     return fail(Code::unsupported, "the backend has no choice of precision");
   }

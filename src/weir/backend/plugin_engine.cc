@@ -190,7 +190,7 @@ class PluginEngine final : public Engine {
   }
 
   [[nodiscard]] Result<Fp32Comparison> compare_with_fp32(
-      const TokenizedTexts& texts, const std::stop_token& stop) const override {
+      const EncoderInputs& texts, const std::stop_token& stop) const override {
     const WeirBackend* backend = weights_->backend;
     if (!WEIR_HAS(WeirBackend, backend, measure) || backend->measure == nullptr) {
       return Engine::compare_with_fp32(texts, stop);
@@ -274,7 +274,8 @@ Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
       .provider = provider.c_str(),
       .precision = std::to_underlying(options.precision),
       .samples = options.samples ? &samples : nullptr,
-      .pooling = options.samples ? std::to_underlying(options.samples->pooled) : 0};
+      .pooling = options.samples ? std::to_underlying(options.samples->pooled) : 0,
+ .task = options.task.c_str()};
   std::vector<std::shared_ptr<const Weights>> copies;
   for (const Device device : devices) {
     const std::size_t file_bytes = device == Device() ? options.file_bytes : 0;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include <span>
 
 // What passes between Weir and a backend that can trade accuracy for speed. The enumerations are in
 // the order of the interface's constants.
@@ -19,21 +20,26 @@ inline std::string_view to_string(Precision precision) {
   return kPrecisionNames[std::to_underlying(precision)];
 }
 
-// Token ids, end to end.
-struct TokenizedTexts {
+// The token ids of some texts, or else the values of some images, end to end.
+struct EncoderInputs {
   std::vector<std::int64_t> offsets = {0};
   std::vector<std::int64_t> ids;
   std::vector<std::int64_t> type_ids;
+  std::vector<float> pixels;
 
   [[nodiscard]] std::size_t size() const { return offsets.size() - 1; }
   void end_text() { offsets.push_back(std::ssize(ids)); }
+  void add_image(std::span<const float> values) {
+    pixels.append_range(values);
+    offsets.push_back(std::ssize(pixels));
+  }
 };
 
 // What a backend measures a lower precision on, as it loads.
 struct PrecisionSamples {
   enum class States : std::uint8_t { each_token, first, last, mean };
 
-  TokenizedTexts texts;
+  EncoderInputs texts;
   States pooled = States::mean;  // Those that an embedding is made from.
 };
 

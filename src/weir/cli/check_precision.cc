@@ -61,7 +61,7 @@ Result<std::optional<PrecisionCheck>> check_precision(
   WEIR_LET(const auto text, model.text());
   WEIR_LET(const Lines lines, texts ? read_lines(*texts, text->config().classifies)
                                     : Lines{.texts = unseen_texts(*text)});
-  TokenizedTexts tokens;
+  EncoderInputs tokens;
   for (std::size_t i = 0; i < lines.texts.size(); ++i) {
     WEIR_TRY_IN(lines.place(i), add_tokens(*text, lines.texts[i], tokens));
   }

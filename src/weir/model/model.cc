@@ -51,8 +51,8 @@ Result<CheckResult> check_or_recall(const std::string& name, const Runtime& runt
   const Signature& signature = runtime.engine->signature();
   while (true) {
     const std::uint64_t refusals = memory::refusals();
-    auto checked = signature.packed_tokens
-                       ? take_packed_at_its_word(signature, hints)
+    auto checked = signature.packed_tokens || signature.exact_rows
+                       ? take_at_its_word(signature, hints)
                        : check_batching(*runtime.engine, *runtime.workers.back(), hints, stop);
     if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
     // A check that found no memory says nothing of the model.
@@ -207,7 +207,7 @@ Result<Graph> Model::graph() const {
   return std::unexpected(named({Code::unavailable, "it has been unloaded"}));
 }
 
-Result<Fp32Comparison> Model::compare_with_fp32(const TokenizedTexts& texts) const {
+Result<Fp32Comparison> Model::compare_with_fp32(const EncoderInputs& texts) const {
   if (const auto engine = engine_.lock()) return engine->compare_with_fp32(texts, {});
   return std::unexpected(named({Code::unavailable, "it has been unloaded"}));
 }

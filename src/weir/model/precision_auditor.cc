@@ -13,12 +13,16 @@ namespace {
 // Reading the weights costs about as much as running this many.
 constexpr std::size_t kTokensPerAudit = 256;
 
-void add_sample(const Contract& contract, Slice sample, TokenizedTexts& texts) {
+void add_sample(const Contract& contract, Slice sample, EncoderInputs& texts) {
   const auto values_of = [&](std::string_view name) {
     const auto input = find_input(contract, name);
     return input ? block_input(contract, sample, *input)
                  : TensorBuilder(DType::int64, {0}).finish();
   };
+  if (const Tensor pixels = values_of("pixel_values"); pixels.size() > 0) {
+    texts.add_image(pixels.elements<float>());
+    return;
+  }
   const Tensor ids = values_of("input_ids");
   const Tensor mask = values_of("attention_mask");
   const Tensor types = values_of("token_type_ids");
@@ -39,16 +43,17 @@ PrecisionAuditor::PrecisionAuditor(std::string model, std::shared_ptr<const Engi
 void PrecisionAuditor::consider(std::span<const Slice> slices) {
   // Every other chance is left to the audit of batching.
   if (!engine_ || failed_ || !lane_->ready(Clock::now()) || turn_++ % 2 != 0) return;
-  TokenizedTexts texts;
+  EncoderInputs texts;
   for (const Slice& slice : slices) {
-    for (auto i = slice.begin; i < slice.end && texts.ids.size() < kTokensPerAudit; ++i) {
+    for (auto i = slice.begin; i < slice.end; ++i) {
+      if (texts.ids.size() >= kTokensPerAudit || !texts.pixels.empty()) break;
       add_sample(*contract_, {slice.request, i, i + 1}, texts);
     }
   }
   if (texts.size() > 0) lane_->offer([this, texts = std::move(texts)] { examine(texts); });
 }
 
-void PrecisionAuditor::examine(const TokenizedTexts& texts) {
+void PrecisionAuditor::examine(const EncoderInputs& texts) {
   const auto found = engine_->compare_with_fp32(texts, stop_.get_token());
   if (!found) {
     if (found.error().code != Code::invalid) return;  // Cancelled, or short of memory for now.

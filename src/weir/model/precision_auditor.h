@@ -39,7 +39,7 @@ class PrecisionAuditor {
   void stop();
 
  private:
-  void examine(const TokenizedTexts& texts);
+  void examine(const EncoderInputs& texts);
 
   const std::string model_;
   std::shared_ptr<const Engine> engine_;

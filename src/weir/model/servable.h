@@ -66,7 +66,7 @@ class Servable : public std::enable_shared_from_this<Servable> {
   [[nodiscard]] virtual Result<const Timeline*> timeline() const { return no_graph(); }
   [[nodiscard]] virtual Result<Graph> graph() const { return no_graph(); }  // Blocks.
   [[nodiscard]] virtual Result<Fp32Comparison> compare_with_fp32(
-      const TokenizedTexts& /*texts*/) const {
+      const EncoderInputs& /*texts*/) const {
     return no_graph();
   }
 

@@ -53,8 +53,11 @@ Parallelism ModelSettings::parallelism(int cores) const {
 
 Policy ModelSettings::policy(const Contract& contract, const Signature& signature) const {
   const auto fixed = contract.fixed_samples;
-  const std::int64_t usual_budget = signature.packed_tokens.value_or(
-      takes_only_tokens(contract) ? kTokenBudget : Policy().max_elements);
+  const std::int64_t usual_budget =
+      signature.exact_rows
+          ? *signature.exact_rows * contract.footprint().elements({})
+          : signature.packed_tokens.value_or(takes_only_tokens(contract) ? kTokenBudget
+                                                                         : Policy().max_elements);
   // A fixed batch is computed whole however few samples are real, so limits below it save nothing.
   return {.max_samples = fixed.value_or(max_batch),
           .max_elements = max_elements.value_or(fixed ? std::int64_t{1} << 40 : usual_budget),

@@ -30,8 +30,8 @@ struct CheckResult {
 Result<CheckResult> check_batching(const Engine& engine, Worker& worker, const Hints& hints,
                                    const std::stop_token& stop = {});
 
-// For a model that packs its tokens. Its backend promises what the check would have to find out, so
+// For packed tokens or exact rows. The backend promises what the check would have to find out, so
 // nothing is run. Fails only if the hints don't fit the model.
-Result<CheckResult> take_packed_at_its_word(const Signature& signature, const Hints& hints);
+Result<CheckResult> take_at_its_word(const Signature& signature, const Hints& hints);
 
 }  // namespace weir

@@ -74,7 +74,7 @@ PrecisionSamples::States pooled_by(std::span<const Pooling> poolings) {
 
 }  // namespace
 
-Status add_tokens(const TextProcessor& model, const Text& text, TokenizedTexts& texts) {
+Status add_tokens(const TextProcessor& model, const Text& text, EncoderInputs& texts) {
   WEIR_LET(const Sequence sequence, model.sequence_of(text));
   texts.ids.append_range(sequence.ids);
   texts.type_ids.append_range(sequence.type_ids);
@@ -84,7 +84,7 @@ Status add_tokens(const TextProcessor& model, const Text& text, TokenizedTexts& 
 
 Result<PrecisionSamples> precision_samples(const TextSettings& settings) {
   WEIR_LET(const auto model, TextProcessor::load(settings, Contract()));
-  TokenizedTexts texts;
+  EncoderInputs texts;
   for (const Text& text : texts_for(*model, kSamples)) WEIR_TRY(add_tokens(*model, text, texts));
   return PrecisionSamples{std::move(texts), pooled_by(model->config().pooling)};
 }

@@ -8,7 +8,7 @@
 namespace weir {
 
 // Adds `text` to `texts` as it would be served, but always cut to length.
-Status add_tokens(const TextProcessor& model, const Text& text, TokenizedTexts& texts);
+Status add_tokens(const TextProcessor& model, const Text& text, EncoderInputs& texts);
 
 // Weir's own texts, as the model that `settings` describe takes them.
 Result<PrecisionSamples> precision_samples(const TextSettings& settings);

@@ -52,7 +52,7 @@ class TextTask final : public Servable {
   [[nodiscard]] Result<Graph> graph() const override { return model_->graph(); }
 
   [[nodiscard]] Result<Fp32Comparison> compare_with_fp32(
-      const TokenizedTexts& texts) const override {
+      const EncoderInputs& texts) const override {
     return model_->compare_with_fp32(texts);
   }
 

@@ -1,10 +1,21 @@
 #include "weir/batching/check/check.h"
 
 namespace weir {
+namespace {
 
-Result<CheckResult> take_packed_at_its_word(const Signature& signature, const Hints& hints) {
+CheckResult exact_rows_at_their_word(Contract contract, const Hints& hints) {
+  for (InputLayout& input : contract.inputs) input.kind = Kind::dense;
+  for (OutputLayout& output : contract.outputs) output.kind = Kind::dense;
+  if (hints.mode) return {{*hints.mode, "set in weir.yaml"}, std::move(contract)};
+  return {{Mode::same_shape, "each sample gets the same bits in any batch"}, std::move(contract)};
+}
+
+}  // namespace
+
+Result<CheckResult> take_at_its_word(const Signature& signature, const Hints& hints) {
   WEIR_LET(const Signature narrowed, apply_hints(signature, hints));
   Contract contract = unbatched(narrowed);
+  if (signature.exact_rows) return exact_rows_at_their_word(std::move(contract), hints);
   contract.packs_tokens = true;
   contract.paddable.set(0);
   const std::vector<LengthAxis> length = {{.axis = 1, .length = 0}};
