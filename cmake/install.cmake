@@ -16,3 +16,4 @@ install(FILES cmake/weir-config.cmake ${PROJECT_BINARY_DIR}/weir-config-version.
         DESTINATION lib/cmake/weir)
 
 install(TARGETS weir_python DESTINATION . COMPONENT python)
+install(TARGETS weir_python_stable DESTINATION . COMPONENT python OPTIONAL)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
-from packaging.tags import sys_tags
 
 # Hatchling loads this file by its path, and not as part of a package.
 sys.path.insert(0, str(Path(__file__).parent.parent))
@@ -22,13 +21,15 @@ class WheelHook(BuildHookInterface):  # type: ignore[misc]
             raise SystemExit("To work on Weir, run `make build` and set PYTHONPATH=build/python.")
         if sys.platform != "linux":
             raise SystemExit("Weir builds only on Linux.")
+        if "t" in sys.abiflags:
+            raise SystemExit("Weir does not run on a free-threaded Python.")
 
-        tree = Tree.for_this_python()
+        tree = Tree()
         prefix = tree.folder / "wheel"
         shutil.rmtree(prefix, ignore_errors=True)
         assemble(tree, ["server", "python"], prefix)
 
-        python = next(iter(sys_tags()))
-        build_data["tag"] = f"{python.interpreter}-{python.abi}-{manylinux.TAG}"
+        # 3.11 imports the extension that is made for it, and every later Python the stable one.
+        build_data["tag"] = f"cp311-abi3-{manylinux.TAG}"
         build_data["pure_python"] = False
         build_data["force_include"][str(prefix)] = "weir"

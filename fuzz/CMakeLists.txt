@@ -1,4 +1,4 @@
-set(targets checkpoint dump log message request settings snapshot tensor)
+set(targets checkpoint dump image log message request settings snapshot tensor)
 list(TRANSFORM targets APPEND .cc OUTPUT_VARIABLE sources)
 # The sanitizers' builds leave the stores out, but reading a log needs no RocksDB.
 set(storage ${PROJECT_SOURCE_DIR}/src/weir/tables/storage)

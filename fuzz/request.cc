@@ -1,4 +1,6 @@
 #include <array>
+#include <map>
+#include <ranges>
 
 #include "targets.h"
 #include "weir/server/http/compression.h"
@@ -9,7 +11,7 @@
 #include "weir/server/http/request_parser.h"
 #include "weir/server/http/table_request.h"
 #include "weir/server/http/target.h"
-#include "weir/server/http/text_request.h"
+#include "weir/server/http/task_call.h"
 
 namespace weir::fuzz {
 namespace {
@@ -36,6 +38,20 @@ void decode_inference(const http::HttpRequest& message) {
   for (const NamedValue& input : decoded->request.inputs) append_raw(input.value.tensor, raw);
 }
 
+void decode_task(const std::string& route, const http::HttpRequest& message) {
+  static const std::multimap<std::string, http::TaskDecoder> kDecoders = {
+      {"", http::decode_pipeline}, {"decode", http::decode_token_ids}, {"embed", http::decode_embed},
+      {"embed", http::decode_embed_v1}, {"embeddings", http::decode_embeddings},
+      {"predict", http::decode_predict}, {"rerank", http::decode_rerank}, {"rerank", http::decode_rerank_v2},
+      {"similarity", http::decode_similarity}, {"tokenize", http::decode_tokenize}};
+  const auto [begin, end] = kDecoders.equal_range(route);
+  for (const auto& [name, decode] : std::ranges::subrange(begin, end)) {
+    for (const Task task : {Task::embed, Task::predict, Task::tag}) {
+      std::ignore = decode({message, "", [] { return true; }, [task](bool) { return task; }});
+    }
+  }
+}
+
 void decode_body(http::HttpRequest message) {
   Unheard exchange;
   if (!http::decompress(message, exchange, kMaxBodyBytes)) return;
@@ -48,11 +64,7 @@ void decode_body(http::HttpRequest message) {
   std::ignore = http::preview_of(message.body);
   std::ignore = http::model_named_in(message.body);
   if (route == "infer") decode_inference(message);
-  if (route == "embeddings") std::ignore = http::decode_openai(message.body);
-  if (route == "embed") std::ignore = http::decode_embed(message.body);
-  if (route == "rerank") std::ignore = http::decode_rerank(message.body);
-  if (route == "predict") std::ignore = http::decode_predict(message.body);
-  if (route == "tokenize") std::ignore = http::decode_tokenize(message.body);
+  decode_task(route, message);
   if (route == "inference") std::ignore = http::decode_paddle(message.body);
   if (route == "push") {
     constexpr auto kFields =

@@ -10,6 +10,7 @@
 #include "weir/repository/triton/names.h"
 #include "weir/tables/spec.h"
 #include "weir/tasks/text/text_config.h"
+#include "weir/tasks/image/image_config.h"
 
 namespace weir::fuzz {
 
@@ -32,6 +33,10 @@ void settings(std::string_view input) {
   }
   if (name == "model.onnx" || name == "model.safetensors.index.json") {
     std::ignore = hub::external_weights({std::string(name)}, file(), {});
+  }
+  if (name == "preprocessor_config.json" || name == "processor_config.json" || name == "config.json") {
+    const auto folder = file().parent_path();
+    std::ignore = read_image_config({&folder, 1}, std::nullopt);
   }
   if (name == "hub") {
     std::ignore = hub::parse_reference(text);

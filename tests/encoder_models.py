@@ -175,12 +175,16 @@ def _head_shapes(config):
 
 
 def weights_of(config):
-    """Each is a multiple of 1/64, which FP16 and BF16 hold exactly."""
     family = config["model_type"]
     shapes = (_modernbert_shapes if family == "modernbert" else _post_norm_shapes)(config)
     if "id2label" in config:
         base = _BASES.get(family, family)
         shapes = {f"{base}.{name}": shape for name, shape in shapes.items()} | _head_shapes(config)
+    return seeded_weights(shapes)
+
+
+def seeded_weights(shapes):
+    """Each is a multiple of 1/64, which FP16 and BF16 hold exactly."""
     weights = {}
     for name, shape in shapes.items():
         values = np.random.RandomState(zlib.crc32(name.encode())).randint(-40, 41, shape) / 64

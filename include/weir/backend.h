@@ -171,7 +171,7 @@ typedef struct WeirLoadOptions {
   const WeirTexts* samples;
   int32_t pooling;
   /* For a checkpoint that can be run in several ways: "", or a JSON object that may have
-   *   "height" and "width", for the part that takes images, and their size;
+   *   "images", true for the part that takes them, and their "height" and "width";
    *   "masked_words", for each word's logit at "each" token, or its "highest" in a text;
    *   "next_words", a list of ids, for their logits after a text's last token. */
   const char* task;

@@ -22,14 +22,16 @@ from weir._ragged import Ragged
 from weir._server import Server, serve
 from weir._settings import Settings
 from weir._tables import Table, Tables
-from weir._text import Rank, Token
+from weir._text import Answer, Entity, Rank, Token
 from weir._trainer import SyncTrainer, Trainer
 
 __version__ = _core.version
 __all__ = [
     "AccessError",
+    "Answer",
     "AsyncTrainer",
     "Client",
+    "Entity",
     "ExhaustedError",
     "GeoTrainer",
     "InvalidError",

@@ -19,21 +19,36 @@ class Refusal(Exception): ...  # Its arguments are those of an _Error.
 
 class Task(enum.Enum):
     embed = 0
-    rerank = 1
-    predict = 2
+    embed_tokens = 1
+    embed_sparse = 2
+    rerank = 3
+    predict = 4
+    tag = 5
+    answer = 6
+    tokenize = 7
+    decode = 8
 
-class TextRequest:
-    def __init__(
-        self,
-        task: Task,
-        query: str = "",
-        prompt_name: str | None = None,
-        truncate: bool | None = None,
-        cut_left: bool | None = None,
-        normalize: bool | None = None,
-        dimensions: int | None = None,
-        raw_scores: bool = False,
-    ) -> None: ...
+class Scoring(enum.Enum):
+    none = 0
+    sigmoid = 1
+    softmax = 2
+
+class Aggregation(enum.Enum):
+    none = 0
+    simple = 1
+    first = 2
+    average = 3
+    max = 4
+
+class Side(enum.Enum):
+    left = 0
+    right = 1
+
+# It, and these two parts of it, have an attribute for each keyword of the methods in _model.py.
+class TaskRequest:
+    tagging: object
+    answering: object
+    def __init__(self, task: Task, /) -> None: ...
 
 class RequestHandle:
     def cancel(self) -> None: ...
@@ -82,23 +97,16 @@ class Session:
         timeout: float | None,
         done: _Done,
     ) -> RequestHandle: ...
-    def run_text(
+    def run_task(
         self,
         model: str,
-        request: TextRequest,
+        request: TaskRequest,
         texts: Sequence[str | Sequence[str] | Sequence[int]],
+        images: Sequence[bytes],
         priority: int | None,
         timeout: float | None,
         done: _Done,
         /,
-    ) -> RequestHandle: ...
-    def tokenize(
-        self,
-        model: str,
-        texts: Sequence[str],
-        prompt_name: str | None,
-        add_special_tokens: bool,
-        done: _Done,
     ) -> RequestHandle: ...
     def status(self, model: str, /) -> str: ...
 

@@ -2,33 +2,17 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from typing import Any, TypeVar, Unpack
+from typing import Any, Unpack
 
-import numpy as np
-from numpy.typing import NDArray
-
-from weir import _core, _tensors
-from weir._errors import InvalidError
+from weir import _tensors
 from weir._mail import Call
 from weir._session import Session
-from weir._settings import Settings, check_keywords
+from weir._settings import Settings
+from weir._tasks import Floats, Tasks
 from weir._tensors import InferOptions, Inputs, Outputs
-from weir._text import (
-    EmbedOptions,
-    Pairs,
-    Rank,
-    ScoreOptions,
-    Scores,
-    Texts,
-    Token,
-    encodable,
-    listed,
-)
-
-T = TypeVar("T")
-Floats = NDArray[np.float32]
+from weir._text import Answer, AnswerOptions, EmbedImageOptions, EmbedOptions, Entity, Images, Pairs, Rank, ScoreImageOptions, ScoreOptions, Scores, Sparse, TagOptions, TextOptions, Texts, Token
 
 
 class Model(Session):
@@ -52,28 +36,73 @@ class Model(Session):
 
     def embed(self, texts: Texts, **options: Unpack[EmbedOptions]) -> Floats:
         """A vector for one string, or a row for each of several."""
-        return self._embed(texts, options).wait()
+        return self._tasks.embed(texts, options).wait()
 
     async def embed_async(self, texts: Texts, **options: Unpack[EmbedOptions]) -> Floats:
-        return await self._embed(texts, options).wait_async()
+        return await self._tasks.embed(texts, options).wait_async()
 
-    def rerank(
-        self, query: str, texts: Iterable[str], **options: Unpack[ScoreOptions]
-    ) -> list[Rank]:
+    def embed_tokens(self, texts: Texts, **options: Unpack[TextOptions]) -> list[Floats]:
+        """For each text, a row for each of its tokens."""
+        return self._tasks.embed_tokens(texts, options).wait()
+
+    async def embed_tokens_async(self, texts: Texts, **options: Unpack[TextOptions]) -> list[Floats]:
+        return await self._tasks.embed_tokens(texts, options).wait_async()
+
+    def embed_sparse(self, texts: Texts, **options: Unpack[TextOptions]) -> list[Sparse]:
+        """SPLADE's weights for each text."""
+        return self._tasks.embed_sparse(texts, options).wait()
+
+    async def embed_sparse_async(self, texts: Texts, **options: Unpack[TextOptions]) -> list[Sparse]:
+        return await self._tasks.embed_sparse(texts, options).wait_async()
+
+    def similarity(self, text: str, others: Iterable[str], **options: Unpack[TextOptions]) -> Floats:
+        """The cosine of `text` with each of the others."""
+        return self._tasks.similarity(text, others, options).wait()
+
+    async def similarity_async(self, text: str, others: Iterable[str], **options: Unpack[TextOptions]) -> Floats:
+        return await self._tasks.similarity(text, others, options).wait_async()
+
+    def rerank(self, query: str, texts: Iterable[str], **options: Unpack[ScoreOptions]) -> list[Rank]:
         """The texts' positions and scores, from the best answer to `query` down."""
-        return self._rerank(query, texts, options).wait()
+        return self._tasks.rerank(query, texts, options).wait()
 
-    async def rerank_async(
-        self, query: str, texts: Iterable[str], **options: Unpack[ScoreOptions]
-    ) -> list[Rank]:
-        return await self._rerank(query, texts, options).wait_async()
+    async def rerank_async(self, query: str, texts: Iterable[str], **options: Unpack[ScoreOptions]) -> list[Rank]:
+        return await self._tasks.rerank(query, texts, options).wait_async()
 
     def predict(self, texts: Pairs, **options: Unpack[ScoreOptions]) -> list[Scores]:
         """A classifier's scores for each text, or pair of texts."""
-        return self._predict(texts, options).wait()
+        return self._tasks.predict(texts, options).wait()
 
     async def predict_async(self, texts: Pairs, **options: Unpack[ScoreOptions]) -> list[Scores]:
-        return await self._predict(texts, options).wait_async()
+        return await self._tasks.predict(texts, options).wait_async()
+
+    def tag(self, texts: Iterable[str], **options: Unpack[TagOptions]) -> list[list[Entity]]:
+        """The entities in each text."""
+        return self._tasks.tag(texts, options).wait()
+
+    async def tag_async(self, texts: Iterable[str], **options: Unpack[TagOptions]) -> list[list[Entity]]:
+        return await self._tasks.tag(texts, options).wait_async()
+
+    def answer(self, question: str, context: str, **options: Unpack[AnswerOptions]) -> list[Answer]:
+        """The `top_k` likeliest answers in `context`, from the best down."""
+        return self._tasks.answer(question, context, options).wait()
+
+    async def answer_async(self, question: str, context: str, **options: Unpack[AnswerOptions]) -> list[Answer]:
+        return await self._tasks.answer(question, context, options).wait_async()
+
+    def embed_images(self, images: Images, **options: Unpack[EmbedImageOptions]) -> Floats:
+        """A vector for one image, or a row for each of several."""
+        return self._tasks.embed_images(images, options).wait()
+
+    async def embed_images_async(self, images: Images, **options: Unpack[EmbedImageOptions]) -> Floats:
+        return await self._tasks.embed_images(images, options).wait_async()
+
+    def predict_images(self, images: Images, **options: Unpack[ScoreImageOptions]) -> list[Scores]:
+        """A classifier's scores for each image."""
+        return self._tasks.predict_images(images, options).wait()
+
+    async def predict_images_async(self, images: Images, **options: Unpack[ScoreImageOptions]) -> list[Scores]:
+        return await self._tasks.predict_images(images, options).wait_async()
 
     def tokenize(
         self,
@@ -83,13 +112,19 @@ class Model(Session):
         add_special_tokens: bool = True,
     ) -> list[list[Token]]:
         """All the tokens of each text, even past the maximum length."""
-        start = partial(
-            self._live().tokenize, self.name, listed(texts), prompt_name, add_special_tokens
-        )
-        return Call(start, lambda reply: [list(map(_token, tokens)) for tokens in reply]).wait()
+        options = {"prompt_name": prompt_name, "special_tokens": add_special_tokens}
+        return self._tasks.tokenize(texts, options).wait()
+
+    def decode(self, ids: Iterable[Sequence[int]], *, skip_special_tokens: bool = True) -> list[str]:
+        """The text of each sequence of token ids."""
+        return self._tasks.decode(ids, {"special_tokens": not skip_special_tokens}).wait()
 
     def __repr__(self) -> str:
         return f"<weir.Model {self.name}>"
+
+    @property
+    def _tasks(self) -> Tasks:
+        return Tasks(self._live(), self.name)
 
     @cached_property
     def _datatypes(self) -> dict[str, str]:
@@ -101,72 +136,7 @@ class Model(Session):
         start = partial(native.infer, self.name, packed, *_tensors.read_options(options))
         return Call(start, _tensors.unpack)
 
-    def _embed(self, texts: Texts, options: EmbedOptions) -> Call[Floats]:
-        check_keywords(options, EmbedOptions)
-        one = isinstance(texts, str)
-        return self._run_text(
-            _core.Task.embed,
-            listed(texts, int),
-            {**options},
-            lambda rows, *_: rows[0] if one else rows,
-        )
-
-    def _rerank(self, query: str, texts: Iterable[str], options: ScoreOptions) -> Call[list[Rank]]:
-        check_keywords(options, ScoreOptions)
-        return self._run_text(
-            _core.Task.rerank,
-            listed(texts),
-            {**options, "query": encodable(query, "the query")},
-            lambda rows, logits, _: _ranked(rows[:, 0], logits[:, 0]),
-        )
-
-    def _predict(self, texts: Pairs, options: ScoreOptions) -> Call[list[Scores]]:
-        check_keywords(options, ScoreOptions)
-        return self._run_text(
-            _core.Task.predict,
-            listed(texts, str),
-            {**options},
-            lambda rows, logits, labels: [
-                {labels[i]: score for i, score in _ranked(*row)}
-                for row in zip(rows, logits, strict=True)
-            ],
-        )
-
-    def _run_text(
-        self,
-        task: _core.Task,
-        texts: list[Any],
-        fields: dict[str, Any],
-        finish: Callable[[Floats, Floats, list[str]], T],
-    ) -> Call[T]:
-        scheduling = _tensors.take_scheduling(fields)
-        side = fields.pop("truncation_direction", None)
-        sides = {"left": True, "right": False}
-        if side is not None and str(side).lower() not in sides:
-            raise InvalidError(f"truncation_direction must be 'right' or 'left', got {side!r}")
-        try:
-            request = _core.TextRequest(task, cut_left=sides.get(str(side).lower()), **fields)
-        except TypeError:
-            given = ", ".join(f"{key}={value!r:.40}" for key, value in fields.items())
-            raise TypeError(f"one of these has the wrong type: {given}") from None
-        start = partial(self._live().run_text, self.name, request, texts, *scheduling)
-        return Call(start, lambda reply: finish(*_arrays(reply[:2]), reply[2]))
-
 
 def load(model: str | os.PathLike[str], **settings: Unpack[Settings]) -> Model:
     """Loads and checks a model file, a model's folder or "hf:OWNER/NAME[@REVISION]"."""
     return Model([model], settings)
-
-
-def _arrays(packed: Any) -> tuple[Floats, Floats]:
-    arrays = _tensors.unpack(packed)
-    return arrays["values"], arrays["logits"]
-
-
-def _ranked(scores: Floats, logits: Floats) -> list[Rank]:
-    return [Rank(int(i), float(scores[i])) for i in np.argsort(-logits, kind="stable")]
-
-
-def _token(fields: tuple[int, str, bool, int, int]) -> Token:
-    token = Token(*fields)
-    return token._replace(start=None, stop=None) if token.special else token

@@ -35,7 +35,8 @@ class Settings(TypedDict, total=False):
     inputs: Mapping[str, Mapping[str, Any]] | None
     outputs: Mapping[str, Mapping[str, Any]] | None
 
-    pooling: Literal["cls", "max", "mean", "mean-sqrt-len", "weighted-mean", "last-token"] | None
+    image: Mapping[str, Any] | None
+    pooling: Literal["cls", "max", "mean", "mean-sqrt-len", "weighted-mean", "last-token", "splade"] | None
     normalize: bool | None
     max_length: int | None
     truncate: bool | None

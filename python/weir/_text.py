@@ -1,7 +1,9 @@
-"""What the methods for text take and give, in process and over HTTP alike."""
+"""What the methods for text and images take and give, in process and over HTTP alike."""
 
 import operator
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from weir._errors import InvalidError
@@ -10,6 +12,9 @@ from weir._tensors import SchedulingOptions
 Texts: TypeAlias = str | Iterable[str | Sequence[int]]  # A sequence of integers is token ids.
 Pairs: TypeAlias = Iterable[str | tuple[str, str]]
 Scores: TypeAlias = dict[str, float]  # By label, from the highest down.
+Sparse: TypeAlias = dict[int, float]  # The weights that are not 0, by token id.
+Image: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str]  # A file, or its path.
+Images: TypeAlias = Image | Iterable[Image]
 
 
 class TextOptions(SchedulingOptions, total=False):
@@ -25,6 +30,46 @@ class EmbedOptions(TextOptions, total=False):
 
 class ScoreOptions(TextOptions, total=False):
     raw_scores: bool  # The logits, with no sigmoid or softmax.
+
+
+class EmbedImageOptions(SchedulingOptions, total=False):
+    normalize: bool | None
+    dimensions: int | None
+
+
+class ScoreImageOptions(SchedulingOptions, total=False):
+    raw_scores: bool
+
+
+class TagOptions(SchedulingOptions, total=False):
+    aggregation_strategy: Literal["none", "simple", "first", "average", "max"]
+    ignore_labels: Sequence[str]
+    stride: int | None  # The tokens that two windows of a long text share.
+    truncate: bool | None  # Read only the first window.
+
+
+class AnswerOptions(SchedulingOptions, total=False):
+    top_k: int
+    max_answer_len: int  # These three are in tokens.
+    max_seq_len: int | None
+    doc_stride: int | None
+    handle_impossible_answer: bool  # Whether the empty answer may be given.
+    align_to_words: bool
+
+
+class Entity(NamedTuple):
+    label: str
+    score: float
+    word: str  # As the tokenizer spells it. `text[start:end]` is as it was written.
+    start: int
+    end: int
+
+
+class Answer(NamedTuple):
+    text: str
+    score: float
+    start: int  # `context[start:end]` is the text.
+    end: int
 
 
 class Rank(NamedTuple):
@@ -48,6 +93,31 @@ def listed(texts: str | Iterable[Any], part: type | None = None) -> list[Any]:
         _checked(text, part, f"text {index}")
         for index, text in enumerate([texts] if isinstance(texts, str | bytes) else texts)
     ]
+
+
+def is_one_image(images: Images) -> bool:
+    return isinstance(images, bytes | bytearray | memoryview | str | os.PathLike)
+
+
+def image_files(images: Any) -> list[bytes]:
+    files = []
+    for index, image in enumerate([images] if is_one_image(images) else images):
+        if not is_one_image(image):
+            kind = type(image).__name__
+            raise TypeError(f"image {index} must be a file's bytes or its path, got {kind}")
+        is_path = isinstance(image, str | os.PathLike)
+        if isinstance(image, str) and "://" in image:
+            raise InvalidError(f"image {index}: Weir fetches no URL; give the file or its path")
+        files.append(Path(image).read_bytes() if is_path else bytes(image))
+    return files
+
+
+def by_label(ranked: Iterable[tuple[str, float]]) -> Scores:
+    """Where two classes have one name, as ImageNet's cranes do, it gets the higher score."""
+    scores: Scores = {}
+    for label, score in ranked:
+        scores.setdefault(label, score)
+    return scores
 
 
 def _checked(text: Any, part: type | None, name: str) -> Any:

@@ -83,9 +83,9 @@ Architecture clip_vision(const Source& source) {
   return vision_tower(source, projected_width(source));
 }
 
-// One tower of the two: that of images if their size is given.
+// One tower of the two.
 Architecture clip(const Source& source) {
-  const bool images = source.wanted.has("height");
+  const bool images = source.wanted.flag("images", false);
   // Where an old config has the second key, transformers reads only that.
   const std::string key = images ? "vision_config" : "text_config";
   const std::string old_key = key + "_dict";

@@ -2,13 +2,15 @@
 
 import { nameOf } from "./client";
 
-export type TextTask = "embed" | "rerank" | "predict";
+export type TextTask = "embed" | "embed_sparse" | "rerank" | "predict" | "tag" | "answer";
+export type ImageTask = "embed" | "predict";
 
 export interface Serving {
   platform: string;
   loaded: number;
   batching: string;
   text: TextTask | null;
+  images: ImageTask | null;
   queued: number;
   succeeded: number;
   failed: number;

@@ -8,6 +8,7 @@
 #include "weir/server/report_json.h"
 #include "weir/server/service.h"
 #include "weir/tasks/text/text_log.h"
+#include "weir/tasks/image/image_processor.h"
 
 namespace weir::cli {
 namespace {
@@ -16,7 +17,7 @@ struct CheckOptions {
   std::string model;
   LocateOptions locate;
   Settings settings;
-  std::optional<std::filesystem::path> texts;
+  PrecisionInputs measured;
   bool json = false;
 };
 
@@ -44,6 +45,9 @@ void print_text(const ModelReport& report) {
   for (const Layout& output : model.facts.contract.outputs) {
     print_tensor("output", output, model, packs ? "packed" : "trimmed");
   }
+  if (report.images || report.images.error().code != Code::not_found) {
+    std::println("  {}", printable(describe_images(report.images)));
+  }
   const auto& text = report.text;
   if (!text && text.error().code == Code::not_found) return;  // It has no tokenizer.
   std::println("  {}", printable(describe_text(text)));
@@ -56,7 +60,7 @@ void print_text(const ModelReport& report) {
 Result<std::string> report_on(const ModelReport& model, const Service& service,
                               const CheckOptions& options) {
   WEIR_LET(const ServableHandle served, service.find({model.view->name}));
-  WEIR_LET(const auto precision, check_precision(*served, options.texts));
+  WEIR_LET(const auto precision, check_precision(*served, options.measured));
   if (options.json) {
     Json document = Json::parse(check_json(model));
     if (precision) add_figures(*precision, document["precision"]);
@@ -107,8 +111,9 @@ Command add_check(CLI::App& program) {
   add_model_flags(command, options->model, options->locate);
   add_device_flags(command, options->settings);
   command
-      .add_option("--texts", options->texts, "Measure a lower precision on these, one on each line")
+      .add_option("--texts", options->measured.texts, "Measure a lower precision on these, one on each line")
       ->type_name("FILE");
+  command.add_option("--images", options->measured.images, "Or on these images")->type_name("FILE")->excludes("--texts");
   command.add_flag("--json", options->json, "Print JSON");
   return {&command, [options] { return check(*options); }};
 }

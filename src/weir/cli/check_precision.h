@@ -9,17 +9,24 @@
 // The part of `weir check` that sets a lower precision beside FP32.
 namespace weir::cli {
 
+// What the user has given to measure on, if anything.
+struct PrecisionInputs {
+  std::optional<std::filesystem::path> texts;  // One on each line.
+  std::vector<std::filesystem::path> images;
+};
+
 struct PrecisionCheck {
   PrecisionReport loaded;
-  std::size_t texts;
+  const char* kind;  // "texts" or "images".
+  std::size_t count;
   double mean_cosine;
   double least_cosine;
   double speed_up;
 };
 
-// On the lines of `texts`, or else on Weir's own. Nothing for a model in FP32. Blocks.
+// On those, or else on Weir's own. Nothing for a model in FP32. Blocks.
 Result<std::optional<PrecisionCheck>> check_precision(
-    const Servable& model, const std::optional<std::filesystem::path>& texts);
+    const Servable& model, const PrecisionInputs& given);
 
 void print(const PrecisionCheck& check);
 

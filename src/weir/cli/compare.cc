@@ -59,6 +59,7 @@ Result<compare::Comparison> compare_models(const Flags& flags) {
   WEIR_LET_IN("A", Probed of_a, run_probe(a));
   // B gets A's tokens, so a quantized copy needs no tokenizer beside it.
   b.texts.clear();
+  b.images.clear();
   b.tensors = std::move(of_a.tokens);
   WEIR_LET_IN("B", const Probed of_b, run_probe(b));
   compare::Options options = flags.options;
@@ -70,13 +71,13 @@ Result<compare::Comparison> compare_models(const Flags& flags) {
 }
 
 Result<compare::Comparison> compare_any(const Flags& flags) {
-  if (!flags.probe.inputs.empty() || !flags.probe.texts.empty()) return compare_models(flags);
+  if (!flags.probe.inputs.empty() || !flags.probe.texts.empty() || !flags.probe.images.empty()) return compare_models(flags);
   const auto is_model = [](const std::string& path) {
     return path.starts_with("hf:") || lower(path).ends_with(".onnx");
   };
   if (is_model(flags.a) || is_model(flags.b) || !flags.precisions.empty() ||
       !flags.model_files.empty() || !flags.probe.out.empty()) {
-    return invalid("to compare two models, give them something to run on, with --input or --text");
+    return invalid("to compare two models, give them something to run on, with --input, --text or --image");
   }
   if (flags.b.empty()) return invalid("B is required");
   return compare::compare_paths(flags.a, flags.b, flags.options);
@@ -111,7 +112,7 @@ Command add_compare(CLI::App& program) {
       ->type_name("")
       ->required();
   command->add_option("B", flags->b, "What to hold against it")->type_name("");
-  const auto [input, text] = add_input_flags(*command, flags->probe);
+  const auto [input, text, image] = add_input_flags(*command, flags->probe);
   const auto add_pair = [&](const char* flag, std::vector<std::string>& values, const char* help) {
     return command->add_option(flag, values, help)
         ->delimiter(',')
@@ -130,7 +131,7 @@ Command add_compare(CLI::App& program) {
       ->add_option("--request", flags->options.request,
                    "Compare only this request of a live capture")
       ->type_name("ID")
-      ->excludes(input, text);
+      ->excludes(input, text, image);
   auto* json = command->add_flag("--json", flags->json, "Print JSON");
   command->add_flag("--csv", flags->csv, "Print CSV")->excludes(json);
   command->add_flag("--all", flags->all, "Show every tensor and every loss");

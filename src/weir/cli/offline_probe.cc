@@ -7,6 +7,9 @@
 #include "weir/cli/model_flags.h"
 #include "weir/server/service.h"
 #include "weir/tasks/text/text_processor.h"
+#include "weir/base/file.h"
+#include "weir/tasks/image/decode.h"
+#include "weir/tasks/image/image_processor.h"
 
 namespace weir::cli {
 namespace {
@@ -44,17 +47,24 @@ void convert_floats(Inputs& inputs, const Contract& contract) {
   }
 }
 
-// A text runs alone, so that no padding is compared. A ranker takes the first as its query.
+// A text runs alone, so that no padding is compared. The first is a ranker's query, or the
+// question to answer.
 Result<std::vector<Request>> requests_for(const OfflineProbe& probe, const Servable& served,
                                           const Contract& contract) {
   std::vector<Request> requests;
   for (const std::string& text : probe.texts) {
     WEIR_LET(const auto processor, served.text());
-    Task task = processor->suits(Task::rerank) ? Task::rerank : Task::predict;
-    if (processor->suits(Task::embed)) task = Task::embed;
-    if (task == Task::rerank && probe.texts.size() > 1 && &text == probe.texts.data()) continue;
-    const std::string query = task == Task::rerank ? probe.texts.front() : "";
-    requests.push_back({.task = TextRequest{.task = task, .texts = {text}, .query = query}});
+    const Task task = processor->wiring() ? processor->usual_task() : Task::embed;
+    const bool asks = task == Task::rerank || task == Task::answer;
+    if (asks && probe.texts.size() > 1 && &text == probe.texts.data()) continue;
+    const std::string query = asks ? probe.texts.front() : "";
+    const Text input = task == Task::answer ? Text(TextPair{query, text}) : text;
+    requests.push_back({.task = TaskRequest{.task = task, .texts = {input}, .query = query}});
+  }
+  for (const std::filesystem::path& file : probe.images) {
+    WEIR_LET(const auto processor, served.images());
+    WEIR_LET(std::string bytes, read_file(file, kMaxImageFileBytes));
+    requests.push_back({.task = TaskRequest{.task = processor->usual_task(), .images = {std::move(bytes)}}});
   }
   if (!requests.empty()) return requests;
   WEIR_LET(auto parts, tensors_for(probe, contract));
@@ -68,7 +78,7 @@ Result<std::vector<Request>> requests_for(const OfflineProbe& probe, const Serva
 
 }  // namespace
 
-std::array<CLI::Option*, 2> add_input_flags(CLI::App& command, OfflineProbe& probe) {
+std::array<CLI::Option*, 3> add_input_flags(CLI::App& command, OfflineProbe& probe) {
   CLI::Option* input = command.add_option("--input", probe.inputs, "An input, as .npy or .bin")
                            ->type_name("NAME=FILE");
   CLI::Option* text =
@@ -76,7 +86,9 @@ std::array<CLI::Option*, 2> add_input_flags(CLI::App& command, OfflineProbe& pro
           ->type_name("TEXT")
           ->allow_extra_args(false)
           ->excludes(input);
-  return {input, text};
+  CLI::Option* image = command.add_option("--image", probe.images, "An image, for a model that takes them")
+          ->type_name("FILE")->allow_extra_args(false)->excludes(input, text);
+  return {input, text, image};
 }
 
 Result<Probed> run_probe(const OfflineProbe& probe) {
@@ -109,7 +121,7 @@ Result<Probed> run_probe(const OfflineProbe& probe) {
   }
   Probed probed{{report.latest.begin(), report.latest.end()}};
   for (const Capture& capture : probed.captures) {
-    if (probe.texts.empty()) break;
+    if (probe.texts.empty() && probe.images.empty()) break;
     WEIR_LET(const auto parts, read_request(capture.folder, std::nullopt, contract));
     probed.tokens.append_range(parts);
   }

@@ -27,6 +27,7 @@ struct OfflineProbe {
   // What to run it on: one of these.
   std::vector<std::string> inputs;  // Each as NAME=FILE.
   std::vector<std::string> texts;
+  std::vector<std::filesystem::path> images;
   std::optional<std::filesystem::path> replay;
   std::vector<Inputs> tensors;  // For each execution. The model takes those that it has a use for.
 
@@ -36,11 +37,11 @@ struct OfflineProbe {
 
 struct Probed {
   std::vector<Capture> captures;  // One for each execution. Only the last may have failed.
-  std::vector<Inputs> tokens;     // What the texts became.
+  std::vector<Inputs> tokens;     // What the texts or the images became.
 };
 
-// Adds --input and --text, which exclude each other, and gives the two.
-std::array<CLI::Option*, 2> add_input_flags(CLI::App& command, OfflineProbe& probe);
+// Adds --input, --text and --image, which exclude each other, and gives the three.
+std::array<CLI::Option*, 3> add_input_flags(CLI::App& command, OfflineProbe& probe);
 
 // As a live server does it: the untouched model answers, and then its twin replays.
 Result<Probed> run_probe(const OfflineProbe& probe);

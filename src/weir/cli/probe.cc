@@ -55,11 +55,11 @@ Command add_probe(CLI::App& program) {
       *program.add_subcommand("probe", "Run a model once, dump its tensors and find the first NaN");
   add_model_flags(command, options->model, options->locate);
   add_device_flags(command, options->serving);
-  const auto [input, text] = add_input_flags(command, *options);
+  const auto [input, text, image] = add_input_flags(command, *options);
   CLI::Option* replay =
       command.add_option("--replay", options->replay, "Take the inputs from a live capture")
           ->type_name("FOLDER")
-          ->excludes(input, text);
+          ->excludes(input, text, image);
   command.add_option("--request", options->request, "Which of that capture's requests")
       ->type_name("ID")
       ->needs(replay);

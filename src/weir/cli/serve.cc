@@ -13,6 +13,7 @@
 #include "weir/probe/settings_watch.h"
 #include "weir/server/service.h"
 #include "weir/tasks/text/text_log.h"
+#include "weir/tasks/image/image_processor.h"
 
 namespace weir::cli {
 namespace {
@@ -41,6 +42,7 @@ std::size_t load_all(Service& service, std::span<const Source> sources) {
     log::info("model {} loaded in {:.1f} s{}; {}", quote(source.id.name),
               to_seconds(Clock::now() - start), settings, model->summary());
     log_text(source.id.name, model->text);
+    log_images(source.id.name, model->images);
   }
   return serving;
 }

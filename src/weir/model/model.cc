@@ -233,9 +233,9 @@ Result<Dispatcher::SharedRequest> Model::reserve(const Request& request, Complet
 }
 
 Status Model::supply(const Dispatcher::SharedRequest& request, std::vector<NamedValue> inputs,
-                     const std::string& output, Postprocess postprocess) {
-  WEIR_TRY(prepare(*request, std::move(inputs), {&output, 1}));
+                     std::span<const std::string> outputs, Postprocess postprocess) {
   request->postprocess = std::move(postprocess);
+  WEIR_TRY(prepare(*request, std::move(inputs), outputs));
   dispatcher_.enqueue(request);
   return {};
 }
@@ -254,7 +254,7 @@ Status Model::prepare(QueuedRequest& request, std::vector<NamedValue> inputs,
     WEIR_TRY(feeder_->admit(request, auditor_.mode(), std::move(inputs)));
   } else {
     WEIR_LET(static_cast<Samples&>(request),
-             admit(facts_.contract, auditor_.mode(), std::move(inputs)));
+             admit(facts_.contract, auditor_.mode(), std::move(inputs), request.postprocess != nullptr));
   }
   request.mode = auditor_.mode_for(request);
   const Contract& contract = request.lookups ? feeder_->queue_contract() : facts_.contract;
@@ -274,6 +274,10 @@ Result<Reply> Model::reply(QueuedRequest& request) const {
   Answer answer = std::move(*request.answer);
   std::ranges::sort(answer, {}, &BlockOutputs::begin);
   Reply made{.samples = request.count};
+  if (request.postprocess) {
+    for (BlockOutputs& block : answer) made.outputs.emplace_back("", std::move(block.outputs.front()));
+    return made;
+  }
   made.outputs.reserve(request.outputs.size());
   for (const std::size_t output : request.outputs) {
     WEIR_LET(Value value, join(facts_.contract, request, answer, output));

@@ -63,7 +63,7 @@ class Model final : public Servable {
   // a supply() that succeeds, or else with finish().
   Result<Dispatcher::SharedRequest> reserve(const Request& request, Completion done);
   Status supply(const Dispatcher::SharedRequest& request, std::vector<NamedValue> inputs,
-                const std::string& output, Postprocess postprocess);
+                std::span<const std::string> outputs, Postprocess postprocess);
   void finish(QueuedRequest& request, Result<Reply> outcome) {
     dispatcher_.finish(request, std::move(outcome));
   }

@@ -20,11 +20,13 @@ namespace {
 bool is_wanted(const Slice& slice) { return !QueuedRequest::of(slice).retired; }
 
 Status postprocess(const QueuedRequest& request, Answer& answer) {
-  const std::size_t output = request.outputs.front();
+  std::vector<Tensor> outputs;
   for (BlockOutputs& block : answer) {
-    Tensor kept = request.postprocess(block.begin, block.outputs[output].tensor);
+    outputs.clear();
+    for (const std::size_t output : request.outputs) outputs.push_back(block.outputs[output].tensor);
+    Tensor kept = request.postprocess(block.begin, outputs);
     std::ranges::fill(block.outputs, Value());
-    block.outputs[output].tensor = std::move(kept);
+    block.outputs.front().tensor = std::move(kept);
   }
   return {};
 }

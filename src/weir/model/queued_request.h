@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include <span>
 
 #include "weir/base/memory/budget.h"
 #include "weir/batching/execute/execute.h"
@@ -20,9 +21,9 @@ namespace weir {
 class Dispatcher;
 struct PendingLookups;
 
-// For a ragged request that wants one output: replaces each sample's value of it, on a worker, as
-// soon as there is one. A long request then never holds all of its hidden states.
-using Postprocess = std::function<Tensor(std::int64_t sample, const Tensor& value)>;
+// Makes what is to be kept of one sample's outputs, on a worker, as soon as there are any. A long
+// request then never holds all of its hidden states. The reply has that tensor for each sample.
+using Postprocess = std::function<Tensor(std::int64_t sample, std::span<const Tensor> outputs)>;
 
 // By output: the shapes that the flat outputs of one request are to be given.
 using OutputShapes = std::map<std::string, Shape>;

@@ -16,6 +16,7 @@
 
 namespace weir {
 
+class ImageProcessor;
 class TextProcessor;
 
 // What is settled once a model is loaded.
@@ -48,6 +49,7 @@ struct ModelReport {
   SharedView view;
   RequestStatistics requests;
   Result<std::shared_ptr<const TextProcessor>> text;  // Or why it takes none.
+  Result<std::shared_ptr<const ImageProcessor>> images;  // Likewise.
   std::optional<BatchingReport> batching;             // Unless it leaves that to its steps.
   std::vector<std::string> steps;                     // The models that it sends requests to.
 

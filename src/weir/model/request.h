@@ -34,7 +34,7 @@ struct Request {
   // The caller may write to the memory of the inputs and the reply once it has the reply.
   bool borrowed = false;
   bool native = false;  // The tensors are as the runtime has them, whatever the settings declare.
-  std::any task;        // What a task takes in place of tensors, such as a TextRequest.
+  std::any task;        // What a task takes in place of tensors, which is a TaskRequest.
 
   // Servable::submit() sets these. A deadline that is already there is an ensemble's.
   RequestId number = 0;

@@ -106,13 +106,17 @@ void Servable::unload(Time deadline) {
 }
 
 ModelReport Servable::report() const {
-  ModelReport made{.view = view_, .requests = requests_->read(), .text = text()};
+  ModelReport made{.view = view_, .requests = requests_->read(), .text = text(), .images = images()};
   describe(made);
   return made;
 }
 
 Result<std::shared_ptr<const TextProcessor>> Servable::text() const {
   return fail(Code::not_found, "it has no tokenizer.json");
+}
+
+Result<std::shared_ptr<const ImageProcessor>> Servable::images() const {
+  return fail(Code::not_found, "it has no preprocessor_config.json, and no `image` in a weir.yaml");
 }
 
 Error Servable::named(const Error& error) const {

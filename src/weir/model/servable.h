@@ -13,6 +13,7 @@
 
 namespace weir {
 
+class ImageProcessor;
 class Prober;
 class TextProcessor;
 class Timeline;
@@ -62,6 +63,7 @@ class Servable : public std::enable_shared_from_this<Servable> {
 
   // What else it can do. Each fails, saying why, if it can't. The pointers last as long as it does.
   [[nodiscard]] virtual Result<std::shared_ptr<const TextProcessor>> text() const;
+  [[nodiscard]] virtual Result<std::shared_ptr<const ImageProcessor>> images() const;
   [[nodiscard]] virtual Result<Prober*> prober() { return no_graph(); }
   [[nodiscard]] virtual Result<const Timeline*> timeline() const { return no_graph(); }
   [[nodiscard]] virtual Result<Graph> graph() const { return no_graph(); }  // Blocks.

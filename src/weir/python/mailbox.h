@@ -33,6 +33,13 @@ std::shared_ptr<T> hold(T object) {
 // Never fails, though names from files and messages about them need not be UTF-8.
 nb::object to_str(std::string_view text);
 
+template <typename Range, typename Convert>
+nb::list list_of(const Range& items, Convert convert) {
+  nb::list list;
+  for (const auto& item : items) list.append(convert(item));
+  return list;
+}
+
 // (the name of its code, its message)
 nb::object to_python(const Error& error);
 

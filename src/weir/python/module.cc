@@ -20,14 +20,13 @@
 #include "weir/repository/settings_file.h"
 #include "weir/server/report_json.h"
 #include "weir/tables/storage/open.h"
-#include "weir/tasks/text/text_processor.h"
+#include "weir/python/tasks.h"
 
 namespace weir::python {
 namespace {
 
 using namespace nb::literals;
 namespace fs = std::filesystem;
-using PythonText = std::variant<std::string, std::pair<std::string, std::string>, TokenIds>;
 
 void translate(const std::exception_ptr& thrown, void* type) {
   try {
@@ -35,13 +34,6 @@ void translate(const std::exception_ptr& thrown, void* type) {
   } catch (const Refusal& refusal) {
     PyErr_SetObject(static_cast<PyObject*>(type), to_python(refusal.error).ptr());
   }
-}
-
-template <typename Range, typename Convert>
-nb::list list_of(const Range& items, Convert convert) {
-  nb::list list;
-  for (const auto& item : items) list.append(convert(item));
-  return list;
 }
 
 void open(Session& session, const std::vector<fs::path>& models,
@@ -71,71 +63,6 @@ RequestHandle infer(const Session& session, const std::string& model,
   const auto convert = [](const Reply& reply) { return list_of(reply.outputs, pack); };
   return value_of(session.service().infer({model}, std::move(request),
                                           reply_to<Reply>(std::move(done), convert)));
-}
-
-Text to_text(PythonText& text) {
-  if (auto* pair = std::get_if<1>(&text)) return TextPair{pair->first, pair->second};
-  return text.index() == 0 ? Text(std::get<0>(std::move(text))) : std::get<2>(std::move(text));
-}
-
-RequestHandle run_text(const Session& session, const std::string& model, TextRequest request,
-                       std::vector<PythonText> texts, std::optional<Priority> priority,
-                       std::optional<double> timeout, nb::object done) {
-  for (PythonText& text : texts) request.texts.push_back(to_text(text));
-  const auto convert = [task = request.task](const TextReply& reply) {
-    nb::list labels;
-    for (std::int64_t i = 0; task == Task::predict && i < reply.values.shape().back(); ++i) {
-      labels.append(to_str(reply.text->config().label(static_cast<std::size_t>(i))));
-    }
-    return nb::make_tuple(pack({"values", {reply.values}}), pack({"logits", {reply.logits}}),
-                          labels);
-  };
-  return value_of(session.service().run_text(
-      model, std::move(request), {.priority = priority, .timeout = timeout.transform(from_seconds)},
-      reply_to<TextReply>(std::move(done), convert)));
-}
-
-RequestHandle tokenize(const Session& session, const std::string& model,
-                       std::vector<std::string> texts, std::optional<std::string> prompt_name,
-                       bool add_special_tokens, nb::object done) {
-  const auto convert = [](const TokenizeReply& reply) {
-    return list_of(reply.texts, [](const std::vector<Token>& tokens) {
-      return list_of(tokens, [](const Token& token) {
-        return nb::make_tuple(token.id, to_str(token.text), token.special, token.start, token.stop);
-      });
-    });
-  };
-  return value_of(session.service().tokenize(
-      model, {std::move(texts), std::move(prompt_name), add_special_tokens}, {},
-      reply_to<TokenizeReply>(std::move(done), convert)));
-}
-
-void bind_text_request(nb::module_& module) {
-  nb::enum_<Task>(module, "Task")
-      .value("embed", Task::embed)
-      .value("rerank", Task::rerank)
-      .value("predict", Task::predict);
-  nb::class_<TextRequest>(module, "TextRequest")
-      .def(
-          "__init__",
-          [](TextRequest* self, Task task, std::string query, std::optional<std::string> prompt,
-             std::optional<bool> truncate, std::optional<bool> cut_left,
-             std::optional<bool> normalize, std::optional<std::int64_t> dimensions,
-             bool raw_scores) {
-            new (self) TextRequest{
-                task,
-                {},
-                std::move(query),
-                std::move(prompt),
-                truncate,
-                cut_left.transform([](bool left) { return left ? Side::left : Side::right; }),
-                normalize,
-                dimensions,
-                raw_scores};
-          },
-          "task"_a, "query"_a = "", "prompt_name"_a = nb::none(), "truncate"_a = nb::none(),
-          "cut_left"_a = nb::none(), "normalize"_a = nb::none(), "dimensions"_a = nb::none(),
-          "raw_scores"_a = false);
 }
 
 void bind_frontend(nb::module_& module) {
@@ -183,10 +110,8 @@ void bind_session(nb::module_& module) {
            [](Session& self, bool patiently) { self.close(patiently ? kGrace : Duration()); })
       .def("infer", infer, "model"_a, "inputs"_a, "outputs"_a, "priority"_a.none(),
            "timeout"_a.none(), "done"_a)
-      .def("run_text", run_text, "model"_a, "request"_a, "texts"_a, "priority"_a.none(),
+      .def("run_task", run_task, "model"_a, "request"_a, "texts"_a, "images"_a, "priority"_a.none(),
            "timeout"_a.none(), "done"_a)
-      .def("tokenize", tokenize, "model"_a, "texts"_a, "prompt_name"_a.none(),
-           "add_special_tokens"_a, "done"_a)
       .def("status", [](const Session& self, const std::string& model) {
         return status_json(value_of(self.service().report({model})));
       });
@@ -207,7 +132,7 @@ NB_MODULE(_core, module) {
   module.def("open_mailbox", open_mailbox);
   module.def("take_mail", take_mail);
   module.def("bfloat16_bits", bfloat16_bits);
-  bind_text_request(module);
+  bind_task_request(module);
   bind_frontend(module);
   bind_session(module);
   bind_recorder(module);

@@ -11,13 +11,14 @@
 #include "weir/repository/listing.h"
 #include "weir/repository/model_files.h"
 #include "weir/repository/settings_file.h"
+#include "weir/repository/tasks.h"
 #include "weir/repository/triton/config.h"
 #include "weir/repository/triton/names.h"
 #include "weir/repository/warm_up.h"
 #include "weir/tasks/ensemble/ensemble.h"
-#include "weir/tasks/text/precision_samples.h"
-#include "weir/tasks/text/text_task.h"
+#include "weir/tasks/image/image_task.h"
 #include "weir/tasks/text/tokenizer_files.h"
+#include "weir/tasks/text/text_task.h"
 
 namespace weir {
 namespace {
@@ -57,26 +58,12 @@ Status refuse_format(const std::filesystem::path& file) {
               file.stem().string());
 }
 
-Result<std::optional<PrecisionSamples>> samples_for(const Source& source,
-                                                    const Settings& settings) {
-  if (settings.precision == Precision::fp32) return std::nullopt;
-  const std::string_view name = to_string(settings.precision);
-  if (source.backend != kEncoderBackend) {
-    return fail(Code::unsupported,
-                "precision {} is only for safetensors models, which the encoder engine runs; where "
-                "there is one beside this file, choose it with --model-file model.safetensors",
-                name);
-  }
-  return WEIR_WITHIN(std::format("precision {} must be measured on texts", name),
-                     precision_samples(settings.text));
-}
-
 // Fails where an export of the checkpoint may do something with text that the engine can't.
 Status check_text_on_engine(const std::filesystem::path& folder) {
   WEIR_LET(const TextConfig text_config, read_text_config({.folders = {folder}}));
   WEIR_TRY(read_tokenizer(text_config));
-  if (text_config.pooled_output) {
-    return invalid("the encoder engine has no output {}", quote(*text_config.pooled_output));
+  if (text_config.pooled_output.value_or("text_embeds") != "text_embeds") {
+    return invalid("the encoder engine has no output {}", quote(text_config.pooled_output.value_or("")));
   }
   if (text_config.classifies && !text_config.pooling.empty()) {
     return invalid("its modules pool hidden states, but config.json names a classifier");
@@ -134,9 +121,9 @@ Result<std::filesystem::path> Loader::find_plugin(const std::string& backend) co
 
 Result<Model::EngineLoader> Loader::engine_loader(const Source& source, const Settings& settings,
                                                   const std::filesystem::path& file,
-                                                  std::size_t file_bytes) const {
+                                                  std::size_t file_bytes, bool image_tower) const {
   WEIR_LET(const std::filesystem::path library, find_plugin(source.backend));
-  WEIR_LET(auto samples, samples_for(source, settings));
+  WEIR_LET(EngineTask task, engine_task_for(source, settings, image_tower));
   runner::Load load{.library = library,
                     .advice = advice_on(source.backend, "build it again"),
                     .file = file,
@@ -145,7 +132,8 @@ Result<Model::EngineLoader> Loader::engine_loader(const Source& source, const Se
                                 .optional_inputs = optional_inputs(settings.interface),
                                 .declared = settings.declared,
                                 .precision = settings.precision,
-                                .samples = std::move(samples),
+                                .samples = std::move(task.samples),
+.task = std::move(task.task),
                                 .file_bytes = file_bytes}};
   // The encoder engine checks its inputs and bounds its work.
   const bool isolated = hosting_.isolation && source.backend != kEncoderBackend;
@@ -171,7 +159,7 @@ std::optional<CheckResult>& Loader::kept_check(std::vector<std::filesystem::path
 }
 
 Result<std::unique_ptr<Model>> Loader::open_model(const Source& source, const Settings& settings,
-                                                  const std::stop_token& stop) {
+                                                  const std::stop_token& stop, bool image_tower) {
   std::vector<std::filesystem::path> files = runtime_files(source);
   const bool own_engine = source.backend == kEncoderBackend;  // It reads its files only once.
   std::shared_ptr<const ModelCopy> copy;
@@ -186,7 +174,7 @@ Result<std::unique_ptr<Model>> Loader::open_model(const Source& source, const Se
   }
   const std::size_t narrowing = settings.precision == Precision::fp32 ? 1 : 4;
   WEIR_LET(auto load_engine, engine_loader(source, settings, copy ? files.front() : source.file,
-                                           total_size(files) / narrowing));
+                                           total_size(files) / narrowing, image_tower));
   Model::Support support{.files = copy};
   if (hosting_.on_demand) {
     support.free_memory = std::bind_front(eviction_.to_run, source.id.name);
@@ -194,7 +182,9 @@ Result<std::unique_ptr<Model>> Loader::open_model(const Source& source, const Se
   }
   if (hosting_.on_demand && !own_engine) support.check = &kept_check(files, source, settings);
   const bool recalled = support.check != nullptr && *support.check;
-  auto model = Model::load(source.id, std::move(load_engine), settings, audits_, stop, support);
+  ModelId id = source.id;
+  if (image_tower) id.name += ".images";  // So that its captures lie apart.
+  auto model = Model::load(std::move(id), std::move(load_engine), settings, audits_, stop, support);
   // Reading a model takes several times its size, which the allocator would otherwise keep.
   memory::give_back();
   if (!model && copy) model.error() = copy->with_original_paths(model.error());
@@ -205,11 +195,21 @@ Result<std::unique_ptr<Model>> Loader::open_model(const Source& source, const Se
   return model;
 }
 
+Result<std::unique_ptr<Servable>> Loader::add_task(std::unique_ptr<Model> model, const Source& source,
+                                                   const Settings& settings, const std::stop_token& stop) {
+  if (!may_have_task(source) && !settings.image) return model;
+  if (!has_two_towers(source, settings)) return with_task(std::move(model), settings);
+  WEIR_LET(auto text, with_text(std::move(model), settings.text, settings.requests));
+  WEIR_LET(auto tower, open_model(source, settings, stop, true));
+  WEIR_LET(auto images, with_task(std::move(tower), settings));
+  return join_towers(std::move(text), std::move(images), settings.requests);
+}
+
 Result<ServableHandle> Loader::load_model(const Source& source, const triton::Config* config,
                                           const std::stop_token& stop) {
   WEIR_TRY(refuse_format(source.file));
   WEIR_LET(const Settings settings, settings_for(source, config));
-  auto model = open_model(source, settings, stop);
+  auto model = open_model(source, settings, stop, false);
   if (!model) {
     WEIR_TRY(refuse_placeholder(source.file));
     if (config != nullptr && !defaults_.devices && settings.devices == config->scheduling.gpus) {
@@ -217,7 +217,7 @@ Result<ServableHandle> Loader::load_model(const Source& source, const triton::Co
     }
     return std::unexpected(model.error());
   }
-  WEIR_LET(auto servable, with_text(*std::move(model), settings.text, settings.requests));
+  WEIR_LET(auto servable, add_task(*std::move(model), source, settings, stop));
   memory::give_back();  // What reading the tokenizer took.
   ServableHandle served = leases_.lend(std::move(servable));
   WEIR_TRY(warm_up(*served, settings.warmups, stop));

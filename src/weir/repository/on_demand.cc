@@ -11,7 +11,7 @@
 #include "weir/repository/listing.h"
 #include "weir/repository/model_files.h"
 #include "weir/repository/repository.h"
-#include "weir/tasks/text/tokenizer_files.h"
+#include "weir/repository/tasks.h"
 
 namespace weir {
 namespace {
@@ -30,7 +30,7 @@ std::size_t peak_of_loading(const Source& source) {
 
 void Repository::offer(const Source& source) {
   registry_.set_aside(source.id.name);
-  const Offered offered{expect_tokenizer(source.folders).has_value(),
+  const Offered offered{may_have_task(source),
                         find_file(source.folders, "serving_server_conf.prototxt").has_value()};
   const std::scoped_lock lock(offered_mutex_);
   offered_[source.id.name] = offered;

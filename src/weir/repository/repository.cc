@@ -8,6 +8,7 @@
 #include "weir/base/log.h"
 #include "weir/base/text.h"
 #include "weir/tasks/text/text_log.h"
+#include "weir/tasks/image/image_processor.h"
 
 namespace weir {
 namespace {
@@ -144,6 +145,7 @@ void Repository::log_change(const std::string& name, const Status& outcome) cons
   const ModelReport report = served->handle->report();
   log::info("model {} now serves version {}; {}", quote(name), versions, report.summary());
   log_text(name, report.text);
+  log_images(name, report.images);
 }
 
 void Repository::unload(const std::string& name, bool with_steps) {

@@ -24,7 +24,7 @@ class Repository {
  public:
   // What its folder tells of a model that may not be loaded.
   struct Offered {
-    bool text = false;
+    bool task = false;  // It may take text or images.
     bool paddle = false;
   };
 

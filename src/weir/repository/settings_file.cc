@@ -102,6 +102,31 @@ Status read_prompts(const Yaml& node, Prompts& prompts) {
   });
 }
 
+// So many values, or one that stands for all of them.
+template <typename T>
+yaml::Reader<std::vector<T>> several(std::size_t count, yaml::Reader<T> read) {
+  return [=](const Yaml& node) -> Result<std::vector<T>> {
+    if (node.IsScalar()) return read(node).transform([&](T one) { return std::vector(count, one); });
+    if (node.size() != count) return expected_but(std::format("one number or {}", count), node);
+    return list_of(read)(node);
+  };
+}
+
+Status read_image(const Yaml& node, ImageSettings& image) {
+  constexpr double kLarge = 1e6;
+  const auto side = number<std::int64_t>(1, kMaxResizedSide);
+  WEIR_TRY(read_keys(node, {key("resize", image.resize, several(2, side)),
+                            key("shortest_edge", image.shortest_edge, side),
+                            key("crop", image.crop, several(2, side)),
+                            key("filter", image.filter, one_of<Filter>(kFilterNames)),
+                            key("channels", image.channels, one_of<Channels>(kChannelsNames)),
+                            key("scale", image.scale, number(1 / kLarge, kLarge)),
+                            key("mean", image.mean, several(3, number(-kLarge, kLarge))),
+                            key("std", image.deviation, several(3, number(1 / kLarge, kLarge)))}));
+  if (!image.resize || !image.shortest_edge) return {};
+  return invalid("give `resize` or `shortest_edge`, not both (line {})", node.Mark().line + 1);
+}
+
 Status read_version(const Yaml& node) {
   if (number(kFormatVersion, kFormatVersion)(node)) return {};
   return expected_but(std::format("{}, the only version that this Weir reads", kFormatVersion),
@@ -148,6 +173,7 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
        key("truncate", settings.text.truncate, boolean),
        key("default_prompt_name", settings.text.default_prompt_name, text),
        {"prompts", [&](const Yaml& node) { return read_prompts(node, settings.text.prompts); }},
+       {"image", [&](const Yaml& node) { return read_image(node, settings.image.emplace()); }},
        {"inputs", [&](const Yaml& node) { return each_entry(node, input); }},
        {"outputs", [&](const Yaml& node) { return each_entry(node, output); }}});
 }

@@ -8,8 +8,8 @@
 #include "weir/base/json.h"
 #include "weir/base/text.h"
 #include "weir/model/timeline.h"
-#include "weir/repository/triton/names.h"
-#include "weir/tasks/text/config_file.h"
+#include "weir/repository/labels.h"
+#include "weir/tasks/image/image_processor.h"
 #include "weir/tasks/text/text_processor.h"
 
 namespace weir {
@@ -17,10 +17,8 @@ namespace {
 
 Json text_task_of(const ModelReport& model) {
   if (!model.text) return nullptr;
-  const TextProcessor& text = **model.text;
-  if (text.suits(Task::embed)) return "embed";
-  if (text.suits(Task::rerank)) return "rerank";
-  return text.suits(Task::predict) ? Json("predict") : Json();
+  const Task task = (*model.text)->usual_task();
+  return task == Task::tokenize ? Json() : Json(to_string(task));
 }
 
 Json serving_json(const ModelReport& model) {
@@ -30,6 +28,7 @@ Json serving_json(const ModelReport& model) {
           {"loaded", loaded.count()},
           {"batching", model.mode()},
           {"text", text_task_of(model)},
+{"images", model.images ? Json(to_string((*model.images)->usual_task())) : Json()},
           {"queued", model.waiting()},
           {"succeeded", model.requests.succeeded.count},
           {"failed", model.requests.failed.count},
@@ -65,22 +64,6 @@ Json timeline_batch_json(const Timeline::Batch& batch, Time now) {
           {"elements", batch.geometry.elements()},
           {"real_elements", batch.geometry.real_elements},
           {"parts", array_of(batch.slices, slice_json)}};
-}
-
-// From labels.txt, or from the id2label of config.json.
-Result<std::vector<std::string>> labels_beside(const std::filesystem::path& file) {
-  if (file.empty()) return {};
-  std::vector folders = {std::filesystem::absolute(file).parent_path()};
-  const std::string inner = folders.front().filename();
-  if (inner == "onnx" || parse_number<std::int64_t>(inner)) {
-    folders.push_back(folders.front().parent_path());
-  }
-  const auto list = find_file(folders, "labels.txt");
-  if (!list) return ConfigFile::find(folders, "config.json").and_then(read_id2label);
-  WEIR_LET(std::vector<std::string> labels, triton::read_labels(*list));
-  for (std::string& label : labels) label = std::string(trim(label));
-  while (!labels.empty() && labels.back().empty()) labels.pop_back();
-  return labels;
 }
 
 Json graph_node_json(const Graph& graph, const Node& node, std::string id) {

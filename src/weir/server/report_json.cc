@@ -4,6 +4,7 @@
 #include "weir/base/text.h"
 #include "weir/server/service.h"
 #include "weir/tasks/text/text_processor.h"
+#include "weir/tasks/image/image_processor.h"
 
 namespace weir {
 namespace {
@@ -91,20 +92,30 @@ Json batching(const ModelReport& model) {
   return all;
 }
 
+Json classes_json(const char* kind, const Labels& labels) {
+  Json both = {{"id2label", Json::object()}, {"label2id", Json::object()}};
+  // Not by key, which an ordered object finds by a search.
+  auto& by_id = both["id2label"].get_ref<Json::object_t&>();
+  std::map<std::string, std::size_t> by_label;
+  for (std::size_t i = 0; i < labels.names.size(); ++i) {
+    by_id.emplace_back(std::to_string(i), labels[i]);
+    by_label[labels[i]] = i;
+  }
+  for (const auto& [label, id] : by_label) both["label2id"].get_ref<Json::object_t&>().emplace_back(label, id);
+  return {{kind, both}};
+}
+
+Json embedding_json(const HeadConfig& head, bool pools) {
+  const auto name = [](Pooling pooling) { return to_string(pooling); };
+  return {{"embedding", {{"pooling", pools ? comma_list(head.pooling, name) : "model"}}}};
+}
+
 Json text_model_type(const TextProcessor& text) {
-  const TextConfig& text_config = text.config();
   if (!text.wiring()) return nullptr;
   if (text.suits(Task::embed)) {
-    const auto name = [](Pooling pooling) { return to_string(pooling); };
-    const bool pools = text.wiring()->yield == Wiring::Yield::token_vectors;
-    return {{"embedding", {{"pooling", pools ? comma_list(text_config.pooling, name) : "model"}}}};
+    return embedding_json(text.config(), text.wiring()->yield == Yield::token_vectors || text.config().splade);
   }
-  Json labels = {{"id2label", Json::object()}, {"label2id", Json::object()}};
-  for (std::size_t i = 0; i < text_config.labels.size(); ++i) {
-    labels["id2label"][std::to_string(i)] = text_config.label(i);
-    labels["label2id"][text_config.label(i)] = i;
-  }
-  return {{text.suits(Task::rerank) ? "reranker" : "classifier", labels}};
+  return classes_json(text.suits(Task::rerank) ? "reranker" : "classifier", text.config().labels);
 }
 
 std::string text_dtype(const TextProcessor& text) {
@@ -141,36 +152,51 @@ std::string statistics_json(std::span<const ModelReport> models) {
   return dump({{"model_stats", array_of(models, model_statistics)}});
 }
 
-Result<std::string> text_info_json(const ModelReport& model, std::size_t max_texts) {
-  if (!model.text || !model.batching) {
+Result<std::string> task_info_json(const ModelReport& model, std::size_t max_texts) {
+  if (!(model.text || model.images) || !model.batching) {
     return invalid("model {} takes no text", quote(model.view->name));
   }
   const ModelFacts& facts = model.batching->facts;
-  const TextProcessor& text = **model.text;
   const ModelId& id = *model.view;
   const bool from_hub = !id.repository.empty();
-  return dump({{"model_id", from_hub ? id.repository : id.name},
+  Json info = {{"model_id", from_hub ? id.repository : id.name},
                {"model_sha", from_hub ? Json(id.commit) : Json()},
-               {"model_dtype", text_dtype(text)},
+               {"model_dtype", "float32"},
                {"served_model_name", id.name},
-               {"model_type", text_model_type(text)},
                {"max_concurrent_requests", facts.max_queue},
-               {"max_input_length", text.config().max_length},
+               {"max_input_length", 0},
                {"max_batch_tokens", facts.policy.max_elements},
                {"max_batch_requests", facts.policy.max_samples},
-               {"max_client_batch_size", max_texts},
-               {"auto_truncate", text.config().truncate},
-               {"tokenization_workers", tokenizer_threads()},
+               {"max_client_batch_size", model.text ? max_texts : ImageProcessor::kMaxImages},
+               {"auto_truncate", false},
+               {"tokenization_workers", preparing_threads()},
                {"version", version()},
                {"sha", nullptr},
                {"docker_label", nullptr},
-               {"normalize", text.config().normalize},
-               {"prompts", text.config().prompts},
-               {"model_version", std::to_string(id.version)},
-               {"assumed", text.assumed()}});
+               {"model_version", std::to_string(id.version)}};
+  if (model.images) {
+    const ImageProcessor& images = **model.images;
+    const HeadConfig& head = images.head();
+    info.update({{"model_type", images.usual_task() == Task::embed ? embedding_json(head, images.suits(Task::embed_tokens).has_value())
+                                                                   : classes_json("classifier", head.labels)},
+                 {"task", to_string(images.usual_task())},
+                 {"images", images.preprocessing().text()}});
+  }
+  if (model.text) {
+    const TextProcessor& text = **model.text;
+    info.update({{"model_dtype", text_dtype(text)},
+                 {"model_type", text_model_type(text)},
+                 {"task", to_string(text.usual_task())},
+                 {"max_input_length", text.config().max_length},
+                 {"auto_truncate", text.config().truncate},
+                 {"normalize", text.config().normalize},
+                 {"prompts", text.config().prompts},
+                 {"assumed", text.assumed()}});
+  }
+  return dump(info);
 }
 
-std::string text_models_json(std::span<const std::string> names) {
+std::string task_models_json(std::span<const std::string> names) {
   const auto model = [](const std::string& name) {
     return Json{{"id", name}, {"object", "model"}, {"created", 0}, {"owned_by", "weir"}};
   };

@@ -23,10 +23,10 @@ std::string statistics_json(std::span<const ModelReport> models);
 std::string index_json(std::span<const IndexEntry> entries);
 
 // As text-embeddings-inference's /info, for a model that takes text.
-Result<std::string> text_info_json(const ModelReport& model, std::size_t max_texts);
+Result<std::string> task_info_json(const ModelReport& model, std::size_t max_texts);
 
 // As OpenAI's /v1/models: those that take text.
-std::string text_models_json(std::span<const std::string> names);
+std::string task_models_json(std::span<const std::string> names);
 
 // How a model is batched and why, as `weir check --json` prints it.
 std::string check_json(const ModelReport& model);

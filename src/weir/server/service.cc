@@ -9,7 +9,6 @@
 #include "weir/base/sleep.h"
 #include "weir/base/text.h"
 #include "weir/repository/triton/full_config.h"
-#include "weir/tasks/text/text_processor.h"
 
 namespace weir {
 namespace {
@@ -20,24 +19,6 @@ std::vector<ModelReport> reports_of(std::span<const Served> versions) {
   std::vector<ModelReport> reports;
   for (const Served& served : versions) reports.push_back(served.handle->report());
   return reports;
-}
-
-template <typename TaskReply>
-Completion unwrapping(std::move_only_function<void(Result<TaskReply>)> done) {
-  return [done = std::move(done)](Result<Reply> reply) mutable {
-    done(std::move(reply).transform(
-        [](Reply made) { return std::any_cast<TaskReply>(std::move(made.task)); }));
-  };
-}
-
-// Fails, naming the model, unless it takes text and, if one is given, suits `task`.
-Status takes_text(const Servable& model, std::optional<Task> task) {
-  const auto text = model.text();
-  if (!text) {
-    return invalid("model {} takes no text: {}", quote(model.view().name), text.error().message);
-  }
-  if (!task) return {};
-  return (*text)->suits(*task).transform_error(std::bind_front(&Servable::named, &model));
 }
 
 }  // namespace
@@ -104,20 +85,6 @@ Result<RequestHandle> Service::infer(const ModelName& model, Request request, Co
     };
   }
   return submit(*served.handle, std::move(request), std::move(done));
-}
-
-Result<RequestHandle> Service::run_text(const TextModelName& model, TextRequest texts,
-                                        Request options, TextCompletion done) {
-  WEIR_LET(const ServableHandle found, find_text(model, texts.task));
-  options.task = std::move(texts);
-  return submit(*found, std::move(options), unwrapping(std::move(done)));
-}
-
-Result<RequestHandle> Service::tokenize(const TextModelName& model, TokenizeRequest texts,
-                                        Request options, TokenizeCompletion done) {
-  WEIR_LET(const ServableHandle found, find_text(model, std::nullopt));
-  options.task = std::move(texts);
-  return submit(*found, std::move(options), unwrapping(std::move(done)));
 }
 
 Result<RequestHandle> Service::submit(Servable& servable, Request request, Completion done) const {
@@ -201,17 +168,6 @@ Result<std::vector<ModelReport>> Service::reports(const ModelName& model) const 
                                   : repository_.registry().versions(served.view->name));
 }
 
-std::vector<std::string> Service::text_names() const {
-  std::vector<std::string> names = repository_.registry().names();
-  const auto offered = repository_.offered();
-  std::erase_if(names, [&](const std::string& name) {
-    const auto model = offered.find(repository_.registry().model_called(name).value_or(name));
-    if (model == offered.end() || find({name})) return !find_text(name, std::nullopt);
-    return !model->second.text || !ready({name});
-  });
-  return names;
-}
-
 Status Service::configure_probe(const ModelName& model, const ProbeSettings& settings) {
   WEIR_LET(const ServableHandle found, find(model));
   return found->prober().transform([&](Prober* prober) { prober->configure(settings); });
@@ -234,56 +190,6 @@ Result<Served> Service::resolve(const ModelName& model) const {
 Result<ServableHandle> Service::find(const ModelName& model) const {
   WEIR_LET(Served served, resolve(model));
   return std::move(served.handle);
-}
-
-// [OWNER/]NAME[:VERSION], unless a model or an alias is called all of that.
-ModelName Service::read_spelling(const std::string& spelling) const {
-  const auto known = [&](const std::string& name) { return repository_.registry().knows(name); };
-  if (known(spelling)) return {spelling};
-  const auto [name, version] = split_version(spelling);
-  const std::string bare = name.substr(name.rfind('/') + 1);
-  return {known(name) || !known(bare) ? name : bare, version};
-}
-
-Result<Served> Service::resolve_spelled(const std::string& spelling) const {
-  const ModelName model = read_spelling(spelling);
-  WEIR_LET(Served served, resolve(model));
-  const std::string name = split_version(spelling).name;
-  if (model.name == spelling || model.name == name) return served;
-  // A folder has no owner to compare. On the hub, another owner's is another model.
-  const std::string& source = served.view->repository;
-  if (source.empty() || equal_ignoring_case(source, name)) return served;
-  return fail(Code::not_found, "there is no model {}; {} is {}", quote(name), quote(model.name),
-              quote(source));
-}
-
-Result<ServableHandle> Service::find_text(const TextModelName& model,
-                                          std::optional<Task> task) const {
-  if (model && !model->empty()) {
-    WEIR_LET(const Served served, resolve_spelled(*model));
-    WEIR_TRY(takes_text(*served.handle, std::nullopt));
-    return served.handle;
-  }
-  if (!opened_ || closed_) return fail(Code::unavailable, "the server is starting or stopping");
-  const std::vector<Served> all = repository_.registry().newest();
-  std::vector<Served> able = all;
-  std::erase_if(able, [&](const Served& served) { return !takes_text(*served.handle, task); });
-  if (able.size() == 1) return able.front().handle;
-  if (able.size() > 1) {
-    return invalid("\"model\" must be one of: {}",
-                   comma_list(able, [](const Served& served) { return quote(served.view->name); }));
-  }
-  // The one that was meant may be out of service.
-  for (const std::string& name : repository_.registry().names()) {
-    const auto served = resolve({name});
-    if (!served && served.error().code == Code::unavailable) return std::unexpected(served.error());
-  }
-  if (all.empty()) return fail(Code::not_found, "no model is being served");
-  // The reason of one that has a tokenizer is the likelier to help.
-  const auto nearest = std::ranges::max_element(all, {}, [](const Served& served) {
-    return std::pair(served.handle->text().has_value(), !served.view->file.empty());
-  });
-  return std::unexpected(takes_text(*nearest->handle, task).error());
 }
 
 }  // namespace weir

@@ -17,7 +17,8 @@
 #include "weir/repository/locate.h"
 #include "weir/repository/repository.h"
 #include "weir/server/shared_memory.h"
-#include "weir/tasks/text/text_task.h"
+#include "weir/tasks/reply.h"
+#include "weir/tasks/request.h"
 
 namespace weir {
 
@@ -32,12 +33,17 @@ struct ModelName {
   std::optional<std::int64_t> version;
 };
 
-// The protocols for text need not name a model.
-using TextModelName = std::optional<std::string>;
+// The protocols for text and images need not name a model.
+using TaskModelName = std::optional<std::string>;
+
+// What a request needs of a model. What is unset does not matter.
+struct Need {
+  std::optional<Task> task;
+  std::optional<bool> images;  // Or else text.
+};
 
 // As Completion: called exactly once, on any thread, and must not block.
-using TextCompletion = std::move_only_function<void(Result<TextReply>)>;
-using TokenizeCompletion = std::move_only_function<void(Result<TokenizeReply>)>;
+using TaskCompletion = std::move_only_function<void(Result<TaskReply>)>;
 using StatusCompletion = std::move_only_function<void(Status)>;
 
 // Everything that Weir does for a client, free of any transport. Thread-safe.
@@ -72,27 +78,26 @@ class Service {
   [[nodiscard]] bool opened() const { return opened_; }
 
   // It stays loaded for as long as it is held, which must not be longer than the service lives.
-  // With no name, find_text() gives the only model that takes text and, if one is given, suits
-  // `task`.
+  // With no name, find_for() gives the only model that meets the need.
   [[nodiscard]] Result<ServableHandle> find(const ModelName& model) const;
-  [[nodiscard]] Result<ServableHandle> find_text(const TextModelName& model,
-                                                 std::optional<Task> task) const;
+  [[nodiscard]] Result<ServableHandle> find_for(const TaskModelName& model, Need need) const;
+
+  // Whether that model, or with no name any, was made for images, even if it fails to take them.
+  [[nodiscard]] bool expects_images(const TaskModelName& model) const;
 
   // Where models load on demand, a request needs a pin before it looks its model up. pin() gives
   // null if the model is not loaded, and then wait_for() has it loaded. Neither blocks.
   [[nodiscard]] bool on_demand() const { return hosting_.on_demand; }
   Result<Pin> pin(const std::string& model);
   void wait_for(const std::string& model, PinCompletion done);
-  [[nodiscard]] Result<std::string> wanted_for_text(const TextModelName& model) const;
+  [[nodiscard]] Result<std::string> wanted_for_task(const TaskModelName& model) const;
   [[nodiscard]] Result<std::string> wanted_for_paddle() const;
 
   // These never block. `done` is called exactly once if they succeed, and never if they fail.
   // `options` is a request with no tensors.
   Result<RequestHandle> infer(const ModelName& model, Request request, Completion done);
-  Result<RequestHandle> run_text(const TextModelName& model, TextRequest texts, Request options,
-                                 TextCompletion done);
-  Result<RequestHandle> tokenize(const TextModelName& model, TokenizeRequest texts, Request options,
-                                 TokenizeCompletion done);
+  Result<RequestHandle> run_task(const TaskModelName& model, TaskRequest task, Request options,
+                                 TaskCompletion done);
 
   // Nor do these, and the same holds for `done`. A load reads the model's folder anew, and succeeds
   // once that serves; until then, and if it fails, what served before goes on. `parameters` are the
@@ -107,6 +112,7 @@ class Service {
 
   // Fails unless a request would be served, if need be after a load on demand.
   [[nodiscard]] Status ready(const ModelName& model) const;
+  [[nodiscard]] Status ready_for_task(const std::string& model) const { return ready(read_spelling(model)); }
   [[nodiscard]] std::map<std::string, LoadCounts> load_counts() const {
     return repository_.registry().counts();
   }
@@ -121,8 +127,8 @@ class Service {
   [[nodiscard]] std::vector<ModelReport> reports() const;
   [[nodiscard]] Result<std::vector<ModelReport>> reports(const ModelName& model) const;
 
-  // Those of the models that take text, and their aliases, in order.
-  [[nodiscard]] std::vector<std::string> text_names() const;
+  // Those of the models that take text or images, and their aliases, in order.
+  [[nodiscard]] std::vector<std::string> task_names() const;
 
   [[nodiscard]] Result<inference::ModelConfig> triton_config(const ModelName& model) const;
 

@@ -32,11 +32,11 @@ void Service::wait_for(const std::string& model, PinCompletion done) {
 }
 
 // Which of them happen to be loaded must not decide who answers.
-Result<std::string> Service::wanted_for_text(const TextModelName& model) const {
+Result<std::string> Service::wanted_for_task(const TaskModelName& model) const {
   if (model && !model->empty()) return read_spelling(*model).name;
-  const auto names = offered_as(repository_, &Repository::Offered::text);
+  const auto names = offered_as(repository_, &Repository::Offered::task);
   if (names.size() == 1) return names.front();
-  if (names.empty()) return fail(Code::not_found, "no model has a tokenizer");
+  if (names.empty()) return fail(Code::not_found, "no model has a tokenizer, or takes images");
   return invalid("\"model\" must be one of: {}", comma_list(names, quote));
 }
 

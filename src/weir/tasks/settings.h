@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weir/model/settings.h"
+#include "weir/tasks/image/settings.h"
 #include "weir/tasks/text/settings.h"
 
 // Each `where` is the FILE:LINE that said so.
@@ -41,6 +42,7 @@ struct Warmup {
 // All that describes a servable. Flags, config.pbtxt and weir.yaml are read into it, in that order.
 struct Settings : ModelSettings {
   TextSettings text;
+  std::optional<ImageSettings> image;
   std::vector<EnsembleStep> steps;  // Empty unless it is an ensemble.
   std::vector<Warmup> warmups;
 };

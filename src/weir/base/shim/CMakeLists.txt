@@ -11,7 +11,7 @@ add_custom_command(
           "RUSTFLAGS=-C linker=${CMAKE_C_COMPILER}"
           ${CARGO} build --quiet --release --target-dir ${output}
   COMMAND ${CMAKE_COMMAND} -E touch ${archive}
-  DEPENDS Cargo.toml chat.rs config.rs lib.rs vocabulary.rs
+  DEPENDS Cargo.toml chat.rs config.rs decode.rs lib.rs vocabulary.rs
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Building Hugging Face's tokenizers"
   VERBATIM)

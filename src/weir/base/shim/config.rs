@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, from_value, json, to_value};
+use tokenizers::decoders::{byte_level::ByteLevel, wordpiece::WordPiece};
 use tokenizers::models::ModelWrapper;
 use tokenizers::processors::{bert::BertProcessing, roberta::RobertaProcessing};
 use tokenizers::{AddedToken, NormalizerWrapper, PreTokenizerWrapper, Result, Tokenizer};
@@ -166,6 +167,11 @@ pub fn follow(tokenizer: &mut Tokenizer, config: &Json, lowercase: bool) -> Resu
     add_tokens(tokenizer, config)?;
     if is_rebuilt(tokenizer, config) {
         rebuild_ends(tokenizer, config)?;
+        if config["steps"] == "roberta" {
+            tokenizer.with_decoder(Some(ByteLevel::default()));
+        } else {
+            tokenizer.with_decoder(Some(WordPiece::default()));
+        }
     }
     tokenizer.set_encode_special_tokens(config["split_special_tokens"] == true);
     Ok(())

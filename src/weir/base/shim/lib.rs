@@ -2,6 +2,7 @@
 
 mod chat;
 mod config;
+mod decode;
 mod vocabulary;
 
 use std::cell::RefCell;
@@ -43,6 +44,7 @@ impl Text {
 struct Token {
     id: u32,
     type_id: u32,
+    word: u32,
     special: bool,
     start: usize,
     stop: usize,
@@ -70,6 +72,11 @@ extern "C" fn weir_tokenizers_error() -> Text {
 #[unsafe(no_mangle)]
 extern "C" fn weir_decode_text(bytes: Text) -> Box<String> {
     Box::new(encoding_rs::UTF_8.decode(bytes.as_bytes()).0.into_owned())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_lowercase(text: Text) -> Box<String> {
+    Box::new(String::from_utf8_lossy(text.as_bytes()).to_lowercase())
 }
 
 #[unsafe(no_mangle)]
@@ -119,8 +126,17 @@ fn kept(encoding: &Encoding, count: usize, cut_left: bool, type_id: u32) -> Enco
     let ids = encoding.get_ids();
     let dropped = ids.len().saturating_sub(count);
     let rest = &ids[if cut_left { dropped } else { 0 }..][..ids.len() - dropped];
+    of_ids(rest, type_id)
+}
+
+fn of_ids(ids: &[u32], type_id: u32) -> Encoding {
     let token = |id: &u32| tokenizers::Token::new(*id, String::new(), (0, 0));
-    Encoding::from_tokens(rest.iter().map(token).collect(), type_id)
+    Encoding::from_tokens(ids.iter().map(token).collect(), type_id)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weir_encoding_slice(encoding: &Encoding, begin: usize, end: usize) -> Box<Encoding> {
+    Box::new(of_ids(&encoding.get_ids()[begin..end], 0))
 }
 
 #[unsafe(no_mangle)]
@@ -174,6 +190,7 @@ extern "C" fn weir_encoding_token(encoding: &Encoding, index: usize) -> Token {
     Token {
         id: encoding.get_ids()[index],
         type_id: encoding.get_type_ids()[index],
+        word: encoding.get_word_ids()[index].unwrap_or(u32::MAX),
         special: encoding.get_special_tokens_mask()[index] != 0,
         start,
         stop,

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string_view>
+#include <string>
 
 #include "weir/base/error.h"
 #include "weir/base/shim/shim.h"
@@ -16,6 +17,12 @@ template <typename T>
 Result<std::shared_ptr<T>> own(T* made, void (*free)(T*)) {
   if (made == nullptr) return invalid("{}", unwrap(weir_tokenizers_error()));
   return std::shared_ptr<T>(made, free);
+}
+
+inline Result<std::string> take_string(WeirString* made) {
+  return own(made, weir_string_free).transform([](const auto& owned) {
+    return std::string(unwrap(weir_string_text(owned.get())));
+  });
 }
 
 }  // namespace weir

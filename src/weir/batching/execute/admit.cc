@@ -38,9 +38,10 @@ Status check_vocabulary(const Tensor& ids, std::int64_t vocabulary) {
 
 class Admission {
  public:
-  Admission(const Contract& contract, Mode mode)
+  Admission(const Contract& contract, Mode mode, bool apart)
       : contract_(&contract), model_mode_(mode), given_(contract.inputs.size()) {
     request_.inputs.resize(contract.inputs.size());
+    request_.uneven = apart;
     request_.mode = contract.batchable() ? mode : Mode::solo;
   }
 
@@ -302,8 +303,8 @@ class Admission {
 
 }  // namespace
 
-Result<Samples> admit(const Contract& contract, Mode mode, std::vector<NamedValue> inputs) {
-  return Admission(contract, mode).run(std::move(inputs));
+Result<Samples> admit(const Contract& contract, Mode mode, std::vector<NamedValue> inputs, bool apart) {
+  return Admission(contract, mode, apart).run(std::move(inputs));
 }
 
 }  // namespace weir

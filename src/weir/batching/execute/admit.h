@@ -20,7 +20,9 @@ struct NamedValue {
 };
 
 // Checks a request's inputs against the contract of a model that is batched in `mode`, and puts
-// them in its order. Errors name the input, the rule and what was received.
-Result<Samples> admit(const Contract& contract, Mode mode, std::vector<NamedValue> inputs);
+// them in its order. Errors name the input, the rule and what was received. With `apart`, the
+// samples have nothing to do with each other, so even a model that is not batched takes each alone.
+Result<Samples> admit(const Contract& contract, Mode mode, std::vector<NamedValue> inputs,
+                      bool apart = false);
 
 }  // namespace weir

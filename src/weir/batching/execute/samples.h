@@ -15,7 +15,7 @@ struct Samples {
   std::int64_t count = 1;
   Mode mode = Mode::solo;  // The most that this request allows.
 
-  // Some dense inputs came ragged, so each sample has lengths of its own.
+  // Each sample is a block of its own, as when dense inputs came ragged.
   bool uneven = false;
   // Offsets that only group the samples of a row-wise model, and return with its outputs.
   Lod groups;

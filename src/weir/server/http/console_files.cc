@@ -18,7 +18,7 @@ constexpr std::size_t kMaxConsoleFileBytes = 64 << 20;
 
 constexpr std::string_view kPageHeaders =
     "\r\nContent-Security-Policy: default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; "
-    "style-src 'self'; font-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "style-src 'self'; font-src 'self'; img-src 'self' blob:; connect-src 'self'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'"
     "\r\nReferrer-Policy: no-referrer"
     "\r\nX-Content-Type-Options: nosniff"

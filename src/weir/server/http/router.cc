@@ -98,8 +98,15 @@ class Router {
  private:
   const Route* find(std::string_view method, Segments path, Visit& visit) const {
     if (method == "HEAD") method = "GET";
-    for (const auto& [pattern, route] : entries_) {
-      if (route.method == method && match(pattern, path, visit)) return &route;
+    const bool based = path.size() > 1 && path.front() == "models";
+    // How many segments name the model.
+    for (std::size_t named = based ? 1 : 0; named <= (based ? std::min(path.size() - 1, 2UZ) : 0); ++named) {
+      const Segments rest = based ? path.subspan(1 + named) : path;
+      for (const auto& [pattern, route] : entries_) {
+        if (route.method != method || (based && !route.per_model) || !match(pattern, rest, visit)) continue;
+        if (based) visit.base_model = joined(path.subspan(1, named), '/');
+        return &route;
+      }
     }
     return nullptr;
   }
@@ -137,15 +144,13 @@ class Router {
 
   [[nodiscard]] Response no_route(Segments path, Visit& visit) const {
     std::vector<std::string_view> methods;
-    for (const auto& [pattern, route] : entries_) {
-      if (std::ranges::contains(methods, route.method) || !match(pattern, path, visit)) continue;
-      methods.push_back(route.method);
-      if (route.method == "GET") methods.emplace_back("HEAD");
+    for (const std::string_view method : {"GET", "HEAD", "POST", "PUT", "DELETE"}) {
+      if (find(method, path, visit) != nullptr) methods.push_back(method);
     }
     if (!methods.empty()) return wrong_method(visit.request, comma_list(methods, std::identity()));
     return error_response(
         404, std::format("there is no route {}; inference is POST /v2/models/NAME/infer, and text "
-                         "goes to /v1/embeddings, /embed, /rerank, /predict or /tokenize",
+                         "or an image goes to /models/NAME, /v1/embeddings, /embed, /rerank or /predict",
                          quote(visit.request.target)));
   }
 

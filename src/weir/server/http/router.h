@@ -20,6 +20,7 @@ struct Visit {
   std::shared_ptr<Exchange> exchange;
   ModelName model;   // What {model} matched.
   std::string name;  // What {name} matched.
+  std::optional<std::string> base_model;  // The NAME of a path that starts with /models/NAME.
   const Access* access;
   RequestRecord* record;  // May be changed until the request is handed to another thread.
 
@@ -42,6 +43,7 @@ struct Route {
   // body it runs on an I/O thread.
   std::function<Status(Visit&)> action;
   Response (*refuse)(const Error&) = error_response;
+  bool per_model = false;  // It is also found under /models/NAME and /models/OWNER/NAME.
 };
 
 using Routes = std::vector<Route>;

@@ -12,7 +12,8 @@ Route listing_of(const Routes& routes) {
     const char* const key = route.role == Role::admin ? "admin" : "api";
     return {{"method", route.method},
             {"path", route.pattern},
-            {"key", route.role == Role::anyone ? Json() : Json(key)}};
+            {"key", route.role == Role::anyone ? Json() : Json(key)},
+            {"per_model", route.per_model}};
   };
   Json all = array_of(routes, describe);
   all.push_back(describe(listing));
@@ -26,7 +27,7 @@ Handler make_routes(Service& service, const Access& access, const ConsoleOptions
                     std::size_t max_body_bytes) {
   Routes routes;
   // The busiest come first.
-  for (const auto group : {infer_routes, text_routes, table_routes, paddle_routes, server_routes,
+  for (const auto group : {infer_routes, task_routes, table_routes, paddle_routes, server_routes,
                            model_routes, probe_routes, shared_memory_routes}) {
     routes.append_range(group(service));
   }

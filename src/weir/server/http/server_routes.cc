@@ -8,6 +8,7 @@ namespace {
 
 Status get_ready(Service& service, Visit& visit) {
   if (!service.ready()) return fail(Code::unavailable, "the server is starting or stopping");
+  if (visit.base_model) WEIR_TRY(service.ready_for_task(*visit.base_model));
   return visit.send(R"({"ready":true})");
 }
 
@@ -30,7 +31,7 @@ Routes server_routes(Service& service) {
       {"GET", "/v2/health/live", Role::anyone,
        [](Visit& visit) { return visit.send(R"({"live":true})"); }},
       {"GET", "/v2/health/ready", Role::anyone, on(service, get_ready)},
-      {"GET", "/health", Role::anyone, on(service, get_ready)},
+      {"GET", "/health", Role::anyone, on(service, get_ready), error_response, true},
       {"GET", "/metrics", Role::user, on(service, get_metrics)},
   };
   for (const char* path :

@@ -32,10 +32,8 @@ Result<std::string> ChatTemplate::render(std::string_view prompt, std::string_vi
   if (!prompt.empty()) add("system", prompt);
   add(second ? "query" : "user", first);
   if (second) add("document", *second);
-  WEIR_LET(const auto text,
-           own(weir_template_render(library_.get(), wrap(dump(messages))), weir_string_free)
-               .transform_error(of_template));
-  return std::string(unwrap(weir_string_text(text.get())));
+  return take_string(weir_template_render(library_.get(), wrap(dump(messages))))
+      .transform_error(of_template);
 }
 
 Status ChatTemplate::try_pairs() const {

@@ -1,35 +1,45 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
-#include "weir/tasks/text/request.h"
-#include "weir/tensor/tensor.h"
+#include "weir/tasks/reply.h"
+#include "weir/tasks/request.h"
+#include "weir/tasks/text/head_config.h"
 
 namespace weir {
 
-class TextProcessor;
-
-// Makes the graph's output for each text of one request into its embedding, or its logits.
+// Makes a graph's output for each text or image of one request into its embedding or its scores.
 class Head {
  public:
-  // `unpooled` has, for each text, how many of its first tokens the pooling leaves out.
-  Head(std::shared_ptr<const TextProcessor> model, const TextRequest& request,
-       std::vector<std::size_t> unpooled);
+  Head(std::shared_ptr<const HeadConfig> config, Yield yield, const TaskRequest& request);
 
-  // Empty if a width that the graph did not declare does not fit the model's modules.
-  Tensor operator()(std::int64_t text, const Tensor& output) const;
+  // What to keep of one's output. The pooling leaves out its first `unpooled` tokens. It is empty
+  // if a width that the graph did not declare does not fit the model's modules.
+  [[nodiscard]] Tensor keep(const Tensor& output, std::size_t unpooled = 0) const;
+
+  // From what was kept of each.
+  [[nodiscard]] Result<TaskResult> conclude(std::span<const Tensor> kept,
+                                            const TaskRequest& request) const;
 
  private:
   [[nodiscard]] std::vector<float> vector_of(const Tensor& output, std::size_t unpooled) const;
+  [[nodiscard]] Result<Tensor> stack(std::span<const Tensor> kept, const TaskRequest& request) const;
 
-  std::shared_ptr<const TextProcessor> model_;
-  std::vector<std::size_t> unpooled_;
+  std::shared_ptr<const HeadConfig> config_;
+  Yield yield_;
+  Task task_;
   std::size_t dimensions_;
   bool normalize_whole_ = false;
   bool normalize_kept_ = false;
 };
+
+// A copy as FP32 [rows, last axis], which holds nothing of the batch that it came from.
+Tensor float_rows(const Tensor& output);
+
+// Fails if the tensor holds a NaN or an infinity, naming the input that it was for.
+Status require_finite(const Tensor& floats, const TaskRequest& request, std::size_t input);
 
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
@@ -37,6 +38,36 @@ Status read_pooling(const ConfigFile& pooling, TextConfig& text_config) {
   }
   if (text_config.pooling.empty() && !pooling.file.empty()) text_config.pooling = {Pooling::mean};
   return {};
+}
+
+Status read_splade(const ConfigFile& config, TextConfig& text_config) {
+  WEIR_TRY(config.only({"pooling_strategy", "activation_function", "embedding_dimension",
+                        "word_embedding_dimension", "chunk_size"}));
+  const HeadConfig::Splade splade{!config.expect("pooling_strategy", "max"),
+                                  !config.expect("activation_function", "relu")};
+  if (splade.sum) WEIR_TRY(config.expect("pooling_strategy", "sum"));
+  if (splade.twice) WEIR_TRY(config.expect("activation_function", "log1p_relu"));
+  text_config.splade = splade;
+  return {};
+}
+
+Status read_logit_score(const ConfigFile& config, TextConfig& text_config) {
+  WEIR_TRY(config.only({"true_token_id", "false_token_id", "module_input_name"}));
+  WEIR_TRY(config.expect("module_input_name", "causal_logits"));
+  if (!config.has("true_token_id")) return config.wrong("true_token_id");
+  for (const char* key : {"true_token_id", "false_token_id"}) {
+    if (!config.has(key)) continue;
+    if (!config.root[key].is_number_unsigned()) return config.wrong(key);
+    WEIR_TRY(config.read(key, text_config.scored_words.emplace_back()));
+  }
+  return {};
+}
+
+// Null unless it is a module that reads the network's own output.
+auto reader_of_first(std::string_view type) -> Status (*)(const ConfigFile&, TextConfig&) {
+  if (type == "SpladePooling") return read_splade;
+  if (type == "LogitScore") return read_logit_score;
+  return type == "Pooling" ? read_pooling : nullptr;
 }
 
 Result<ListedModule> read_listed(const ConfigFile& entry) {
@@ -81,8 +112,8 @@ Result<ModuleList> read_module_list(Folders folders, TextConfig& text_config) {
   }
   // The first module tokenizes, so no graph can stand in for it.
   const auto& [type, folder] = modules.front();
-  if (type != "Transformer" && type != "CLIPModel") {
-    return invalid("{} starts with a {} module, and Weir follows only Transformer and CLIPModel",
+  if (type != "Transformer" && type != "MLMTransformer" && type != "CLIPModel") {
+    return invalid("{} starts with a {} module, and Weir follows only Transformer, MLMTransformer and CLIPModel",
                    list.file.string(), quote(type));
   }
   if (type == "CLIPModel") text_config.pooled_output = "text_embeds";
@@ -100,14 +131,17 @@ Status read_modules(Folders folders, const ModuleList& modules, TextConfig& text
     WEIR_LET(const auto pooling, ConfigFile::find(folders, "1_Pooling/config.json"));
     return read_pooling(pooling, text_config);
   }
+  bool pooled = false;
+  text_config.splade.reset();  // The list has the last word.
   for (const ListedModule& module : modules) {
-    if (module.type == "Pooling" && text_config.pooling.empty()) {
+    const auto read = reader_of_first(module.type);
+    if (read != nullptr && !std::exchange(pooled, true)) {
       const auto name = std::filesystem::path(module.folder) / "config.json";
-      WEIR_LET(const auto pooling, ConfigFile::find(folders, name));
-      if (pooling.file.empty()) {
+      WEIR_LET(const auto config, ConfigFile::find(folders, name));
+      if (config.file.empty()) {
         return invalid("modules.json needs {}, which is missing", name.string());
       }
-      WEIR_TRY(read_pooling(pooling, text_config));
+      WEIR_TRY(read(config, text_config));
     } else if (module.type != "Dropout") {
       add_module(folders, module, text_config);
       text_config.normalize = module.type == "Normalize";

@@ -52,7 +52,7 @@ constexpr auto kUnseen = std::to_array<Passage>({
 });
 
 std::vector<Text> texts_for(const TextProcessor& model, std::span<const Passage> passages) {
-  const bool reranks = model.config().classifies && model.config().labels.size() == 1;
+  const bool reranks = takes_pairs(model);
   std::vector<Text> texts;
   for (const auto& [query, text] : passages) {
     if (reranks) {
@@ -65,6 +65,8 @@ std::vector<Text> texts_for(const TextProcessor& model, std::span<const Passage>
   return texts;
 }
 
+}  // namespace
+
 PrecisionSamples::States pooled_by(std::span<const Pooling> poolings) {
   using States = PrecisionSamples::States;
   if (poolings.size() != 1 || poolings.front() == Pooling::max) return States::each_token;
@@ -72,7 +74,11 @@ PrecisionSamples::States pooled_by(std::span<const Pooling> poolings) {
   return poolings.front() == Pooling::last_token ? States::last : States::mean;
 }
 
-}  // namespace
+bool takes_pairs(const TextProcessor& model) {
+  const TextConfig& config = model.config();
+  return (config.classifies && config.labels.names.size() == 1) || config.answers ||
+         !config.scored_words.empty();
+}
 
 Status add_tokens(const TextProcessor& model, const Text& text, EncoderInputs& texts) {
   WEIR_LET(const Sequence sequence, model.sequence_of(text));

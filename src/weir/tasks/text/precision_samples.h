@@ -16,4 +16,7 @@ Result<PrecisionSamples> precision_samples(const TextSettings& settings);
 // Other texts of Weir's own, which no model has been fitted to. For a reranker they are pairs.
 std::vector<Text> unseen_texts(const TextProcessor& model);
 
+bool takes_pairs(const TextProcessor& model);
+PrecisionSamples::States pooled_by(std::span<const Pooling> poolings);
+
 }  // namespace weir

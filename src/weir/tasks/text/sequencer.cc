@@ -35,11 +35,7 @@ Result<Sequence> Sequencer::operator()(const TokenIds& ids) const {
   const std::size_t size = std::min(ids.size(), rules_.max_length);
   const auto kept =
       rules_.cut_from == Side::right ? std::span(ids).first(size) : std::span(ids).last(size);
-  const auto limit = static_cast<std::int64_t>(tokenizer_->id_limit());
-  for (const std::int64_t id : ids) {
-    if (id >= 0 && id < limit) continue;
-    return invalid("{} is not one of the model's token ids, which are 0 to {}", id, limit - 1);
-  }
+  WEIR_TRY(tokenizer_->check_ids(ids));
   return Sequence{TokenIds(std::from_range, kept), TokenIds(size)};
 }
 
@@ -49,7 +45,8 @@ Result<Pieces> Sequencer::split(std::string_view text, std::size_t counted) cons
 
 // If both are cut, the longer keeps any odd token, so the second is read until that is settled.
 Result<Sequence> Sequencer::pair(const Pieces& first, const std::string& second) const {
-  WEIR_LET(const Pieces pieces, split(second, first.size()));
+  WEIR_LET(Pieces pieces, split(second, first.size()));
+  if (pieces.size() > rules_.max_ranked_tokens) pieces = pieces.slice(0, rules_.max_ranked_tokens);
   return finish(first, &pieces);
 }
 
@@ -72,6 +69,11 @@ Result<TokenIds> Sequencer::rendered_ids(std::string_view first,
 
 Result<Sequence> Sequencer::chat(std::string_view first,
                                  std::optional<std::string_view> second) const {
+  if (second && rules_.max_ranked_tokens < rules_.max_length) {
+    const std::size_t most = rules_.max_ranked_tokens;
+    WEIR_LET(const Pieces pieces, tokenizer_->split(*second, most, Side::right));
+    if (pieces.size() > most) second = second->substr(0, pieces[most - 1].stop);
+  }
   WEIR_LET(const TokenIds ids, rendered_ids(first, second));
   if (ids.empty()) return invalid("the chat template makes no tokens of it");
   WEIR_LET(Sequence sequence, (*this)(ids));

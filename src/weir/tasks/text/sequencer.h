@@ -19,6 +19,7 @@ class Sequencer {
     bool truncate;
     Side cut_from;
     const ChatTemplate* chat = nullptr;
+    std::size_t max_ranked_tokens = Tokenizer::kAll;  // Of the second text of a pair.
   };
 
   Sequencer(const Tokenizer& tokenizer, Rules rules)

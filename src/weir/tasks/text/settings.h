@@ -13,10 +13,10 @@
 namespace weir {
 
 // How the vectors of a text's tokens become one.
-enum class Pooling : std::uint8_t { cls, max, mean, mean_sqrt_len, weighted_mean, last_token };
+enum class Pooling : std::uint8_t { cls, max, mean, mean_sqrt_len, weighted_mean, last_token, splade };
 
-inline constexpr std::array<std::string_view, 6> kPoolingNames = {
-    "cls", "max", "mean", "mean-sqrt-len", "weighted-mean", "last-token"};
+inline constexpr std::array<std::string_view, 7> kPoolingNames = {
+    "cls", "max", "mean", "mean-sqrt-len", "weighted-mean", "last-token", "splade"};
 
 inline std::string_view to_string(Pooling pooling) {
   return kPoolingNames[std::to_underlying(pooling)];

@@ -24,23 +24,24 @@ Status read_labels(const ConfigFile& model, TextConfig& text_config) {
   std::string problem;
   WEIR_TRY(model.read("problem_type", problem));
   text_config.multi_label = problem == "multi_label_classification";
-  WEIR_LET(text_config.labels, read_id2label(model));
+  text_config.regression = problem == "regression";
+  WEIR_LET(text_config.labels.names, read_id2label(model));
+  std::vector<std::string> names;
+  WEIR_TRY(model.read("architectures", names));
+  const std::string name = names.empty() ? "" : names.front();
+  text_config.classifies = name.ends_with("Classification");
+  text_config.tags = name.ends_with("ForTokenClassification");
+  text_config.answers = name.ends_with("ForQuestionAnswering");
+  text_config.causal = name.ends_with("ForCausalLM");
   return {};
 }
 
 Status read_architecture(const ConfigFile& model, TextConfig& text_config) {
-  std::vector<std::string> names;
   std::string family;
-  text_config.causal = true;
-  WEIR_TRY(model.read("architectures", names));
-  WEIR_TRY(model.read("is_causal", text_config.causal));
+  if (text_config.causal) WEIR_TRY(model.read("is_causal", text_config.causal));
   WEIR_TRY(model.read("model_type", family));
   WEIR_TRY(model.read_length("hidden_size", text_config.width));
-  text_config.classifies = std::ranges::any_of(
-      names, [](const std::string& name) { return name.ends_with("Classification"); });
-  text_config.causal =
-      text_config.causal && !names.empty() && names.front().ends_with("ForCausalLM");
-  if (family == "clip") text_config.pooled_output = "text_embeds";
+  if (family == "clip" || family == "clip_text_model") text_config.pooled_output = "text_embeds";
   if (family.starts_with("siglip")) {
     return invalid("{}: a {} model needs its texts padded to one length, which Weir does not do",
                    model.file.string(), quote(family));
@@ -79,7 +80,7 @@ Status read_length(const TextSettings& settings, const ConfigFile& model,
     WEIR_TRY(tokenizer.read_length("model_max_length", length));
     if (positions && (!length || positions < length)) length = positions;
     // A classifier has no other files.
-    text_config.length_assumed = !length || (!text_config.described && !text_config.classifies);
+    text_config.length_assumed = !length || (!text_config.described && !text_config.classifies && !text_config.answers);
   }
   text_config.max_length = length.value_or(text_config.max_length);
   return {};
@@ -91,11 +92,16 @@ Status read_model_config(const TextSettings& settings, TextConfig& text_config) 
            ConfigFile::find(settings.folders, "config_sentence_transformers.json"));
   // Each route has its own activation. The last four change no number.
   WEIR_TRY(
-      config.only({"model_type", "prompts", "default_prompt_name", "truncate_dim", "activation_fn",
+      config.only({"model_type", "prompts", "default_prompt_name", "truncate_dim", "max_active_dims", "activation_fn",
                    "__version__", "requirements", "similarity_fn_name", "keep_in_fp32_modules"}));
   text_config.cross_encoder =
       config.has("model_type") && config.root["model_type"] == "CrossEncoder";
-  if (!text_config.cross_encoder) WEIR_TRY(config.expect("model_type", "SentenceTransformer"));
+  if (config.has("model_type") && config.root["model_type"] == "SparseEncoder") {
+    text_config.splade.emplace();
+  } else if (!text_config.cross_encoder) {
+    WEIR_TRY(config.expect("model_type", "SentenceTransformer"));
+  }
+  WEIR_TRY(config.read_length("max_active_dims", text_config.most_words));
   WEIR_TRY(config.read_length("truncate_dim", text_config.dimensions));
   if (config.has("truncate_dim") && !text_config.dimensions) return config.wrong("truncate_dim");
 
@@ -113,12 +119,24 @@ Status read_model_config(const TextSettings& settings, TextConfig& text_config) 
   return {};
 }
 
+void apply_settings(const TextSettings& settings, HeadConfig& head) {
+  if (settings.pooling == Pooling::splade && !head.splade) head.splade.emplace();
+  if (settings.pooling && settings.pooling != Pooling::splade) head.splade.reset();
+  if (settings.pooling) head.pooling = {*settings.pooling};
+  if (head.splade) head.pooling = {Pooling::splade};
+  head.pooling_set = settings.pooling.has_value();
+  head.normalize = settings.normalize.value_or(head.normalize);
+  head.normalize_set = settings.normalize.has_value();
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> read_id2label(const ConfigFile& model) {
   std::map<std::string, Json> names;
   WEIR_TRY(model.read("id2label", names));
   std::vector<std::string> labels;
+  // timm's own key.
+  if (names.empty() && model.part("label_names").root.is_array()) WEIR_TRY(model.read("label_names", labels));
   for (const auto& [key, name] : names) {
     const auto index = parse_number<std::size_t>(key);
     if (!index || *index >= kMaxLabels) return model.wrong("id2label");
@@ -137,9 +155,18 @@ Result<std::string> TextConfig::prompt(const std::optional<std::string>& name) c
                  comma_list(prompts | std::views::keys, quote));
 }
 
-std::string TextConfig::label(std::size_t index) const {
-  const bool named = index < labels.size() && !labels[index].empty();
-  return named ? labels[index] : std::format("LABEL_{}", index);
+// sentence-transformers saves empty prompts for queries and documents beside any others.
+Result<std::string> TextConfig::prompt_for(const TaskRequest& request) const {
+  if (request.prompt_name) return prompt(request.prompt_name);
+  bool named = false;
+  for (const std::string& likely : request.likely_prompts) {
+    for (const auto& [name, text] : prompts) {
+      if (!equal_ignoring_case(name, likely)) continue;
+      if (!text.empty()) return text;
+      named = true;
+    }
+  }
+  return named ? "" : prompt(std::nullopt);
 }
 
 Result<TextConfig> read_text_config(const TextSettings& settings) {
@@ -158,11 +185,30 @@ Result<TextConfig> read_text_config(const TextSettings& settings) {
   WEIR_LET(const ConfigFile tokenizer, read_tokenizer_config(model, transformer, text_config));
   WEIR_TRY(read_length(settings, model, tokenizer, transformer.max_length, text_config));
   WEIR_TRY(read_modules(settings.folders, modules, text_config));
-  if (settings.pooling) text_config.pooling = {*settings.pooling};
-  text_config.pooling_set = settings.pooling.has_value();
-  text_config.normalize = settings.normalize.value_or(text_config.normalize);
-  text_config.normalize_set = settings.normalize.has_value();
+  if (transformer.gives_words && !text_config.splade && text_config.scored_words.empty()) {
+    return invalid("its \"transformer_task\" gives words' logits, and Weir follows those only into "
+                   "a SpladePooling or a LogitScore module");
+  }
+  apply_settings(settings, text_config);
   return text_config;
+}
+
+Result<HeadConfig> read_head_config(const TextSettings& settings) {
+  TextConfig config{.folders = settings.folders};
+  config.normalize = false;
+  WEIR_TRY(read_model_config({.folders = settings.folders}, config));
+  WEIR_LET(const ModuleList modules, read_module_list(settings.folders, config));
+  WEIR_LET(const auto model, ConfigFile::find(config.folders, "config.json"));
+  WEIR_TRY(read_labels(model, config));
+  WEIR_TRY(read_transformer_config(config, "image"));
+  WEIR_TRY(read_modules(settings.folders, modules, config));
+  apply_settings(settings, config);
+  return HeadConfig(std::move(static_cast<HeadConfig&>(config)));
+}
+
+std::string engine_task(const TextConfig& text_config) {
+  if (text_config.splade) return dump({{"masked_words", text_config.splade->sum ? "each" : "highest"}});
+  return text_config.scored_words.empty() ? "" : dump({{"next_words", text_config.scored_words}});
 }
 
 }  // namespace weir

@@ -9,8 +9,14 @@ std::string describe_text(const Result<std::shared_ptr<const TextProcessor>>& lo
   if (!loaded) return "takes no text: " + loaded.error().message;
   const TextProcessor& text = **loaded;
   if (!text.wiring()) return "can only tokenize: " + text.wiring().error().message;
-  std::string_view routes = text.suits(Task::rerank) ? "/rerank and /predict" : "/predict";
-  if (text.suits(Task::embed)) routes = "/v1/embeddings and /embed";
+  const Task task = text.usual_task();
+  if (task == Task::tag || task == Task::answer) {
+    return std::format("finds {} at /models/NAME, and reads a long text in windows",
+                       task == Task::tag ? "entities" : "answers");
+  }
+  std::string_view routes = task == Task::rerank ? "/rerank and /predict" : "/predict";
+  if (task == Task::embed) routes = "/v1/embeddings and /embed";
+  if (task == Task::embed_sparse) routes = "/embed_sparse";
   return std::format("takes text at {}, and {} it past {} tokens", routes,
                      text.config().truncate ? "cuts" : "refuses", text.config().max_length);
 }

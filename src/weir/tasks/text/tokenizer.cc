@@ -1,6 +1,8 @@
 #include "weir/tasks/text/tokenizer.h"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "weir/base/shim/owned.h"
 #include "weir/base/text.h"
@@ -36,6 +38,17 @@ TokenIds Pieces::ids() const {
   return all;
 }
 
+Piece Pieces::operator[](std::size_t index) const {
+  const WeirToken token = weir_encoding_token(encoding_.get(), index);
+  return {token.id, unwrap(token.piece), token.start, token.stop, token.word};
+}
+
+Pieces Pieces::slice(std::size_t begin, std::size_t end) const {
+  Pieces part;
+  part.encoding_ = {weir_encoding_slice(encoding_.get(), begin, end), weir_encoding_free};
+  return part;
+}
+
 Result<Tokenizer> Tokenizer::parse(std::string_view json, bool lowercase, std::string_view config) {
   Tokenizer made;
   bool left = false;
@@ -48,6 +61,23 @@ Result<Tokenizer> Tokenizer::parse(std::string_view json, bool lowercase, std::s
 
 std::size_t Tokenizer::special_count(bool pair) const {
   return weir_tokenizer_special_count(library_.get(), pair);
+}
+
+bool Tokenizer::marks_subwords() const { return weir_tokenizer_marks_subwords(library_.get()); }
+
+std::optional<std::int64_t> Tokenizer::id_of(std::string_view spelling) const {
+  const std::int64_t id = weir_tokenizer_id_of(library_.get(), wrap(spelling));
+  return id < 0 ? std::nullopt : std::optional(id);
+}
+
+Result<Pieces> Tokenizer::split_whole(std::string_view text) const {
+  if (text.size() > kMaxBytesRead) {
+    return invalid("it has {} bytes; the limit is {}", text.size(), kMaxBytesRead);
+  }
+  Pieces pieces;
+  WEIR_LET(pieces.encoding_,
+           own(weir_tokenizer_encode(library_.get(), wrap(text), false), weir_encoding_free));
+  return pieces;
 }
 
 Result<Pieces> Tokenizer::split(std::string_view text, std::size_t wanted, Side cut_from,
@@ -80,6 +110,7 @@ Result<Sequence> Tokenizer::finish(const Pieces& first, const Pieces* second,
     const WeirToken token = weir_encoding_token(encoding.get(), i);
     sequence.ids.push_back(token.id);
     sequence.type_ids.push_back(token.type_id);
+    if (!token.special) sequence.text_end = i + 1;
   }
   return sequence;
 }
@@ -96,6 +127,25 @@ Result<std::vector<Token>> Tokenizer::tokens(std::string_view text, bool special
     tokens.push_back({token.id, std::string(shown), token.special, token.start, token.stop});
   }
   return tokens;
+}
+
+Status Tokenizer::check_ids(const TokenIds& ids) const {
+  for (const std::int64_t id : ids) {
+    if (id >= 0 && std::cmp_less(id, id_limit_)) continue;
+    return invalid("{} is not one of the model's token ids, which are 0 to {}", id, id_limit_ - 1);
+  }
+  return {};
+}
+
+Result<std::string> Tokenizer::decode(const TokenIds& ids, bool special) const {
+  WEIR_TRY(check_ids(ids));
+  const std::vector<std::uint32_t> narrow(ids.begin(), ids.end());
+  return take_string(weir_tokenizer_decode(library_.get(), narrow.data(), narrow.size(), special));
+}
+
+Result<std::string> Tokenizer::join(std::span<const std::string_view> spellings) const {
+  const std::vector<WeirText> texts(std::from_range, spellings | std::views::transform(wrap));
+  return take_string(weir_tokenizer_join(library_.get(), texts.data(), texts.size()));
 }
 
 }  // namespace weir

@@ -4,9 +4,13 @@
 #include <memory>
 #include <string_view>
 #include <vector>
+#include <optional>
+#include <span>
+#include <string>
 
 #include "weir/base/error.h"
-#include "weir/tasks/text/request.h"
+#include "weir/tasks/reply.h"
+#include "weir/tasks/request.h"
 
 struct WeirEncoding;
 struct WeirTokenizer;
@@ -17,6 +21,16 @@ namespace weir {
 struct Sequence {
   TokenIds ids;
   TokenIds type_ids;
+  std::size_t text_end = 0;  // Only special tokens lie from here on.
+};
+
+// One of Pieces, which must outlive it.
+struct Piece {
+  std::int64_t id;
+  std::string_view spelling;  // As the vocabulary has it.
+  std::size_t start;          // In bytes of the text.
+  std::size_t stop;
+  std::uint32_t word;  // The pieces of one word share it.
 };
 
 // The tokens of a text, before it is cut to length and given its special tokens.
@@ -24,6 +38,8 @@ class Pieces {
  public:
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] TokenIds ids() const;
+  [[nodiscard]] Piece operator[](std::size_t index) const;
+  [[nodiscard]] Pieces slice(std::size_t begin, std::size_t end) const;  // It has only their ids.
 
  private:
   friend class Tokenizer;
@@ -47,11 +63,17 @@ class Tokenizer {
   [[nodiscard]] std::size_t special_count(bool pair) const;
   [[nodiscard]] Side cut_from() const { return cut_from_; }  // As the file's truncation has it.
 
+  [[nodiscard]] bool marks_subwords() const;  // As WordPiece does, with "##".
+  [[nodiscard]] std::optional<std::int64_t> id_of(std::string_view spelling) const;
+
   // The pieces of `text`. Of a long one it reads only enough to find well over `wanted` of them,
   // and over `counted` if it may, at the end that a cut from `cut_from` keeps. It fails rather than
   // leave out any that are wanted.
   [[nodiscard]] Result<Pieces> split(std::string_view text, std::size_t wanted, Side cut_from,
                                      std::size_t counted = 0) const;
+
+  // All of them, or a failure if it has more than kMaxBytesRead.
+  [[nodiscard]] Result<Pieces> split_whole(std::string_view text) const;
 
   // At most `max_length` tokens, the special ones among them. A pair loses from its longer text.
   [[nodiscard]] Result<Sequence> finish(const Pieces& first, const Pieces* second,
@@ -59,6 +81,13 @@ class Tokenizer {
 
   // All of the tokens, with where each lies in `text`.
   [[nodiscard]] Result<std::vector<Token>> tokens(std::string_view text, bool special) const;
+
+  // Fails on an id that the tokenizer does not have.
+  [[nodiscard]] Status check_ids(const TokenIds& ids) const;
+
+  // The text of some ids, with or without the special ones, or of some pieces' spellings.
+  [[nodiscard]] Result<std::string> decode(const TokenIds& ids, bool special) const;
+  [[nodiscard]] Result<std::string> join(std::span<const std::string_view> spellings) const;
 
  private:
   std::shared_ptr<WeirTokenizer> library_;

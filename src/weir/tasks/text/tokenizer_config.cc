@@ -216,7 +216,7 @@ Status read_chat(const ConfigFile& config, const ConfigFile& model,
   // Where none of its files says, sentence-transformers uses any template that it finds. A
   // classifier of several labels is transformers', which does not.
   const bool declared = !transformer.message.root.is_null();
-  const bool classifier = text_config.classifies && text_config.labels.size() != 1;
+  const bool classifier = (text_config.classifies && text_config.labels.names.size() != 1) || text_config.answers;
   if (!declared && (text_config.described || classifier)) return {};
   WEIR_LET(const std::string source, read_template_source(text_config.folders, config));
   if (source.empty() && !declared) return {};
@@ -260,6 +260,9 @@ Result<ConfigFile> read_tokenizer_config(const ConfigFile& model,
   for (const Json& token : special_tokens(config)) {
     text_config.special_tokens.push_back(text_of(token).get<std::string>());
   }
+  const Json named = named_texts(config);
+  text_config.unknown_token = named.value("unk_token", "");
+  text_config.class_token = named.value("cls_token", "");
   text_config.names_every_special = std::ranges::contains(kPlainClasses, name);
   WEIR_LET(text_config.type_ids, gives_type_ids(config, name));
   if (config.has("truncation_side")) {

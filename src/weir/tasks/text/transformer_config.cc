@@ -1,6 +1,8 @@
 #include "weir/tasks/text/transformer_config.h"
 
 #include <format>
+#include <algorithm>
+#include <array>
 
 namespace weir {
 namespace {
@@ -27,7 +29,7 @@ Status read_output(const ConfigFile& config, const ConfigFile& modality, TextCon
   std::string output;
   WEIR_TRY(modality.read("method", method));
   WEIR_TRY(modality.read("method_output_name", output));
-  if (method == "get_text_features" && (output.empty() || output == "pooler_output")) {
+  if ((method == "get_text_features" || method == "get_image_features") && (output.empty() || output == "pooler_output")) {
     output = "text_embeds";
   } else {
     WEIR_TRY(modality.expect("method", "forward"));
@@ -36,7 +38,8 @@ Status read_output(const ConfigFile& config, const ConfigFile& modality, TextCon
     text_config.pooled_output = output;
     return config.expect("module_output_name", "sentence_embedding");
   }
-  if (output == "logits") return config.expect("module_output_name", "scores");
+  // The modules that follow say what is made of them.
+  if (output == "logits") return {};
   WEIR_TRY(modality.expect("method_output_name", "last_hidden_state"));
   return config.expect("module_output_name", "token_embeddings");
 }
@@ -52,7 +55,7 @@ Status read_call(const ConfigFile& call, TransformerConfig& transformer) {
 
 }  // namespace
 
-Result<TransformerConfig> read_transformer_config(TextConfig& text_config) {
+Result<TransformerConfig> read_transformer_config(TextConfig& text_config, const char* modality) {
   WEIR_LET(const ConfigFile config, find_transformer_config(text_config.folders));
   text_config.described = text_config.described || !config.file.empty();
   // The last two choose how PyTorch runs it.
@@ -60,7 +63,8 @@ Result<TransformerConfig> read_transformer_config(TextConfig& text_config) {
                         "module_output_name", "processing_kwargs", "processor_kwargs",
                         "tokenizer_args", "model_kwargs", "model_args", "config_kwargs",
                         "config_args", "unpad_inputs", "backend"}));
-  if (!config.expect("transformer_task", "sequence-classification")) {
+  if (std::ranges::none_of(std::array{"sequence-classification", "text-generation", "fill-mask"},
+                           [&](const char* task) { return config.expect("transformer_task", task).has_value(); })) {
     WEIR_TRY(config.expect("transformer_task", "feature-extraction"));
   }
   WEIR_TRY(renamed_part(config, "model_args", "model_kwargs")
@@ -75,10 +79,13 @@ Result<TransformerConfig> read_transformer_config(TextConfig& text_config) {
       .message = modalities.part("message"),
       .chat = calls.part("chat_template")};
   if (config.has("modality_config")) {
-    const char* used = modalities.has("message") ? "message" : "text";
+    const char* used = modalities.has("message") ? "message" : modality;
     if (!modalities.has(used)) return config.wrong("modality_config");
     WEIR_TRY(read_output(config, modalities.part(used), text_config));
   }
+  transformer.gives_words = config.has("transformer_task") &&
+                            (config.root["transformer_task"] == "text-generation" ||
+                             config.root["transformer_task"] == "fill-mask");
   WEIR_TRY(config.read_length("max_seq_length", transformer.max_length));
   WEIR_TRY(transformer.tokenizer.read_length("model_max_length", transformer.max_length));
   WEIR_TRY(calls.only({"text", "common", "chat_template", "image", "audio", "video"}));

@@ -10,7 +10,7 @@ namespace weir {
 namespace {
 
 using Content = Wiring::Content;
-using Yield = Wiring::Yield;
+using Gives = Wiring::Gives;
 
 std::optional<Content> content_of(std::string_view name) {
   if (mentions(name, {"attention_mask", "input_mask"})) return Content::mask;
@@ -71,7 +71,7 @@ Result<Wiring> wire_modules(const TensorSpec& output, Yield yield, const TextCon
   WEIR_TRY(check_widths(text_config.modules, width));
   return Wiring{.output = output,
                 .yield = yield,
-                .scores = !text_config.modules.empty() && text_config.modules.back().scores};
+                .gives = !text_config.modules.empty() && text_config.modules.back().scores ? Gives::scores : Gives::embedding};
 }
 
 Result<Wiring> wire_tokens(const TensorSpec& tokens, const TextConfig& text_config) {
@@ -87,10 +87,35 @@ Result<Wiring> wire_tokens(const TensorSpec& tokens, const TextConfig& text_conf
   return wiring;
 }
 
-Result<Wiring> wire_output(const Contract& contract, const TextConfig& text_config) {
-  if (const auto* logits = output_like(contract, 2, {"logits"})) {
-    return Wiring{.output = *logits, .yield = Yield::result, .scores = true};
+// The engine keeps only the logits that are needed, and an export gives them all.
+Result<Wiring> wire_words(const Contract& contract, const TextConfig& text_config) {
+  WEIR_TRY(text_config.runnable);
+  const auto* logits = output_like(contract, 2, {"highest_logits", "word_logits"});
+  if (logits == nullptr) logits = output_like(contract, 3, {"logits"});
+  if (logits == nullptr) {
+    return invalid("{} needs an output \"logits\" of [batch, length, words]",
+                   text_config.splade ? "SPLADE" : "LogitScore");
   }
+  return Wiring{.output = *logits,
+                .yield = Yield::word_logits,
+                .gives = text_config.splade ? Gives::embedding : Gives::scores};
+}
+
+std::optional<Wiring> wire_logits(const Contract& contract, const TextConfig& text_config) {
+  const auto* starts = output_like(contract, 2, {"start_logits"});
+  if (const auto* ends = output_like(contract, 2, {"end_logits"}); starts != nullptr && ends != nullptr) {
+    return Wiring{.output = *starts, .yield = Yield::result, .gives = Gives::answers, .end_output = ends->name};
+  }
+  const bool each_token = text_config.tags || text_config.answers;
+  const auto* logits = output_like(contract, each_token ? 3 : 2, {"logits"});
+  if (logits == nullptr) return std::nullopt;
+  const Gives of_tokens = text_config.tags ? Gives::tags : Gives::answers;
+  return Wiring{.output = *logits, .yield = Yield::result, .gives = each_token ? of_tokens : Gives::scores};
+}
+
+Result<Wiring> wire_output(const Contract& contract, const TextConfig& text_config) {
+  if (text_config.splade || !text_config.scored_words.empty()) return wire_words(contract, text_config);
+  if (auto logits = wire_logits(contract, text_config)) return *std::move(logits);
   const auto* tokens = output_like(contract, 3, {"last_hidden_state", "token_embeddings", ""});
   const auto* whole = output_like(contract, 2, {"sentence_embedding"});
   // The graph's own embedding has been through every module, even those that Weir can't run.
@@ -101,7 +126,7 @@ Result<Wiring> wire_output(const Contract& contract, const TextConfig& text_conf
   if (pools) return wire_tokens(*tokens, text_config);
   const std::string name = text_config.pooled_output.value_or("text_embeds");
   if (const auto* pooled = output_like(contract, 2, {name})) {
-    return wire_modules(*pooled, Yield::text_vector, text_config);
+    return wire_modules(*pooled, Yield::one_vector, text_config);
   }
   if (text_config.pooled_output) return invalid("it has no output called {}", quote(name));
   const auto* other = output_like(contract, 2, {""});
@@ -112,12 +137,12 @@ Result<Wiring> wire_output(const Contract& contract, const TextConfig& text_conf
   if (other == nullptr || (pooler && !text_config.pooling.empty())) {
     return invalid("it has no output of hidden states, embeddings or [batch, labels] logits");
   }
-  return Wiring{.output = *other, .yield = Yield::result, .scores = scores, .guessed = true};
+  return Wiring{.output = *other, .yield = Yield::result, .gives = scores ? Gives::scores : Gives::embedding, .guessed = true};
 }
 
 // Fails if the graph has settled something that was to be done otherwise.
 Status check_output(const Wiring& wiring, const TextConfig& text_config) {
-  if (wiring.scores) return {};
+  if (wiring.gives != Gives::embedding || text_config.splade) return {};
   const std::string name = quote(wiring.output.name);
   if (text_config.cross_encoder) {
     return invalid("it is a CrossEncoder, but {} holds no scores", name);
@@ -136,7 +161,7 @@ std::vector<NamedValue> Wiring::feed(std::span<const Sequence> sequences,
   std::vector<NamedValue> values;
   for (const auto& [layout, source] : inputs) {
     std::vector<double> numbers;
-    for (const auto& [ids, type_ids] : sequences) {
+    for (const auto& [ids, type_ids, text_end] : sequences) {
       if (source == Content::ids) numbers.append_range(ids);
       if (source == Content::type_ids) numbers.append_range(type_ids);
       if (source == Content::mask) numbers.insert(numbers.end(), ids.size(), layout.unmasked());
@@ -162,6 +187,10 @@ Result<Wiring> wire(const Contract& contract, const TextConfig& text_config) {
   WEIR_LET(Wiring wiring, wire_output(contract, text_config));
   WEIR_TRY(check_output(wiring, text_config));
   wiring.inputs = std::move(inputs);
+  const auto* tokens = wiring.yield == Yield::token_vectors
+                           ? &wiring.output
+                           : output_like(contract, 3, {"token_embeddings", "last_hidden_state"});
+  if (tokens != nullptr) wiring.token_output = tokens->name;
   return wiring;
 }
 

@@ -13,11 +13,7 @@ namespace weir {
 // Which of a graph's tensors text goes in by, and comes out of.
 struct Wiring {
   enum class Content : std::uint8_t { ids, mask, type_ids, positions };
-  enum class Yield : std::uint8_t {
-    token_vectors,  // For Weir to pool, and to put through the modules.
-    text_vector,    // For Weir to put through the modules.
-    result,
-  };
+  enum class Gives : std::uint8_t { embedding, scores, tags, answers };
 
   struct Input {
     InputLayout layout;
@@ -27,8 +23,10 @@ struct Wiring {
   std::vector<Input> inputs;
   TensorSpec output;
   Yield yield;
-  bool scores = false;   // What comes of it is logits, and not an embedding.
+  Gives gives = Gives::embedding;
   bool guessed = false;  // The output has none of the usual names.
+  std::optional<std::string> end_output;    // If `output` has only the starts of answers.
+  std::optional<std::string> token_output;  // That has a vector for each token, if one does.
 
   // The inputs of one request, in which each sequence is a ragged sample.
   [[nodiscard]] std::vector<NamedValue> feed(std::span<const Sequence> sequences,

@@ -1,0 +1,1 @@
+weir_layer(tasks PUBLIC weir_model)
