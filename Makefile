@@ -34,7 +34,7 @@ unit-tests: build  ## Run the C++ and TypeScript tests alone
 test: unit-tests .env/python/ready  ## Run the C++ and end-to-end tests
 	$(PYTHON) -m pytest -m "not heavy"
 
-test-all: unit-tests sanitize dist $(BACKENDS) $(addprefix .env/,$(addsuffix /ready,lint python benchmark paddle paddlepaddle ray))  ## Also run the sanitizers, and test real models, the other backends and the packages
+test-all: unit-tests sanitize dist $(BACKENDS) $(addprefix .env/,$(addsuffix /ready,lint python benchmark clients paddle paddlepaddle ray transformers4))  ## Also run the sanitizers, and test real models, the other backends and the packages
 	scripts/tidy $(foreach name,torch openvino,build/backends/$(name)/libweir_$(name).cc)
 	WEIR_TEST_REQUESTS=1200000 build/tests/repository_test --gtest_filter='Scheduler.*'
 	$(PYTHON) -m pytest
@@ -114,9 +114,16 @@ build/backends/libweir_%.so: $(wildcard backends/*.py backends/*/* include/weir/
 .env/infinity/ready: benchmarks/infinity-requirements.txt
 .env/paddlepaddle/ready: tests/paddlepaddle-requirements.txt
 .env/ray/ready: tests/ray-requirements.txt
-.env/python/ready .env/reference/ready .env/infinity/ready .env/paddlepaddle/ready .env/ray/ready: .env/native/ready
+.env/clients/ready: tests/clients-requirements.txt
+.env/python/ready .env/reference/ready .env/infinity/ready .env/paddlepaddle/ready .env/ray/ready .env/clients/ready: .env/native/ready
 	$(NATIVE)/python -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $(filter %.txt,$^)
+	@touch $@
+
+# Only packages, which go ahead of those of .env/reference.
+.env/transformers4/ready: tests/transformers4-requirements.txt .env/reference/ready
+	rm -rf $(@D)
+	.env/reference/bin/python -m pip install --quiet --disable-pip-version-check --no-warn-conflicts --target $(@D) -r $<
 	@touch $@
 
 .env/benchmark/ready: benchmarks/environment.yml benchmarks/requirements.txt

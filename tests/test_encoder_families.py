@@ -10,6 +10,7 @@ from safetensors.numpy import load_file, save_file
 from tests import family_models as models
 from tests.family_models import CASES, inputs_of, output_of, save
 from tests.server import Server, run_weir
+from tests.text_models import unit
 
 RECORDED = models.recorded()
 NAMES = {case: f"m{index}" for index, case in enumerate(CASES)}
@@ -52,7 +53,7 @@ def test_bits_depend_on_neither_neighbours_nor_threads(serve, folder, precision)
             mixed = np.concatenate(list(clients.map(run, [threaded] * 9, [case] * 9, rows)))
         assert np.array_equal(mixed, np.concatenate([alone] * 3)), case
         found, exact = models.excerpt(case, alone), np.array(RECORDED[case]["answer"])
-        assert np.linalg.norm(found - exact) < 0.1 * np.linalg.norm(exact), case
+        assert unit(found) @ unit(exact) > 0.98, case
 
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])

@@ -79,7 +79,7 @@ def test_a_config_saved_on_windows(tmp_path, expected):
     [
         ("bert", {"model_type": "t5"}, "\"model_type\" in config.json is 't5'"),
         ("bert", {"model_type": None}, 'config.json has no "model_type"'),
-        ("bert", {"architectures": ["BertForQuestionAnswering"]}, "BertForQuestionAnswering"),
+        ("bert", {"architectures": ["BertForMultipleChoice"]}, "BertForMultipleChoice"),
         ("bert", {"position_embedding_type": "relative_key"}, "'relative_key'"),
         ("bert", {"hidden_act": "swiglu"}, "\"hidden_act\" in config.json is 'swiglu'"),
         ("bert", {"is_decoder": True}, '"is_decoder"'),

@@ -72,6 +72,10 @@ RotarySpec read_rotary(const Config& rope, double base, std::size_t depth) {
   if (depth % 2 != 0) rope.refuse("rope_theta", "a head that is rotated must have an even width");
   const char* const type_key = rope.has("type") ? "type" : "rope_type";
   const std::string type = rope.text(type_key, "default");
+  // The last is GTE's own.
+  if (type != "default" && type != "linear" && type != "ntk") {
+    rope.refuse(type_key, "the encoder engine implements default, linear and ntk");
+  }
   for (const std::string& key : rope.keys()) {
     const bool known = key == "type" || key == "rope_type" || key == "rope_theta" ||
                        (key == "factor" && type != "default");
@@ -83,10 +87,8 @@ RotarySpec read_rotary(const Config& rope, double base, std::size_t depth) {
   }
   base = rope.number("rope_theta", base);
   const double factor = rope.number("factor", 1);
-  if (type == "default" || type == "linear") return {base, factor};
-  // GTE's own code.
-  if (type == "ntk") return {base * factor, std::pow(factor, 2 / static_cast<double>(depth))};
-  rope.refuse(type_key, "the encoder engine implements default, linear and ntk");
+  if (type != "ntk") return {base, factor};
+  return {base * factor, std::pow(factor, 2 / static_cast<double>(depth))};
 }
 
 Config rope_of(const Config& config) {

@@ -15,7 +15,7 @@ struct Region {
   Size size;
 };
 
-// That region of `image` resized to `resized`, with the very bytes that Pillow gives. Only the
+// That region of `image` resized to `resized`, with the arithmetic of Pillow. Only the
 // region is worked out, so a long thin image costs no more than another.
 Image resize_and_crop(const Image& image, Size resized, Filter filter, Region region);
 
