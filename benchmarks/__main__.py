@@ -11,6 +11,7 @@ from benchmarks import (
     cores,
     generator,
     goals,
+    images,
     isolation,
     measure,
     memory,
@@ -30,6 +31,7 @@ from benchmarks.options import (
     CONSOLE,
     ENGINE,
     GENERATOR,
+    IMAGES,
     ISOLATION,
     MEMORY,
     OVERLOAD,
@@ -79,6 +81,8 @@ def _run(options: Options, record: Record) -> list[goals.Verdict]:
 
     if options.measures(ENGINE):
         verdicts += engine.measure(options.weir, options.repeats)
+    if options.measures(IMAGES):
+        verdicts += images.measure(options.weir, options.repeats)
     if options.measures(MEMORY):
         weir = servers.weir(options.weir)
         figures = memory.measure(load, weir, options.bare, options.repeats, options.duration)

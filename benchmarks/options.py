@@ -11,6 +11,7 @@ from benchmarks.servers import INFINITY, PEERS, WEIR, peers_for
 from benchmarks.workloads import TEXT, WORKLOADS, Workload
 
 ENGINE = "engine"
+IMAGES = "images"
 MEMORY = "memory"
 STARTUP = "startup"
 ISOLATION = "isolation"
@@ -19,7 +20,18 @@ PROBE = "probe"
 TABLES = "tables"
 GENERATOR = "generator"
 CONSOLE = "console"
-_OF_WEIR_ALONE = (ENGINE, MEMORY, STARTUP, ISOLATION, OVERLOAD, PROBE, TABLES, GENERATOR, CONSOLE)
+_OF_WEIR_ALONE = (
+    ENGINE,
+    IMAGES,
+    MEMORY,
+    STARTUP,
+    ISOLATION,
+    OVERLOAD,
+    PROBE,
+    TABLES,
+    GENERATOR,
+    CONSOLE,
+)
 
 
 class Options(argparse.Namespace):

@@ -12,7 +12,8 @@ TEST(Corpus, CrashesNoTarget) {
   for (const auto& [name, target] :
        {std::pair("request", &request), std::pair("tensor", &tensor), std::pair("dump", &dump),
         std::pair("log", &log), std::pair("snapshot", &snapshot), std::pair("settings", &settings),
-        std::pair("checkpoint", &checkpoint), std::pair("message", &message), std::pair("image", &image)}) {
+        std::pair("checkpoint", &checkpoint), std::pair("message", &message),
+        std::pair("image", &image)}) {
     int inputs = 0;
     for (const auto& file : std::filesystem::directory_iterator(corpus / name)) {
       EXPECT_NO_THROW(target(testing::must(read_file(file, 1 << 20)))) << file;

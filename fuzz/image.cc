@@ -16,7 +16,8 @@ void image(std::string_view input) {
     require(decoded->size.pixels() > 0);
     const Preprocessing steps{.shortest_edge = 6 + (input.size() % 5),
                               .crop = {{kSide, kSide}},
-                              .filter = static_cast<Filter>(input.size() % kFilterNames.size())};
+                              .filter = static_cast<Filter>(input.size() % kFilterNames.size()),
+                              .resizer = static_cast<Resizer>(input.size() % 7 % 2)};
     std::array<float, kSide * kSide * Image::kChannels> values{};
     std::ignore = steps.apply(*decoded, false, values, charge);
   }

@@ -40,10 +40,16 @@ void decode_inference(const http::HttpRequest& message) {
 
 void decode_task(const std::string& route, const http::HttpRequest& message) {
   static const std::multimap<std::string, http::TaskDecoder> kDecoders = {
-      {"", http::decode_pipeline}, {"decode", http::decode_token_ids}, {"embed", http::decode_embed},
-      {"embed", http::decode_embed_v1}, {"embeddings", http::decode_embeddings},
-      {"predict", http::decode_predict}, {"rerank", http::decode_rerank}, {"rerank", http::decode_rerank_v2},
-      {"similarity", http::decode_similarity}, {"tokenize", http::decode_tokenize}};
+      {"", http::decode_pipeline},
+      {"decode", http::decode_token_ids},
+      {"embed", http::decode_embed},
+      {"embed", http::decode_embed_v1},
+      {"embeddings", http::decode_embeddings},
+      {"predict", http::decode_predict},
+      {"rerank", http::decode_rerank},
+      {"rerank", http::decode_rerank_v2},
+      {"similarity", http::decode_similarity},
+      {"tokenize", http::decode_tokenize}};
   const auto [begin, end] = kDecoders.equal_range(route);
   for (const auto& [name, decode] : std::ranges::subrange(begin, end)) {
     for (const Task task : {Task::embed, Task::predict, Task::tag}) {

@@ -9,8 +9,8 @@
 #include "weir/repository/triton/config.h"
 #include "weir/repository/triton/names.h"
 #include "weir/tables/spec.h"
-#include "weir/tasks/text/text_config.h"
 #include "weir/tasks/image/image_config.h"
+#include "weir/tasks/text/text_config.h"
 
 namespace weir::fuzz {
 
@@ -34,7 +34,8 @@ void settings(std::string_view input) {
   if (name == "model.onnx" || name == "model.safetensors.index.json") {
     std::ignore = hub::external_weights({std::string(name)}, file(), {});
   }
-  if (name == "preprocessor_config.json" || name == "processor_config.json" || name == "config.json") {
+  if (name == "preprocessor_config.json" || name == "processor_config.json" ||
+      name == "config.json") {
     const auto folder = file().parent_path();
     std::ignore = read_image_config({&folder, 1}, std::nullopt);
   }

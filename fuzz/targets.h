@@ -16,7 +16,7 @@ void log(std::string_view input);         // The log of the tables' database.
 void snapshot(std::string_view input);    // A table's snapshot, whose checksum is made right.
 void settings(std::string_view input);    // Any file of settings, or a reply of the hub's.
 void checkpoint(std::string_view input);  // A file that the encoder engine reads.
-void image(std::string_view input);  // An image file, decoded and preprocessed.
+void image(std::string_view input);       // An image file, decoded and preprocessed.
 void message(std::string_view input);     // What a runner sends the server.
 
 inline std::pair<std::string_view, std::string_view> split_at(std::string_view input,

@@ -13,7 +13,12 @@ from tests.text_models import WORDS, modules, write_json
 RECORD = Path(__file__).with_name("family_answers.json")
 
 LAYERS = 2
-_SIZES = {"hidden_size": 12, "intermediate_size": 22, "num_hidden_layers": LAYERS, "num_attention_heads": 2}
+_SIZES = {
+    "hidden_size": 12,
+    "intermediate_size": 22,
+    "num_hidden_layers": LAYERS,
+    "num_attention_heads": 2,
+}
 _TEXT = _SIZES | {"vocab_size": len(WORDS), "max_position_embeddings": 160, "pad_token_id": 0}
 _GROUPED = _TEXT | {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 10}
 _IMAGE = _SIZES | {"image_size": 24, "patch_size": 4}
@@ -26,8 +31,16 @@ _V3 = _RELATIVE | {
     "position_biased_input": False,
 }
 _GEMMA = _GROUPED | {"query_pre_attn_scalar": 7, "sliding_window": 16, "sliding_window_pattern": 2}
-_BOTH_WAYS = _GEMMA | {"use_bidirectional_attention": True, "rope_local_base_freq": 30.0, "rope_theta": 90.0}
-_CLIP = {"projection_dim": 10, "text_config": _TEXT | {"bos_token_id": 2, "eos_token_id": 3}, "vision_config": _IMAGE}
+_BOTH_WAYS = _GEMMA | {
+    "use_bidirectional_attention": True,
+    "rope_local_base_freq": 30.0,
+    "rope_theta": 90.0,
+}
+_CLIP = {
+    "projection_dim": 10,
+    "text_config": _TEXT | {"bos_token_id": 2, "eos_token_id": 3},
+    "vision_config": _IMAGE,
+}
 _MODERN = _TEXT | dict.fromkeys(["bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"], 0)
 _DISTIL = {"dim": 12, "hidden_dim": 22, "n_layers": LAYERS, "n_heads": 2, "vocab_size": len(WORDS)}
 _LINEAR_ROPE = {"rope_parameters": {"rope_type": "linear", "rope_theta": 40.0, "factor": 1.5}}
@@ -40,30 +53,66 @@ CASES = {
     "qwen3 with windows": (
         "qwen3",
         "Qwen3Model",
-        _GROUPED | {"use_sliding_window": True, "sliding_window": 5, "max_window_layers": 1, "attention_bias": True},
+        _GROUPED
+        | {
+            "use_sliding_window": True,
+            "sliding_window": 5,
+            "max_window_layers": 1,
+            "attention_bias": True,
+        },
         "last_hidden_state",
     ),
     "qwen3 classifier": ("qwen3", "Qwen3ForSequenceClassification", _GROUPED | _LABELS, "logits"),
-    "qwen3 reranker": ("qwen3", "Qwen3ForCausalLM", _GROUPED | {"tie_word_embeddings": True}, "word_logits"),
+    "qwen3 reranker": (
+        "qwen3",
+        "Qwen3ForCausalLM",
+        _GROUPED | {"tie_word_embeddings": True},
+        "word_logits",
+    ),
     "qwen3 untied reranker": ("qwen3", "Qwen3ForCausalLM", _GROUPED, "word_logits"),
     "embeddinggemma": ("gemma3_text", "Gemma3TextModel", _BOTH_WAYS, "last_hidden_state"),
     "causal gemma": ("gemma3_text", "Gemma3TextModel", _GEMMA, "last_hidden_state"),
-    "gemma classifier": ("gemma3_text", "Gemma3TextForSequenceClassification", _GEMMA | _LABELS, "logits"),
+    "gemma classifier": (
+        "gemma3_text",
+        "Gemma3TextForSequenceClassification",
+        _GEMMA | _LABELS,
+        "logits",
+    ),
     "nomic": ("nomic_bert", "NomicBertModel", _TEXT, "last_hidden_state"),
-    "nomic classifier": ("nomic_bert", "NomicBertForSequenceClassification", _TEXT | _LABELS, "logits"),
+    "nomic classifier": (
+        "nomic_bert",
+        "NomicBertForSequenceClassification",
+        _TEXT | _LABELS,
+        "logits",
+    ),
     "gte": ("gte", "GteModel", _TEXT | _LINEAR_ROPE | {"type_vocab_size": 0}, "last_hidden_state"),
     "gte reranker": ("gte", "GteForSequenceClassification", _TEXT | _LABELS, "logits"),
     "deberta v3": ("deberta-v2", "DebertaV2Model", _V3, "last_hidden_state"),
-    "deberta v3 classifier": ("deberta-v2", "DebertaV2ForSequenceClassification", _V3 | _LABELS, "logits"),
+    "deberta v3 classifier": (
+        "deberta-v2",
+        "DebertaV2ForSequenceClassification",
+        _V3 | _LABELS,
+        "logits",
+    ),
     "deberta v3 tagger": ("deberta-v2", "DebertaV2ForTokenClassification", _V3 | _LABELS, "logits"),
-    "deberta v2": ("deberta-v2", "DebertaV2Model", _V3 | {"conv_kernel_size": 3, "conv_act": "gelu"}, "last_hidden_state"),
+    "deberta v2": (
+        "deberta-v2",
+        "DebertaV2Model",
+        _V3 | {"conv_kernel_size": 3, "conv_act": "gelu"},
+        "last_hidden_state",
+    ),
     "deberta unshared": (
         "deberta-v2",
         "DebertaV2Model",
         _RELATIVE | {"max_relative_positions": 20, "type_vocab_size": 2},
         "last_hidden_state",
     ),
-    "deberta one way": ("deberta-v2", "DebertaV2Model", _V3 | {"pos_att_type": ["c2p"]}, "last_hidden_state"),
+    "deberta one way": (
+        "deberta-v2",
+        "DebertaV2Model",
+        _V3 | {"pos_att_type": ["c2p"]},
+        "last_hidden_state",
+    ),
     **{
         f"{family} {name}": (family, f"{prefix}For{head}", keys, output)
         for family, prefix, keys in [
@@ -75,7 +124,10 @@ CASES = {
             ("gte", "Gte", _TEXT),
             ("deberta-v2", "DebertaV2", _V3),
         ]
-        for name, head, output in [("splade", "MaskedLM", "highest_logits"), ("answers", "QuestionAnswering", "logits")]
+        for name, head, output in [
+            ("splade", "MaskedLM", "highest_logits"),
+            ("answers", "QuestionAnswering", "logits"),
+        ]
         if (family, name) != ("gte", "answers")
     },
     "vit": ("vit", "ViTModel", _IMAGE | {"qkv_bias": False}, "last_hidden_state"),
@@ -89,8 +141,18 @@ CASES = {
     ),
     "clip": ("clip", "CLIPModel", _CLIP, "text_embeds"),
     "clip images": ("clip", "CLIPModel", _CLIP, "image_embeds"),
-    "clip text tower": ("clip_text_model", "CLIPTextModelWithProjection", _TEXT | {"projection_dim": 10, "eos_token_id": 2}, "text_embeds"),
-    "clip vision tower": ("clip_vision_model", "CLIPVisionModelWithProjection", _IMAGE | {"projection_dim": 10}, "image_embeds"),
+    "clip text tower": (
+        "clip_text_model",
+        "CLIPTextModelWithProjection",
+        _TEXT | {"projection_dim": 10, "eos_token_id": 2},
+        "text_embeds",
+    ),
+    "clip vision tower": (
+        "clip_vision_model",
+        "CLIPVisionModelWithProjection",
+        _IMAGE | {"projection_dim": 10},
+        "image_embeds",
+    ),
 }
 
 PREPROCESSOR = {"image_processor_type": "ViTImageProcessor", "size": 24}
@@ -117,7 +179,11 @@ def save(folder, case, shapes=None, **keys):
     """With the files of sentence-transformers' that ask for its output. `keys` change its config."""
     shapes = shapes or recorded()[case]["shapes"]
     weights = encoder_models.seeded_weights(
-        {name.replace("#", str(layer)): shape for name, shape in shapes.items() for layer in range(LAYERS)}
+        {
+            name.replace("#", str(layer)): shape
+            for name, shape in shapes.items()
+            for layer in range(LAYERS)
+        }
     )
     encoder_models.save(folder, config_of(case) | keys, weights)
     if takes_images(case) or case == "clip":
@@ -125,9 +191,10 @@ def save(folder, case, shapes=None, **keys):
     if "patch_size" in CASES[case][2]:
         (folder / "tokenizer.json").unlink()
     scores = dict(zip(["true_token_id", "false_token_id"], SCORED_WORDS, strict=True))
-    module, config = {"word_logits": ("LogitScore", scores), "highest_logits": ("SpladePooling", {})}.get(
-        output_of(case), (None, None)
-    )
+    module, config = {
+        "word_logits": ("LogitScore", scores),
+        "highest_logits": ("SpladePooling", {}),
+    }.get(output_of(case), (None, None))
     if module:
         write_json(folder, {"modules.json": modules(module), f"1_{module}/config.json": config})
     return folder
@@ -147,4 +214,8 @@ def inputs_of(case):
 
 
 def excerpt(case, output):
-    return output[:, [0, 17, -1]].ravel() if takes_images(case) and output.ndim == 3 else encoder_models.excerpt(output)
+    return (
+        output[:, [0, 17, -1]].ravel()
+        if takes_images(case) and output.ndim == 3
+        else encoder_models.excerpt(output)
+    )

@@ -10,7 +10,9 @@ from PIL import Image, ImageOps
 
 from tests.reference import ROOT
 
-_TURNED_BY_XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
+_TURNED_BY_XMP = (
+    b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
+)
 
 
 def photograph(name):
@@ -43,11 +45,15 @@ def loaded(file):
 
 def png_of(width, height, depth, colour_type, rows, interlaced=0):
     def chunk(name, data):
-        return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+        return (
+            struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+        )
 
     header = struct.pack(">2I5B", width, height, depth, colour_type, 0, 0, interlaced)
     data = zlib.compress(b"".join(b"\0" + row for row in rows))
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", data) + chunk(b"IEND", b"")
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", data) + chunk(b"IEND", b"")
+    )
 
 
 def _deep(image, colour_type):
@@ -56,8 +62,20 @@ def _deep(image, colour_type):
 
 
 def _interlaced(image):
-    passes = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
-    rows = [row.tobytes() for y, x, down, across in passes for row in np.array(image)[y::down, x::across]]
+    passes = [
+        (0, 0, 8, 8),
+        (0, 4, 8, 8),
+        (4, 0, 8, 4),
+        (0, 2, 4, 4),
+        (2, 0, 4, 2),
+        (0, 1, 2, 2),
+        (1, 0, 2, 1),
+    ]
+    rows = [
+        row.tobytes()
+        for y, x, down, across in passes
+        for row in np.array(image)[y::down, x::across]
+    ]
     return png_of(*image.size, 8, 2, rows, interlaced=1)
 
 
@@ -95,10 +113,14 @@ def kinds_of(image):
         "16-bit PNG": _deep(image, 2),
         "transparent 16-bit PNG": _deep(clear, 6),
         "transparent grey 16-bit PNG": _deep(clear.convert("LA"), 4),
-        "grey 16-bit PNG": encoded(Image.fromarray(np.array(image.convert("L")).astype(np.uint16) * 2)),
+        "grey 16-bit PNG": encoded(
+            Image.fromarray(np.array(image.convert("L")).astype(np.uint16) * 2)
+        ),
         "WebP": encoded(image, "WEBP"),
         "lossless WebP": encoded(image, "WEBP", lossless=True),
         "transparent WebP": encoded(clear, "WEBP"),
         "turned WebP": _turned(image, "WEBP", 5),
-        "animated WebP": encoded(image, "WEBP", save_all=True, append_images=[ImageOps.invert(image)]),
+        "animated WebP": encoded(
+            image, "WEBP", save_all=True, append_images=[ImageOps.invert(image)]
+        ),
     }

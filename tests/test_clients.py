@@ -13,8 +13,15 @@ from tests.text_models import unit
 
 pytestmark = pytest.mark.heavy
 
-ROLES = {"embedder": MINILM, "reranker": RERANKER, "sentiment": SENTIMENT, "tagger": TAGGER, "reader": READER,
-         "classifier": VIT, "image embedder": DINO}
+ROLES = {
+    "embedder": MINILM,
+    "reranker": RERANKER,
+    "sentiment": SENTIMENT,
+    "tagger": TAGGER,
+    "reader": READER,
+    "classifier": VIT,
+    "image embedder": DINO,
+}
 NAMES = {role: name_of(source) for role, source in ROLES.items()}
 QUERY = "What is a weir?"
 TEXTS = ["This bread is wonderful.", "The Thames passes Oxford.", "A weir is a low dam."]
@@ -25,7 +32,9 @@ IMAGE = photograph("flower")
 def got():
     with Server(*map(on_hub, ROLES.values())) as server:
         url = f"http://127.0.0.1:{server.port}"
-        return reference.call("ask_clients", "clients", url=url, names=NAMES, query=QUERY, texts=TEXTS, image=IMAGE)
+        return reference.call(
+            "ask_clients", "clients", url=url, names=NAMES, query=QUERY, texts=TEXTS, image=IMAGE
+        )
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +49,9 @@ def scores():
 
 
 def pipeline(task, source, inputs, overlay=None, **keywords):
-    return reference.call("run_pipeline", overlay=overlay, task=task, **source, calls=[(inputs, keywords)])[0]
+    return reference.call(
+        "run_pipeline", overlay=overlay, task=task, **source, calls=[(inputs, keywords)]
+    )[0]
 
 
 def labelled(found):
@@ -59,11 +70,17 @@ def test_openai(got, vectors):
 
 def test_cohere(got, scores):
     found = got["cohere"]
-    assert found["ranks"] == [[index, pytest.approx(scores[index], rel=1e-3)] for index in np.argsort(-scores)]
+    assert found["ranks"] == [
+        [index, pytest.approx(scores[index], rel=1e-3)] for index in np.argsort(-scores)
+    ]
     assert (found["best"], found["first vectors"]) == (TEXTS[2:], found["vectors"])
     assert found["bits"] == np.packbits(np.array(found["vectors"]) > 0, axis=1).tolist()
     assert "'absent'" in found["refusal"]
-    assert unit(np.array(pipeline("image-feature-extraction", DINO, IMAGE, pool=True)[0])) @ found["image"] > 0.9999
+    assert (
+        unit(np.array(pipeline("image-feature-extraction", DINO, IMAGE, pool=True)[0]))
+        @ found["image"]
+        > 0.9999
+    )
 
 
 def test_hugging_faces_inference_client(got, vectors):
@@ -72,9 +89,16 @@ def test_hugging_faces_inference_client(got, vectors):
     np.testing.assert_allclose(found["cosines"], vectors @ vectors[0], atol=1e-5)
     entities = pipeline("ner", TAGGER, TEXTS[1], aggregation_strategy="simple")
     assert found["entities"] == [[each["entity_group"], each["word"]] for each in entities] != []
-    answer = pipeline("question-answering", READER, {"question": QUERY, "context": " ".join(TEXTS)}, "transformers4")
+    answer = pipeline(
+        "question-answering",
+        READER,
+        {"question": QUERY, "context": " ".join(TEXTS)},
+        "transformers4",
+    )
     assert found["answer"] == [answer["answer"], pytest.approx(answer["score"], abs=1e-4)]
-    assert found["sentiment"] == labelled(pipeline("text-classification", SENTIMENT, TEXTS[0], top_k=None))
+    assert found["sentiment"] == labelled(
+        pipeline("text-classification", SENTIMENT, TEXTS[0], top_k=None)
+    )
     assert found["labels"] == labelled(pipeline("image-classification", VIT, IMAGE))
 
 

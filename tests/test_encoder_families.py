@@ -14,8 +14,19 @@ from tests.text_models import unit
 
 RECORDED = models.recorded()
 NAMES = {case: f"m{index}" for index, case in enumerate(CASES)}
-ONE_OF_EACH = ["qwen3 reranker", "embeddinggemma", "nomic", "gte reranker", "deberta v2", "bert splade",
-               "vit classifier", "dinov2", "dinov2 classifier", "clip", "clip images"]
+ONE_OF_EACH = [
+    "qwen3 reranker",
+    "embeddinggemma",
+    "nomic",
+    "gte reranker",
+    "deberta v2",
+    "bert splade",
+    "vit classifier",
+    "dinov2",
+    "dinov2 classifier",
+    "clip",
+    "clip images",
+]
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +49,9 @@ def run(server, case, inputs=None, name=None):
 
 @pytest.mark.parametrize("case", CASES)
 def test_it_gives_what_transformers_gives(server, case):
-    np.testing.assert_allclose(models.excerpt(case, run(server, case)), RECORDED[case]["answer"], atol=3e-5)
+    np.testing.assert_allclose(
+        models.excerpt(case, run(server, case)), RECORDED[case]["answer"], atol=3e-5
+    )
 
 
 @pytest.mark.parametrize("precision", ["fp32", "half", "int8"])
@@ -46,7 +59,9 @@ def test_bits_depend_on_neither_neighbours_nor_threads(serve, folder, precision)
     folders = [folder / NAMES[case] for case in ONE_OF_EACH]
     single, threaded = (serve(*folders, "--precision", precision, "--threads", n) for n in (1, 3))
     for case in ONE_OF_EACH:
-        rows = [{name: each[[row]] for name, each in inputs_of(case).items()} for row in (0, 1, 2) * 3]
+        rows = [
+            {name: each[[row]] for name, each in inputs_of(case).items()} for row in (0, 1, 2) * 3
+        ]
         alone = np.concatenate([run(single, case, row) for row in rows[:3]])
         assert np.array_equal(run(threaded, case), alone), case
         with ThreadPoolExecutor(9) as clients:
@@ -57,7 +72,9 @@ def test_bits_depend_on_neither_neighbours_nor_threads(serve, folder, precision)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])
-@pytest.mark.parametrize("case", [case for case in ONE_OF_EACH if case != "clip images"] + ["clip vision tower"])
+@pytest.mark.parametrize(
+    "case", [case for case in ONE_OF_EACH if case != "clip images"] + ["clip vision tower"]
+)
 def test_the_twin_gives_the_served_bits(folder, tmp_path, case, precision):
     flags = ["--out", tmp_path / "dump", "--precision", precision]
     for name, values in inputs_of(case).items():
@@ -79,10 +96,23 @@ def rewritten(folder, dropped=(), prefix="", **keys):
 def test_nomic_as_it_is_published_for_its_own_code(serve, server, tmp_path):
     folder = rewritten(
         save(tmp_path / "m", "nomic"),
-        ["hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads", "max_position_embeddings"],
+        [
+            "hidden_size",
+            "intermediate_size",
+            "num_hidden_layers",
+            "num_attention_heads",
+            "max_position_embeddings",
+        ],
         auto_map={"AutoModel": "nomic-ai/nomic-bert-2048--modeling_hf_nomic_bert.NomicBertModel"},
-        n_embd=12, n_inner=22, n_layer=2, n_head=2, n_positions=8192, rotary_emb_base=1000,
-        rotary_emb_fraction=1.0, activation_function="swiglu", qkv_proj_bias=False,
+        n_embd=12,
+        n_inner=22,
+        n_layer=2,
+        n_head=2,
+        n_positions=8192,
+        rotary_emb_base=1000,
+        rotary_emb_fraction=1.0,
+        activation_function="swiglu",
+        qkv_proj_bias=False,
     )
     assert np.array_equal(run(serve(folder), "nomic", name="m"), run(server, "nomic"))
 
@@ -90,14 +120,21 @@ def test_nomic_as_it_is_published_for_its_own_code(serve, server, tmp_path):
 def test_gte_as_it_is_published_for_its_own_code(serve, tmp_path):
     """Its NTK scaling by 4 is a base 4 times larger, and frequencies 4^(2 / depth) times lower."""
     own = rewritten(
-        save(tmp_path / "own", "gte"), ["rope_parameters"], "new.",
-        model_type="new", architectures=["NewModel", "NewForTokenClassification"],
+        save(tmp_path / "own", "gte"),
+        ["rope_parameters"],
+        "new.",
+        model_type="new",
+        architectures=["NewModel", "NewForTokenClassification"],
         auto_map={"AutoModel": "Alibaba-NLP/new-impl--modeling.NewModel"},
-        position_embedding_type="rope", rope_theta=10, rope_scaling={"type": "ntk", "factor": 4.0},
+        position_embedding_type="rope",
+        rope_theta=10,
+        rope_scaling={"type": "ntk", "factor": 4.0},
     )
     rope = {"rope_type": "linear", "rope_theta": 40.0, "factor": 4 ** (2 / 6)}
     server = serve(own, save(tmp_path / "linear", "gte", rope_parameters=rope))
-    np.testing.assert_allclose(run(server, "gte", name="own"), run(server, "gte", name="linear"), atol=1e-6)
+    np.testing.assert_allclose(
+        run(server, "gte", name="own"), run(server, "gte", name="linear"), atol=1e-6
+    )
     assert len(server.answer("/models/own/embed", inputs="the cat")[0]) == 12
 
 

@@ -16,8 +16,9 @@ import openapi_spec_validator
 import pytest
 import yaml
 
-from tests import encoder_models, graphs, repositories, text_models
+from tests import encoder_models, graphs, repositories, task_models, text_models
 from tests.browser import Weir
+from tests.image_files import as_text, encoded, pattern
 from tests.server import Reply, wait_until
 
 ROOT = Path(__file__).parent.parent
@@ -131,7 +132,13 @@ def make_models(folder):
     tagger = encoder_models.config_of("distilbert", "ForTokenClassification")
     narrow = encoder_models.save(folder / "narrow", tagger)
     (narrow / "weir.yaml").write_text("precision: int8")
-    return repository, encoder, scorer, fed, narrow
+    splade = task_models.masked_model(folder / "splade")
+    (splade / "weir.yaml").write_text("pooling: splade")
+    others = (
+        task_models.tagger(folder / "tagger"),
+        task_models.colour_classifier(folder / "colours"),
+    )
+    return repository, encoder, scorer, fed, narrow, splade, *others
 
 
 def capture_twice(client):
@@ -257,8 +264,15 @@ def test_every_scheme_is_accepted(client, name):
 
 
 def test_the_other_forms_of_replies(client):
-    client.call("createEmbeddings", {"input": [[2, 5, 3]], "encoding_format": "base64"})
-    client.call("predict", {"inputs": "the cat"})
+    client.call(
+        "createEmbeddings", {"model": "encoder", "input": [[2, 5, 3]], "encoding_format": "base64"}
+    )
+    client.call("predict", {"model": "scorer", "inputs": "the cat"})
+    client.call("runPipeline", {"model": "colours", "inputs": as_text(encoded(pattern()))})
+    client.call(
+        "embedV1", {"model": "encoder", "texts": ["cat"], "embedding_types": ["base64", "binary"]}
+    )
+    client.call("getTextInfo", model="colours")
     client.call("getTextInfo", model="scorer")
     assert client.call("getStatus", model="fed").json["lookups"]
 

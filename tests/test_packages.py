@@ -19,7 +19,7 @@ from dist_build.elf import Symbol
 from dist_build.notice import Notice, write_notices
 from dist_build.scrub import scrub
 from dist_build.toolchain import NATIVE, ROOT, tool
-from tests import faults, graphs
+from tests import faults, graphs, task_models
 from tests.graphs import floats
 from tests.processes import family_of, read_proc
 from tests.server import WEIR
@@ -149,7 +149,7 @@ def test_a_package_holds_no_path_of_this_machine(installed):
 def test_a_package_carries_the_notices_of_what_is_in_it(installed, request):
     folder = installed[0] / "share/licenses/weir"
     libraries = "libstdcxx libprotobuf libabseil libonnx libcurl openssl krb5 spdlog simdjson"
-    libraries += " libgrpc rocksdb libhiredis prometheus-cpp"
+    libraries += " libgrpc rocksdb libhiredis prometheus-cpp libjpeg-turbo libpng libwebp-base"
     compiled_in = "libboost-headers cli11 nlohmann_json tokenizers onig_sys rust-std"
     names = f"{libraries} {compiled_in}".split()
     if request.node.callspec.id == "wheel":
@@ -167,6 +167,17 @@ def test_a_package_exports_nothing_that_another_library_could_define(installed):
         if binary.name == "weir-runner":  # It replaces malloc, in a process of its own.
             names = [name for name in names if not re.search("alloc|memalign|^free$", name)]
         assert not names
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("version", ["3.12", "3.14"])
+def test_the_same_wheel_serves_later_pythons(version, tmp_path):
+    create = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
+    succeed(*create, "--prefix", tmp_path / "python", f"python={version}", "python-gil", "pip")
+    python = tmp_path / "python/bin/python"
+    succeed(python, "-m", "pip", "install", built("*.whl"))
+    script = "import sys, weir; print(weir.load(sys.argv[1]).tag('the cats')[0].word)"
+    assert succeed(python, "-c", script, task_models.tagger(tmp_path / "tagger")) == "cats\n"
 
 
 @pytest.mark.heavy

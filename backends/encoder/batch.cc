@@ -15,8 +15,9 @@ Batch::Batch(const WeirRun& run, const Architecture& architecture)
   if (image_ != nullptr) {
     const WeirTensor& pixels = *tensors_.front();
     const std::array<std::size_t, 3> shape = {kColours, image_->height, image_->width};
-    if (pixels.rank != 4 || !std::ranges::equal(shape, std::span(pixels.shape + 1, 3),
-                                                [](auto a, auto b) { return std::cmp_equal(a, b); })) {
+    if (pixels.rank != 4 ||
+        !std::ranges::equal(shape, std::span(pixels.shape + 1, 3),
+                            [](auto a, auto b) { return std::cmp_equal(a, b); })) {
       reject("an image must have the shape [3, {}, {}]", image_->height, image_->width);
     }
     size_ = static_cast<std::size_t>(pixels.shape[0]);

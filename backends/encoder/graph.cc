@@ -26,7 +26,8 @@ class StepLister {
   explicit StepLister(const Architecture& model) : model_(model) {}
 
   std::vector<Step> list() && {
-    std::string states = std::visit([this](const auto& spec) { return embeddings(spec); }, model_.embeddings);
+    std::string states =
+        std::visit([this](const auto& spec) { return embeddings(spec); }, model_.embeddings);
     for (const SublayerSpec& spec : model_.sublayers) states = sublayer(spec, states);
     states = norm(model_.final_norm, states);
     if (model_.head) head(*model_.head, states);
@@ -146,7 +147,8 @@ class StepLister {
     per_token_ = spec.pool == Pool::each_token;
     if (!per_token_) {
       const char* const one = model_.pick.rule == Pick::Rule::first ? "FirstToken" : "LastToken";
-      rows = add(kPoolingStep, spec.pool == Pool::picked ? one : "Mean", {rows}, spec.classifier.inputs);
+      rows = add(kPoolingStep, spec.pool == Pool::picked ? one : "Mean", {rows},
+                 spec.classifier.inputs);
     }
     if (spec.hidden) {
       rows = activation(spec.hidden->activation, linear(spec.hidden->dense, rows), model_.width);

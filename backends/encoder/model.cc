@@ -34,7 +34,8 @@ std::vector<Sample> read_texts(const WeirTexts& given, const Architecture& archi
       if (std::cmp_not_equal(given.offsets[i + 1] - given.offsets[i], image->values())) {
         reject("its images must be {} by {} pixels", image->height, image->width);
       }
-      texts.push_back({.length = architecture.max_length, .pixels = given.pixels + given.offsets[i]});
+      texts.push_back(
+          {.length = architecture.max_length, .pixels = given.pixels + given.offsets[i]});
       continue;
     }
     const auto part = [&](const std::int64_t* all) {

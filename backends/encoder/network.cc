@@ -1,9 +1,9 @@
 #include "network.h"
 
 #include "architectures/families.h"
+#include "errors.h"
 #include "graph.h"
 #include "weir/base/file.h"
-#include "errors.h"
 
 namespace weir::encoder {
 namespace {
@@ -27,7 +27,8 @@ Format format_for(Precision precision, const Kernels& kernels) {
 }
 
 Files::Files(const fs::path& weights, const char* task)
-    : checkpoint(weights), architecture(read_architecture(config_beside(weights), &checkpoint, task_of(task))) {
+    : checkpoint(weights),
+      architecture(read_architecture(config_beside(weights), &checkpoint, task_of(task))) {
   for (const Step& step : steps_of(architecture)) {
     for (const auto& [name, shape] : step.weights) checkpoint.require(name, shape);
   }

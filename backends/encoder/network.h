@@ -30,7 +30,8 @@ struct Files {
 // A model, ready to run. Immutable once it is loaded.
 struct Network {
   // It has no sublayers yet.
-  Network(const std::filesystem::path& weights, const char* task, const Kernels& kernels, Team& team);
+  Network(const std::filesystem::path& weights, const char* task, const Kernels& kernels,
+          Team& team);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 

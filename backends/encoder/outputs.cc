@@ -26,7 +26,8 @@ OutputPool::Lease OutputPool::take(std::initializer_list<std::size_t> shape) {
   if (output->values.size() < count) {
     output->values = std::vector<float>(count > kLargestSpare ? count : std::bit_ceil(count));
   }
-  std::ranges::transform(shape, output->shape.begin(), [](std::size_t size) { return static_cast<std::int64_t>(size); });
+  std::ranges::transform(shape, output->shape.begin(),
+                         [](std::size_t size) { return static_cast<std::int64_t>(size); });
   output->tensor = {.struct_size = sizeof(WeirTensor),
                     .dtype = WEIR_FP32,
                     .device = backend::kCpu,

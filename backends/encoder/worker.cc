@@ -55,7 +55,8 @@ void Worker::run(const WeirRun& run) {
     OutputPool::Lease output =
         last_step_.per_token && last_step_.length
             ? model_.outputs.take({batch.size(), *last_step_.length, width})
-            : model_.outputs.take({last_step_.per_token ? batch.total_length() : batch.size(), width});
+            : model_.outputs.take(
+                  {last_step_.per_token ? batch.total_length() : batch.size(), width});
     run_id_ = run.id;
     unassigned_ = output->values.data();
     model_.tap ? replay(batch, *model_.tap) : serve(batch);
@@ -145,7 +146,7 @@ void Worker::run_pass(Group& group, const Observer* observer) {
   for (const Sublayer& sublayer : network.sublayers) {
     if (cancelled_ == run_id_) return;
     picked_only && &sublayer == last_attention.data() ? pass.apply_to_picked_tokens(sublayer)
-                                                     : pass.apply(sublayer);
+                                                      : pass.apply(sublayer);
   }
   if (spec && network.frame.head) {
     run_head(pass, *spec, *network.frame.head, group);

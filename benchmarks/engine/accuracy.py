@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import corpus, report
-from benchmarks.engine.peers import Ask
+from benchmarks.peer_pipe import Ask
 from benchmarks.engine.served import Served
 from benchmarks.engine.speed import PEERS
 from benchmarks.engine.subjects import RERANKER, Subject

@@ -7,12 +7,13 @@ from statistics import median
 
 from benchmarks import corpus
 from benchmarks.engine import accuracy, speed
-from benchmarks.engine.peers import peers_of
 from benchmarks.engine.served import Served, served
 from benchmarks.engine.subjects import BERT, MINILM, PRECISIONS, RERANKER, Subject
 from benchmarks.goals import Verdict
 from benchmarks.memory import resident_mb
+from benchmarks.peer_pipe import peer_in
 
+_PEERS = "benchmarks.engine.peer_process"
 _ROUNDS_A_REPEAT = 3
 _CALIBRATION_TEXTS = 64
 
@@ -20,7 +21,7 @@ _CALIBRATION_TEXTS = 64
 def measure(weir: Path, repeats: int) -> Iterator[Verdict]:
     for subject in (MINILM, BERT):
         yield from _embedder(subject, weir, repeats * _ROUNDS_A_REPEAT)
-    with peers_of(RERANKER) as ask, served(weir, RERANKER.on_hub, "int8") as int8:
+    with peer_in(_PEERS, RERANKER.title) as ask, served(weir, RERANKER.on_hub, "int8") as int8:
         yield accuracy.top_results(int8, ask)
     for precision in PRECISIONS:
         yield _start_up(weir, precision)
@@ -28,7 +29,7 @@ def measure(weir: Path, repeats: int) -> Iterator[Verdict]:
 
 def _embedder(subject: Subject, weir: Path, rounds: int) -> Iterator[Verdict]:
     with ExitStack() as running:
-        ask = running.enter_context(peers_of(subject))
+        ask = running.enter_context(peer_in(_PEERS, subject.title))
         export = ask("load", precision="fp32", calibration=[])
         ask("load", precision="int8", calibration=corpus.sample(_CALIBRATION_TEXTS))
         weirs = {

@@ -1,8 +1,5 @@
-"""The peers and the reference, in .env/reference. Answers a line of JSON with another."""
+"""The peers and the reference, in .env/reference."""
 
-import json
-import os
-import sys
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
@@ -16,6 +13,7 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 
 from benchmarks.engine import exports
 from benchmarks.engine.subjects import SUBJECTS, Subject
+from benchmarks.peer_pipe import answer_for
 
 Run = Callable[[dict[str, Any]], Any]  # From a padded batch to its hidden states.
 
@@ -92,14 +90,5 @@ class Peers:
         return {**padded, "unpadded": self._tokenize(texts, **cut)["input_ids"]}
 
 
-def main() -> None:
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The libraries print.
-    peers = Peers(sys.argv[1])
-    for line in sys.stdin:
-        method, arguments = json.loads(line)
-        print(json.dumps(getattr(peers, method)(**arguments)), file=replies, flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    answer_for(Peers)

@@ -46,11 +46,12 @@ class Served:
 
 
 @contextmanager
-def served(weir: Path, model: str, precision: str) -> Iterator[Served]:
-    """On one core, and on its defaults but for the length."""
+def served(weir: Path, model: str, precision: str, *, text: bool = True) -> Iterator[Served]:
+    """On one core, and on its defaults but for the length of a text."""
 
     def command(_file: Path, port: int) -> Command:
-        flags = [f"--http-port={port}", "--no-grpc", f"--precision={precision}", "--max-length=512"]
+        flags = [f"--http-port={port}", "--no-grpc", f"--precision={precision}"]
+        flags += ["--max-length=512"] if text else []
         return Command([weir, "serve", model, *flags])
 
     with serving(Server(f"weir-{precision}", command), Path(model)) as endpoint:

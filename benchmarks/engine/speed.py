@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks import corpus, report
 from benchmarks.cores import on_all_cores, on_server_core
-from benchmarks.engine.peers import Ask
+from benchmarks.peer_pipe import Ask
 from benchmarks.engine.rounds import Rounds
 from benchmarks.engine.served import Served
-from benchmarks.engine.subjects import PRECISIONS, RUNTIMES, Subject
+from benchmarks.engine.subjects import PRECISIONS, RUNTIMES, Subject, has_vnni
 from benchmarks.goals import Verdict
 
 PEERS = [f"{runtime} {precision}" for precision in ("fp32", "int8") for runtime in RUNTIMES]
@@ -72,7 +72,7 @@ def sentences(
 
     yield rounds.judge("Weir fp32", [_ORT], 1.3)
     yield rounds.judge("Weir fp32", PEERS[1:3], 1)
-    if arithmetic["half"].endswith(("vnni", "bf16", "amx")):
+    if has_vnni(arithmetic["half"]):
         yield rounds.judge("Weir half", [_ORT], 2)
     yield rounds.judge("Weir half", ["Weir fp32"], 1)
     yield rounds.judge("Weir int8", PEERS[3:], 1.3)

@@ -52,7 +52,20 @@ RERANKER = Subject(
     layers=6,
     sentences=0,
 )
-SUBJECTS = {subject.title: subject for subject in (MINILM, BERT, RERANKER)}
+VIT = Subject(
+    "ViT-base",
+    "google/vit-base-patch16-224",
+    "3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3",
+    width=768,
+    layers=12,
+    sentences=0,
+)
+SUBJECTS = {subject.title: subject for subject in (MINILM, BERT, RERANKER, VIT)}
 
 PRECISIONS = ("fp32", "half", "int8")
 RUNTIMES = ("ONNX Runtime", "OpenVINO", "CTranslate2")
+
+
+def has_vnni(arithmetic: str) -> bool:
+    """Of a model's arithmetic as its status reports it."""
+    return arithmetic.endswith(("vnni", "bf16", "amx"))

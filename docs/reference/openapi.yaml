@@ -11,7 +11,8 @@ security: [{apiBearer: []}, {apiHeader: []}, {adminBearer: []}, {adminHeader: []
 tags:
   - {name: Server, description: 'Health, metadata and metrics'}
   - {name: Models, description: The Open Inference Protocol and Paddle Serving's}
-  - {name: Text, description: OpenAI's embeddings and the routes of text-embeddings-inference (TEI)}
+  - {name: Text, description: 'Text and images, in the protocols of OpenAI, Cohere, Hugging Face and
+      text-embeddings-inference (TEI). Each route is also under `/models/NAME`, for that model'}
   - {name: Repository, description: Loading and unloading}
   - {name: Shared memory, description: Regions that inference reads and writes}
   - {name: Tables, description: Weights that change while a model is served}
@@ -31,6 +32,8 @@ x-shorthand:
   - &error {$ref: '#/components/responses/Error'}
   - &teiError {$ref: '#/components/responses/TeiError'}
   - &openAiError {$ref: '#/components/responses/OpenAiError'}
+  - &cohereError {$ref: '#/components/responses/CohereError'}
+  - &imageFile {description: 'A JPEG, PNG or WebP file'}
   - &done {default: *error, '200': {description: Done, content: {application/json: {
       schema: {type: object, additionalProperties: false}}}}}
   - &unsupported {default: *error, '501': *error}
@@ -156,30 +159,62 @@ paths:
         schema: {$ref: '#/components/schemas/TextModels'}}}}}}
   /embed:
     post: {operationId: embed, tags: [Text], summary: Embed texts as TEI does,
+      requestBody: &teiEmbed {required: true, content: {image/*: {schema: *imageFile},
+        application/json: {schema: {$ref: '#/components/schemas/EmbeddingOptions',
+          required: [inputs], properties: {inputs: *texts}},
+        example: {model: encoder, inputs: The cat sat, dimensions: 4}}}},
+      responses: &vectors {default: *teiError, '200': {description: A vector for each input,
+        headers: *answering,
+        content: {application/json: {schema: &matrix {type: array, items: *nums}}}}}}
+  /pipeline/feature-extraction:
+    post: {operationId: extractFeatures, tags: [Text], summary: Embed at Hugging Face's path,
+      requestBody: *teiEmbed, responses: *vectors}
+  /embed_all:
+    post: {operationId: embedTokens, tags: [Text], summary: A vector for each token,
       requestBody: {required: true, content: {application/json: {
-        schema: {$ref: '#/components/schemas/EmbeddingOptions', required: [inputs],
+        schema: &someTexts {$ref: '#/components/schemas/TextOptions', required: [inputs],
           properties: {inputs: *texts}},
-        example: {inputs: The cat sat, dimensions: 4}}}},
-      responses: {default: *teiError, '200': {description: A vector for each text,
-        headers: *answering, content: {application/json: {schema: {type: array, items: *nums}}}}}}
+        example: {model: encoder, inputs: The cat sat}}}},
+      responses: {default: *teiError, '200': {description: OK, headers: *answering,
+        content: {application/json: {schema: {type: array, items: *matrix}}}}}}
+  /embed_sparse:
+    post: {operationId: embedSparse, tags: [Text], summary: SPLADE's weight for each word,
+      requestBody: {required: true, content: {application/json: {schema: *someTexts,
+        example: {model: splade, inputs: The cat sat}}}},
+      responses: {default: *teiError, '200': {description: OK, headers: *answering,
+        content: {application/json: {schema: &sparse {type: array, items: {type: array,
+          items: {type: object, additionalProperties: false, required: [index, value],
+            properties: {index: *int, value: *num}}}}}}}}}
+  /similarity:
+    post: {operationId: similarity, tags: [Text], summary: The cosine of each text with one,
+      requestBody: &similar {required: true, content: {application/json: {
+        schema: {$ref: '#/components/schemas/TextOptions', required: [inputs], properties: {
+          inputs: &sentences {type: object, required: [source_sentence, sentences],
+            properties: {source_sentence: *str, sentences: *strs}}}},
+        example: {model: encoder, inputs: {source_sentence: cat, sentences: [The cat sat]}}}}},
+      responses: &cosines {default: *teiError, '200': {description: OK, headers: *answering,
+        content: {application/json: {schema: *nums}}}}}
+  /pipeline/sentence-similarity:
+    post: {operationId: sentenceSimilarity, tags: [Text], summary: Cosines at Hugging Face's path,
+      requestBody: *similar, responses: *cosines}
   /rerank:
     post: {operationId: rerank, tags: [Text], summary: Score texts against a query,
       requestBody: {required: true, content: {application/json: {
         schema: {$ref: '#/components/schemas/TextOptions', required: [query, texts],
           properties: {query: *str, texts: *strs, return_text: *bool, top_n: *int,
             raw_scores: *bool}},
-        example: {query: cat, texts: [The cat sat, The dog ran], return_text: true}}}},
+        example: {model: scorer, query: cat, texts: [The cat sat, A dog], return_text: true}}}},
       responses: {default: *teiError, '200': {description: Best first, headers: *answering,
         content: {application/json: {
-        schema: {type: array, items: {type: object, additionalProperties: false,
+        schema: &ranks {type: array, items: {type: object, additionalProperties: false,
           required: [index, score], properties: {index: *int, score: *num, text: *str}}}}}}}}
   /predict:
-    post: {operationId: predict, tags: [Text], summary: 'Classify a text, a pair, or several',
-      requestBody: {required: true, content: {application/json: {
+    post: {operationId: predict, tags: [Text], summary: 'Classify texts, pairs or images',
+      requestBody: {required: true, content: {image/*: {schema: *imageFile}, application/json: {
         schema: {$ref: '#/components/schemas/TextOptions', required: [inputs], properties: {
-          raw_scores: *bool, inputs: {anyOf: [*str, &pair {type: array, items: *str, maxItems: 2},
-            {type: array, items: *pair}]}}},
-        example: {inputs: [[The cat sat], [The cat sat, The dog ran]]}}}},
+          raw_scores: *bool, top_n: *int,
+          inputs: {anyOf: [*str, *strs, {type: array, items: *strs}]}}},
+        example: {model: scorer, inputs: [[The cat sat], [The cat sat, The dog ran]]}}}},
       responses: {default: *teiError, '200': {description: Best first, headers: *answering,
         content: {application/json: {
         schema: {anyOf: [&scores {type: array, items: {type: object, additionalProperties: false,
@@ -194,8 +229,53 @@ paths:
       responses: {default: *teiError, '200': {description: OK, headers: *answering,
         content: {application/json: {
         schema: {type: array, items: {$ref: '#/components/schemas/Tokens'}}}}}}}
+  /decode:
+    post: {operationId: decode, tags: [Text], summary: Turn token ids into text,
+      requestBody: {required: true, content: {application/json: {
+        schema: {type: object, required: [ids], properties: {model: *str,
+          ids: {anyOf: [*ints, {type: array, items: *ints}]},
+          skip_special_tokens: {type: boolean, default: true}}},
+        example: {model: encoder, ids: [2, 5, 3]}}}},
+      responses: {default: *teiError, '200': {description: OK, headers: *answering,
+        content: {application/json: {schema: *strs}}}}}
+  /v1/rerank:
+    post: {operationId: rerankV1, tags: [Text], summary: Rerank as Jina and Cohere's v1 do,
+      requestBody: &documents {required: true, content: {application/json: {
+        schema: {$ref: '#/components/schemas/TextOptions', required: [query, documents],
+          properties: {query: *str, top_n: *int, return_documents: *bool, max_tokens_per_doc: *int,
+            documents: {type: array, items: {anyOf: [*str,
+              &document {type: object, required: [text], properties: {text: *str}}]}}}},
+        example: {model: scorer, query: cat, documents: [The cat sat, The dog ran]}}}},
+      responses: &results {default: *cohereError, '200': {description: Best first,
+        headers: *answering, content: {application/json: {
+        schema: {$ref: '#/components/schemas/CohereReply', unevaluatedProperties: false,
+          required: [object, results], properties: {object: {const: list}, results: {type: array,
+            items: {type: object, additionalProperties: false, required: [index, relevance_score],
+              properties: {index: *int, relevance_score: *num, document: *document}}}}}}}}}}
+  /v2/rerank:
+    post: {operationId: rerankV2, tags: [Text], summary: Rerank as Cohere's v2 does,
+      requestBody: *documents, responses: *results}
+  /v1/embed:
+    post: {operationId: embedV1, tags: [Text], summary: Embed as Cohere's v1 does,
+      requestBody: &typedInputs {required: true, content: {application/json: {
+        schema: {type: object, properties: {model: *str, texts: *strs, images: *strs,
+          inputs: {type: array, items: *object}, prompt_name: *str, output_dimension: *int,
+          max_tokens: *int, truncate: {enum: [END, START, NONE]},
+          input_type: {enum: [search_query, search_document, classification, clustering, image]},
+          embedding_types: {type: array, items: {enum: [float, base64, binary, ubinary]}}}},
+        example: {model: encoder, texts: [The cat sat], input_type: search_query}}}},
+      responses: &typedVectors {default: *cohereError, '200': {description: OK, headers: *answering,
+        content: {application/json: {
+        schema: {$ref: '#/components/schemas/CohereReply', unevaluatedProperties: false,
+          required: [texts, response_type, embeddings], properties: {texts: *strs,
+            response_type: {enum: [embeddings_floats, embeddings_by_type]},
+            embeddings: {anyOf: [*matrix, {type: object, additionalProperties: false, properties: {
+              float: *matrix, base64: *strs, binary: *matrix, ubinary: *matrix}}]}}}}}}}}
+  /v2/embed:
+    post: {operationId: embedV2, tags: [Text], summary: Embed as Cohere's v2 does,
+      requestBody: *typedInputs, responses: *typedVectors}
   /info:
-    get: {operationId: getTextInfo, tags: [Text], summary: A text model's kind and limits,
+    get: {operationId: getTextInfo, tags: [Text], summary: A model's task and limits,
       parameters: [{name: model, in: query, schema: *str, example: encoder}],
       responses: {default: *teiError, '200': {description: OK, content: {application/json: {
         schema: {$ref: '#/components/schemas/TextInfo'}}}}}}
@@ -385,6 +465,18 @@ paths:
     get: {operationId: getConsole, tags: [Console], security: [], summary: The console's page,
       responses: {default: *error, '200': {description: OK, content: {text/html: {}}},
         '404': {description: The console is not installed, content: {text/plain: {}}}}}
+    post: {operationId: runPipeline, tags: [Text], summary: 'The model''s task, as Hugging Face has it',
+      requestBody: {required: true, content: {image/*: {schema: *imageFile}, application/json: {
+        schema: {type: object, properties: {model: *str, query: *str, texts: *strs,
+          parameters: {type: object, description: Those of transformers' pipeline for the task},
+          inputs: {anyOf: [*texts, *sentences, {type: array, items: {anyOf: [*strs, *object]}},
+            {type: object, properties: {question: *str, context: *str, text: *str,
+              text_pair: *str}}]}}},
+        example: {model: tagger, inputs: The cat sat}}}},
+      responses: {default: *teiError, '200': {description: OK, headers: *answering,
+        content: {application/json: {schema: {anyOf: [*matrix, *nums, *sparse, *ranks, *scores,
+          {type: array, items: *scores}, &found {$ref: '#/components/schemas/Found'},
+          &allFound {type: array, items: *found}, {type: array, items: *allFound}]}}}}}}
   /console/{name}:
     get: {operationId: getConsoleFile, tags: [Console], security: [], summary: A script or asset,
       parameters: [{name: name, in: path, required: true, schema: *str, example: notices.txt}],
@@ -469,6 +561,10 @@ components:
       content: {application/json: {schema: {type: object, additionalProperties: false,
         required: [error, error_type],
         properties: {error: *str, error_type: {enum: [Validation, Overloaded, Backend]}}}}}
+    CohereError:
+      description: The same statuses, with the cause where Cohere's and Jina's clients read it
+      content: {application/json: {schema: {type: object, additionalProperties: false,
+        required: [message, detail], properties: {message: *str, detail: *str}}}}
     OpenAiError:
       description: The same statuses, with OpenAI's body
       content: {application/json: {schema: {type: object, additionalProperties: false,
@@ -479,8 +575,9 @@ components:
   schemas:
     Routes: {type: object, additionalProperties: false, required: [routes], properties: {
       routes: {type: array, items: {type: object, additionalProperties: false,
-        required: [method, path, key],
-        properties: {method: *str, path: *str, key: {enum: [null, api, admin]}}}}}}
+        required: [method, path, key, per_model],
+        properties: {method: *str, path: *str, key: {enum: [null, api, admin]},
+          per_model: {type: boolean, description: Whether it is also under `/models/NAME`}}}}}}
     Port: {type: object, required: [name, datatype, shape], properties: {name: *str, shape: *ints,
       datatype: {enum: [BOOL, UINT8, UINT16, UINT32, UINT64, INT8, INT16, INT32, INT64, FP16, BF16,
         FP32, FP64, BYTES]}}}
@@ -601,17 +698,23 @@ components:
     Tokens: {type: array, items: {type: object, additionalProperties: false,
       required: [id, text, special, start, stop],
       properties: {id: *int, text: *str, special: *bool, start: *intOrNull, stop: *intOrNull}}}
+    Found: {description: An entity or an answer. `start` and `end` count characters, type: object,
+      additionalProperties: false, required: [score, start, end], properties: {score: *num,
+        start: *int, end: *int, entity_group: *str, entity: *str, index: *int, word: *str,
+        answer: *str}}
+    CohereReply: {type: object, required: [id, model, usage, meta], properties: {id: *str,
+      model: *str, usage: {type: object, properties: {total_tokens: *int}}, meta: *object}}
     TextInfo: {type: object, additionalProperties: false,
       required: [model_id, model_sha, model_dtype, served_model_name, model_type, version, sha,
-        max_concurrent_requests, max_input_length, max_batch_tokens, max_batch_requests, prompts,
-        max_client_batch_size, auto_truncate, tokenization_workers, docker_label, normalize,
-        model_version, assumed],
+        max_concurrent_requests, max_input_length, max_batch_tokens, max_batch_requests, task,
+        max_client_batch_size, auto_truncate, tokenization_workers, docker_label, model_version],
       properties: {model_id: *str, model_sha: *strOrNull, model_dtype: *str, version: *str,
         served_model_name: *str, max_concurrent_requests: *int, max_input_length: *int, sha: *none,
         max_batch_tokens: *int, max_batch_requests: *int, max_client_batch_size: *int,
         auto_truncate: *bool, tokenization_workers: *int, docker_label: *none,
         normalize: {type: boolean, description: 'Whether "normalize": "model" gives unit vectors'},
-        model_version: *str, assumed: *strs,
+        model_version: *str, assumed: *strs, task: *str,
+        images: {type: string, description: How an image is prepared},
         prompts: *strMap, model_type: {type: [object, 'null'], additionalProperties: false,
           properties: {embedding: {type: object, required: [pooling], properties: {pooling: *str}},
             classifier: &labels {type: object, required: [id2label, label2id], properties: {
@@ -740,10 +843,11 @@ components:
         required: [name, version, state, reason, serving],
         properties: {name: *str, version: *intOrNull, state: *state, reason: *str,
           serving: {type: [object, 'null'], additionalProperties: false,
-            required: [platform, loaded, batching, text, queued, succeeded, failed, samples,
+            required: [platform, loaded, batching, text, images, queued, succeeded, failed, samples,
               executions, request_seconds, queue_seconds],
             properties: {platform: *str, batching: *batching, queued: *int, succeeded: *int,
-              text: {enum: [embed, rerank, predict, null]}, failed: *int, samples: *int,
+              text: {enum: [embed, embed_sparse, rerank, predict, tag, answer, null]},
+              images: {enum: [embed, predict, null]}, failed: *int, samples: *int,
               executions: *int, request_seconds: *num, queue_seconds: *num, loaded: *num}}}}}}}
     Timeline: {type: object, additionalProperties: false, required: [batches], properties: {
       batches: {type: array, items: {type: object, additionalProperties: false,

@@ -12,7 +12,24 @@ from weir._session import Session
 from weir._settings import Settings
 from weir._tasks import Floats, Tasks
 from weir._tensors import InferOptions, Inputs, Outputs
-from weir._text import Answer, AnswerOptions, EmbedImageOptions, EmbedOptions, Entity, Images, Pairs, Rank, ScoreImageOptions, ScoreOptions, Scores, Sparse, TagOptions, TextOptions, Texts, Token
+from weir._text import (
+    Answer,
+    AnswerOptions,
+    EmbedImageOptions,
+    EmbedOptions,
+    Entity,
+    Images,
+    Pairs,
+    Rank,
+    ScoreImageOptions,
+    ScoreOptions,
+    Scores,
+    Sparse,
+    TagOptions,
+    TextOptions,
+    Texts,
+    Token,
+)
 
 
 class Model(Session):
@@ -45,28 +62,40 @@ class Model(Session):
         """For each text, a row for each of its tokens."""
         return self._tasks.embed_tokens(texts, options).wait()
 
-    async def embed_tokens_async(self, texts: Texts, **options: Unpack[TextOptions]) -> list[Floats]:
+    async def embed_tokens_async(
+        self, texts: Texts, **options: Unpack[TextOptions]
+    ) -> list[Floats]:
         return await self._tasks.embed_tokens(texts, options).wait_async()
 
     def embed_sparse(self, texts: Texts, **options: Unpack[TextOptions]) -> list[Sparse]:
         """SPLADE's weights for each text."""
         return self._tasks.embed_sparse(texts, options).wait()
 
-    async def embed_sparse_async(self, texts: Texts, **options: Unpack[TextOptions]) -> list[Sparse]:
+    async def embed_sparse_async(
+        self, texts: Texts, **options: Unpack[TextOptions]
+    ) -> list[Sparse]:
         return await self._tasks.embed_sparse(texts, options).wait_async()
 
-    def similarity(self, text: str, others: Iterable[str], **options: Unpack[TextOptions]) -> Floats:
+    def similarity(
+        self, text: str, others: Iterable[str], **options: Unpack[TextOptions]
+    ) -> Floats:
         """The cosine of `text` with each of the others."""
         return self._tasks.similarity(text, others, options).wait()
 
-    async def similarity_async(self, text: str, others: Iterable[str], **options: Unpack[TextOptions]) -> Floats:
+    async def similarity_async(
+        self, text: str, others: Iterable[str], **options: Unpack[TextOptions]
+    ) -> Floats:
         return await self._tasks.similarity(text, others, options).wait_async()
 
-    def rerank(self, query: str, texts: Iterable[str], **options: Unpack[ScoreOptions]) -> list[Rank]:
+    def rerank(
+        self, query: str, texts: Iterable[str], **options: Unpack[ScoreOptions]
+    ) -> list[Rank]:
         """The texts' positions and scores, from the best answer to `query` down."""
         return self._tasks.rerank(query, texts, options).wait()
 
-    async def rerank_async(self, query: str, texts: Iterable[str], **options: Unpack[ScoreOptions]) -> list[Rank]:
+    async def rerank_async(
+        self, query: str, texts: Iterable[str], **options: Unpack[ScoreOptions]
+    ) -> list[Rank]:
         return await self._tasks.rerank(query, texts, options).wait_async()
 
     def predict(self, texts: Pairs, **options: Unpack[ScoreOptions]) -> list[Scores]:
@@ -80,28 +109,36 @@ class Model(Session):
         """The entities in each text."""
         return self._tasks.tag(texts, options).wait()
 
-    async def tag_async(self, texts: Iterable[str], **options: Unpack[TagOptions]) -> list[list[Entity]]:
+    async def tag_async(
+        self, texts: Iterable[str], **options: Unpack[TagOptions]
+    ) -> list[list[Entity]]:
         return await self._tasks.tag(texts, options).wait_async()
 
     def answer(self, question: str, context: str, **options: Unpack[AnswerOptions]) -> list[Answer]:
         """The `top_k` likeliest answers in `context`, from the best down."""
         return self._tasks.answer(question, context, options).wait()
 
-    async def answer_async(self, question: str, context: str, **options: Unpack[AnswerOptions]) -> list[Answer]:
+    async def answer_async(
+        self, question: str, context: str, **options: Unpack[AnswerOptions]
+    ) -> list[Answer]:
         return await self._tasks.answer(question, context, options).wait_async()
 
     def embed_images(self, images: Images, **options: Unpack[EmbedImageOptions]) -> Floats:
         """A vector for one image, or a row for each of several."""
         return self._tasks.embed_images(images, options).wait()
 
-    async def embed_images_async(self, images: Images, **options: Unpack[EmbedImageOptions]) -> Floats:
+    async def embed_images_async(
+        self, images: Images, **options: Unpack[EmbedImageOptions]
+    ) -> Floats:
         return await self._tasks.embed_images(images, options).wait_async()
 
     def predict_images(self, images: Images, **options: Unpack[ScoreImageOptions]) -> list[Scores]:
         """A classifier's scores for each image."""
         return self._tasks.predict_images(images, options).wait()
 
-    async def predict_images_async(self, images: Images, **options: Unpack[ScoreImageOptions]) -> list[Scores]:
+    async def predict_images_async(
+        self, images: Images, **options: Unpack[ScoreImageOptions]
+    ) -> list[Scores]:
         return await self._tasks.predict_images(images, options).wait_async()
 
     def tokenize(
@@ -115,7 +152,9 @@ class Model(Session):
         options = {"prompt_name": prompt_name, "special_tokens": add_special_tokens}
         return self._tasks.tokenize(texts, options).wait()
 
-    def decode(self, ids: Iterable[Sequence[int]], *, skip_special_tokens: bool = True) -> list[str]:
+    def decode(
+        self, ids: Iterable[Sequence[int]], *, skip_special_tokens: bool = True
+    ) -> list[str]:
         """The text of each sequence of token ids."""
         return self._tasks.decode(ids, {"special_tokens": not skip_special_tokens}).wait()
 

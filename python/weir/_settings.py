@@ -36,7 +36,10 @@ class Settings(TypedDict, total=False):
     outputs: Mapping[str, Mapping[str, Any]] | None
 
     image: Mapping[str, Any] | None
-    pooling: Literal["cls", "max", "mean", "mean-sqrt-len", "weighted-mean", "last-token", "splade"] | None
+    pooling: (
+        Literal["cls", "max", "mean", "mean-sqrt-len", "weighted-mean", "last-token", "splade"]
+        | None
+    )
     normalize: bool | None
     max_length: int | None
     truncate: bool | None

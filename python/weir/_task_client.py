@@ -11,7 +11,29 @@ from numpy.typing import NDArray
 from weir import _tensors
 from weir._connection import Connections
 from weir._settings import check_keywords
-from weir._text import Answer, AnswerOptions, EmbedImageOptions, EmbedOptions, Entity, Images, Pairs, Rank, ScoreImageOptions, ScoreOptions, Scores, Sparse, TagOptions, TextOptions, Texts, Token, by_label, encodable, image_files, is_one_image, listed
+from weir._text import (
+    Answer,
+    AnswerOptions,
+    EmbedImageOptions,
+    EmbedOptions,
+    Entity,
+    Images,
+    Pairs,
+    Rank,
+    ScoreImageOptions,
+    ScoreOptions,
+    Scores,
+    Sparse,
+    TagOptions,
+    TextOptions,
+    Texts,
+    Token,
+    by_label,
+    encodable,
+    image_files,
+    is_one_image,
+    listed,
+)
 
 Floats = NDArray[np.float32]
 
@@ -56,9 +78,7 @@ class TaskClient:
         check_keywords(options, ScoreOptions)
         # A bare list of two strings would be read as one pair.
         inputs = [[text] if isinstance(text, str) else text for text in listed(texts, str)]
-        rows = self._http.json(
-            "/predict", {"inputs": inputs, "model": model, **_fields(options)}
-        )
+        rows = self._http.json("/predict", {"inputs": inputs, "model": model, **_fields(options)})
         return _scores(rows)
 
     def tokenize(
@@ -76,29 +96,44 @@ class TaskClient:
         ]
 
     def decode(
-        self, ids: Iterable[Sequence[int]], *, model: str | None = None, skip_special_tokens: bool = True
+        self,
+        ids: Iterable[Sequence[int]],
+        *,
+        model: str | None = None,
+        skip_special_tokens: bool = True,
     ) -> list[str]:
         body = {"ids": listed(ids, int), "skip_special_tokens": skip_special_tokens}
         return list(self._http.json("/decode", {**body, "model": model}))
 
-    def embed_tokens(self, texts: Texts, *, model: str | None = None, **options: Unpack[TextOptions]) -> list[Floats]:
+    def embed_tokens(
+        self, texts: Texts, *, model: str | None = None, **options: Unpack[TextOptions]
+    ) -> list[Floats]:
         check_keywords(options, TextOptions)
         each = self._send("/embed_all", listed(texts, int), model, _fields(options))
         return [np.array(rows, np.float32) for rows in each]
 
-    def embed_sparse(self, texts: Texts, *, model: str | None = None, **options: Unpack[TextOptions]) -> list[Sparse]:
+    def embed_sparse(
+        self, texts: Texts, *, model: str | None = None, **options: Unpack[TextOptions]
+    ) -> list[Sparse]:
         check_keywords(options, TextOptions)
         rows = self._send("/embed_sparse", listed(texts, int), model, _fields(options))
         return [{each["index"]: each["value"] for each in row} for row in rows]
 
     def similarity(
-        self, text: str, others: Iterable[str], *, model: str | None = None, **options: Unpack[TextOptions]
+        self,
+        text: str,
+        others: Iterable[str],
+        *,
+        model: str | None = None,
+        **options: Unpack[TextOptions],
     ) -> Floats:
         check_keywords(options, TextOptions)
         inputs = {"source_sentence": encodable(text, "the text"), "sentences": listed(others)}
         return np.array(self._send("/similarity", inputs, model, _fields(options)), np.float32)
 
-    def tag(self, texts: Iterable[str], *, model: str | None = None, **options: Unpack[TagOptions]) -> list[list[Entity]]:
+    def tag(
+        self, texts: Iterable[str], *, model: str | None = None, **options: Unpack[TagOptions]
+    ) -> list[list[Entity]]:
         check_keywords(options, TagOptions)
         # Naming a parameter makes a model of another kind refuse.
         fields = _parameters({"aggregation_strategy": "simple", **options})
@@ -106,17 +141,27 @@ class TaskClient:
         return [[_entity(**each) for each in row] for row in rows]
 
     def answer(
-        self, question: str, context: str, *, model: str | None = None, **options: Unpack[AnswerOptions]
+        self,
+        question: str,
+        context: str,
+        *,
+        model: str | None = None,
+        **options: Unpack[AnswerOptions],
     ) -> list[Answer]:
         check_keywords(options, AnswerOptions)
-        inputs = {"question": encodable(question, "the question"), "context": encodable(context, "the context")}
+        inputs = {
+            "question": encodable(question, "the question"),
+            "context": encodable(context, "the context"),
+        }
         found = self._send("/", inputs, model, _parameters(options))
         return [
             Answer(each["answer"], each["score"], each["start"], each["end"])
             for each in (found if isinstance(found, list) else [found])
         ]
 
-    def embed_images(self, images: Images, *, model: str | None = None, **options: Unpack[EmbedImageOptions]) -> Floats:
+    def embed_images(
+        self, images: Images, *, model: str | None = None, **options: Unpack[EmbedImageOptions]
+    ) -> Floats:
         check_keywords(options, EmbedImageOptions)
         normalize = options.get("normalize")
         fields = {**options, "normalize": "model" if normalize is None else normalize}
@@ -132,7 +177,9 @@ class TaskClient:
     def _send(self, path: str, inputs: object, model: str | None, fields: Mapping[str, Any]) -> Any:
         return self._http.json(path, {"model": model, "inputs": inputs, **fields})
 
-    def _send_images(self, path: str, images: Images, model: str | None, options: Mapping[str, Any]) -> Any:
+    def _send_images(
+        self, path: str, images: Images, model: str | None, options: Mapping[str, Any]
+    ) -> Any:
         inputs = [base64.b64encode(file).decode() for file in image_files(images)]
         return self._send(path, inputs, model, {"modality": "image", **_fields(options)})
 

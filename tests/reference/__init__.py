@@ -14,7 +14,9 @@ def call(script, environment="reference", overlay=None, **arguments):
     command = [ROOT / f".env/{environment}/bin/python", "-m", f"{__name__}.{script}"]
     variables = os.environ | ({"PYTHONPATH": f".env/{overlay}"} if overlay else {})
     request = json.dumps(arguments, default=str)
-    result = subprocess.run(command, input=request, capture_output=True, text=True, cwd=ROOT, env=variables)
+    result = subprocess.run(
+        command, input=request, capture_output=True, text=True, cwd=ROOT, env=variables
+    )
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout.splitlines()[-1])  # Libraries print too.
 

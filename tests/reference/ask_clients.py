@@ -22,13 +22,20 @@ def ask_openai(url, names, texts):
     by_path = OpenAI(base_url=f"{url}/models/{names['embedder']}/v1", api_key="unused")
     return {
         "models": [each.id for each in by_name.models.list()],
-        "vectors": [each.embedding for each in by_name.embeddings.create(model=names["embedder"], input=texts).data],
-        "by path": by_path.embeddings.create(model="text-embedding-3-small", input=texts[0]).data[0].embedding,
+        "vectors": [
+            each.embedding
+            for each in by_name.embeddings.create(model=names["embedder"], input=texts).data
+        ],
+        "by path": by_path.embeddings.create(model="text-embedding-3-small", input=texts[0])
+        .data[0]
+        .embedding,
     }
 
 
 def ask_cohere(url, names, query, texts, image):
-    first, second = (kind(api_key="unused", base_url=url) for kind in (cohere.Client, cohere.ClientV2))
+    first, second = (
+        kind(api_key="unused", base_url=url) for kind in (cohere.Client, cohere.ClientV2)
+    )
     embed = {"model": names["embedder"], "texts": texts, "input_type": "search_document"}
     rerank = {"model": names["reranker"], "query": query, "documents": texts}
     typed = second.embed(**embed, embedding_types=["float", "ubinary"]).embeddings
@@ -41,33 +48,56 @@ def ask_cohere(url, names, query, texts, image):
         "vectors": typed.float_,
         "bits": typed.ubinary,
         "first vectors": first.embed(**embed).embeddings,
-        "image": second.embed(model=names["image embedder"], images=[address], input_type="image").embeddings.float_[0],
+        "image": second.embed(
+            model=names["image embedder"], images=[address], input_type="image"
+        ).embeddings.float_[0],
         "ranks": [(each.index, each.relevance_score) for each in second.rerank(**rerank).results],
-        "best": [each.document.text for each in first.rerank(**rerank, top_n=1, return_documents=True).results],
+        "best": [
+            each.document.text
+            for each in first.rerank(**rerank, top_n=1, return_documents=True).results
+        ],
         "refusal": refusal,
     }
 
 
 def ask_hub(url, names, query, texts, image):
     clients = {role: InferenceClient(f"{url}/models/{name}") for role, name in names.items()}
+    endpoint = InferenceClient(f"{url}/models/{names['tagger']}", provider="hf-inference")
     found = clients["reader"].question_answering(query, " ".join(texts))
     return {
-        "healthy": clients["tagger"].health_check(),
-        "name": clients["tagger"].get_endpoint_info()["served_model_name"],
+        "healthy": endpoint.health_check(),
+        "name": endpoint.get_endpoint_info()["served_model_name"],
         "vectors": clients["embedder"].feature_extraction(texts).tolist(),
         "cosines": clients["embedder"].sentence_similarity(texts[0], texts),
-        "entities": [(each.entity_group, each.word) for each in clients["tagger"].token_classification(texts[1])],
+        "entities": [
+            (each.entity_group, each.word)
+            for each in clients["tagger"].token_classification(texts[1])
+        ],
         "answer": (found.answer, found.score),
-        "sentiment": [(each.label, each.score) for each in clients["sentiment"].text_classification(texts[0])],
-        "labels": [(each.label, each.score) for each in clients["classifier"].image_classification(image)],
-        "two labels": len(clients["classifier"].image_classification(Path(image).read_bytes(), top_k=2)),
+        "sentiment": [
+            (each.label, each.score) for each in clients["sentiment"].text_classification(texts[0])
+        ],
+        "labels": [
+            (each.label, each.score) for each in clients["classifier"].image_classification(image)
+        ],
+        "two labels": len(
+            clients["classifier"].image_classification(Path(image).read_bytes(), top_k=2)
+        ),
     }
 
 
 def ask_langchain(url, names, query, texts):
-    embedder = OpenAIEmbeddings(model=names["embedder"], base_url=f"{url}/v1", api_key="unused", check_embedding_ctx_length=False)
+    embedder = OpenAIEmbeddings(
+        model=names["embedder"],
+        base_url=f"{url}/v1",
+        api_key="unused",
+        check_embedding_ctx_length=False,
+    )
     store = InMemoryVectorStore.from_texts(texts, embedder)
-    return {"vectors": embedder.embed_documents(texts), "best": store.similarity_search(query, 1)[0].page_content}
+    return {
+        "vectors": embedder.embed_documents(texts),
+        "best": store.similarity_search(query, 1)[0].page_content,
+    }
 
 
 def ask_llama_index(url, names, query, texts):

@@ -18,8 +18,12 @@ def main(model, revision, folder):
         network = getattr(transformers, architecture).from_pretrained(model, revision=revision)
         names = list(network(example))
     torch.onnx.export(
-        network.eval(), (example,), f"{folder}/model.onnx", output_names=names,
-        dynamic_shapes=[{0: "batch"}], external_data=False,
+        network.eval(),
+        (example,),
+        f"{folder}/model.onnx",
+        output_names=names,
+        dynamic_shapes=[{0: "batch"}],
+        external_data=False,
     )
 
 

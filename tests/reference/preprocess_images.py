@@ -10,7 +10,9 @@ from tests.reference import answer
 def main(folders, files):
     for folder in folders:
         processor = transformers.AutoImageProcessor.from_pretrained(folder)
-        pixels = [processor(load_image(file), return_tensors="np").pixel_values[0] for file in files]
+        pixels = [
+            processor(load_image(file), return_tensors="np").pixel_values[0] for file in files
+        ]
         np.save(f"{folder}/expected.npy", pixels)
 
 

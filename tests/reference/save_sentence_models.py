@@ -13,8 +13,18 @@ JUDGING = (
     "[CLS] judge{% for message in messages %} {{ message.role }} : {{ message.content }}"
     "{% endfor %} [SEP] answer :"
 )
-SIZES = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
-GROUPED = SIZES | {"num_key_value_heads": 2, "head_dim": 16, "max_position_embeddings": 64, "initializer_range": 0.2}
+SIZES = {
+    "hidden_size": 32,
+    "intermediate_size": 48,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+}
+GROUPED = SIZES | {
+    "num_key_value_heads": 2,
+    "head_dim": 16,
+    "max_position_embeddings": 64,
+    "initializer_range": 0.2,
+}
 
 
 def seeded(folder, tokenizer, kind, **config):
@@ -39,15 +49,26 @@ def main(folder, masked_model, revision, query, texts, images):
     qwen.append(Normalize()).save(f"{folder}/qwen")
     found["qwen"] = qwen.encode_query(texts).tolist()
 
-    raw = seeded(f"{folder}/.gemma", words, transformers.Gemma3TextModel, **grouped,
-                 use_bidirectional_attention=True, sliding_window=8)
+    raw = seeded(
+        f"{folder}/.gemma",
+        words,
+        transformers.Gemma3TextModel,
+        **grouped,
+        use_bidirectional_attention=True,
+        sliding_window=8,
+    )
     gemma = SentenceTransformer(raw, device="cpu", prompts={"query": "task: search | query: "})
-    gemma.append(Dense(32, 20, bias=False, activation_function=torch.nn.Identity())).append(Normalize())
+    gemma.append(Dense(32, 20, bias=False, activation_function=torch.nn.Identity())).append(
+        Normalize()
+    )
     gemma.save(f"{folder}/gemma")
     found["gemma"] = gemma.encode_query(texts).tolist()
 
-    towers = {"text_config": SIZES | {"vocab_size": len(words), "bos_token_id": 101, "eos_token_id": 102},
-              "vision_config": SIZES, "projection_dim": 16}
+    towers = {
+        "text_config": SIZES | {"vocab_size": len(words), "bos_token_id": 101, "eos_token_id": 102},
+        "vision_config": SIZES,
+        "projection_dim": 16,
+    }
     words.model_max_length = 77
     words.model_input_names = ["input_ids", "attention_mask"]
     raw = seeded(f"{folder}/.clip", words, transformers.CLIPModel, **towers)
@@ -57,8 +78,11 @@ def main(folder, masked_model, revision, query, texts, images):
     found["clip"] = clip.encode(texts).tolist()
     found["clip images"] = clip.encode([load_image(each) for each in images]).tolist()
 
+    words = transformers.AutoTokenizer.from_pretrained(masked_model, revision=revision)
     words.chat_template = JUDGING
-    judge = CrossEncoder(seeded(f"{folder}/.judge", words, transformers.Qwen3ForCausalLM, **grouped), device="cpu")
+    judge = CrossEncoder(
+        seeded(f"{folder}/.judge", words, transformers.Qwen3ForCausalLM, **grouped), device="cpu"
+    )
     judge.save(f"{folder}/judge")
     found["judge"] = judge.predict([(query, text) for text in texts]).tolist()
     return found

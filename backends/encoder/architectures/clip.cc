@@ -73,7 +73,9 @@ Architecture vision_tower(const Source& source, std::size_t projected) {
   return model;
 }
 
-std::size_t projected_width(const Source& source) { return source.config.size("projection_dim", 512); }
+std::size_t projected_width(const Source& source) {
+  return source.config.size("projection_dim", 512);
+}
 
 }  // namespace
 
@@ -89,7 +91,8 @@ Architecture clip(const Source& source) {
   // Where an old config has the second key, transformers reads only that.
   const std::string key = images ? "vision_config" : "text_config";
   const std::string old_key = key + "_dict";
-  const Config config = source.config.object((source.config.has(old_key.c_str()) ? old_key : key).c_str());
+  const Config config =
+      source.config.object((source.config.has(old_key.c_str()) ? old_key : key).c_str());
   const Source tower{config, source.wanted, "", source.task, 0, "", source.checkpoint};
   return (images ? vision_tower : text_tower)(tower, projected_width(source));
 }

@@ -1,6 +1,6 @@
-#include <ranges>
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "post_norm.h"
 #include "weir/base/text.h"
@@ -10,7 +10,8 @@ namespace {
 
 // Whether a list, or a string such as "p2c|c2p", has that word.
 bool deberta_lists(const Config& config, const char* key, std::string_view word) {
-  const std::string all = config.is_text(key) ? config.text(key, "") : joined(config.texts(key), '|');
+  const std::string all =
+      config.is_text(key) ? config.text(key, "") : joined(config.texts(key), '|');
   return std::ranges::any_of(std::views::split(all, '|'), [&](auto part) {
     return equal_ignoring_case(trim(std::string_view(part)), word);
   });
@@ -51,14 +52,14 @@ void add_convolution(const Source& source, std::size_t taps, Architecture& model
   const std::string at = source.base + "encoder.conv.";
   const std::size_t width = model.width;
   SublayerSpec& next = model.sublayers[2];
-  next.before = {.norm = next.norm,
-                 .input_norm = model.sublayers.front().norm,
-                 .taps = {.modules = {at + "conv"},
-                          .inputs = width * taps,
-                          .outputs = width,
-                          .stored = {{{at + "conv.weight", shape_of(width, width, taps)},
-                                      at + "conv.bias"}}},
-                 .activation = {at + "residual", source.activation("conv_act", "tanh")}};
+  next.before = {
+      .norm = next.norm,
+      .input_norm = model.sublayers.front().norm,
+      .taps = {.modules = {at + "conv"},
+               .inputs = width * taps,
+               .outputs = width,
+               .stored = {{{at + "conv.weight", shape_of(width, width, taps)}, at + "conv.bias"}}},
+      .activation = {at + "residual", source.activation("conv_act", "tanh")}};
   next.norm.module = at + "LayerNorm";
 }
 
@@ -95,7 +96,8 @@ Architecture deberta(const Source& source) {
     attention.distances = deberta_distances(
         source, model, std::format("{}encoder.layer.{}.attention.self.", source.base, i));
   }
-  if (const auto taps = config.size_if_any("conv_kernel_size")) add_convolution(source, *taps, model);
+  if (const auto taps = config.size_if_any("conv_kernel_size"))
+    add_convolution(source, *taps, model);
 
   if (source.task == Task::classify) {
     model.head = {Pool::picked,

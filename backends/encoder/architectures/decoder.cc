@@ -81,8 +81,8 @@ Architecture decoder(const Source& source, const DecoderSizes& sizes, const Deco
                                .out_norm = result_norm(at + "post_attention_layernorm"),
                                .residual = at + "attention_residual"});
     model.sublayers.push_back(
-        {.norm = norm(at + (style.norms_results ? "pre_feedforward_layernorm"
-                                                : "post_attention_layernorm")),
+        {.norm = norm(
+             at + (style.norms_results ? "pre_feedforward_layernorm" : "post_attention_layernorm")),
          .norm_replaces = false,
          .in = {{at + "mlp.gate_proj", at + "mlp.up_proj"}, width, sizes.inner_width, false},
          .mix = ActivationSpec{at + "mlp.act_fn", style.activation, ActivationSpec::Gate::first},

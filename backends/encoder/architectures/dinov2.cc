@@ -18,8 +18,9 @@ Architecture dinov2(const Source& source) {
   if (gated) sizes.activation = "silu";
 
   // It is published for a smaller image than its positions were learned on.
-  const PatchesSpec patches = vit_patches(source, sizes.width, 14, source.wanted.size_if_any("height"),
-                                          source.wanted.size_if_any("width"));
+  const PatchesSpec patches =
+      vit_patches(source, sizes.width, 14, source.wanted.size_if_any("height"),
+                  source.wanted.size_if_any("width"));
   Architecture model{.width = sizes.width,
                      .max_length = 1 + patches.count(),
                      .embeddings = patches,

@@ -36,11 +36,11 @@ Architecture distilbert(const Source& source) {
                   source.classifier(width)};
   }
   if (source.task == Task::predict_masked) {
-    model.head = source.masked_head(
-        {{{"vocab_transform"}, width, width},
-         {"activation", sizes.activation},
-         NormSpec{"vocab_layer_norm", sizes.epsilon}},
-        source.word_logits(model, "vocab_projector", "vocab_projector.bias"));
+    model.head =
+        source.masked_head({{{"vocab_transform"}, width, width},
+                            {"activation", sizes.activation},
+                            NormSpec{"vocab_layer_norm", sizes.epsilon}},
+                           source.word_logits(model, "vocab_projector", "vocab_projector.bias"));
   }
   return model;
 }

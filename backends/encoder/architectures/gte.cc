@@ -39,11 +39,11 @@ Architecture gte(const Source& source) {
   }
   if (source.task == Task::classify) model.head = bert_head(source, width);
   if (source.task == Task::predict_masked) {
-    model.head = source.masked_head(
-        {{{"lm_head.dense"}, width, width},
-         {"lm_head.gelu", "gelu"},
-         NormSpec{"lm_head.norm", sizes.epsilon}},
-        source.word_logits(model, "lm_head.decoder", "lm_head.decoder.bias"));
+    model.head =
+        source.masked_head({{{"lm_head.dense"}, width, width},
+                            {"lm_head.gelu", "gelu"},
+                            NormSpec{"lm_head.norm", sizes.epsilon}},
+                           source.word_logits(model, "lm_head.decoder", "lm_head.decoder.bias"));
   }
   return model;
 }

@@ -26,8 +26,8 @@ HeadSpec modernbert_head(const Source& source, const Architecture& model) {
   if (source.task == Task::predict_masked) {
     const bool bias = config.flag("decoder_bias", true);
     return source.masked_head(
-        hidden, source.word_logits(model, "decoder",
-                                   bias ? std::optional("decoder.bias") : std::nullopt));
+        hidden,
+        source.word_logits(model, "decoder", bias ? std::optional("decoder.bias") : std::nullopt));
   }
   const bool mean = config.text("classifier_pooling", "cls") == "mean";
   if (!mean) config.expect("classifier_pooling", "cls");
@@ -57,7 +57,7 @@ Architecture modernbert(const Source& source) {
   Architecture model{.width = width,
                      .max_length = source.positions(8192),
                      .embeddings = WordsSpec{.words = {source.base + "embeddings.tok_embeddings",
-                                              source.vocabulary(50'368)}},
+                                                       source.vocabulary(50'368)}},
                      .final_norm = norm(source.base + "final_norm")};
   for (std::size_t i = 0; i < source.layers("num_hidden_layers", 22); ++i) {
     const std::string at = std::format("{}layers.{}.", source.base, i);
@@ -66,16 +66,19 @@ Architecture modernbert(const Source& source) {
         {.norm = norm(i == 0 ? source.base + "embeddings.norm" : at + "attn_norm"),
          .norm_replaces = i == 0,
          .in = {{at + "attn.Wqkv"}, width, 3 * width, attention_bias},
-         .mix =
-             AttentionSpec{.name = at + "attn.context", .heads = heads, .depth = width / heads,
- .window = local ? std::optional(window) : std::nullopt, .rotary = modernbert_rotary(config, local, width / heads)},
+         .mix = AttentionSpec{.name = at + "attn.context",
+                              .heads = heads,
+                              .depth = width / heads,
+                              .window = local ? std::optional(window) : std::nullopt,
+                              .rotary = modernbert_rotary(config, local, width / heads)},
          .out = {{at + "attn.Wo"}, width, width, attention_bias},
          .residual = at + "attn_residual"});
     model.sublayers.push_back(
         {.norm = norm(at + "mlp_norm"),
          .norm_replaces = false,
          .in = {{at + "mlp.Wi"}, width, 2 * inner, mlp_bias},
-         .mix = ActivationSpec{at + "mlp.act", source.activation("hidden_activation"), ActivationSpec::Gate::first},
+         .mix = ActivationSpec{at + "mlp.act", source.activation("hidden_activation"),
+                               ActivationSpec::Gate::first},
          .out = {{at + "mlp.Wo"}, inner, width, mlp_bias},
          .residual = at + "mlp_residual"});
   }

@@ -7,9 +7,9 @@ namespace {
 
 // Nomic's own code has these options, and transformers' has none of them.
 void refuse_nomic_options(const Config& config) {
-  for (const char* key : {"causal", "mlp_fc1_bias", "mlp_fc2_bias", "parallel_block", "prenorm",
-                          "qkv_proj_bias", "rotary_emb_interleaved",
-                          "scale_attn_by_inverse_layer_idx", "use_rms_norm"}) {
+  for (const char* key :
+       {"causal", "mlp_fc1_bias", "mlp_fc2_bias", "parallel_block", "prenorm", "qkv_proj_bias",
+        "rotary_emb_interleaved", "scale_attn_by_inverse_layer_idx", "use_rms_norm"}) {
     config.expect(key, false);
   }
   config.expect("activation_function", "swiglu");
@@ -25,7 +25,9 @@ void refuse_nomic_options(const Config& config) {
 Architecture nomic_bert(const Source& source) {
   const Config& config = source.config;
   refuse_nomic_options(config);
-  const auto key = [&](const char* own, const char* usual) { return config.has(usual) ? usual : own; };
+  const auto key = [&](const char* own, const char* usual) {
+    return config.has(usual) ? usual : own;
+  };
   const std::size_t width = config.size(key("n_embd", "hidden_size"), 768);
   const LayerSizes sizes{
       .vocabulary = source.vocabulary(30'528),
@@ -57,9 +59,10 @@ Architecture nomic_bert(const Source& source) {
     model.max_length = std::max(model.max_length, config.size("n_positions", 1, 1 << 17));
   }
   const double base = config.number(key("rotary_emb_base", "rope_theta"), 1000);
-  rotate_instead(dynamic ? read_rotary(Config(Json::object()),
-                                       rope_of(config).number("rope_theta", base), width / sizes.heads)
-                         : read_rotary(rope_of(config), base, width / sizes.heads),
+  rotate_instead(dynamic
+                     ? read_rotary(Config(Json::object()),
+                                   rope_of(config).number("rope_theta", base), width / sizes.heads)
+                     : read_rotary(rope_of(config), base, width / sizes.heads),
                  model);
   add_token_types(source, 2, model);
   for (SublayerSpec& sublayer : model.sublayers) {

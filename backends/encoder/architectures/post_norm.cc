@@ -24,16 +24,18 @@ Architecture post_norm_encoder(const Source& source, const LayerSizes& sizes,
   Architecture model{
       .width = width,
       .max_length = source.positions(512),
-      .embeddings = WordsSpec{.sum = embeddings + "sum",
-                     .words = {embeddings + "word_embeddings", sizes.vocabulary},
-                     .positions = {{embeddings + "position_embeddings", source.positions(512)}}}};
+      .embeddings =
+          WordsSpec{.sum = embeddings + "sum",
+                    .words = {embeddings + "word_embeddings", sizes.vocabulary},
+                    .positions = {{embeddings + "position_embeddings", source.positions(512)}}}};
   NormSpec norm{source.base + names.embeddings_norm, sizes.epsilon};
   for (std::size_t i = 0; i < sizes.layers; ++i) {
     const std::string at = std::format("{}{}.{}.", source.base, names.layers, i);
     model.sublayers.push_back(
         {.norm = norm,
-         .in = names.key == nullptr ? LinearSpec{{at + names.query}, width, 3 * width}
- : LinearSpec{{at + names.query, at + names.key, at + names.value}, width, width},
+         .in = names.key == nullptr
+                   ? LinearSpec{{at + names.query}, width, 3 * width}
+                   : LinearSpec{{at + names.query, at + names.key, at + names.value}, width, width},
          .mix = AttentionSpec{at + names.attention, sizes.heads, width / sizes.heads},
          .out = {{at + names.attention_out}, width, width},
          .residual = at + names.attention_residual});
@@ -53,7 +55,8 @@ Architecture post_norm_encoder(const Source& source, const LayerSizes& sizes,
 
 void add_token_types(const Source& source, std::size_t usual, Architecture& model) {
   const std::size_t count = source.config.index("type_vocab_size", usual, Config::kMaxWidth);
-  if (count > 0) model.words().token_types = {source.base + "embeddings.token_type_embeddings", count};
+  if (count > 0)
+    model.words().token_types = {source.base + "embeddings.token_type_embeddings", count};
   model.takes_token_types = count > 1;
 }
 

@@ -37,18 +37,18 @@ PatchesSpec vit_patches(const Source& source, std::size_t states, std::size_t us
   const std::string at = source.base + "embeddings";
   const std::string convolution = at + ".patch_embeddings.projection";
   const std::size_t learned = (side / patch) * (side / patch);
-  PatchesSpec patches{
-      .module = at,
-      .height = height.value_or(side),
-      .width = width.value_or(side),
-      .patch = patch,
-      .projection = {.modules = {convolution},
-                     .inputs = kColours * patch * patch,
-                     .outputs = states,
-                     .stored = {{{convolution + ".weight", shape_of(states, kColours, patch, patch)},
-                                 convolution + ".bias"}}},
-      .class_token = {at + ".cls_token", shape_of(1, 1, states)},
-      .positions = {at + ".position_embeddings", shape_of(1, 1 + learned, states)}};
+  PatchesSpec patches{.module = at,
+                      .height = height.value_or(side),
+                      .width = width.value_or(side),
+                      .patch = patch,
+                      .projection = {.modules = {convolution},
+                                     .inputs = kColours * patch * patch,
+                                     .outputs = states,
+                                     .stored = {{{convolution + ".weight",
+                                                  shape_of(states, kColours, patch, patch)},
+                                                 convolution + ".bias"}}},
+                      .class_token = {at + ".cls_token", shape_of(1, 1, states)},
+                      .positions = {at + ".position_embeddings", shape_of(1, 1 + learned, states)}};
   if (learned == 0 || patches.count() == 0 || patches.count() > kMostPatches) {
     config.refuse("patch_size", std::format("an image must have 1 to {} patches", kMostPatches));
   }

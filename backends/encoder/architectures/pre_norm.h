@@ -12,6 +12,7 @@ std::vector<SublayerSpec> pre_norm_layers(const std::string& base, const LayerSi
 // How ViT stores its embeddings, and the size of image that its positions were learned for. An
 // image of `height` by `width` is what the model will take, or else one of that size.
 PatchesSpec vit_patches(const Source& source, std::size_t states, std::size_t usual_patch,
-                        std::optional<std::size_t> height = {}, std::optional<std::size_t> width = {});
+                        std::optional<std::size_t> height = {},
+                        std::optional<std::size_t> width = {});
 
 }  // namespace weir::encoder

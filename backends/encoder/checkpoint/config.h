@@ -23,7 +23,7 @@ class Config {
   [[nodiscard]] bool is_text(const char* key) const { return has(key) && object_[key].is_string(); }
   [[nodiscard]] std::size_t index(const char* key, std::size_t otherwise, std::size_t most) const;
   [[nodiscard]] std::size_t size(const char* key, std::size_t otherwise,
-                                 std::size_t most = kMaxWidth) const;    // At least 1.
+                                 std::size_t most = kMaxWidth) const;  // At least 1.
   // Nothing if it is absent or below 1, which is how some configs turn a thing off.
   [[nodiscard]] std::optional<std::size_t> size_if_any(const char* key) const;
   [[nodiscard]] std::vector<std::size_t> indices(const char* key, std::size_t most) const;

@@ -134,7 +134,9 @@ class QueryLanes {
   }
 
   [[nodiscard]] bool hides() const { return block_.window >= 0 || block_.causal; }
-  [[nodiscard]] std::int32_t reach_back() const { return block_.window < 0 ? 1 << 30 : block_.window; }
+  [[nodiscard]] std::int32_t reach_back() const {
+    return block_.window < 0 ? 1 << 30 : block_.window;
+  }
   [[nodiscard]] std::int32_t reach_ahead() const { return block_.causal ? 0 : block_.window; }
 
   // Adds what positions add, and hides keys that are out of reach.
@@ -153,11 +155,13 @@ class QueryLanes {
                              score);
         }
         if (block_.added != nullptr) {
-          score += hn::LoadU(Floats(), block_.added + ((first + key) * kWidestPanel) + (v * kLanes));
+          score +=
+              hn::LoadU(Floats(), block_.added + ((first + key) * kWidestPanel) + (v * kLanes));
         }
         if (hides()) {
-          const auto hidden = hn::RebindMask(Floats(), hn::Or(distance < hn::Set(d, -reach_back()),
-                                                              distance > hn::Set(d, reach_ahead())));
+          const auto hidden = hn::RebindMask(
+              Floats(),
+              hn::Or(distance<hn::Set(d, -reach_back()), distance> hn::Set(d, reach_ahead())));
           score = hn::IfThenElse(hidden, splat(-std::numeric_limits<float>::infinity()), score);
         }
         store(score, scores_, key, v);

@@ -113,13 +113,13 @@ TEST_P(Kernel, AttendsAsThePlainFormulaDoes) {
                                .keys = rows.from(0, depth),
                                .values = rows.from(0, 2 * depth),
                                .depth = depth,
- .scale = 1 / std::sqrt(static_cast<float>(depth + 1)),
+                               .scale = 1 / std::sqrt(static_cast<float>(depth + 1)),
                                .query_places = std::span(places).subspan(first, count),
                                .key_places = std::span(places).first(between(0, places.size())),
                                .window = trial % 3 == 0 ? static_cast<int>(between(0, 60)) : -1,
-.causal = trial % 5 < 2,
-.bias = trial % 2 == 0 ? &bias[kBiasReach] : nullptr,
-.added = trial % 4 < 2 ? added.data() : nullptr,
+                               .causal = trial % 5 < 2,
+                               .bias = trial % 2 == 0 ? &bias[kBiasReach] : nullptr,
+                               .added = trial % 4 < 2 ? added.data() : nullptr,
                                .scratch = scratch.data<float>()};
     std::vector<std::vector<float>> expected(count);
     for (std::size_t i = 0; i < count; ++i) expected[i] = plain_attention(block, i);

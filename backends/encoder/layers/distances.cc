@@ -41,7 +41,8 @@ Distances::Distances(const DistancesSpec& spec, std::size_t heads, std::size_t d
   std::vector<float> stored = loading.checkpoint.read(spec.table.module + ".weight");
   const Rows table{stored.data(), width};
   if (const auto norm = Norm::of(spec.norm, loading.checkpoint)) {
-    for (std::size_t row = 0; row < count; ++row) norm->apply(loading.kernels, table[row], table[row]);
+    for (std::size_t row = 0; row < count; ++row)
+      norm->apply(loading.kernels, table[row], table[row]);
   }
   std::vector<float> results(count * round_up(width, kWidestPanel));
   const Rows projected{results.data(), results.size() / count};
@@ -60,7 +61,8 @@ std::size_t Distances::scratch_for(const DistancesSpec& spec) {
 }
 
 // Only the rows of the table that some pair falls in are multiplied.
-const float* Distances::scores(std::size_t head, const AttentionBlock& block, float* scratch) const {
+const float* Distances::scores(std::size_t head, const AttentionBlock& block,
+                               float* scratch) const {
   const Rows of_queries{scratch, stride_};
   const Rows of_keys = of_queries.from(kWidestPanel);
   const Rows added{of_keys[kKeysAtOnce], kWidestPanel};
@@ -77,7 +79,8 @@ const float* Distances::scores(std::size_t head, const AttentionBlock& block, fl
   }
   for (std::size_t first = 0; first < all_keys.size(); first += kKeysAtOnce) {
     const auto keys = all_keys.subspan(first, std::min(kKeysAtOnce, all_keys.size() - first));
-    if (!queries_.empty()) multiply(queries_[head], block.keys.from(first), keys.size(), keys, of_keys);
+    if (!queries_.empty())
+      multiply(queries_[head], block.keys.from(first), keys.size(), keys, of_keys);
     for (std::size_t key = 0; key < keys.size(); ++key) {
       float* const line = added[first + key];
       for (std::size_t query = 0; query < queries.size(); ++query) {

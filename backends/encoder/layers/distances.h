@@ -11,7 +11,8 @@ namespace weir::encoder {
 // What DeBERTa adds to the scores of one layer's attention. Immutable.
 class Distances {
  public:
-  Distances(const DistancesSpec& spec, std::size_t heads, std::size_t depth, const Loading& loading);
+  Distances(const DistancesSpec& spec, std::size_t heads, std::size_t depth,
+            const Loading& loading);
 
   // In floats.
   static std::size_t scratch_for(const DistancesSpec& spec);

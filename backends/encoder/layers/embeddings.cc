@@ -20,9 +20,10 @@ std::array<Tap, 4> cubic_taps(std::size_t at, std::size_t size, std::size_t old_
   std::array<Tap, 4> taps{};
   for (float place = std::floor(centre) - 1; Tap& tap : taps) {
     const float x = std::abs(place - centre);
-    tap.index = static_cast<std::size_t>(std::clamp(place++, 0.F, static_cast<float>(old_size - 1)));
-    tap.weight = x <= 1 ? ((((kA + 2) * x) - (kA + 3)) * x * x) + 1
-                        : kA * (((((x - 5) * x) + 8) * x) - 4);
+    tap.index =
+        static_cast<std::size_t>(std::clamp(place++, 0.F, static_cast<float>(old_size - 1)));
+    tap.weight =
+        x <= 1 ? ((((kA + 2) * x) - (kA + 3)) * x * x) + 1 : kA * (((((x - 5) * x) + 8) * x) - 4);
   }
   return taps;
 }

@@ -12,7 +12,8 @@ void Pass::place_heads(const Sublayer& sublayer) {
   if (!attention.rotary && !attention.query_norm) return;
   const std::size_t depth = attention.depth;
   const std::size_t heads = attention.heads + attention.key_heads.value_or(attention.heads);
-  const float* const angles = attention.rotary ? frame_.angles.at(*attention.rotary).data() : nullptr;
+  const float* const angles =
+      attention.rotary ? frame_.angles.at(*attention.rotary).data() : nullptr;
   for_each_row(tokens_.size(), [&](std::size_t token, float*) {
     const auto place = static_cast<std::size_t>(tokens_.places[token]);
     for (std::size_t head = 0; head < heads; ++head) {  // Queries, then keys.

@@ -1,7 +1,7 @@
 #include "tokens.h"
 
-#include <utility>
 #include <algorithm>
+#include <utility>
 
 #include "../errors.h"
 

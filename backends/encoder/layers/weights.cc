@@ -33,7 +33,9 @@ std::vector<float> rotary_angles(RotarySpec rotary, std::size_t depth, std::size
   std::vector<float> angles(positions * depth);
   for (std::size_t i = 0; i < depth / 2; ++i) {
     const float exponent = static_cast<float>(2 * i) / static_cast<float>(depth);
-    const float frequency = 1 / static_cast<float>(std::pow(rotary.base, static_cast<double>(exponent))) / static_cast<float>(rotary.divisor);
+    const float frequency =
+        1 / static_cast<float>(std::pow(rotary.base, static_cast<double>(exponent))) /
+        static_cast<float>(rotary.divisor);
     for (std::size_t position = 0; position < positions; ++position) {
       const float angle = static_cast<float>(position) * frequency;
       angles[(position * depth) + i] = std::cos(angle);
@@ -43,7 +45,8 @@ std::vector<float> rotary_angles(RotarySpec rotary, std::size_t depth, std::size
   return angles;
 }
 
-std::variant<Words, Patches> load_embeddings(const Architecture& described, const Loading& loading) {
+std::variant<Words, Patches> load_embeddings(const Architecture& described,
+                                             const Loading& loading) {
   if (const PatchesSpec* patches = described.patches()) {
     return Patches(*patches, described.width, loading);
   }

@@ -3,8 +3,8 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <vector>
 #include <variant>
+#include <vector>
 
 #include "activation.h"
 #include "distances.h"
@@ -62,7 +62,7 @@ struct Frame {
   const Architecture* architecture;
   const Kernels* kernels;
   std::variant<Words, Patches> embeddings;
-  std::vector<float> relative_bias;             // For each head, by distance from -kBiasReach.
+  std::vector<float> relative_bias;                 // For each head, by distance from -kBiasReach.
   std::map<RotarySpec, std::vector<float>> angles;  // For each position.
   Norm final_norm;
   std::optional<Head> head;

@@ -37,9 +37,9 @@ Workspace::Workspace(const Architecture& architecture, std::size_t tokens, std::
     const auto* attention = std::get_if<AttentionSpec>(&sublayer.mix);
     if (attention == nullptr) continue;
     projections_width_ = std::max(projections_width_, sublayer.in.width());
-    attending = std::max(attending,
-                         attention_scratch(attention->depth) +
-                             attention->distances.transform(Distances::scratch_for).value_or(0));
+    attending =
+        std::max(attending, attention_scratch(attention->depth) +
+                                attention->distances.transform(Distances::scratch_for).value_or(0));
   }
   // A convolution takes two rows.
   scratch_each_ = round_up(std::max({widest, 2 * width_, attending}), kDepthMultiple);

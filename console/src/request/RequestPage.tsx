@@ -21,7 +21,12 @@ export function RequestPage({ params: { model = "", send }, update }: View) {
         {(metadata) => (
           <>
             {options.length > 1 && (
-              <Segments label="Send" value={kind} options={options} onChange={(send) => update({ send })} />
+              <Segments
+                label="Send"
+                value={kind}
+                options={options}
+                onChange={(send) => update({ send })}
+              />
             )}
             {text && kind === "text" && <TextForm model={model} task={text} />}
             {images && kind === "images" && <ImageForm model={model} task={images} />}

@@ -33,7 +33,9 @@ async function wordsOf(model: string, reply: unknown): Promise<Scored[][]> {
   const ids = heaviest.flat().map(({ index }) => [index]);
   const body = JSON.stringify({ model, ids, skip_special_tokens: false });
   const words = ids.length > 0 ? await json<string[]>("decode", body) : [];
-  return heaviest.map((weights) => weights.map(({ value }) => ({ label: words.shift()!, score: value })));
+  return heaviest.map((weights) =>
+    weights.map(({ value }) => ({ label: words.shift()!, score: value })),
+  );
 }
 
 /** Sends what its fields hold as a request of text or images, and shows the reply. */
@@ -51,7 +53,12 @@ export function TaskForm({ model, task, ask, children }: Props) {
     const body = JSON.stringify({ model: spelled, ...fields });
     setSent(body);
     const reply = await json<unknown>(path, body);
-    return { task, body, names, reply: task === "embed_sparse" ? await wordsOf(spelled, reply) : reply };
+    return {
+      task,
+      body,
+      names,
+      reply: task === "embed_sparse" ? await wordsOf(spelled, reply) : reply,
+    };
   };
   return (
     <>

@@ -36,11 +36,17 @@ export function TaskReply({ task, names, reply }: Answered) {
     return <Ranking scored={ranks.map(({ index, score }) => ({ label: names[index], score }))} />;
   }
   if (task === "answer") {
-    return <Found name="Answer" text={names[0]} spans={[{ ...(reply as Span), label: "answer" }]} />;
+    return (
+      <Found name="Answer" text={names[0]} spans={[{ ...(reply as Span), label: "answer" }]} />
+    );
   }
   if (task === "tag") {
     return (reply as (Span & { entity_group: string })[][]).map((entities, i) => (
-      <Found name="Entities" text={names[i]} spans={entities.map((each) => ({ ...each, label: each.entity_group }))} />
+      <Found
+        name="Entities"
+        text={names[i]}
+        spans={entities.map((each) => ({ ...each, label: each.entity_group }))}
+      />
     ));
   }
   return (reply as Scored[][]).map((scored, i) => (

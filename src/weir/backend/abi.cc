@@ -211,7 +211,8 @@ Result<Signature> read_signature(const WeirSignature& signature) {
 }
 
 WeirTexts borrow(const EncoderInputs& texts) {
-  return {sizeof(WeirTexts), texts.size(), texts.offsets.data(), texts.ids.data(),
+  return {sizeof(WeirTexts),     texts.size(),
+          texts.offsets.data(),  texts.ids.data(),
           texts.type_ids.data(), texts.pixels.empty() ? nullptr : texts.pixels.data()};
 }
 

@@ -32,7 +32,7 @@ struct LoadOptions {
   Declarations declared;
   Precision precision = Precision::fp32;
   std::optional<PrecisionSamples> samples;
-  std::string task;  // As in WeirLoadOptions.
+  std::string task;            // As in WeirLoadOptions.
   std::size_t file_bytes = 0;  // Its weights count as at least this.
 };
 

@@ -275,7 +275,7 @@ Result<std::unique_ptr<Engine>> Plugin::load(const std::filesystem::path& model,
       .precision = std::to_underlying(options.precision),
       .samples = options.samples ? &samples : nullptr,
       .pooling = options.samples ? std::to_underlying(options.samples->pooled) : 0,
- .task = options.task.c_str()};
+      .task = options.task.c_str()};
   std::vector<std::shared_ptr<const Weights>> copies;
   for (const Device device : devices) {
     const std::size_t file_bytes = device == Device() ? options.file_bytes : 0;

@@ -2,11 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
-#include <span>
 
 // What passes between Weir and a backend that can trade accuracy for speed. The enumerations are in
 // the order of the interface's constants.

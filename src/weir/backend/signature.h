@@ -40,8 +40,9 @@ struct Signature {
   std::map<std::string, Tensor> defaults;     // Of the inputs that a request may leave out.
   bool replays_shapes = false;                // It runs much faster at shapes that it has seen.
   std::optional<std::int64_t> packed_tokens;  // If it packs them: how many to put in a batch.
-  std::optional<std::int64_t> exact_rows;  // If no row's bits depend on another: how many, likewise.
-  std::optional<PrecisionReport> precision;   // If there is a choice.
+  std::optional<std::int64_t>
+      exact_rows;  // If no row's bits depend on another: how many, likewise.
+  std::optional<PrecisionReport> precision;  // If there is a choice.
 };
 
 // What the user has said of a tensor, for a file that holds no signature.

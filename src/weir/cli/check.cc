@@ -7,8 +7,8 @@
 #include "weir/cli/model_flags.h"
 #include "weir/server/report_json.h"
 #include "weir/server/service.h"
-#include "weir/tasks/text/text_log.h"
 #include "weir/tasks/image/image_processor.h"
+#include "weir/tasks/text/text_log.h"
 
 namespace weir::cli {
 namespace {
@@ -111,9 +111,12 @@ Command add_check(CLI::App& program) {
   add_model_flags(command, options->model, options->locate);
   add_device_flags(command, options->settings);
   command
-      .add_option("--texts", options->measured.texts, "Measure a lower precision on these, one on each line")
+      .add_option("--texts", options->measured.texts,
+                  "Measure a lower precision on these, one on each line")
       ->type_name("FILE");
-  command.add_option("--images", options->measured.images, "Or on these images")->type_name("FILE")->excludes("--texts");
+  command.add_option("--images", options->measured.images, "Or on these images")
+      ->type_name("FILE")
+      ->excludes("--texts");
   command.add_flag("--json", options->json, "Print JSON");
   return {&command, [options] { return check(*options); }};
 }

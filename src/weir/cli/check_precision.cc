@@ -8,10 +8,10 @@
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
-#include "weir/tasks/text/precision_samples.h"
 #include "weir/tasks/image/decode.h"
 #include "weir/tasks/image/drawn_images.h"
 #include "weir/tasks/image/image_processor.h"
+#include "weir/tasks/text/precision_samples.h"
 
 namespace weir::cli {
 namespace {
@@ -55,7 +55,8 @@ struct Measured {
   std::function<std::string(std::size_t)> place;
 };
 
-Result<Measured> texts_to_measure(const Servable& model, const std::optional<std::filesystem::path>& file) {
+Result<Measured> texts_to_measure(const Servable& model,
+                                  const std::optional<std::filesystem::path>& file) {
   WEIR_LET(const auto text, model.text());
   WEIR_LET(Lines lines, file ? read_lines(*file, text->config().classifies || takes_pairs(*text))
                              : Lines{.texts = unseen_texts(*text)});
@@ -66,9 +67,12 @@ Result<Measured> texts_to_measure(const Servable& model, const std::optional<std
   return Measured{std::move(tokens), std::bind_front(&Lines::place, std::move(lines))};
 }
 
-Result<Measured> images_to_measure(const Servable& model, const std::vector<std::filesystem::path>& files) {
+Result<Measured> images_to_measure(const Servable& model,
+                                   const std::vector<std::filesystem::path>& files) {
   WEIR_LET(const auto images, model.images());
-  Measured measured{.place = [files](std::size_t i) { return files.empty() ? "an image of Weir's own" : files[i].string(); }};
+  Measured measured{.place = [files](std::size_t i) {
+    return files.empty() ? "an image of Weir's own" : files[i].string();
+  }};
   if (files.empty()) {
     // Others than those that it was loaded with.
     WEIR_LET(measured.inputs, drawn_images(images->preprocessing(), 100, 4));
@@ -84,7 +88,8 @@ Result<Measured> images_to_measure(const Servable& model, const std::vector<std:
 
 }  // namespace
 
-Result<std::optional<PrecisionCheck>> check_precision(const Servable& model, const PrecisionInputs& given) {
+Result<std::optional<PrecisionCheck>> check_precision(const Servable& model,
+                                                      const PrecisionInputs& given) {
   const auto batching = model.report().batching;
   if (!batching) return std::nullopt;
   const ModelFacts& facts = batching->facts;
@@ -94,7 +99,8 @@ Result<std::optional<PrecisionCheck>> check_precision(const Servable& model, con
     if (!given.texts && given.images.empty()) return std::nullopt;
     return invalid("--{} needs --precision half or int8, to compare with fp32", kind);
   }
-  WEIR_LET(const Measured measured, images ? images_to_measure(model, given.images) : texts_to_measure(model, given.texts));
+  WEIR_LET(const Measured measured,
+           images ? images_to_measure(model, given.images) : texts_to_measure(model, given.texts));
   WEIR_LET(const Fp32Comparison found, model.compare_with_fp32(measured.inputs));
   const std::vector<double>& cosines = found.cosines;
   const auto odd = std::ranges::find_if(cosines, [](double cosine) { return std::isnan(cosine); });
@@ -103,7 +109,8 @@ Result<std::optional<PrecisionCheck>> check_precision(const Servable& model, con
                    measured.place(static_cast<std::size_t>(odd - cosines.begin())));
   }
   return PrecisionCheck{.loaded = *facts.precision,
-                        .kind = kind, .count = cosines.size(),
+                        .kind = kind,
+                        .count = cosines.size(),
                         .mean_cosine = std::reduce(cosines.begin(), cosines.end()) /
                                        static_cast<double>(cosines.size()),
                         .least_cosine = std::ranges::min(cosines),

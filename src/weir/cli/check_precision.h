@@ -25,8 +25,8 @@ struct PrecisionCheck {
 };
 
 // On those, or else on Weir's own. Nothing for a model in FP32. Blocks.
-Result<std::optional<PrecisionCheck>> check_precision(
-    const Servable& model, const PrecisionInputs& given);
+Result<std::optional<PrecisionCheck>> check_precision(const Servable& model,
+                                                      const PrecisionInputs& given);
 
 void print(const PrecisionCheck& check);
 

@@ -71,13 +71,15 @@ Result<compare::Comparison> compare_models(const Flags& flags) {
 }
 
 Result<compare::Comparison> compare_any(const Flags& flags) {
-  if (!flags.probe.inputs.empty() || !flags.probe.texts.empty() || !flags.probe.images.empty()) return compare_models(flags);
+  if (!flags.probe.inputs.empty() || !flags.probe.texts.empty() || !flags.probe.images.empty())
+    return compare_models(flags);
   const auto is_model = [](const std::string& path) {
     return path.starts_with("hf:") || lower(path).ends_with(".onnx");
   };
   if (is_model(flags.a) || is_model(flags.b) || !flags.precisions.empty() ||
       !flags.model_files.empty() || !flags.probe.out.empty()) {
-    return invalid("to compare two models, give them something to run on, with --input, --text or --image");
+    return invalid(
+        "to compare two models, give them something to run on, with --input, --text or --image");
   }
   if (flags.b.empty()) return invalid("B is required");
   return compare::compare_paths(flags.a, flags.b, flags.options);

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "weir/base/cpu.h"
+#include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/cli/model_flags.h"
 #include "weir/server/service.h"
-#include "weir/tasks/text/text_processor.h"
-#include "weir/base/file.h"
 #include "weir/tasks/image/decode.h"
 #include "weir/tasks/image/image_processor.h"
+#include "weir/tasks/text/text_processor.h"
 
 namespace weir::cli {
 namespace {
@@ -64,7 +64,8 @@ Result<std::vector<Request>> requests_for(const OfflineProbe& probe, const Serva
   for (const std::filesystem::path& file : probe.images) {
     WEIR_LET(const auto processor, served.images());
     WEIR_LET(std::string bytes, read_file(file, kMaxImageFileBytes));
-    requests.push_back({.task = TaskRequest{.task = processor->usual_task(), .images = {std::move(bytes)}}});
+    requests.push_back(
+        {.task = TaskRequest{.task = processor->usual_task(), .images = {std::move(bytes)}}});
   }
   if (!requests.empty()) return requests;
   WEIR_LET(auto parts, tensors_for(probe, contract));
@@ -86,8 +87,11 @@ std::array<CLI::Option*, 3> add_input_flags(CLI::App& command, OfflineProbe& pro
           ->type_name("TEXT")
           ->allow_extra_args(false)
           ->excludes(input);
-  CLI::Option* image = command.add_option("--image", probe.images, "An image, for a model that takes them")
-          ->type_name("FILE")->allow_extra_args(false)->excludes(input, text);
+  CLI::Option* image =
+      command.add_option("--image", probe.images, "An image, for a model that takes them")
+          ->type_name("FILE")
+          ->allow_extra_args(false)
+          ->excludes(input, text);
   return {input, text, image};
 }
 

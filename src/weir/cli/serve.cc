@@ -12,8 +12,8 @@
 #include "weir/cli/command.h"
 #include "weir/probe/settings_watch.h"
 #include "weir/server/service.h"
-#include "weir/tasks/text/text_log.h"
 #include "weir/tasks/image/image_processor.h"
+#include "weir/tasks/text/text_log.h"
 
 namespace weir::cli {
 namespace {

@@ -253,8 +253,9 @@ Status Model::prepare(QueuedRequest& request, std::vector<NamedValue> inputs,
   if (feeder_) {
     WEIR_TRY(feeder_->admit(request, auditor_.mode(), std::move(inputs)));
   } else {
-    WEIR_LET(static_cast<Samples&>(request),
-             admit(facts_.contract, auditor_.mode(), std::move(inputs), request.postprocess != nullptr));
+    WEIR_LET(
+        static_cast<Samples&>(request),
+        admit(facts_.contract, auditor_.mode(), std::move(inputs), request.postprocess != nullptr));
   }
   request.mode = auditor_.mode_for(request);
   const Contract& contract = request.lookups ? feeder_->queue_contract() : facts_.contract;
@@ -275,7 +276,8 @@ Result<Reply> Model::reply(QueuedRequest& request) const {
   std::ranges::sort(answer, {}, &BlockOutputs::begin);
   Reply made{.samples = request.count};
   if (request.postprocess) {
-    for (BlockOutputs& block : answer) made.outputs.emplace_back("", std::move(block.outputs.front()));
+    for (BlockOutputs& block : answer)
+      made.outputs.emplace_back("", std::move(block.outputs.front()));
     return made;
   }
   made.outputs.reserve(request.outputs.size());

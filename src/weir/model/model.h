@@ -49,8 +49,7 @@ class Model final : public Servable {
   [[nodiscard]] Result<Prober*> prober() override { return &prober_; }
   [[nodiscard]] Result<const Timeline*> timeline() const override { return &timeline_; }
   [[nodiscard]] Result<Graph> graph() const override;
-  [[nodiscard]] Result<Fp32Comparison> compare_with_fp32(
-      const EncoderInputs& texts) const override;
+  [[nodiscard]] Result<Fp32Comparison> compare_with_fp32(const EncoderInputs& texts) const override;
 
   // The rest is for a task that owns the model, and whose own submit() its requests pass through.
   Result<std::shared_ptr<Abortable>> start(Request request, Completion done) override;

@@ -7,10 +7,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
-#include <span>
 
 #include "weir/base/memory/budget.h"
 #include "weir/batching/execute/execute.h"

@@ -48,10 +48,10 @@ struct BatchingReport {
 struct ModelReport {
   SharedView view;
   RequestStatistics requests;
-  Result<std::shared_ptr<const TextProcessor>> text;  // Or why it takes none.
+  Result<std::shared_ptr<const TextProcessor>> text;     // Or why it takes none.
   Result<std::shared_ptr<const ImageProcessor>> images;  // Likewise.
-  std::optional<BatchingReport> batching;             // Unless it leaves that to its steps.
-  std::vector<std::string> steps;                     // The models that it sends requests to.
+  std::optional<BatchingReport> batching;                // Unless it leaves that to its steps.
+  std::vector<std::string> steps;                        // The models that it sends requests to.
 
   [[nodiscard]] std::string_view mode() const;  // Its mode of batching, or else its platform.
   [[nodiscard]] std::string reason() const;

@@ -106,7 +106,8 @@ void Servable::unload(Time deadline) {
 }
 
 ModelReport Servable::report() const {
-  ModelReport made{.view = view_, .requests = requests_->read(), .text = text(), .images = images()};
+  ModelReport made{
+      .view = view_, .requests = requests_->read(), .text = text(), .images = images()};
   describe(made);
   return made;
 }

@@ -16,11 +16,11 @@
 #include "weir/python/recording.h"
 #include "weir/python/refusal.h"
 #include "weir/python/session.h"
+#include "weir/python/tasks.h"
 #include "weir/python/tensors.h"
 #include "weir/repository/settings_file.h"
 #include "weir/server/report_json.h"
 #include "weir/tables/storage/open.h"
-#include "weir/python/tasks.h"
 
 namespace weir::python {
 namespace {

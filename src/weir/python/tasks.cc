@@ -23,12 +23,15 @@ struct ResultToPython {
   nb::object operator()(const Embeddings& each) const { return (*this)(each.values); }
   nb::object operator()(const TokenVectors& each) const { return (*this)(each.texts); }
   nb::object operator()(const std::string& text) const { return to_str(text); }
-  nb::object operator()(const SparseValue& each) const { return nb::make_tuple(each.index, each.value); }
+  nb::object operator()(const SparseValue& each) const {
+    return nb::make_tuple(each.index, each.value);
+  }
 
   nb::object operator()(const Scores& each) const {
     const auto count = static_cast<std::size_t>(each.values.shape().back());
     return nb::make_tuple((*this)(each.values), (*this)(each.logits),
-                          list_of(std::views::iota(0UZ, count), [&](std::size_t i) { return to_str((*each.labels)[i]); }));
+                          list_of(std::views::iota(0UZ, count),
+                                  [&](std::size_t i) { return to_str((*each.labels)[i]); }));
   }
   nb::object operator()(const Entity& each) const {
     return nb::make_tuple(to_str(each.label), each.score, to_str(each.word), each.start, each.end);
@@ -49,7 +52,8 @@ struct ResultToPython {
 template <typename T>
 void bind_names(nb::module_& module, const char* name, std::span<const std::string_view> names) {
   nb::enum_<T> type(module, name);
-  for (const auto [i, each] : std::views::enumerate(names)) type.value(std::string(each).c_str(), static_cast<T>(i));
+  for (const auto [i, each] : std::views::enumerate(names))
+    type.value(std::string(each).c_str(), static_cast<T>(i));
 }
 
 }  // namespace
@@ -86,11 +90,14 @@ void bind_task_request(nb::module_& module) {
 
 RequestHandle run_task(const Session& session, const std::string& model, TaskRequest request,
                        std::vector<PythonText> texts, const std::vector<nb::bytes>& images,
-                       std::optional<Priority> priority, std::optional<double> timeout, nb::object done) {
+                       std::optional<Priority> priority, std::optional<double> timeout,
+                       nb::object done) {
   for (PythonText& text : texts) request.texts.push_back(to_text(text));
   for (const nb::bytes& file : images) request.images.emplace_back(file.c_str(), file.size());
   request.raw_regression = !images.empty();
-  const auto convert = [](const TaskReply& reply) { return std::visit(ResultToPython(), reply.result); };
+  const auto convert = [](const TaskReply& reply) {
+    return std::visit(ResultToPython(), reply.result);
+  };
   return value_of(session.service().run_task(
       model, std::move(request), {.priority = priority, .timeout = timeout.transform(from_seconds)},
       reply_to<TaskReply>(std::move(done), convert)));

@@ -19,6 +19,7 @@ void bind_task_request(nanobind::module_& module);
 
 RequestHandle run_task(const Session& session, const std::string& model, TaskRequest request,
                        std::vector<PythonText> texts, const std::vector<nanobind::bytes>& images,
-                       std::optional<Priority> priority, std::optional<double> timeout, nanobind::object done);
+                       std::optional<Priority> priority, std::optional<double> timeout,
+                       nanobind::object done);
 
 }  // namespace weir::python

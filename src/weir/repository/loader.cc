@@ -17,8 +17,8 @@
 #include "weir/repository/warm_up.h"
 #include "weir/tasks/ensemble/ensemble.h"
 #include "weir/tasks/image/image_task.h"
-#include "weir/tasks/text/tokenizer_files.h"
 #include "weir/tasks/text/text_task.h"
+#include "weir/tasks/text/tokenizer_files.h"
 
 namespace weir {
 namespace {
@@ -63,7 +63,8 @@ Status check_text_on_engine(const std::filesystem::path& folder) {
   WEIR_LET(const TextConfig text_config, read_text_config({.folders = {folder}}));
   WEIR_TRY(read_tokenizer(text_config));
   if (text_config.pooled_output.value_or("text_embeds") != "text_embeds") {
-    return invalid("the encoder engine has no output {}", quote(text_config.pooled_output.value_or("")));
+    return invalid("the encoder engine has no output {}",
+                   quote(text_config.pooled_output.value_or("")));
   }
   if (text_config.classifies && !text_config.pooling.empty()) {
     return invalid("its modules pool hidden states, but config.json names a classifier");
@@ -133,7 +134,7 @@ Result<Model::EngineLoader> Loader::engine_loader(const Source& source, const Se
                                 .declared = settings.declared,
                                 .precision = settings.precision,
                                 .samples = std::move(task.samples),
-.task = std::move(task.task),
+                                .task = std::move(task.task),
                                 .file_bytes = file_bytes}};
   // The encoder engine checks its inputs and bounds its work.
   const bool isolated = hosting_.isolation && source.backend != kEncoderBackend;
@@ -195,8 +196,9 @@ Result<std::unique_ptr<Model>> Loader::open_model(const Source& source, const Se
   return model;
 }
 
-Result<std::unique_ptr<Servable>> Loader::add_task(std::unique_ptr<Model> model, const Source& source,
-                                                   const Settings& settings, const std::stop_token& stop) {
+Result<std::unique_ptr<Servable>> Loader::add_task(std::unique_ptr<Model> model,
+                                                   const Source& source, const Settings& settings,
+                                                   const std::stop_token& stop) {
   if (!may_have_task(source) && !settings.image) return model;
   if (!has_two_towers(source, settings)) return with_task(std::move(model), settings);
   WEIR_LET(auto text, with_text(std::move(model), settings.text, settings.requests));

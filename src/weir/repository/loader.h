@@ -57,7 +57,8 @@ class Loader {
   [[nodiscard]] Result<Model::EngineLoader> engine_loader(const Source& source,
                                                           const Settings& settings,
                                                           const std::filesystem::path& file,
-                                                          std::size_t file_bytes, bool image_tower) const;
+                                                          std::size_t file_bytes,
+                                                          bool image_tower) const;
   Result<std::unique_ptr<Model>> open_model(const Source& source, const Settings& settings,
                                             const std::stop_token& stop, bool image_tower);
   Result<std::unique_ptr<Servable>> add_task(std::unique_ptr<Model> model, const Source& source,

@@ -7,8 +7,8 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
-#include "weir/tasks/text/text_log.h"
 #include "weir/tasks/image/image_processor.h"
+#include "weir/tasks/text/text_log.h"
 
 namespace weir {
 namespace {

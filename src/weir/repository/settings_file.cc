@@ -106,7 +106,8 @@ Status read_prompts(const Yaml& node, Prompts& prompts) {
 template <typename T>
 yaml::Reader<std::vector<T>> several(std::size_t count, yaml::Reader<T> read) {
   return [=](const Yaml& node) -> Result<std::vector<T>> {
-    if (node.IsScalar()) return read(node).transform([&](T one) { return std::vector(count, one); });
+    if (node.IsScalar())
+      return read(node).transform([&](T one) { return std::vector(count, one); });
     if (node.size() != count) return expected_but(std::format("one number or {}", count), node);
     return list_of(read)(node);
   };

@@ -18,7 +18,10 @@ namespace {
 constexpr std::uint32_t kCalibrationImages = 3;
 
 Json model_type_of(const Source& source) {
-  return ConfigFile::find(source.folders, "config.json").value_or(ConfigFile()).part("model_type").root;
+  return ConfigFile::find(source.folders, "config.json")
+      .value_or(ConfigFile())
+      .part("model_type")
+      .root;
 }
 
 Result<EngineTask> task_for_images(const Settings& settings) {
@@ -44,11 +47,13 @@ Result<EngineTask> task_for_text(const Settings& settings) {
   return made;
 }
 
-Result<std::shared_ptr<const ImageProcessor>> image_processor_for(const Model& model, const Settings& settings) {
+Result<std::shared_ptr<const ImageProcessor>> image_processor_for(const Model& model,
+                                                                  const Settings& settings) {
   WEIR_LET(const ImageConfig config, read_image_config(settings.text.folders, settings.image));
   WEIR_LET(HeadConfig head, read_head_config(settings.text));
   const std::vector<Port>& outputs = model.view().outputs;
-  if (const auto labelled = std::ranges::find_if(outputs, [](const Port& each) { return !each.labels.empty(); });
+  if (const auto labelled =
+          std::ranges::find_if(outputs, [](const Port& each) { return !each.labels.empty(); });
       labelled != outputs.end()) {
     head.labels.names = labelled->labels;
   } else {
@@ -64,7 +69,8 @@ bool has_two_towers(const Source& source, const Settings& settings) {
   return mentions_images(source.folders, settings.image);
 }
 
-Result<EngineTask> engine_task_for(const Source& source, const Settings& settings, bool image_tower) {
+Result<EngineTask> engine_task_for(const Source& source, const Settings& settings,
+                                   bool image_tower) {
   const std::string_view precision = to_string(settings.precision);
   if (source.backend != kEncoderBackend) {
     if (settings.precision == Precision::fp32) return EngineTask();
@@ -74,21 +80,25 @@ Result<EngineTask> engine_task_for(const Source& source, const Settings& setting
                 precision);
   }
   const Json type = model_type_of(source);
-  const bool images = image_tower || type == "vit" || type == "dinov2" || type == "clip_vision_model";
-  WEIR_LET_IN(std::format("precision {} must be measured on {}", precision, images ? "images" : "texts"),
-              EngineTask made, images ? task_for_images(settings) : task_for_text(settings));
+  const bool images =
+      image_tower || type == "vit" || type == "dinov2" || type == "clip_vision_model";
+  WEIR_LET_IN(
+      std::format("precision {} must be measured on {}", precision, images ? "images" : "texts"),
+      EngineTask made, images ? task_for_images(settings) : task_for_text(settings));
   if (image_tower && made.task.empty()) made.task = R"({"images": true})";
   return made;
 }
 
 bool may_have_task(const Source& source) {
-  const auto settings = source.settings_file ? read_settings(*source.settings_file, {}) : Settings();
+  const auto settings =
+      source.settings_file ? read_settings(*source.settings_file, {}) : Settings();
   return expect_tokenizer(source.folders) ||
          mentions_images(source.folders, settings ? settings->image : std::nullopt);
 }
 
 // A folder may hold the files of both, as CLIP's does.
-Result<std::unique_ptr<PreparingTask>> with_task(std::unique_ptr<Model> model, const Settings& settings) {
+Result<std::unique_ptr<PreparingTask>> with_task(std::unique_ptr<Model> model,
+                                                 const Settings& settings) {
   const std::vector<InputLayout>& inputs = model->facts().contract.inputs;
   const bool pixels = inputs.size() == 1 && inputs.front().spec.axes.size() == 4;
   if (!mentions_images(settings.text.folders, settings.image) ||

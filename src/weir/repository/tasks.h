@@ -20,12 +20,14 @@ struct EngineTask {
 // CLIP is loaded once for each tower.
 bool has_two_towers(const Source& source, const Settings& settings);
 
-Result<EngineTask> engine_task_for(const Source& source, const Settings& settings, bool image_tower);
+Result<EngineTask> engine_task_for(const Source& source, const Settings& settings,
+                                   bool image_tower);
 
 // Whether any of its files speaks of text or of images. It loads nothing.
 bool may_have_task(const Source& source);
 
 // `model`, taking whichever of the two it can.
-Result<std::unique_ptr<PreparingTask>> with_task(std::unique_ptr<Model> model, const Settings& settings);
+Result<std::unique_ptr<PreparingTask>> with_task(std::unique_ptr<Model> model,
+                                                 const Settings& settings);
 
 }  // namespace weir

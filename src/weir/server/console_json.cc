@@ -28,7 +28,7 @@ Json serving_json(const ModelReport& model) {
           {"loaded", loaded.count()},
           {"batching", model.mode()},
           {"text", text_task_of(model)},
-{"images", model.images ? Json(to_string((*model.images)->usual_task())) : Json()},
+          {"images", model.images ? Json(to_string((*model.images)->usual_task())) : Json()},
           {"queued", model.waiting()},
           {"succeeded", model.requests.succeeded.count},
           {"failed", model.requests.failed.count},

@@ -3,8 +3,8 @@
 #include "weir/base/json.h"
 #include "weir/base/text.h"
 #include "weir/server/service.h"
-#include "weir/tasks/text/text_processor.h"
 #include "weir/tasks/image/image_processor.h"
+#include "weir/tasks/text/text_processor.h"
 
 namespace weir {
 namespace {
@@ -101,7 +101,8 @@ Json classes_json(const char* kind, const Labels& labels) {
     by_id.emplace_back(std::to_string(i), labels[i]);
     by_label[labels[i]] = i;
   }
-  for (const auto& [label, id] : by_label) both["label2id"].get_ref<Json::object_t&>().emplace_back(label, id);
+  for (const auto& [label, id] : by_label)
+    both["label2id"].get_ref<Json::object_t&>().emplace_back(label, id);
   return {{kind, both}};
 }
 
@@ -113,7 +114,8 @@ Json embedding_json(const HeadConfig& head, bool pools) {
 Json text_model_type(const TextProcessor& text) {
   if (!text.wiring()) return nullptr;
   if (text.suits(Task::embed)) {
-    return embedding_json(text.config(), text.wiring()->yield == Yield::token_vectors || text.config().splade);
+    return embedding_json(text.config(),
+                          text.wiring()->yield == Yield::token_vectors || text.config().splade);
   }
   return classes_json(text.suits(Task::rerank) ? "reranker" : "classifier", text.config().labels);
 }
@@ -177,10 +179,12 @@ Result<std::string> task_info_json(const ModelReport& model, std::size_t max_tex
   if (model.images) {
     const ImageProcessor& images = **model.images;
     const HeadConfig& head = images.head();
-    info.update({{"model_type", images.usual_task() == Task::embed ? embedding_json(head, images.suits(Task::embed_tokens).has_value())
-                                                                   : classes_json("classifier", head.labels)},
-                 {"task", to_string(images.usual_task())},
-                 {"images", images.preprocessing().text()}});
+    info.update(
+        {{"model_type", images.usual_task() == Task::embed
+                            ? embedding_json(head, images.suits(Task::embed_tokens).has_value())
+                            : classes_json("classifier", head.labels)},
+         {"task", to_string(images.usual_task())},
+         {"images", images.preprocessing().text()}});
   }
   if (model.text) {
     const TextProcessor& text = **model.text;

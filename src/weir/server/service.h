@@ -112,7 +112,9 @@ class Service {
 
   // Fails unless a request would be served, if need be after a load on demand.
   [[nodiscard]] Status ready(const ModelName& model) const;
-  [[nodiscard]] Status ready_for_task(const std::string& model) const { return ready(read_spelling(model)); }
+  [[nodiscard]] Status ready_for_task(const std::string& model) const {
+    return ready(read_spelling(model));
+  }
   [[nodiscard]] std::map<std::string, LoadCounts> load_counts() const {
     return repository_.registry().counts();
   }

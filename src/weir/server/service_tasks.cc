@@ -22,21 +22,26 @@ Status meets(const Servable& model, Need need) {
   const auto images = model.images();
   const auto judge = [&](const auto& processor, std::string_view what) -> Status {
     if (!processor) {
-      return invalid("model {} takes no {}: {}", quote(model.view().name), what, processor.error().message);
+      return invalid("model {} takes no {}: {}", quote(model.view().name), what,
+                     processor.error().message);
     }
     if (!need.task) return {};
-    return (*processor)->suits(*need.task).transform_error(std::bind_front(&Servable::named, &model));
+    return (*processor)
+        ->suits(*need.task)
+        .transform_error(std::bind_front(&Servable::named, &model));
   };
   if (need.images.value_or(!text && made_for_images(model))) return judge(images, "images");
   if (text || !images) return judge(text, "text");
-  return invalid("model {} takes only images, as a file's bytes, as base64 or as a data: URL; Weir "
-                 "opens no path and fetches no URL", quote(model.view().name));
+  return invalid(
+      "model {} takes only images, as a file's bytes, as base64 or as a data: URL; Weir "
+      "opens no path and fetches no URL",
+      quote(model.view().name));
 }
 
 }  // namespace
 
-Result<RequestHandle> Service::run_task(const TaskModelName& model, TaskRequest task, Request options,
-                                        TaskCompletion done) {
+Result<RequestHandle> Service::run_task(const TaskModelName& model, TaskRequest task,
+                                        Request options, TaskCompletion done) {
   WEIR_LET(const ServableHandle found, find_for(model, {task.task, !task.images.empty()}));
   options.task = std::move(task);
   return submit(*found, std::move(options), [done = std::move(done)](Result<Reply> reply) mutable {
@@ -110,7 +115,8 @@ Result<ServableHandle> Service::find_for(const TaskModelName& model, Need need) 
   if (all.empty()) return fail(Code::not_found, "no model is being served");
   // The reason of one that takes such input is the likelier to help.
   const auto nearest = std::ranges::max_element(all, {}, [&](const Served& served) {
-    return std::pair(meets(*served.handle, {.images = need.images}).has_value(), !served.view->file.empty());
+    return std::pair(meets(*served.handle, {.images = need.images}).has_value(),
+                     !served.view->file.empty());
   });
   return std::unexpected(meets(*nearest->handle, need).error());
 }

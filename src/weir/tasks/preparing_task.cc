@@ -46,7 +46,8 @@ void PreparingTask::drain(Time deadline) {
 
 Result<std::shared_ptr<Abortable>> PreparingTask::start(Request request, Completion done) {
   if (!request.task.has_value()) return model_->start(std::move(request), std::move(done));
-  const auto progress = std::make_shared<Progress>(std::any_cast<TaskRequest>(std::move(request.task)));
+  const auto progress =
+      std::make_shared<Progress>(std::any_cast<TaskRequest>(std::move(request.task)));
   // First, so that a request that is plainly wrong takes no other's place.
   WEIR_LET(progress->preparation, prepare(progress->request));
   WEIR_TRY(progress->charge.grow(progress->request.bytes()));
@@ -75,7 +76,8 @@ void PreparingTask::wait_for_turn(const std::shared_ptr<Progress>& progress) {
     if (!more) return held->queued->abort(std::move(more).error());
     if (*more) wait_for_turn(held);
   };
-  Status waiting = catch_bad_alloc([&] { return threads_.submit(turn, progress->queued->priority); });
+  Status waiting =
+      catch_bad_alloc([&] { return threads_.submit(turn, progress->queued->priority); });
   if (!waiting) progress->queued->abort(std::move(waiting).error());
 }
 

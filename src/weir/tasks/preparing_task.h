@@ -51,7 +51,8 @@ class PreparingTask : public Servable {
   [[nodiscard]] Result<Prober*> prober() override { return model_->prober(); }
   [[nodiscard]] Result<const Timeline*> timeline() const override { return model_->timeline(); }
   [[nodiscard]] Result<Graph> graph() const override { return model_->graph(); }
-  [[nodiscard]] Result<Fp32Comparison> compare_with_fp32(const EncoderInputs& inputs) const override {
+  [[nodiscard]] Result<Fp32Comparison> compare_with_fp32(
+      const EncoderInputs& inputs) const override {
     return model_->compare_with_fp32(inputs);
   }
   void forget_statistics() override;

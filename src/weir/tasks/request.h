@@ -24,7 +24,8 @@ enum class Task : std::uint8_t {
 };
 
 inline constexpr std::array<std::string_view, 9> kTaskNames = {
-    "embed", "embed_tokens", "embed_sparse", "rerank", "predict", "tag", "answer", "tokenize", "decode"};
+    "embed", "embed_tokens", "embed_sparse", "rerank", "predict",
+    "tag",   "answer",       "tokenize",     "decode"};
 
 inline std::string_view to_string(Task task) { return kTaskNames[std::to_underlying(task)]; }
 
@@ -69,7 +70,7 @@ struct TaskRequest {
   std::optional<std::string> prompt_name;
   std::optional<bool> truncate;
   std::optional<Side> cut_from;
-  std::optional<std::int64_t> max_length;  // It can only lower the model's.
+  std::optional<std::int64_t> max_length;         // It can only lower the model's.
   std::optional<std::int64_t> max_ranked_tokens;  // Of each text that is paired with the query.
   std::optional<std::int64_t> stride;             // The tokens that two windows of a text share.
 
@@ -81,9 +82,9 @@ struct TaskRequest {
   bool special_tokens = true;  // Whether `tokenize` adds them, and `decode` keeps them.
 
   // What a protocol asks for.
-  bool normalize_by_default = false;  // Unless `normalize` or the server's own setting says.
-  bool doubt_ids = false;             // They may be another tokenizer's.
-  bool raw_regression = false;        // A regression's results get no sigmoid or softmax.
+  bool normalize_by_default = false;        // Unless `normalize` or the server's own setting says.
+  bool doubt_ids = false;                   // They may be another tokenizer's.
+  bool raw_regression = false;              // A regression's results get no sigmoid or softmax.
   std::vector<std::string> likely_prompts;  // Names, of which the model may have one.
 
   [[nodiscard]] std::size_t count() const { return texts.size() + images.size(); }

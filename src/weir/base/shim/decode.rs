@@ -28,7 +28,10 @@ extern "C" fn weir_tokenizer_marks_subwords(tokenizer: &Tokenizer) -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn weir_tokenizer_id_of(tokenizer: &Tokenizer, piece: Text) -> i64 {
-    let id = piece.as_str().ok().and_then(|piece| tokenizer.token_to_id(piece));
+    let id = piece
+        .as_str()
+        .ok()
+        .and_then(|piece| tokenizer.token_to_id(piece));
     id.map_or(-1, i64::from)
 }
 
@@ -49,7 +52,9 @@ extern "C" fn weir_tokenizer_join(
     count: usize,
 ) -> Option<Box<String>> {
     guarded(|| {
-        let owned = items(pieces, count).iter().map(|piece| Ok(piece.as_str()?.to_owned()));
+        let owned = items(pieces, count)
+            .iter()
+            .map(|piece| Ok(piece.as_str()?.to_owned()));
         let pieces = owned.collect::<Result<Vec<_>>>()?;
         match tokenizer.get_decoder() {
             Some(decoder) => decoder.decode(pieces),

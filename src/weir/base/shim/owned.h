@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 #include <string>
+#include <string_view>
 
 #include "weir/base/error.h"
 #include "weir/base/shim/shim.h"

@@ -303,7 +303,8 @@ class Admission {
 
 }  // namespace
 
-Result<Samples> admit(const Contract& contract, Mode mode, std::vector<NamedValue> inputs, bool apart) {
+Result<Samples> admit(const Contract& contract, Mode mode, std::vector<NamedValue> inputs,
+                      bool apart) {
   return Admission(contract, mode, apart).run(std::move(inputs));
 }
 

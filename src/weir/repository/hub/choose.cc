@@ -41,7 +41,8 @@ bool is_setting(const File& file, const std::string& model_folder) {
                                  "config.json",
                                  "config_sentence_transformers.json",
                                  "modules.json",
-"preprocessor_config.json", "processor_config.json",
+                                 "preprocessor_config.json",
+                                 "processor_config.json",
                                  "sentence_*_config.json",
                                  "special_tokens_map.json",
                                  "tokenizer.json",
@@ -119,8 +120,9 @@ bool Choice::has_tokenizer() const {
 }
 
 bool export_can_do_without(const File& setting) {
-  constexpr std::array<std::string_view, 5> kNames = {"added_tokens.json", "model.safetensors", "preprocessor_config.json", "processor_config.json",
-                                                      "special_tokens_map.json"};
+  constexpr std::array<std::string_view, 5> kNames = {
+      "added_tokens.json", "model.safetensors", "preprocessor_config.json", "processor_config.json",
+      "special_tokens_map.json"};
   return is_vocabulary(setting) || std::ranges::contains(kNames, name_of(setting));
 }
 

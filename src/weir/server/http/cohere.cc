@@ -1,4 +1,5 @@
-// Cohere's rerank and embed. Jina's rerank is Cohere's first version, with a little more in its reply.
+// Cohere's rerank and embed. Jina's rerank is Cohere's first version, with a little more in its
+// reply.
 
 #include <algorithm>
 #include <array>
@@ -30,22 +31,26 @@ void open_reply(const CohereFormat& format, std::string& out) {
 
 void close_reply(const CohereFormat& format, const TaskReply& reply, std::string& out) {
   append_json_string(reply.model, out.append(R"(,"model":)"));
-  out += std::format(R"(,"usage":{{"total_tokens":{0}}},"meta":{{"api_version":{{"version":"{1}"}},)"
-                     R"("billed_units":{{"input_tokens":{0}}}}}}})", reply.tokens, format.version);
+  out +=
+      std::format(R"(,"usage":{{"total_tokens":{0}}},"meta":{{"api_version":{{"version":"{1}"}},)"
+                  R"("billed_units":{{"input_tokens":{0}}}}}}})",
+                  reply.tokens, format.version);
 }
 
 void write_results(const CohereFormat& format, const TaskReply& reply, std::string& out) {
   const auto& scores = std::get<Scores>(reply.result);
   open_reply(format, out);
-  append_array(best_texts(scores, format.top), out.append(R"(,"object":"list","results":)"), [&](std::size_t index) {
-    out += std::format(R"({{"index":{},"relevance_score":)", index);
-    append_float(scores.values.elements<float>()[index], out);
-    if (!format.texts.empty()) {
-      append_json_string(std::get<std::string>(format.texts[index]), out.append(R"(,"document":{"text":)"));
-      out += '}';
-    }
-    out += '}';
-  });
+  append_array(best_texts(scores, format.top), out.append(R"(,"object":"list","results":)"),
+               [&](std::size_t index) {
+                 out += std::format(R"({{"index":{},"relevance_score":)", index);
+                 append_float(scores.values.elements<float>()[index], out);
+                 if (!format.texts.empty()) {
+                   append_json_string(std::get<std::string>(format.texts[index]),
+                                      out.append(R"(,"document":{"text":)"));
+                   out += '}';
+                 }
+                 out += '}';
+               });
   close_reply(format, reply, out);
 }
 
@@ -85,7 +90,8 @@ void write_typed_vectors(const CohereFormat& format, const TaskReply& reply, std
 }
 
 Result<Text> read_document(element value, std::string_view key) {
-  if (element text; value.at_key("text").get(text) == simdjson::SUCCESS) return read_string(text, key);
+  if (element text; value.at_key("text").get(text) == simdjson::SUCCESS)
+    return read_string(text, key);
   return read_string(value, key);
 }
 
@@ -156,8 +162,8 @@ Status read_cohere_inputs(const Fields& body, TaskRequest& request) {
 
 // The names that models give their prompts for each of Cohere's kinds of input.
 Status read_input_type(const Fields& body, TaskRequest& request) {
-  constexpr std::array<std::string_view, 5> kKinds = {"search_query", "search_document", "classification",
-                                                      "clustering", "image"};
+  constexpr std::array<std::string_view, 5> kKinds = {"search_query", "search_document",
+                                                      "classification", "clustering", "image"};
   WEIR_LET(const auto kind, read_word(body, "input_type", kKinds));
   if (kind) request.likely_prompts = {std::string(kKinds.at(*kind))};
   if (kind == 0) request.likely_prompts.emplace_back("query");
@@ -170,9 +176,11 @@ Result<std::vector<VectorType>> read_vector_types(const Fields& body) {
   std::vector<VectorType> types;
   if (!names) return types;
   for (const element name : *names) {
-    const auto* const found = std::ranges::find(kVectorTypes, name.is_string() ? name.get_string().value_unsafe() : "");
+    const auto* const found =
+        std::ranges::find(kVectorTypes, name.is_string() ? name.get_string().value_unsafe() : "");
     if (found == kVectorTypes.end()) {
-      return invalid("\"embedding_types\" may hold {}, got {}", comma_list(kVectorTypes, std::identity()), describe(name));
+      return invalid("\"embedding_types\" may hold {}, got {}",
+                     comma_list(kVectorTypes, std::identity()), describe(name));
     }
     const auto type = static_cast<VectorType>(found - kVectorTypes.begin());
     if (!std::ranges::contains(types, type)) types.push_back(type);
@@ -206,14 +214,19 @@ Result<TaskCall> decode_typed(const Incoming& incoming, int version) {
 
 }  // namespace
 
-Result<TaskCall> decode_rerank_v1(const Incoming& incoming) { return decode_documents(incoming, 1); }
-Result<TaskCall> decode_rerank_v2(const Incoming& incoming) { return decode_documents(incoming, 2); }
+Result<TaskCall> decode_rerank_v1(const Incoming& incoming) {
+  return decode_documents(incoming, 1);
+}
+Result<TaskCall> decode_rerank_v2(const Incoming& incoming) {
+  return decode_documents(incoming, 2);
+}
 Result<TaskCall> decode_embed_v1(const Incoming& incoming) { return decode_typed(incoming, 1); }
 Result<TaskCall> decode_embed_v2(const Incoming& incoming) { return decode_typed(incoming, 2); }
 
 // Cohere's clients read the first of these, and Jina's the second.
 Response cohere_error(const Error& error) {
-  Response response{.status = status_of(error.code), .body = R"({"message":)", .error = error.message};
+  Response response{
+      .status = status_of(error.code), .body = R"({"message":)", .error = error.message};
   append_json_string(error.message, response.body);
   append_json_string(error.message, response.body.append(R"(,"detail":)"));
   response.body += '}';

@@ -31,7 +31,8 @@ bool is_data_url(std::string_view text) { return equal_ignoring_case(text.substr
 // What a data: URL holds, if that is base64. Any other text stays as it is.
 std::string_view without_data_url(std::string_view text) {
   constexpr std::string_view kMark = ";base64,";
-  const std::size_t mark = is_data_url(text) ? text.substr(0, 200).find(kMark) : std::string_view::npos;
+  const std::size_t mark =
+      is_data_url(text) ? text.substr(0, 200).find(kMark) : std::string_view::npos;
   return mark == std::string_view::npos ? text : text.substr(mark + kMark.size());
 }
 
@@ -39,7 +40,8 @@ std::string_view without_data_url(std::string_view text) {
 simdjson::dom::element unwrapped(simdjson::dom::element value) {
   simdjson::dom::element inner;
   const bool lone = value.is_array() && value.get_array().size() == 1;
-  return (lone ? value.at(0) : value.at_key("image")).get(inner) == simdjson::SUCCESS ? inner : value;
+  return (lone ? value.at(0) : value.at_key("image")).get(inner) == simdjson::SUCCESS ? inner
+                                                                                      : value;
 }
 
 bool looks_like_an_image(simdjson::dom::element value) {
@@ -47,7 +49,9 @@ bool looks_like_an_image(simdjson::dom::element value) {
   std::string_view text;
   if (unwrapped(value).get(text) != simdjson::SUCCESS) return false;
   if (value.is_object() || equal_ignoring_case(text.substr(0, 11), "data:image/")) return true;
-  return image_format(from_base64(without_data_url(text).substr(0, kEnoughForASignature)).value_or("")).has_value();
+  return image_format(
+             from_base64(without_data_url(text).substr(0, kEnoughForASignature)).value_or(""))
+      .has_value();
 }
 
 }  // namespace
@@ -77,7 +81,8 @@ bool holds_images(const Incoming& incoming, const Fields& body, std::string_view
 
 Result<std::string> read_image(simdjson::dom::element value) {
   std::string_view text;
-  if (unwrapped(value).get(text) != simdjson::SUCCESS) return invalid("it must be a string, got {}", describe(value));
+  if (unwrapped(value).get(text) != simdjson::SUCCESS)
+    return invalid("it must be a string, got {}", describe(value));
   if (!is_data_url(text) && text.substr(0, 16).contains("://")) {
     return invalid("Weir fetches no URL; send the file itself, as base64");
   }

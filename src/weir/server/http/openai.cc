@@ -29,7 +29,8 @@ Result<TaskCall> decode_embeddings(const Incoming& incoming) {
   WEIR_LET(const Fields body, parse_body(incoming, parser));
   WEIR_LET(const auto format, read_word(body, "encoding_format", kFormats));
   WEIR_LET(TaskCall call, begin_lenient_call(body, Task::embed));
-  WEIR_TRY(read_inputs(incoming, body, "input", call.request, read_string_or_ids, &simdjson::dom::element::is_number));
+  WEIR_TRY(read_inputs(incoming, body, "input", call.request, read_string_or_ids,
+                       &simdjson::dom::element::is_number));
   call.request.doubt_ids = true;
   call.write = std::bind_front(write_embeddings, format == 1);
   return call;

@@ -17,12 +17,18 @@ constexpr std::size_t kUsualImageLabels = 5;
 
 // Any other might change the answer, as `candidate_labels` would.
 Status only_parameters(const Fields& parameters, std::initializer_list<std::string_view> known) {
-  constexpr std::array<std::string_view, 7> kShared = {
-      "priority", "timeout", "probe", "prompt_name", "truncate", "truncation", "truncation_direction"};
+  constexpr std::array<std::string_view, 7> kShared = {"priority",
+                                                       "timeout",
+                                                       "probe",
+                                                       "prompt_name",
+                                                       "truncate",
+                                                       "truncation",
+                                                       "truncation_direction"};
   const auto all = parameters.all();
   if (!all) return {};
   for (const auto [key, value] : *all) {
-    if (value.is_null() || std::ranges::contains(known, key) || std::ranges::contains(kShared, key)) continue;
+    if (value.is_null() || std::ranges::contains(known, key) || std::ranges::contains(kShared, key))
+      continue;
     return invalid("the parameter {} is not one that this model's task has: {}", quote(key),
                    comma_list(known, std::identity()));
   }
@@ -30,7 +36,8 @@ Status only_parameters(const Fields& parameters, std::initializer_list<std::stri
 }
 
 // An object that has two texts under these keys.
-Result<Text> read_named_pair(element value, std::string_view key, const char* first, const char* second) {
+Result<Text> read_named_pair(element value, std::string_view key, const char* first,
+                             const char* second) {
   WEIR_LET(const Fields fields, Fields::of(value, std::format("each of \"{}\"", key)));
   WEIR_LET(const auto one, fields.required<std::string_view>(first));
   WEIR_LET(const auto other, fields.required<std::string_view>(second));
@@ -39,12 +46,14 @@ Result<Text> read_named_pair(element value, std::string_view key, const char* fi
 
 Result<Text> read_question(element value, std::string_view key) {
   if (value.is_object()) return read_named_pair(value, key, "question", "context");
-  return invalid("\"{}\" must hold a \"question\" and its \"context\", got {}", key, describe(value));
+  return invalid("\"{}\" must hold a \"question\" and its \"context\", got {}", key,
+                 describe(value));
 }
 
 Result<Text> read_text_or_pair(element value, std::string_view key) {
   if (!value.is_object()) return read_string_or_pair(value, key);
-  if (value.at_key("text_pair").error() == simdjson::SUCCESS) return read_named_pair(value, key, "text", "text_pair");
+  if (value.at_key("text_pair").error() == simdjson::SUCCESS)
+    return read_named_pair(value, key, "text", "text_pair");
   WEIR_LET(const element text, Fields(value.get_object().value_unsafe()).required<element>("text"));
   return read_string(text, key);
 }
@@ -55,7 +64,8 @@ void append_place(float score, std::size_t start, std::size_t end, std::string& 
 }
 
 void append_found(const Entity& entity, std::string& out) {
-  append_json_string(entity.label, out.append(entity.token ? R"({"entity":)" : R"({"entity_group":)"));
+  append_json_string(entity.label,
+                     out.append(entity.token ? R"({"entity":)" : R"({"entity_group":)"));
   if (entity.token) out += std::format(R"(,"index":{})", *entity.token);
   append_json_string(entity.word, out.append(R"(,"word":)"));
   append_place(entity.score, entity.start, entity.end, out);
@@ -79,8 +89,13 @@ void write_found(bool several, bool only_best, const TaskReply& reply, std::stri
 
 class PipelineDecoder {
  public:
-  PipelineDecoder(const Incoming& incoming, const Fields& body, const Fields& parameters, TaskCall& call)
-      : incoming_(&incoming), body_(&body), parameters_(&parameters), call_(&call), request_(&call.request),
+  PipelineDecoder(const Incoming& incoming, const Fields& body, const Fields& parameters,
+                  TaskCall& call)
+      : incoming_(&incoming),
+        body_(&body),
+        parameters_(&parameters),
+        call_(&call),
+        request_(&call.request),
         several_(body.find("inputs").transform(&element::is_array).value_or(false)) {}
 
   Status embed() {
@@ -88,7 +103,8 @@ class PipelineDecoder {
     call_->write = [](const TaskReply& reply, std::string& out) {
       append_rows(std::get<Embeddings>(reply.result).values, out);
     };
-    return read_inputs(*incoming_, *body_, "inputs", *request_, read_string_or_ids, &element::is_number);
+    return read_inputs(*incoming_, *body_, "inputs", *request_, read_string_or_ids,
+                       &element::is_number);
   }
 
   Status classify() {
@@ -98,7 +114,8 @@ class PipelineDecoder {
     if (scoring) request_->scoring = static_cast<Scoring>(*scoring);
     request_->raw_regression = true;
     const bool images = !request_->images.empty();
-    WEIR_LET(std::size_t top, read_top(*parameters_, "top_k", images ? kUsualImageLabels : SIZE_MAX));
+    WEIR_LET(std::size_t top,
+             read_top(*parameters_, "top_k", images ? kUsualImageLabels : SIZE_MAX));
     // A body that is a file has no room for parameters.
     if (const auto asked = query_value(incoming_->request.target, "top_k")) {
       top = parse_number<std::size_t>(*asked).value_or(0);
@@ -114,11 +131,13 @@ class PipelineDecoder {
   Status tag() {
     TagOptions& options = request_->tagging;
     WEIR_TRY(only_parameters(*parameters_, {"aggregation_strategy", "ignore_labels", "stride"}));
-    WEIR_LET(const auto strategy, read_word(*parameters_, "aggregation_strategy", kAggregationNames));
+    WEIR_LET(const auto strategy,
+             read_word(*parameters_, "aggregation_strategy", kAggregationNames));
     if (strategy) options.aggregation = static_cast<Aggregation>(*strategy);
     WEIR_LET(const auto ignored, parameters_->optional<simdjson::dom::array>("ignore_labels"));
     if (ignored) {
-      if (ignored->size() > kMaxTexts) return invalid("\"ignore_labels\" may have {} labels", kMaxTexts);
+      if (ignored->size() > kMaxTexts)
+        return invalid("\"ignore_labels\" may have {} labels", kMaxTexts);
       options.ignored_labels.clear();
       for (const element label : *ignored) {
         WEIR_LET(Text text, read_string(label, "ignore_labels"));
@@ -134,10 +153,12 @@ class PipelineDecoder {
   Status answer() {
     AnswerOptions& options = request_->answering;
     // transformers ignores the last.
-    WEIR_TRY(only_parameters(*parameters_, {"top_k", "doc_stride", "max_answer_len", "max_seq_len",
-                                            "handle_impossible_answer", "align_to_words", "max_question_len"}));
+    WEIR_TRY(only_parameters(*parameters_,
+                             {"top_k", "doc_stride", "max_answer_len", "max_seq_len",
+                              "handle_impossible_answer", "align_to_words", "max_question_len"}));
     WEIR_LET(options.top_k, read_top(*parameters_, "top_k", 1));
-    WEIR_LET(options.max_tokens, read_top(*parameters_, "max_answer_len", static_cast<std::size_t>(options.max_tokens)));
+    WEIR_LET(options.max_tokens, read_top(*parameters_, "max_answer_len",
+                                          static_cast<std::size_t>(options.max_tokens)));
     WEIR_TRY(read_count(*parameters_, "doc_stride", request_->stride));
     WEIR_TRY(read_count(*parameters_, "max_seq_len", request_->max_length));
     WEIR_TRY(read_flag(*parameters_, "handle_impossible_answer", options.allow_none));
@@ -158,7 +179,8 @@ class PipelineDecoder {
 
 bool inputs_have(const Fields& body, std::string_view key) {
   element first = body.find("inputs").value_or(element());
-  if (!body.find("inputs") || (first.is_array() && first.at(0).get(first) != simdjson::SUCCESS)) return false;
+  if (!body.find("inputs") || (first.is_array() && first.at(0).get(first) != simdjson::SUCCESS))
+    return false;
   return first.at_key(key).error() == simdjson::SUCCESS;
 }
 

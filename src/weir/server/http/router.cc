@@ -100,10 +100,12 @@ class Router {
     if (method == "HEAD") method = "GET";
     const bool based = path.size() > 1 && path.front() == "models";
     // How many segments name the model.
-    for (std::size_t named = based ? 1 : 0; named <= (based ? std::min(path.size() - 1, 2UZ) : 0); ++named) {
+    for (std::size_t named = based ? 1 : 0; named <= (based ? std::min(path.size() - 1, 2UZ) : 0);
+         ++named) {
       const Segments rest = based ? path.subspan(1 + named) : path;
       for (const auto& [pattern, route] : entries_) {
-        if (route.method != method || (based && !route.per_model) || !match(pattern, rest, visit)) continue;
+        if (route.method != method || (based && !route.per_model) || !match(pattern, rest, visit))
+          continue;
         if (based) visit.base_model = joined(path.subspan(1, named), '/');
         return &route;
       }
@@ -149,9 +151,10 @@ class Router {
     }
     if (!methods.empty()) return wrong_method(visit.request, comma_list(methods, std::identity()));
     return error_response(
-        404, std::format("there is no route {}; inference is POST /v2/models/NAME/infer, and text "
-                         "or an image goes to /models/NAME, /v1/embeddings, /embed, /rerank or /predict",
-                         quote(visit.request.target)));
+        404,
+        std::format("there is no route {}; inference is POST /v2/models/NAME/infer, and text "
+                    "or an image goes to /models/NAME, /v1/embeddings, /embed, /rerank or /predict",
+                    quote(visit.request.target)));
   }
 
   std::vector<std::pair<std::vector<std::string>, Route>> entries_;

@@ -18,8 +18,8 @@ namespace weir::http {
 struct Visit {
   HttpRequest request;
   std::shared_ptr<Exchange> exchange;
-  ModelName model;   // What {model} matched.
-  std::string name;  // What {name} matched.
+  ModelName model;                        // What {model} matched.
+  std::string name;                       // What {name} matched.
   std::optional<std::string> base_model;  // The NAME of a path that starts with /models/NAME.
   const Access* access;
   RequestRecord* record;  // May be changed until the request is handed to another thread.

@@ -13,7 +13,8 @@ namespace weir::http {
 // Inference by the Open Inference Protocol.
 Routes infer_routes(Service& service);
 
-// The routes for text and images: OpenAI's, text-embeddings-inference's, Hugging Face's and Cohere's.
+// The routes for text and images: OpenAI's, text-embeddings-inference's, Hugging Face's and
+// Cohere's.
 Routes task_routes(Service& service);
 
 // Parameter tables.

@@ -57,7 +57,8 @@ Result<Text> read_string_or_pair(element value, std::string_view key) {
   WEIR_LET(Text first, read_string(*parts.begin(), key));
   if (parts.size() == 1) return first;
   WEIR_LET(Text second, read_string(*++parts.begin(), key));
-  return TextPair{std::get<std::string>(std::move(first)), std::get<std::string>(std::move(second))};
+  return TextPair{std::get<std::string>(std::move(first)),
+                  std::get<std::string>(std::move(second))};
 }
 
 bool is_list(element value, Continues continues) {
@@ -93,8 +94,9 @@ Result<std::optional<std::size_t>> read_word(const Fields& body, std::string_vie
   const auto found = std::ranges::find_if(words, std::bind_front(equal_ignoring_case, *given));
   if (found != words.end()) return found - words.begin();
   const auto quoted = [](std::string_view word) { return std::format("\"{}\"", word); };
-  return invalid("\"{}\" must be {} or {}, got {}", key, comma_list(words.first(words.size() - 1), quoted),
-                 quoted(words.back()), quote(*given));
+  return invalid("\"{}\" must be {} or {}, got {}", key,
+                 comma_list(words.first(words.size() - 1), quoted), quoted(words.back()),
+                 quote(*given));
 }
 
 Status read_count(const Fields& body, std::string_view key, std::optional<std::int64_t>& target) {
@@ -153,8 +155,8 @@ Result<TaskCall> begin_lenient_call(const Fields& body, Task task) {
   return call;
 }
 
-Status read_inputs(const Incoming& incoming, const Fields& body, std::string_view key, TaskRequest& request,
-                   TextReader read, Continues continues) {
+Status read_inputs(const Incoming& incoming, const Fields& body, std::string_view key,
+                   TaskRequest& request, TextReader read, Continues continues) {
   if (has_image_body(incoming)) {
     request.images = {incoming.request.body};
   } else if (holds_images(incoming, body, key)) {

@@ -32,7 +32,8 @@ Status read_count(const Fields& body, std::string_view key, std::optional<std::i
 Status read_flag(const Fields& body, std::string_view key, bool& target);
 
 // How many of the best to return.
-Result<std::size_t> read_top(const Fields& body, std::string_view key, std::size_t otherwise = SIZE_MAX);
+Result<std::size_t> read_top(const Fields& body, std::string_view key,
+                             std::size_t otherwise = SIZE_MAX);
 
 // A call with no inputs yet, which has the body's `parameters` for scheduling and its `probe`.
 Result<TaskCall> begin_call(const Fields& body, Task task);
@@ -55,7 +56,7 @@ Result<std::vector<std::string>> read_images(const Fields& body, std::string_vie
 Result<Fields> parse_body(const Incoming& incoming, BodyParser& parser);
 
 // Reads the body's image, or else the images or the texts at a key.
-Status read_inputs(const Incoming& incoming, const Fields& body, std::string_view key, TaskRequest& request,
-                   TextReader read, Continues continues);
+Status read_inputs(const Incoming& incoming, const Fields& body, std::string_view key,
+                   TaskRequest& request, TextReader read, Continues continues);
 
 }  // namespace weir::http

@@ -25,7 +25,8 @@ void append_array(Range&& items, std::string& out, const Append& append) {
 using FloatRow = std::span<const float>;
 
 inline auto rows_of(const Tensor& values) {
-  return values.elements<float>() | std::views::chunk(std::max<std::int64_t>(values.shape().back(), 1)) |
+  return values.elements<float>() |
+         std::views::chunk(std::max<std::int64_t>(values.shape().back(), 1)) |
          std::views::transform([](auto row) { return FloatRow(row); });
 }
 

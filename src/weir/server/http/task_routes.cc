@@ -45,7 +45,8 @@ TaskModelName addressee_of(const Visit& visit) {
 
 Result<Task> usual_task_of(const Service& service, const TaskModelName& name, bool images) {
   WEIR_LET(const ServableHandle model, service.find_for(name, {.images = images}));
-  if (images) return model->images().transform([](const auto& processor) { return processor->usual_task(); });
+  if (images)
+    return model->images().transform([](const auto& processor) { return processor->usual_task(); });
   WEIR_LET(const auto text, model->text());
   if (!text->wiring()) return std::unexpected(model->named(text->suits(Task::embed).error()));
   return text->usual_task();
@@ -59,14 +60,16 @@ Result<TaskCall> receive(const Service& service, const Visit& visit, const TaskR
   if (const ServableHandle model = body.size() > kInlineBodyBytes ? addressee() : nullptr) {
     WEIR_TRY(check_room(*model, body));
   }
-  Result<TaskCall> call = route.decode({visit.request, visit.record->id, [&] { return service.expects_images(name); },
-                                        [&](bool images) { return usual_task_of(service, name, images); }});
+  Result<TaskCall> call =
+      route.decode({visit.request, visit.record->id, [&] { return service.expects_images(name); },
+                    [&](bool images) { return usual_task_of(service, name, images); }});
   if (!call) {
     if (const ServableHandle model = addressee()) model->count_failure();
     return call;
   }
   if (call->options.probe) WEIR_TRY(visit.allow(Role::admin));
-  if (const auto model = service.find_for(name, {call->request.task, !call->request.images.empty()})) {
+  if (const auto model =
+          service.find_for(name, {call->request.task, !call->request.images.empty()})) {
     visit.record->model = (*model)->view().name;
   }
   visit.record->attach(call->options);
@@ -82,7 +85,8 @@ Status start_task(Service& service, const TaskRoute& route, Visit& visit) {
                repeated = call.repeated_bytes](Result<TaskReply> reply) mutable {
     const std::size_t elements = reply ? reply->elements() : 0;
     if (reply) {
-      const Status held = exchange->hold_reply((elements * (sizeof(float) + kJsonNumberBytes)) + repeated);
+      const Status held =
+          exchange->hold_reply((elements * (sizeof(float) + kJsonNumberBytes)) + repeated);
       if (!held) reply = std::unexpected(held.error());
     }
     const bool small = !reply || (elements <= kInlineElements && repeated == 0);
@@ -93,8 +97,8 @@ Status start_task(Service& service, const TaskRoute& route, Visit& visit) {
       exchange->respond(std::move(response));
     });
   };
-  WEIR_LET(RequestHandle handle,
-           service.run_task(name, std::move(call.request), std::move(call.options), std::move(done)));
+  WEIR_LET(RequestHandle handle, service.run_task(name, std::move(call.request),
+                                                  std::move(call.options), std::move(done)));
   visit.exchange->on_hangup(std::bind_front(&RequestHandle::cancel, std::move(handle)));
   return {};
 }
@@ -116,12 +120,16 @@ Routes task_routes(Service& service) {
   Routes routes;
   for (const TaskRoute& route : kTaskRoutes) {
     routes.push_back({"POST", route.pattern, Role::user,
-                      std::bind_front(start_task, std::ref(service), std::cref(route)), route.refuse, true});
+                      std::bind_front(start_task, std::ref(service), std::cref(route)),
+                      route.refuse, true});
   }
   routes.push_back({"GET", "/info", Role::user, on(service, get_task_info), tei_error, true});
-  const auto wanted = [&service](const Visit& visit) { return service.wanted_for_task(addressee_of(visit)); };
+  const auto wanted = [&service](const Visit& visit) {
+    return service.wanted_for_task(addressee_of(visit));
+  };
   for (Route& route : routes) route = once_loaded(service, std::move(route), wanted);
-  routes.push_back({"GET", "/v1/models", Role::user, on(service, get_task_models), openai_error, true});
+  routes.push_back(
+      {"GET", "/v1/models", Role::user, on(service, get_task_models), openai_error, true});
   return routes;
 }
 

@@ -15,7 +15,8 @@ void write_vectors(const TaskReply& reply, std::string& out) {
 }
 
 void write_token_vectors(const TaskReply& reply, std::string& out) {
-  append_array(std::get<TokenVectors>(reply.result).texts, out, [&](const Tensor& rows) { append_rows(rows, out); });
+  append_array(std::get<TokenVectors>(reply.result).texts, out,
+               [&](const Tensor& rows) { append_rows(rows, out); });
 }
 
 void write_sparse_vectors(const TaskReply& reply, std::string& out) {
@@ -31,16 +32,20 @@ void write_sparse_vectors(const TaskReply& reply, std::string& out) {
 void write_cosines(const TaskReply& reply, std::string& out) {
   const auto rows = rows_of(std::get<Embeddings>(reply.result).values);
   append_array(rows | std::views::drop(1), out, [&](FloatRow row) {
-    append_float(static_cast<float>(std::inner_product(row.begin(), row.end(), rows.front().begin(), 0.0)), out);
+    append_float(
+        static_cast<float>(std::inner_product(row.begin(), row.end(), rows.front().begin(), 0.0)),
+        out);
   });
 }
 
-void write_ranks(std::size_t top, const std::vector<Text>& texts, const TaskReply& reply, std::string& out) {
+void write_ranks(std::size_t top, const std::vector<Text>& texts, const TaskReply& reply,
+                 std::string& out) {
   const auto& scores = std::get<Scores>(reply.result);
   append_array(best_texts(scores, top), out, [&](std::size_t index) {
     out += std::format(R"({{"index":{},"score":)", index);
     append_float(scores.values.elements<float>()[index], out);
-    if (!texts.empty()) append_json_string(std::get<std::string>(texts[index]), out.append(R"(,"text":)"));
+    if (!texts.empty())
+      append_json_string(std::get<std::string>(texts[index]), out.append(R"(,"text":)"));
     out += '}';
   });
 }
@@ -53,9 +58,10 @@ void append_token(const Token& token, std::string& out) {
 }
 
 void write_tokens(const TaskReply& reply, std::string& out) {
-  append_array(std::get<ListOfEach<Token>>(reply.result), out, [&](const std::vector<Token>& tokens) {
-    append_array(tokens, out, [&](const Token& token) { append_token(token, out); });
-  });
+  append_array(std::get<ListOfEach<Token>>(reply.result), out,
+               [&](const std::vector<Token>& tokens) {
+                 append_array(tokens, out, [&](const Token& token) { append_token(token, out); });
+               });
 }
 
 void write_texts(const TaskReply& reply, std::string& out) {
@@ -72,14 +78,17 @@ Result<TaskCall> decode_vectors(const Incoming& incoming, Task task, TaskCall::W
   BodyParser parser;
   WEIR_LET(const Fields body, parse_body(incoming, parser));
   WEIR_LET(TaskCall call, begin_lenient_call(body, task));
-  WEIR_TRY(read_inputs(incoming, body, "inputs", call.request, read_string_or_ids, &element::is_number));
+  WEIR_TRY(
+      read_inputs(incoming, body, "inputs", call.request, read_string_or_ids, &element::is_number));
   call.write = std::move(write);
   return call;
 }
 
 }  // namespace
 
-Result<TaskCall> decode_embed(const Incoming& incoming) { return decode_vectors(incoming, Task::embed, write_vectors); }
+Result<TaskCall> decode_embed(const Incoming& incoming) {
+  return decode_vectors(incoming, Task::embed, write_vectors);
+}
 
 Result<TaskCall> decode_embed_all(const Incoming& incoming) {
   return decode_vectors(incoming, Task::embed_tokens, write_token_vectors);
@@ -95,7 +104,8 @@ Result<TaskCall> decode_similarity(const Incoming& incoming) {
   WEIR_LET(TaskCall call, begin_lenient_call(body, Task::embed));
   WEIR_LET(const auto parameters, body.optional<simdjson::dom::object>("parameters"));
   WEIR_TRY(read_task_options(Fields(parameters), call.request));
-  WEIR_LET(const Fields inputs, body.required<simdjson::dom::object>("inputs").transform([](auto it) { return Fields(it); }));
+  WEIR_LET(const Fields inputs, body.required<simdjson::dom::object>("inputs").transform(
+                                    [](auto it) { return Fields(it); }));
   WEIR_LET(const auto source, inputs.required<std::string_view>("source_sentence"));
   WEIR_LET(call.request.texts, read_texts(inputs, "sentences", read_string));
   call.request.texts.emplace(call.request.texts.begin(), std::string(source));
@@ -119,7 +129,8 @@ Result<TaskCall> decode_rerank(const Incoming& incoming) {
   WEIR_TRY(read_flag(body, "return_text", returned));
   WEIR_LET(const std::size_t top, read_top(body, "top_n"));
   call.repeated_bytes = returned ? call.request.bytes() : 0;
-  call.write = std::bind_front(write_ranks, top, returned ? call.request.texts : std::vector<Text>());
+  call.write =
+      std::bind_front(write_ranks, top, returned ? call.request.texts : std::vector<Text>());
   return call;
 }
 
@@ -127,7 +138,8 @@ Result<TaskCall> decode_predict(const Incoming& incoming) {
   BodyParser parser;
   WEIR_LET(const Fields body, parse_body(incoming, parser));
   WEIR_LET(TaskCall call, begin_lenient_call(body, Task::predict));
-  WEIR_TRY(read_inputs(incoming, body, "inputs", call.request, read_string_or_pair, &element::is_string));
+  WEIR_TRY(read_inputs(incoming, body, "inputs", call.request, read_string_or_pair,
+                       &element::is_string));
   WEIR_LET(const std::size_t top, read_top(body, "top_n"));
   const bool images = !call.request.images.empty();
   const auto inputs = body.find("inputs");

@@ -25,7 +25,8 @@ std::optional<std::string_view> image_format(std::string_view bytes) {
       {"AVIF", 4, "ftypavi"},
       {"HEIC", 4, "ftyphei"},
   });
-  if (bytes.size() >= 10 && bytes.starts_with("BM") && bytes.substr(6, 4) == "\0\0\0\0"sv) return "BMP";
+  if (bytes.size() >= 10 && bytes.starts_with("BM") && bytes.substr(6, 4) == "\0\0\0\0"sv)
+    return "BMP";
   for (const auto& [format, offset, start] : kSignatures) {
     if (bytes.size() > offset && bytes.substr(offset).starts_with(start)) return format;
   }
@@ -47,7 +48,8 @@ Result<Image> decode_image(std::string_view file, memory::Charge& charge) {
   if (format == "PNG") decode = decode_png;
   if (format == "WebP") decode = decode_webp;
   if (decode == nullptr) {
-    return invalid("it is {}, and Weir decodes JPEG, PNG and WebP", format.value_or("of no known format"));
+    return invalid("it is {}, and Weir decodes JPEG, PNG and WebP",
+                   format.value_or("of no known format"));
   }
   const std::size_t before = charge.bytes();
   WEIR_LET(DecodedFile decoded, decode(file, charge));

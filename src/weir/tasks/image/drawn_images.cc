@@ -29,7 +29,9 @@ Image draw_leaves(std::uint32_t number) {
     const double grain = between(0, 14);
     std::array<double, Image::kChannels> colour{};
     for (double& value : colour) value = grey + between(-colourful, colourful);
-    const auto edge = [](double at) { return static_cast<std::size_t>(std::clamp<double>(at, 0, kSide)); };
+    const auto edge = [](double at) {
+      return static_cast<std::size_t>(std::clamp<double>(at, 0, kSide));
+    };
     for (std::size_t y = edge(centre[0] - radius); y < edge(centre[0] + radius); ++y) {
       const double down = static_cast<double>(y) - centre[0];
       const double half = squash * std::sqrt(std::max((radius * radius) - (down * down), 0.0));
@@ -47,7 +49,8 @@ Image draw_leaves(std::uint32_t number) {
 
 }  // namespace
 
-Result<EncoderInputs> drawn_images(const Preprocessing& steps, std::uint32_t first, std::uint32_t count) {
+Result<EncoderInputs> drawn_images(const Preprocessing& steps, std::uint32_t first,
+                                   std::uint32_t count) {
   EncoderInputs inputs;
   std::vector<float> values(steps.size().value_or(Size()).pixels() * Image::kChannels);
   for (std::uint32_t number = first; number < first + count; ++number) {

@@ -9,6 +9,7 @@ namespace weir {
 
 // Images to measure a lower precision on, as the encoder engine takes them. Weir draws them: one
 // for each number from `first` on, the same on every machine. `steps` must have a size.
-Result<EncoderInputs> drawn_images(const Preprocessing& steps, std::uint32_t first, std::uint32_t count);
+Result<EncoderInputs> drawn_images(const Preprocessing& steps, std::uint32_t first,
+                                   std::uint32_t count);
 
 }  // namespace weir

@@ -22,7 +22,9 @@ struct Image {
   explicit Image(Size of) : size(of), bytes(of.pixels() * kChannels) {}
 
   [[nodiscard]] std::uint8_t* row(std::size_t y) { return &bytes[y * size.width * kChannels]; }
-  [[nodiscard]] const std::uint8_t* row(std::size_t y) const { return &bytes[y * size.width * kChannels]; }
+  [[nodiscard]] const std::uint8_t* row(std::size_t y) const {
+    return &bytes[y * size.width * kChannels];
+  }
 
   Size size;
   std::vector<std::uint8_t> bytes;

@@ -20,7 +20,8 @@ Result<ConfigFile> find_processor_config(Folders folders) {
 }
 
 Result<std::size_t> side_of(const Json& value, const ConfigFile& config, const char* key) {
-  if (value.is_number_integer() && value >= 1 && value <= kMaxResizedSide) return value.get<std::size_t>();
+  if (value.is_number_integer() && value >= 1 && value <= kMaxResizedSide)
+    return value.get<std::size_t>();
   return config.wrong(key);
 }
 
@@ -42,7 +43,8 @@ Status read_triple(const ConfigFile& config, const char* key, Triple& triple) {
   const Json given = config.part(key).root;
   if (given.is_null()) return {};
   const auto is_number = [](const Json& each) { return each.is_number(); };
-  if ((given.size() != 1 && given.size() != triple.size()) || !std::ranges::all_of(given, is_number)) {
+  if ((given.size() != 1 && given.size() != triple.size()) ||
+      !std::ranges::all_of(given, is_number)) {
     return config.wrong(key);
   }
   for (std::size_t i = 0; i < triple.size(); ++i) {
@@ -65,19 +67,23 @@ Result<const ProcessorClass*> class_of(const ConfigFile& config, const ConfigFil
   WEIR_TRY(config.read("feature_extractor_type", name));
   WEIR_TRY(config.read("image_processor_type", name));
   WEIR_TRY(model.read("model_type", family));
-  const std::string stem = name.substr(0, std::min(name.find("ImageProcessor"), name.find("FeatureExtractor")));
+  const std::string stem =
+      name.substr(0, std::min(name.find("ImageProcessor"), name.find("FeatureExtractor")));
   for (const ProcessorClass& known : kProcessorClasses) {
-    if (name.empty() ? known.families.contains(" " + family + " ") : known.name == stem) return &known;
+    if (name.empty() ? known.families.contains(" " + family + " ") : known.name == stem)
+      return &known;
   }
-  return invalid("{}: Weir can't follow {}; it knows those of {}, or see `image` in weir.yaml",
-                 config.file.string(),
-                 name.empty() ? "an image processor of no named class" : "a " + quote(name),
-                 comma_list(kProcessorClasses, [](const ProcessorClass& each) { return each.name; }));
+  return invalid(
+      "{}: Weir can't follow {}; it knows those of {}, or see `image` in weir.yaml",
+      config.file.string(),
+      name.empty() ? "an image processor of no named class" : "a " + quote(name),
+      comma_list(kProcessorClasses, [](const ProcessorClass& each) { return each.name; }));
 }
 
 Status read_resize(const ConfigFile& config, bool convnext, Preprocessing& steps) {
   const ConfigFile size = config.part("size");
-  const bool edge = size.has("shortest_edge") || (size.root.is_number() && !config.expect("default_to_square", true));
+  const bool edge = size.has("shortest_edge") ||
+                    (size.root.is_number() && !config.expect("default_to_square", true));
   if (!edge) {
     if (convnext) return config.wrong("size");
     WEIR_LET(steps.resize, size_at(config, "size"));
@@ -100,12 +106,31 @@ Status read_resize(const ConfigFile& config, bool convnext, Preprocessing& steps
 Result<Preprocessing> read_transformers_steps(const ConfigFile& given, const ConfigFile& model) {
   WEIR_LET(const ProcessorClass* const kind, class_of(given, model));
   // Those from "data_format" on change no value.
-  WEIR_TRY(given.only({"size", "default_to_square", "resample", "crop_size", "crop_pct", "rescale_factor",
-                       "image_mean", "image_std", "do_resize", "do_center_crop", "do_rescale",
-                       "do_normalize", "do_pad", "use_square_size", "data_format", "device",
-                       "disable_grouping", "do_convert_rgb", "do_reduce_labels", "reduce_labels",
-                       "feature_extractor_type", "image_processor_type", "processor_class",
-                       "return_tensors", "_valid_processor_keys"}));
+  WEIR_TRY(given.only({"size",
+                       "default_to_square",
+                       "resample",
+                       "crop_size",
+                       "crop_pct",
+                       "rescale_factor",
+                       "image_mean",
+                       "image_std",
+                       "do_resize",
+                       "do_center_crop",
+                       "do_rescale",
+                       "do_normalize",
+                       "do_pad",
+                       "use_square_size",
+                       "data_format",
+                       "device",
+                       "disable_grouping",
+                       "do_convert_rgb",
+                       "do_reduce_labels",
+                       "reduce_labels",
+                       "feature_extractor_type",
+                       "image_processor_type",
+                       "processor_class",
+                       "return_tensors",
+                       "_valid_processor_keys"}));
   WEIR_TRY(given.expect("do_pad", false));
   WEIR_TRY(given.expect("use_square_size", false));
   ConfigFile config{given.file, Json::parse(kCommonDefaults)};
@@ -117,14 +142,15 @@ Result<Preprocessing> read_transformers_steps(const ConfigFile& given, const Con
   for (const char* key : {"do_resize", "do_center_crop", "do_rescale", "do_normalize"}) {
     WEIR_TRY(config.read(key, does[key]));
   }
-  Preprocessing steps;
+  Preprocessing steps{.resizer = Resizer::torchvision};
   if (does["do_resize"]) WEIR_TRY(read_resize(config, kind->name == "ConvNext", steps));
   if (does["do_center_crop"]) {
     if (steps.crop) return config.wrong("do_center_crop");
     WEIR_LET(steps.crop, size_at(config, "crop_size"));
   }
   const Json filter = config.root["resample"];
-  if (!filter.is_number_unsigned() || filter >= kFilterNames.size()) return config.wrong("resample");
+  if (!filter.is_number_unsigned() || filter >= kFilterNames.size())
+    return config.wrong("resample");
   steps.filter = static_cast<Filter>(filter.get<int>());
   WEIR_TRY(config.read("rescale_factor", steps.scale));
   if (!does["do_rescale"]) steps.scale = 1;
@@ -137,7 +163,8 @@ Result<Preprocessing> read_transformers_steps(const ConfigFile& given, const Con
 
 // timm's transform for evaluation.
 Result<Preprocessing> read_timm_steps(const ConfigFile& config) {
-  Preprocessing steps{.crop_rounds = true, .mean = {0.485, 0.456, 0.406}, .deviation = {0.229, 0.224, 0.225}};
+  Preprocessing steps{
+      .crop_rounds = true, .mean = {0.485, 0.456, 0.406}, .deviation = {0.229, 0.224, 0.225}};
   std::vector<Json> shape = {3, 224, 224};
   std::string filter = "bicubic";
   WEIR_TRY(config.read("input_size", shape));
@@ -187,7 +214,8 @@ bool mentions_images(Folders folders, const std::optional<ImageSettings>& settin
   return config || config.error().code != Code::not_found;
 }
 
-Result<ImageConfig> read_image_config(Folders folders, const std::optional<ImageSettings>& settings) {
+Result<ImageConfig> read_image_config(Folders folders,
+                                      const std::optional<ImageSettings>& settings) {
   WEIR_LET(const ConfigFile processor, find_processor_config(folders));
   const auto model = ConfigFile::find(folders, "config.json");
   const ConfigFile timm = model.value_or(ConfigFile()).part("pretrained_cfg");
@@ -208,7 +236,8 @@ Result<ImageConfig> read_image_config(Folders folders, const std::optional<Image
     }
   }
   if (settings) override_steps(*settings, config.preprocessing);
-  if (std::ranges::contains(config.preprocessing.deviation, 0)) return invalid("an image's std can't be 0");
+  if (std::ranges::contains(config.preprocessing.deviation, 0))
+    return invalid("an image's std can't be 0");
   return config;
 }
 

@@ -11,7 +11,7 @@ namespace weir {
 struct ImageConfig {
   Preprocessing preprocessing;
   bool from_files = false;
-  bool scale_set = false;                // By the user.
+  bool scale_set = false;               // By the user.
   std::optional<std::int64_t> classes;  // If timm's config says how many.
 };
 
@@ -20,6 +20,7 @@ bool mentions_images(Folders folders, const std::optional<ImageSettings>& settin
 
 // From preprocessor_config.json, processor_config.json or timm's config.json, under `settings`. It
 // fails with Code::not_found if none speaks of images, and names any key that Weir can't follow.
-Result<ImageConfig> read_image_config(Folders folders, const std::optional<ImageSettings>& settings);
+Result<ImageConfig> read_image_config(Folders folders,
+                                      const std::optional<ImageSettings>& settings);
 
 }  // namespace weir

@@ -23,7 +23,8 @@ class ImageProcessor::Work final : public Preparation {
       values_.emplace(DType::fp32, shape());
     }
     WEIR_TRY_IN(std::format("image {}", done_),
-                model_->preprocess(request_->images[done_], values_->elements<float>().subspan(done_ * each, each)));
+                model_->preprocess(request_->images[done_],
+                                   values_->elements<float>().subspan(done_ * each, each)));
     return ++done_ < request_->images.size();
   }
 
@@ -72,7 +73,8 @@ Status ImageProcessor::suits(Task task) const {
   }
   const bool wants_scores = task == Task::predict;
   if (scores_.value_or(wants_scores) == wants_scores) return {};
-  return wants_scores ? invalid("it gives embeddings, not scores") : invalid("it gives scores, not embeddings");
+  return wants_scores ? invalid("it gives embeddings, not scores")
+                      : invalid("it gives scores, not embeddings");
 }
 
 Result<std::unique_ptr<Preparation>> ImageProcessor::prepare(const TaskRequest& request) const {
@@ -102,7 +104,8 @@ std::string describe_images(const Result<std::shared_ptr<const ImageProcessor>>&
                      (*loaded)->preprocessing().text());
 }
 
-void log_images(std::string_view model, const Result<std::shared_ptr<const ImageProcessor>>& loaded) {
+void log_images(std::string_view model,
+                const Result<std::shared_ptr<const ImageProcessor>>& loaded) {
   if (loaded) {
     log::info("model {} {}", quote(model), describe_images(loaded));
   } else if (loaded.error().code != Code::not_found) {

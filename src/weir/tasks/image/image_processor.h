@@ -17,14 +17,16 @@ class ImageProcessor : public std::enable_shared_from_this<ImageProcessor> {
   static constexpr std::size_t kMaxImages = 1024;  // In one request.
 
   // Fails, saying why, unless the model takes one image and gives scores or an embedding.
-  static Result<std::shared_ptr<const ImageProcessor>> load(const ImageConfig& config, HeadConfig head,
-                                                            const Model& model);
+  static Result<std::shared_ptr<const ImageProcessor>> load(const ImageConfig& config,
+                                                            HeadConfig head, const Model& model);
 
   [[nodiscard]] const Preprocessing& preprocessing() const { return steps_; }
   [[nodiscard]] const HeadConfig& head() const { return head_; }
 
   [[nodiscard]] Status suits(Task task) const;
-  [[nodiscard]] Task usual_task() const { return scores_.value_or(true) ? Task::predict : Task::embed; }
+  [[nodiscard]] Task usual_task() const {
+    return scores_.value_or(true) ? Task::predict : Task::embed;
+  }
 
   // As PreparingTask::prepare().
   [[nodiscard]] Result<std::unique_ptr<Preparation>> prepare(const TaskRequest& request) const;
@@ -54,6 +56,7 @@ class ImageProcessor : public std::enable_shared_from_this<ImageProcessor> {
 
 // For the log and `weir check`.
 std::string describe_images(const Result<std::shared_ptr<const ImageProcessor>>& loaded);
-void log_images(std::string_view model, const Result<std::shared_ptr<const ImageProcessor>>& loaded);
+void log_images(std::string_view model,
+                const Result<std::shared_ptr<const ImageProcessor>>& loaded);
 
 }  // namespace weir

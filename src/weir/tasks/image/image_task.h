@@ -14,6 +14,7 @@ std::unique_ptr<PreparingTask> with_images(std::unique_ptr<Model> model,
 // CLIP's two towers under the name of the first. Each has its own queue. Images and `pixel_values`
 // go to the second, and all else is the first's.
 std::unique_ptr<Servable> join_towers(std::unique_ptr<PreparingTask> text,
-                                      std::unique_ptr<PreparingTask> images, RequestDefaults defaults);
+                                      std::unique_ptr<PreparingTask> images,
+                                      RequestDefaults defaults);
 
 }  // namespace weir

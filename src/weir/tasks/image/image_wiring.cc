@@ -28,11 +28,13 @@ const TensorSpec* image_output(const Contract& contract, std::span<const std::st
 bool is_one_vector(const TensorSpec& spec) {
   const auto wide = [](const Axis& axis) { return axis.size != 1; };
   return is_floating(spec.dtype) &&
-         (!spec.ranked || (spec.axes.size() > 1 && std::ranges::count_if(std::span(spec.axes).subspan(1), wide) <= 1));
+         (!spec.ranked || (spec.axes.size() > 1 &&
+                           std::ranges::count_if(std::span(spec.axes).subspan(1), wide) <= 1));
 }
 
 bool ends_in_activation(const Graph& graph, std::string value) {
-  constexpr std::array<std::string_view, 5> kReshapes = {"Cast", "Flatten", "Identity", "Reshape", "Squeeze"};
+  constexpr std::array<std::string_view, 5> kReshapes = {"Cast", "Flatten", "Identity", "Reshape",
+                                                         "Squeeze"};
   for (const Node& node : graph.nodes | std::views::reverse) {
     if (!std::ranges::contains(node.outputs, value)) continue;
     if (!std::ranges::contains(kReshapes, node.op_type) || node.inputs.empty()) {
@@ -54,10 +56,12 @@ Status ImageProcessor::wire_input(const ImageConfig& config, const Contract& con
   const std::vector<Axis>& axes = input_.axes;
   interleaved_ = axes.size() == 4 && axes[3].size == 3 && axes[1].size != 3;
   const bool bytes = input_.dtype == DType::uint8;
-  if (axes.size() != 4 || !axis_takes(axes[interleaved_ ? 3 : 1], 3) || !(bytes || is_floating(input_.dtype))) {
-    return invalid("its input {} must be floats or UINT8 of [batch, 3, height, width] or [batch, "
-                   "height, width, 3], not {} {}",
-                   quote(input_.name), to_string(input_.dtype), to_string(input_.shape()));
+  if (axes.size() != 4 || !axis_takes(axes[interleaved_ ? 3 : 1], 3) ||
+      !(bytes || is_floating(input_.dtype))) {
+    return invalid(
+        "its input {} must be floats or UINT8 of [batch, 3, height, width] or [batch, "
+        "height, width, 3], not {} {}",
+        quote(input_.name), to_string(input_.dtype), to_string(input_.shape()));
   }
   if (bytes && !config.scale_set) steps_.scale = 1;
   if (bytes && config.from_files) {
@@ -71,7 +75,9 @@ Status ImageProcessor::wire_input(const ImageConfig& config, const Contract& con
                                                             static_cast<std::size_t>(width.size)};
   }
   const std::optional<Size> size = steps_.size();
-  if (!size) return invalid("its images must all get one size; set `resize` or `crop` under `image` in weir.yaml");
+  if (!size)
+    return invalid(
+        "its images must all get one size; set `resize` or `crop` under `image` in weir.yaml");
   size_ = *size;
   if (axis_takes(height, size_.height) && axis_takes(width, size_.width)) return {};
   return invalid("its preprocessing makes images of {}x{}, but its input {} is {}", size_.height,
@@ -79,22 +85,28 @@ Status ImageProcessor::wire_input(const ImageConfig& config, const Contract& con
 }
 
 Status ImageProcessor::wire_output(const ImageConfig& config, const Contract& contract) {
-  constexpr std::array<std::string_view, 5> kUsual = {"logits", "image_embeds", "sentence_embedding",
-                                                      "last_hidden_state", "pooler_output"};
+  constexpr std::array<std::string_view, 5> kUsual = {
+      "logits", "image_embeds", "sentence_embedding", "last_hidden_state", "pooler_output"};
   const std::array<std::string_view, 1> pooler = {"pooler_output"};
   const bool wants_pooler = head_.pooled_output == pooler.front();
-  const TensorSpec* output = wants_pooler ? image_output(contract, pooler) : image_output(contract, kUsual);
-  if (output == nullptr && contract.outputs.size() == 1 && !wants_pooler) output = &contract.outputs.front().spec;
-  const bool tokens = output != nullptr && output->name == "last_hidden_state" && output->axes.size() == 3;
+  const TensorSpec* output =
+      wants_pooler ? image_output(contract, pooler) : image_output(contract, kUsual);
+  if (output == nullptr && contract.outputs.size() == 1 && !wants_pooler)
+    output = &contract.outputs.front().spec;
+  const bool tokens =
+      output != nullptr && output->name == "last_hidden_state" && output->axes.size() == 3;
   if (output == nullptr || !(tokens || is_one_vector(*output))) {
     return invalid("it has no output with one vector of scores, or one embedding, for each image");
   }
   output_ = output->name;
-  const auto width = output->ranked ? std::abs(element_count(ShapeView(output->shape()).subspan(1))) : 0;
+  const auto width =
+      output->ranked ? std::abs(element_count(ShapeView(output->shape()).subspan(1))) : 0;
   if (output_ == "logits" || head_.classifies || width == config.classes ||
-      (!tokens && std::cmp_equal(width, head_.labels.names.size()) && width > 2 && !std::ranges::contains(kUsual, output_))) {
+      (!tokens && std::cmp_equal(width, head_.labels.names.size()) && width > 2 &&
+       !std::ranges::contains(kUsual, output_))) {
     scores_ = !tokens;
-  } else if (std::ranges::contains(kUsual, output_) || config.classes || mentions(output_, {"embed", "feature"})) {
+  } else if (std::ranges::contains(kUsual, output_) || config.classes ||
+             mentions(output_, {"embed", "feature"})) {
     scores_ = false;
   }
   if (scores_.value_or(true) || output_ == "sentence_embedding") return {};
@@ -105,9 +117,11 @@ Status ImageProcessor::wire_output(const ImageConfig& config, const Contract& co
   return {};
 }
 
-Result<std::shared_ptr<const ImageProcessor>> ImageProcessor::load(const ImageConfig& config, HeadConfig head,
+Result<std::shared_ptr<const ImageProcessor>> ImageProcessor::load(const ImageConfig& config,
+                                                                   HeadConfig head,
                                                                    const Model& model) {
-  const std::shared_ptr<ImageProcessor> made(new ImageProcessor(config.preprocessing, std::move(head)));
+  const std::shared_ptr<ImageProcessor> made(
+      new ImageProcessor(config.preprocessing, std::move(head)));
   const Contract& contract = model.facts().contract;
   WEIR_TRY(made->wire_input(config, contract));
   WEIR_TRY(made->wire_output(config, contract));

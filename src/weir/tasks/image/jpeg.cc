@@ -7,8 +7,8 @@
 
 #include <array>
 #include <memory>
-#include <stdexcept>
 #include <span>
+#include <stdexcept>
 
 #include "weir/tasks/image/formats.h"
 
@@ -66,7 +66,8 @@ Result<DecodedFile> decode_jpeg(std::string_view file, memory::Charge& charge) t
   jpeg_decompress_struct jpeg{.err = jpeg_std_error(&errors)};
   errors.error_exit = throw_jpeg_error;
   errors.emit_message = judge_jpeg_warning;
-  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner(&jpeg, jpeg_destroy_decompress);
+  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner(
+      &jpeg, jpeg_destroy_decompress);
   jpeg_create_decompress(&jpeg);
   jpeg.progress = &progress;
   jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(file.data()), file.size());
@@ -75,7 +76,8 @@ Result<DecodedFile> decode_jpeg(std::string_view file, memory::Charge& charge) t
 
   const Size size{jpeg.image_height, jpeg.image_width};
   const auto components = static_cast<std::size_t>(jpeg.num_components);
-  WEIR_TRY(admit_image(size, jpeg_has_multiple_scans(&jpeg) != 0 ? components * sizeof(JCOEF) : 0, charge));
+  WEIR_TRY(admit_image(size, jpeg_has_multiple_scans(&jpeg) != 0 ? components * sizeof(JCOEF) : 0,
+                       charge));
   const bool inked = components == 4;
   jpeg.out_color_space = inked ? JCS_CMYK : JCS_RGB;
   DecodedFile decoded{Image(size)};

@@ -25,7 +25,8 @@ std::optional<std::size_t> exif_orientation(std::string_view exif) {
   const std::size_t directory = number(4, 4);
   for (std::size_t i = 0; i < number(directory, 2); ++i) {
     const std::size_t entry = directory + 2 + (i * kEntryBytes);
-    if (number(entry, 2) == kTag) return number(entry + 8, number(entry + 2, 2) == kLongType ? 4 : 2);
+    if (number(entry, 2) == kTag)
+      return number(entry + 8, number(entry + 2, 2) == kLongType ? 4 : 2);
   }
   return std::nullopt;
 }
@@ -51,14 +52,16 @@ Image upright(const Image& image, int orientation) {
   const auto [height, width] = image.size;
   const bool turned = orientation >= 5;
   const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const bool from_bottom =
+      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   Image made(turned ? Size{width, height} : image.size);
   for (std::size_t first = 0; first < made.size.width; first += kTile) {
     for (std::size_t y = 0; y < made.size.height; ++y) {
       for (std::size_t x = first; x < std::min(first + kTile, made.size.width); ++x) {
         const auto [row, column] = turned ? std::pair(x, y) : std::pair(y, x);
-        const std::uint8_t* const pixel = image.row(from_bottom ? height - 1 - row : row) +
-                                          ((from_right ? width - 1 - column : column) * Image::kChannels);
+        const std::uint8_t* const pixel =
+            image.row(from_bottom ? height - 1 - row : row) +
+            ((from_right ? width - 1 - column : column) * Image::kChannels);
         std::copy_n(pixel, Image::kChannels, made.row(y) + (x * Image::kChannels));
       }
     }

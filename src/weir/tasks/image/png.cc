@@ -14,7 +14,8 @@ class PngReader {
  public:
   explicit PngReader(std::string_view file)
       : rest_(file),
-        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_error, [](png_structp, png_const_charp) {})),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_error,
+                                    [](png_structp, png_const_charp) {})),
         info_(png_create_info_struct(png_)) {}
   PngReader(const PngReader&) = delete;
   PngReader& operator=(const PngReader&) = delete;
@@ -30,8 +31,8 @@ class PngReader {
     png_set_chunk_cache_max(png_, kMostChunks);
     png_read_info(png_, info_);
     const Size size{png_get_image_height(png_, info_), png_get_image_width(png_, info_)};
-    const bool deep_grey =
-        png_get_color_type(png_, info_) == PNG_COLOR_TYPE_GRAY && png_get_bit_depth(png_, info_) == 16;
+    const bool deep_grey = png_get_color_type(png_, info_) == PNG_COLOR_TYPE_GRAY &&
+                           png_get_bit_depth(png_, info_) == 16;
     WEIR_TRY(admit_image(size, 0, charge));
     DecodedFile decoded{Image(size)};
     if (!deep_grey) {
@@ -43,9 +44,11 @@ class PngReader {
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     for (int pass = 0; pass < passes; ++pass) {
-      for (std::size_t y = 0; y < size.height; ++y) png_read_row(png_, decoded.image.row(y), nullptr);
+      for (std::size_t y = 0; y < size.height; ++y)
+        png_read_row(png_, decoded.image.row(y), nullptr);
     }
-    for (std::size_t y = 0; deep_grey && y < size.height; ++y) clip_grey(decoded.image.row(y), size.width);
+    for (std::size_t y = 0; deep_grey && y < size.height; ++y)
+      clip_grey(decoded.image.row(y), size.width);
     png_read_end(png_, info_);
     read_metadata(decoded);
     return decoded;

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "weir/tasks/image/resize.h"
-
 namespace weir {
 namespace {
 
@@ -23,12 +21,13 @@ std::int64_t margin(std::size_t size, std::size_t crop, bool rounds) {
 
 Status Preprocessing::apply(const Image& image, bool interleaved, std::span<float> out,
                             memory::Charge& charge) const {
-  const Size resized = shortest_edge ? with_shortest_edge(image.size, *shortest_edge) : resize.value_or(image.size);
+  const Size resized =
+      shortest_edge ? with_shortest_edge(image.size, *shortest_edge) : resize.value_or(image.size);
   const Size kept = crop.value_or(resized);
   const Region region{margin(resized.height, kept.height, crop_rounds),
                       margin(resized.width, kept.width, crop_rounds), kept};
   WEIR_TRY(charge.grow(bytes_to_resize(image.size, resized, region) + out.size()));
-  const Image small = resize_and_crop(image, resized, filter, region);
+  const Image small = resize_and_crop(image, resized, filter, resizer, region);
   for (std::size_t channel = 0; channel < Image::kChannels; ++channel) {
     std::array<float, 256> values{};
     for (double byte = 0; float& value : values) {

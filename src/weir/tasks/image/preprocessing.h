@@ -8,6 +8,7 @@
 #include "weir/base/error.h"
 #include "weir/base/memory/budget.h"
 #include "weir/tasks/image/image.h"
+#include "weir/tasks/image/resize.h"
 #include "weir/tasks/image/settings.h"
 
 namespace weir {
@@ -20,6 +21,7 @@ struct Preprocessing {
   std::optional<Size> crop;
   bool crop_rounds = false;  // An odd margin is rounded to even, as torchvision does, and not down.
   Filter filter = Filter::bilinear;
+  Resizer resizer = Resizer::pillow;
   double scale = 1.0 / 255;
   std::array<double, Image::kChannels> mean = {0, 0, 0};
   std::array<double, Image::kChannels> deviation = {1, 1, 1};
@@ -29,7 +31,8 @@ struct Preprocessing {
   [[nodiscard]] std::optional<Size> size() const { return crop ? crop : resize; }
 
   // It must have a size. `out` gets planes of one channel, or with `interleaved` whole pixels.
-  Status apply(const Image& image, bool interleaved, std::span<float> out, memory::Charge& charge) const;
+  Status apply(const Image& image, bool interleaved, std::span<float> out,
+               memory::Charge& charge) const;
 
   [[nodiscard]] std::string text() const;  // For the log.
 };

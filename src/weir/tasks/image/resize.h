@@ -15,9 +15,13 @@ struct Region {
   Size size;
 };
 
-// That region of `image` resized to `resized`, with the arithmetic of Pillow. Only the
+// Pillow gives a weight 22 bits of fraction, and torchvision as many as fit in 16 bits. A level's
+// difference in a few pixels can move a probability by 0.003.
+enum class Resizer : std::uint8_t { pillow, torchvision };
+
+// That region of `image` resized to `resized`. Only the
 // region is worked out, so a long thin image costs no more than another.
-Image resize_and_crop(const Image& image, Size resized, Filter filter, Region region);
+Image resize_and_crop(const Image& image, Size resized, Filter filter, Resizer like, Region region);
 
 // At most what that takes besides its result.
 std::size_t bytes_to_resize(Size image, Size resized, Region region);

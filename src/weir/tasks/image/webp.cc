@@ -23,7 +23,8 @@ Result<DecodedFile> decode_webp(std::string_view file, memory::Charge& charge) {
   constexpr std::size_t kRgba = 4;
   const auto unsound = [] { return invalid("it is no sound WebP: it is truncated or corrupt"); };
   const WebPData data{reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
-  const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> chunks(WebPDemux(&data), WebPDemuxDelete);
+  const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> chunks(WebPDemux(&data),
+                                                                    WebPDemuxDelete);
   if (!chunks) return unsound();
   const Size size{WebPDemuxGetI(chunks.get(), WEBP_FF_CANVAS_HEIGHT),
                   WebPDemuxGetI(chunks.get(), WEBP_FF_CANVAS_WIDTH)};
@@ -34,7 +35,8 @@ Result<DecodedFile> decode_webp(std::string_view file, memory::Charge& charge) {
   std::uint8_t* rgba = nullptr;
   int time = 0;
   if (!decoder || WebPAnimDecoderGetNext(decoder.get(), &rgba, &time) == 0) return unsound();
-  DecodedFile decoded{Image(size), webp_chunk(chunks.get(), "EXIF"), webp_chunk(chunks.get(), "XMP ")};
+  DecodedFile decoded{Image(size), webp_chunk(chunks.get(), "EXIF"),
+                      webp_chunk(chunks.get(), "XMP ")};
   for (std::size_t i = 0; i < size.pixels(); ++i) {
     std::copy_n(rgba + (i * kRgba), Image::kChannels, &decoded.image.bytes[i * Image::kChannels]);
   }

@@ -25,7 +25,8 @@ std::vector<float> chances_of(const Window& window, const Tensor& logits, std::s
   const auto values = logits.elements<float>();
   std::vector chances(values.size() / 2, kImpossible);
   const auto allow = [&](std::size_t token) { chances[token] = values[(2 * token) + column]; };
-  std::ranges::for_each(std::views::iota(window.offset, window.offset + window.end - window.begin), allow);
+  std::ranges::for_each(std::views::iota(window.offset, window.offset + window.end - window.begin),
+                        allow);
   std::ranges::for_each(window.class_tokens, allow);
   apply_softmax(chances);
   return chances;
@@ -35,7 +36,8 @@ std::vector<float> chances_of(const Window& window, const Tensor& logits, std::s
 std::vector<Candidate> best_spans(const Window& window, std::span<const float> starts,
                                   std::span<const float> ends, const AnswerOptions& options) {
   // Several spans may turn out to be the same words.
-  const auto wanted = static_cast<std::size_t>(options.whole_words ? (2 * options.top_k) + 10 : options.top_k);
+  const auto wanted =
+      static_cast<std::size_t>(options.whole_words ? (2 * options.top_k) + 10 : options.top_k);
   const std::size_t count = window.end - window.begin;
   const std::size_t longest = std::min(count, static_cast<std::size_t>(options.max_tokens));
   std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> best;
@@ -56,8 +58,10 @@ std::vector<Candidate> best_spans(const Window& window, std::span<const float> s
 }
 
 void widen_to_words(Candidate& span, const Window& window, const Pieces& pieces) {
-  while (span.first > window.begin && pieces[span.first - 1].word == pieces[span.first].word) --span.first;
-  while (span.last + 1 < window.end && pieces[span.last + 1].word == pieces[span.last].word) ++span.last;
+  while (span.first > window.begin && pieces[span.first - 1].word == pieces[span.first].word)
+    --span.first;
+  while (span.last + 1 < window.end && pieces[span.last + 1].word == pieces[span.last].word)
+    ++span.last;
 }
 
 // Answers that differ only in letter case are one. A hash keeps the list of them small.

@@ -64,7 +64,8 @@ class EntityFinder {
       const std::size_t token = window.offset + i - window.begin;
       const bool unknown = piece.id == unknown_id_;
       Unit& unit = units.emplace_back(
-          std::string(unknown ? text_->text.substr(piece.start, piece.stop - piece.start) : piece.spelling),
+          std::string(unknown ? text_->text.substr(piece.start, piece.stop - piece.start)
+                              : piece.spelling),
           characters_[piece.start], characters_[piece.stop], token, !unknown && continues(piece),
           std::vector(std::from_range, logits.elements<float>().subspan(token * width, width)));
       apply_softmax(unit.scores);
@@ -74,19 +75,21 @@ class EntityFinder {
 
   // Where the vocabulary does not say, transformers looks for a space.
   [[nodiscard]] bool continues(const Piece& piece) const {
-    if (!marks_subwords_) return piece.start > 0 && !text_->text.substr(piece.start - 1, 2).contains(' ');
+    if (!marks_subwords_)
+      return piece.start > 0 && !text_->text.substr(piece.start - 1, 2).contains(' ');
     const auto length = std::ranges::count_if(piece.spelling, std::not_fn(continues_character));
     return std::cmp_not_equal(length, characters_[piece.stop] - characters_[piece.start]);
   }
 
   [[nodiscard]] Result<std::string> text_of(std::span<const Unit> units) const {
-    return tokenizer_->join(
-        std::vector<std::string_view>(std::from_range, units | std::views::transform(&Unit::spelling)));
+    return tokenizer_->join(std::vector<std::string_view>(
+        std::from_range, units | std::views::transform(&Unit::spelling)));
   }
 
   [[nodiscard]] Result<std::vector<Unit>> words_of(std::span<const Unit> tokens) const {
     std::vector<Unit> words;
-    for (const auto parts : tokens | std::views::chunk_by([](auto&, auto& next) { return next.continues; })) {
+    for (const auto parts :
+         tokens | std::views::chunk_by([](auto&, auto& next) { return next.continues; })) {
       Unit word = parts.front();
       WEIR_LET(word.spelling, text_of(parts));
       word.end = parts.back().end;
@@ -132,7 +135,9 @@ class EntityFinder {
 // Of those that two windows both found, the longer stays, or else the surer.
 std::vector<Entity> without_overlaps(std::vector<Entity> entities) {
   std::ranges::stable_sort(entities, {}, &Entity::start);
-  const auto worth = [](const Entity& each) { return std::pair(each.end - each.start, each.score); };
+  const auto worth = [](const Entity& each) {
+    return std::pair(each.end - each.start, each.score);
+  };
   std::vector<Entity> kept;
   for (Entity& entity : entities) {
     if (kept.empty() || entity.start >= kept.back().end) {
@@ -147,7 +152,8 @@ std::vector<Entity> without_overlaps(std::vector<Entity> entities) {
 }  // namespace
 
 Result<std::vector<Entity>> find_entities(const TextProcessor& model, const WindowedText& text,
-                                          std::span<const Tensor> logits, const TagOptions& options) {
+                                          std::span<const Tensor> logits,
+                                          const TagOptions& options) {
   const EntityFinder finder(model, text, options);
   std::vector<Entity> entities;
   for (const auto [window, each] : std::views::zip(text.windows, logits)) {

@@ -96,8 +96,8 @@ Status require_finite(const Tensor& floats, const TaskRequest& request, std::siz
   const auto values = floats.elements<float>();
   const auto odd = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
   if (odd == values.end()) return {};
-  return fail(Code::internal, "it gave {} for {} {}", *odd, request.images.empty() ? "text" : "image",
-              input);
+  return fail(Code::internal, "it gave {} for {} {}", *odd,
+              request.images.empty() ? "text" : "image", input);
 }
 
 Head::Head(std::shared_ptr<const HeadConfig> config, Yield yield, const TaskRequest& request)
@@ -142,7 +142,8 @@ std::vector<float> Head::vector_of(const Tensor& output, std::size_t unpooled) c
   }
   if (yield_ == Yield::token_vectors) {
     const std::size_t skipped = std::min(unpooled, (numbers.size() / width) - 1);
-    for (const Pooling each : config_->pooling) vector.append_range(pool(each, numbers, width, skipped));
+    for (const Pooling each : config_->pooling)
+      vector.append_range(pool(each, numbers, width, skipped));
   } else {
     vector.assign_range(numbers);
   }
@@ -154,7 +155,9 @@ std::vector<float> Head::vector_of(const Tensor& output, std::size_t unpooled) c
 
 Result<Tensor> Head::stack(std::span<const Tensor> kept, const TaskRequest& request) const {
   const auto width = static_cast<std::int64_t>(kept.front().size());
-  if (width == 0 || !std::ranges::all_of(kept, [&](std::size_t size) { return std::cmp_equal(size, width); }, &Tensor::size)) {
+  if (width == 0 ||
+      !std::ranges::all_of(
+          kept, [&](std::size_t size) { return std::cmp_equal(size, width); }, &Tensor::size)) {
     return fail(Code::internal, "its output holds no vector for each input{}",
                 config_->modules.empty() ? "" : " that its modules take");
   }

@@ -26,7 +26,8 @@ class Head {
 
  private:
   [[nodiscard]] std::vector<float> vector_of(const Tensor& output, std::size_t unpooled) const;
-  [[nodiscard]] Result<Tensor> stack(std::span<const Tensor> kept, const TaskRequest& request) const;
+  [[nodiscard]] Result<Tensor> stack(std::span<const Tensor> kept,
+                                     const TaskRequest& request) const;
 
   std::shared_ptr<const HeadConfig> config_;
   Yield yield_;

@@ -113,8 +113,10 @@ Result<ModuleList> read_module_list(Folders folders, TextConfig& text_config) {
   // The first module tokenizes, so no graph can stand in for it.
   const auto& [type, folder] = modules.front();
   if (type != "Transformer" && type != "MLMTransformer" && type != "CLIPModel") {
-    return invalid("{} starts with a {} module, and Weir follows only Transformer, MLMTransformer and CLIPModel",
-                   list.file.string(), quote(type));
+    return invalid(
+        "{} starts with a {} module, and Weir follows only Transformer, MLMTransformer and "
+        "CLIPModel",
+        list.file.string(), quote(type));
   }
   if (type == "CLIPModel") text_config.pooled_output = "text_embeds";
   if (!folder.empty()) {

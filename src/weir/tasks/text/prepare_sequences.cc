@@ -55,8 +55,10 @@ class SequencePreparation final : public Preparation {
     }
     const Text& text = request_->texts[sequences_.size()];
     const auto* ids = std::get_if<TokenIds>(&text);
-    auto sequence = (ids != nullptr ? check_own_ids(*model_, *ids, *request_) : Status())
-                        .and_then([&] { return std::visit(*sequencer_, text); });
+    auto sequence =
+        (ids != nullptr ? check_own_ids(*model_, *ids, *request_) : Status()).and_then([&] {
+          return std::visit(*sequencer_, text);
+        });
     if (sequence && ids == nullptr && sequence->ids.size() <= unpooled_) {
       sequence = invalid("the prompt's {} tokens leave none of it to pool", unpooled_);
     }
@@ -68,7 +70,8 @@ class SequencePreparation final : public Preparation {
 
   Result<std::variant<Prepared, TaskResult>> finish(memory::Charge& charge) override {
     Prepared prepared = model_->feed(sequences_);
-    if (const auto& tokens = model_->wiring()->token_output; tokens && request_->task == Task::embed_tokens) {
+    if (const auto& tokens = model_->wiring()->token_output;
+        tokens && request_->task == Task::embed_tokens) {
       prepared.outputs = {*tokens};
     }
     std::vector<std::size_t> skipped;
@@ -96,7 +99,8 @@ class SequencePreparation final : public Preparation {
       WEIR_LET(unpooled_, unpooled_tokens(*model_, prompt));
     }
     Sequencer sequencer = model_->sequencer_for(*request_, prompt);
-    if (request_->task == Task::rerank) WEIR_TRY_IN("the query", sequencer.pair_with(request_->query));
+    if (request_->task == Task::rerank)
+      WEIR_TRY_IN("the query", sequencer.pair_with(request_->query));
     return sequencer;
   }
 

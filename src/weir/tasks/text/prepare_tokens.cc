@@ -15,7 +15,8 @@ class TokenPreparation final : public Preparation {
 
   Result<bool> advance(memory::Charge& charge) override {
     const std::size_t index = tokens_.size() + texts_.size();
-    WEIR_TRY(convert(request_->texts[index], charge).transform_error(std::bind_front(of_text, index)));
+    WEIR_TRY(
+        convert(request_->texts[index], charge).transform_error(std::bind_front(of_text, index)));
     return index + 1 < request_->texts.size();
   }
 

@@ -48,7 +48,8 @@ class WindowPreparation final : public Preparation {
     Prepared prepared = model_->feed(sequences_);
     prepared.postprocess = logits_of_window;
     sequences_ = std::vector<Sequence>();
-    WEIR_TRY(charge.resize(charge.bytes() - (static_cast<std::size_t>(prepared.tokens) * kBytesForAToken)));
+    WEIR_TRY(charge.resize(charge.bytes() -
+                           (static_cast<std::size_t>(prepared.tokens) * kBytesForAToken)));
     return prepared;
   }
 
@@ -79,10 +80,12 @@ class WindowPreparation final : public Preparation {
     std::size_t least = window.offset + window.end - window.begin;
     if (!window.class_tokens.empty()) least = std::max(least, window.class_tokens.back() + 1);
     const Shape& shape = logits.shape();
-    if (shape.size() == 2 && std::cmp_greater_equal(shape[0], least) && (!answers() || shape[1] == 2)) {
+    if (shape.size() == 2 && std::cmp_greater_equal(shape[0], least) &&
+        (!answers() || shape[1] == 2)) {
       return {};
     }
-    return fail(Code::internal, "its output of shape {} lacks some tokens' logits", to_string(shape));
+    return fail(Code::internal, "its output of shape {} lacks some tokens' logits",
+                to_string(shape));
   }
 
   Status add(const Text& given, memory::Charge& charge) {
@@ -108,7 +111,8 @@ class WindowPreparation final : public Preparation {
 
   Status cut(WindowedText& text, const std::optional<Pieces>& question, memory::Charge& charge) {
     const Tokenizer& tokenizer = model_->tokenizer();
-    const std::size_t taken = tokenizer.special_count(answers()) + (question ? question->size() : 0);
+    const std::size_t taken =
+        tokenizer.special_count(answers()) + (question ? question->size() : 0);
     if (taken >= length_) {
       return invalid("its question leaves no room for a context in a window of {} tokens", length_);
     }
@@ -122,8 +126,9 @@ class WindowPreparation final : public Preparation {
       end = std::min(begin + room, count);
       WEIR_TRY(charge.grow((taken + end - begin) * kBytesForAToken));
       const Pieces part = text.pieces.slice(begin, end);
-      WEIR_LET(Sequence sequence, tokenizer.finish(question.value_or(part), question ? &part : nullptr,
-                                                   length_, Side::right));
+      WEIR_LET(Sequence sequence,
+               tokenizer.finish(question.value_or(part), question ? &part : nullptr, length_,
+                                Side::right));
       if (sequence.ids.empty()) return invalid("it has no tokens");
       Window& window = text.windows.emplace_back(begin, end, sequence.text_end - (end - begin));
       for (std::size_t i = 0; i < sequence.ids.size(); ++i) {
@@ -156,14 +161,16 @@ class WindowPreparation final : public Preparation {
 
 CharacterOffsets::CharacterOffsets(std::string_view text) : before_{0} {
   before_.reserve(text.size() + 1);
-  for (const char byte : text) before_.push_back(before_.back() + (continues_character(byte) ? 0 : 1));
+  for (const char byte : text)
+    before_.push_back(before_.back() + (continues_character(byte) ? 0 : 1));
 }
 
 Result<std::unique_ptr<Preparation>> prepare_windows(const TextProcessor& model,
                                                      const TaskRequest& request) {
   const AnswerOptions& options = request.answering;
   if (request.prompt_name) return invalid("entities and answers take no prompt");
-  if (request.cut_from == Side::left) return invalid("entities and answers are cut only on the right");
+  if (request.cut_from == Side::left)
+    return invalid("entities and answers are cut only on the right");
   if (request.stride.value_or(0) < 0) return invalid("the stride can't be negative");
   if (options.top_k < 1 || options.top_k > kMostAnswers) {
     return invalid("\"top_k\" must be from 1 to {}", kMostAnswers);

@@ -13,7 +13,15 @@
 namespace weir {
 
 // How the vectors of a text's tokens become one.
-enum class Pooling : std::uint8_t { cls, max, mean, mean_sqrt_len, weighted_mean, last_token, splade };
+enum class Pooling : std::uint8_t {
+  cls,
+  max,
+  mean,
+  mean_sqrt_len,
+  weighted_mean,
+  last_token,
+  splade
+};
 
 inline constexpr std::array<std::string_view, 7> kPoolingNames = {
     "cls", "max", "mean", "mean-sqrt-len", "weighted-mean", "last-token", "splade"};

@@ -80,7 +80,8 @@ Status read_length(const TextSettings& settings, const ConfigFile& model,
     WEIR_TRY(tokenizer.read_length("model_max_length", length));
     if (positions && (!length || positions < length)) length = positions;
     // A classifier has no other files.
-    text_config.length_assumed = !length || (!text_config.described && !text_config.classifies && !text_config.answers);
+    text_config.length_assumed =
+        !length || (!text_config.described && !text_config.classifies && !text_config.answers);
   }
   text_config.max_length = length.value_or(text_config.max_length);
   return {};
@@ -91,9 +92,9 @@ Status read_model_config(const TextSettings& settings, TextConfig& text_config) 
   WEIR_LET(const auto config,
            ConfigFile::find(settings.folders, "config_sentence_transformers.json"));
   // Each route has its own activation. The last four change no number.
-  WEIR_TRY(
-      config.only({"model_type", "prompts", "default_prompt_name", "truncate_dim", "max_active_dims", "activation_fn",
-                   "__version__", "requirements", "similarity_fn_name", "keep_in_fp32_modules"}));
+  WEIR_TRY(config.only({"model_type", "prompts", "default_prompt_name", "truncate_dim",
+                        "max_active_dims", "activation_fn", "__version__", "requirements",
+                        "similarity_fn_name", "keep_in_fp32_modules"}));
   text_config.cross_encoder =
       config.has("model_type") && config.root["model_type"] == "CrossEncoder";
   if (config.has("model_type") && config.root["model_type"] == "SparseEncoder") {
@@ -136,7 +137,8 @@ Result<std::vector<std::string>> read_id2label(const ConfigFile& model) {
   WEIR_TRY(model.read("id2label", names));
   std::vector<std::string> labels;
   // timm's own key.
-  if (names.empty() && model.part("label_names").root.is_array()) WEIR_TRY(model.read("label_names", labels));
+  if (names.empty() && model.part("label_names").root.is_array())
+    WEIR_TRY(model.read("label_names", labels));
   for (const auto& [key, name] : names) {
     const auto index = parse_number<std::size_t>(key);
     if (!index || *index >= kMaxLabels) return model.wrong("id2label");
@@ -186,8 +188,9 @@ Result<TextConfig> read_text_config(const TextSettings& settings) {
   WEIR_TRY(read_length(settings, model, tokenizer, transformer.max_length, text_config));
   WEIR_TRY(read_modules(settings.folders, modules, text_config));
   if (transformer.gives_words && !text_config.splade && text_config.scored_words.empty()) {
-    return invalid("its \"transformer_task\" gives words' logits, and Weir follows those only into "
-                   "a SpladePooling or a LogitScore module");
+    return invalid(
+        "its \"transformer_task\" gives words' logits, and Weir follows those only into "
+        "a SpladePooling or a LogitScore module");
   }
   apply_settings(settings, text_config);
   return text_config;
@@ -207,7 +210,8 @@ Result<HeadConfig> read_head_config(const TextSettings& settings) {
 }
 
 std::string engine_task(const TextConfig& text_config) {
-  if (text_config.splade) return dump({{"masked_words", text_config.splade->sum ? "each" : "highest"}});
+  if (text_config.splade)
+    return dump({{"masked_words", text_config.splade->sum ? "each" : "highest"}});
   return text_config.scored_words.empty() ? "" : dump({{"next_words", text_config.scored_words}});
 }
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "weir/base/error.h"
+#include "weir/tasks/request.h"
 #include "weir/tasks/text/chat_template.h"
 #include "weir/tasks/text/head_config.h"
-#include "weir/tasks/request.h"
 #include "weir/tasks/text/settings.h"
 
 namespace weir {
@@ -29,7 +29,7 @@ struct TextConfig : HeadConfig {
   bool type_ids = true;                     // If not, the model gets zeros.
   std::vector<std::string> special_tokens;  // Those that the tokenizer's config names.
   bool names_every_special = false;         // If not, its class knows those around a text too.
-  std::string unknown_token;  // These two are empty if it has none.
+  std::string unknown_token;                // These two are empty if it has none.
   std::string class_token;
   std::int64_t first_position = 0;
   Prompts prompts;

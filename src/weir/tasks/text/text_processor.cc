@@ -83,7 +83,8 @@ Status TextProcessor::suits(Task task) const {
     return invalid("it gives {} scores for a text, and reranking takes one", labels);
   }
   if (task == Task::embed_sparse && !config_.splade) {
-    return invalid("it gives no sparse vectors; a masked language model does with --pooling splade");
+    return invalid(
+        "it gives no sparse vectors; a masked language model does with --pooling splade");
   }
   if (task == Task::embed_tokens && !wiring_->token_output) {
     return invalid("it has no output with a vector for each token");
@@ -106,7 +107,8 @@ Status TextProcessor::check(const TaskRequest& request) const {
     return invalid("a request must have 1 to {} texts, got {}", kMaxBlocks, request.texts.size());
   }
   if (request.dimensions.value_or(1) < 1) return invalid("\"dimensions\" must be at least 1");
-  if (request.max_ranked_tokens.value_or(1) < 1) return invalid("a text must keep at least 1 token");
+  if (request.max_ranked_tokens.value_or(1) < 1)
+    return invalid("a text must keep at least 1 token");
   if (const std::size_t special = tokenizer_.special_count(true);
       request.max_length && std::cmp_less_equal(*request.max_length, special)) {
     return invalid("a maximum length of {} leaves no room beside {} special tokens",
@@ -132,17 +134,20 @@ Result<std::unique_ptr<Preparation>> TextProcessor::prepare(const TaskRequest& r
 }
 
 std::size_t TextProcessor::max_length_for(const TaskRequest& request) const {
-  return static_cast<std::size_t>(std::min(config_.max_length, request.max_length.value_or(INT64_MAX)));
+  return static_cast<std::size_t>(
+      std::min(config_.max_length, request.max_length.value_or(INT64_MAX)));
 }
 
-Sequencer TextProcessor::sequencer_for(const TaskRequest& request, const std::string& prompt) const {
+Sequencer TextProcessor::sequencer_for(const TaskRequest& request,
+                                       const std::string& prompt) const {
   return {tokenizer_,
           {.prompt = prompt,
            .max_length = max_length_for(request),
            .truncate = request.truncate.value_or(config_.truncate),
            .cut_from = request.cut_from.value_or(config_.cut_from.value_or(tokenizer_.cut_from())),
            .chat = config_.chat ? &*config_.chat : nullptr,
-           .max_ranked_tokens = static_cast<std::size_t>(request.max_ranked_tokens.value_or(INT64_MAX))}};
+           .max_ranked_tokens =
+               static_cast<std::size_t>(request.max_ranked_tokens.value_or(INT64_MAX))}};
 }
 
 Result<Sequence> TextProcessor::sequence_of(const Text& text) const {

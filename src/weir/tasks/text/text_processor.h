@@ -37,7 +37,8 @@ class TextProcessor : public std::enable_shared_from_this<TextProcessor> {
   [[nodiscard]] Result<std::unique_ptr<Preparation>> prepare(const TaskRequest& request) const;
 
   [[nodiscard]] std::size_t max_length_for(const TaskRequest& request) const;
-  [[nodiscard]] Sequencer sequencer_for(const TaskRequest& request, const std::string& prompt) const;
+  [[nodiscard]] Sequencer sequencer_for(const TaskRequest& request,
+                                        const std::string& prompt) const;
 
   // With the default prompt, and cut to length. The model need not suit any task.
   [[nodiscard]] Result<Sequence> sequence_of(const Text& text) const;

@@ -18,7 +18,8 @@ class TextTask final : public PreparingTask {
   [[nodiscard]] Result<SharedProcessor> text() const override { return text_; }
 
  private:
-  [[nodiscard]] Result<std::unique_ptr<Preparation>> prepare(const TaskRequest& request) const override {
+  [[nodiscard]] Result<std::unique_ptr<Preparation>> prepare(
+      const TaskRequest& request) const override {
     return text_.and_then([&](const SharedProcessor& text) { return text->prepare(request); });
   }
 

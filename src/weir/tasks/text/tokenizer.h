@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <memory>
-#include <string_view>
-#include <vector>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "weir/base/error.h"
 #include "weir/tasks/reply.h"

@@ -216,7 +216,8 @@ Status read_chat(const ConfigFile& config, const ConfigFile& model,
   // Where none of its files says, sentence-transformers uses any template that it finds. A
   // classifier of several labels is transformers', which does not.
   const bool declared = !transformer.message.root.is_null();
-  const bool classifier = (text_config.classifies && text_config.labels.names.size() != 1) || text_config.answers;
+  const bool classifier =
+      (text_config.classifies && text_config.labels.names.size() != 1) || text_config.answers;
   if (!declared && (text_config.described || classifier)) return {};
   WEIR_LET(const std::string source, read_template_source(text_config.folders, config));
   if (source.empty() && !declared) return {};

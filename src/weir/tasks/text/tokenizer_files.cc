@@ -38,8 +38,9 @@ Result<TokenizerDefinition> define(const TextConfig& text_config) {
     WEIR_LET(const auto merges_file, find("merges.txt"));
     WEIR_LET(merges, read_text(merges_file, kMaxTokenizerBytes));
   }
-  WEIR_LET_IN(file.string(), std::string json,
-              take_string(kind->merges ? weir_define_byte_pairs(wrap(vocabulary), wrap(merges))
+  WEIR_LET_IN(
+      file.string(), std::string json,
+      take_string(kind->merges ? weir_define_byte_pairs(wrap(vocabulary), wrap(merges))
                                : weir_define_word_pieces(wrap(vocabulary),
                                                          wrap(text_config.tokenizer_config))));
   return TokenizerDefinition{file, std::move(json)};

@@ -1,8 +1,8 @@
 #include "weir/tasks/text/transformer_config.h"
 
-#include <format>
 #include <algorithm>
 #include <array>
+#include <format>
 
 namespace weir {
 namespace {
@@ -29,7 +29,8 @@ Status read_output(const ConfigFile& config, const ConfigFile& modality, TextCon
   std::string output;
   WEIR_TRY(modality.read("method", method));
   WEIR_TRY(modality.read("method_output_name", output));
-  if ((method == "get_text_features" || method == "get_image_features") && (output.empty() || output == "pooler_output")) {
+  if ((method == "get_text_features" || method == "get_image_features") &&
+      (output.empty() || output == "pooler_output")) {
     output = "text_embeds";
   } else {
     WEIR_TRY(modality.expect("method", "forward"));
@@ -63,8 +64,9 @@ Result<TransformerConfig> read_transformer_config(TextConfig& text_config, const
                         "module_output_name", "processing_kwargs", "processor_kwargs",
                         "tokenizer_args", "model_kwargs", "model_args", "config_kwargs",
                         "config_args", "unpad_inputs", "backend"}));
-  if (std::ranges::none_of(std::array{"sequence-classification", "text-generation", "fill-mask"},
-                           [&](const char* task) { return config.expect("transformer_task", task).has_value(); })) {
+  if (std::ranges::none_of(
+          std::array{"sequence-classification", "text-generation", "fill-mask"},
+          [&](const char* task) { return config.expect("transformer_task", task).has_value(); })) {
     WEIR_TRY(config.expect("transformer_task", "feature-extraction"));
   }
   WEIR_TRY(renamed_part(config, "model_args", "model_kwargs")
@@ -83,9 +85,9 @@ Result<TransformerConfig> read_transformer_config(TextConfig& text_config, const
     if (!modalities.has(used)) return config.wrong("modality_config");
     WEIR_TRY(read_output(config, modalities.part(used), text_config));
   }
-  transformer.gives_words = config.has("transformer_task") &&
-                            (config.root["transformer_task"] == "text-generation" ||
-                             config.root["transformer_task"] == "fill-mask");
+  transformer.gives_words =
+      config.has("transformer_task") && (config.root["transformer_task"] == "text-generation" ||
+                                         config.root["transformer_task"] == "fill-mask");
   WEIR_TRY(config.read_length("max_seq_length", transformer.max_length));
   WEIR_TRY(transformer.tokenizer.read_length("model_max_length", transformer.max_length));
   WEIR_TRY(calls.only({"text", "common", "chat_template", "image", "audio", "video"}));

@@ -28,7 +28,9 @@ struct WindowedText {
 class CharacterOffsets {
  public:
   explicit CharacterOffsets(std::string_view text);
-  std::size_t operator[](std::size_t byte) const { return before_[std::min(byte, before_.size() - 1)]; }
+  std::size_t operator[](std::size_t byte) const {
+    return before_[std::min(byte, before_.size() - 1)];
+  }
 
  private:
   std::vector<std::uint32_t> before_;
@@ -36,7 +38,8 @@ class CharacterOffsets {
 
 // `logits` has an FP32 [tokens, labels] for each window.
 Result<std::vector<Entity>> find_entities(const TextProcessor& model, const WindowedText& text,
-                                          std::span<const Tensor> logits, const TagOptions& options);
+                                          std::span<const Tensor> logits,
+                                          const TagOptions& options);
 
 // The same, where the two labels are an answer's start and its end. The best comes first.
 std::vector<FoundAnswer> find_answers(const WindowedText& text, std::span<const Tensor> logits,

@@ -71,7 +71,9 @@ Result<Wiring> wire_modules(const TensorSpec& output, Yield yield, const TextCon
   WEIR_TRY(check_widths(text_config.modules, width));
   return Wiring{.output = output,
                 .yield = yield,
-                .gives = !text_config.modules.empty() && text_config.modules.back().scores ? Gives::scores : Gives::embedding};
+                .gives = !text_config.modules.empty() && text_config.modules.back().scores
+                             ? Gives::scores
+                             : Gives::embedding};
 }
 
 Result<Wiring> wire_tokens(const TensorSpec& tokens, const TextConfig& text_config) {
@@ -103,18 +105,24 @@ Result<Wiring> wire_words(const Contract& contract, const TextConfig& text_confi
 
 std::optional<Wiring> wire_logits(const Contract& contract, const TextConfig& text_config) {
   const auto* starts = output_like(contract, 2, {"start_logits"});
-  if (const auto* ends = output_like(contract, 2, {"end_logits"}); starts != nullptr && ends != nullptr) {
-    return Wiring{.output = *starts, .yield = Yield::result, .gives = Gives::answers, .end_output = ends->name};
+  if (const auto* ends = output_like(contract, 2, {"end_logits"});
+      starts != nullptr && ends != nullptr) {
+    return Wiring{.output = *starts,
+                  .yield = Yield::result,
+                  .gives = Gives::answers,
+                  .end_output = ends->name};
   }
   const bool each_token = text_config.tags || text_config.answers;
   const auto* logits = output_like(contract, each_token ? 3 : 2, {"logits"});
   if (logits == nullptr) return std::nullopt;
   const Gives of_tokens = text_config.tags ? Gives::tags : Gives::answers;
-  return Wiring{.output = *logits, .yield = Yield::result, .gives = each_token ? of_tokens : Gives::scores};
+  return Wiring{
+      .output = *logits, .yield = Yield::result, .gives = each_token ? of_tokens : Gives::scores};
 }
 
 Result<Wiring> wire_output(const Contract& contract, const TextConfig& text_config) {
-  if (text_config.splade || !text_config.scored_words.empty()) return wire_words(contract, text_config);
+  if (text_config.splade || !text_config.scored_words.empty())
+    return wire_words(contract, text_config);
   if (auto logits = wire_logits(contract, text_config)) return *std::move(logits);
   const auto* tokens = output_like(contract, 3, {"last_hidden_state", "token_embeddings", ""});
   const auto* whole = output_like(contract, 2, {"sentence_embedding"});
@@ -137,7 +145,10 @@ Result<Wiring> wire_output(const Contract& contract, const TextConfig& text_conf
   if (other == nullptr || (pooler && !text_config.pooling.empty())) {
     return invalid("it has no output of hidden states, embeddings or [batch, labels] logits");
   }
-  return Wiring{.output = *other, .yield = Yield::result, .gives = scores ? Gives::scores : Gives::embedding, .guessed = true};
+  return Wiring{.output = *other,
+                .yield = Yield::result,
+                .gives = scores ? Gives::scores : Gives::embedding,
+                .guessed = true};
 }
 
 // Fails if the graph has settled something that was to be done otherwise.

@@ -24,7 +24,7 @@ struct Wiring {
   TensorSpec output;
   Yield yield;
   Gives gives = Gives::embedding;
-  bool guessed = false;  // The output has none of the usual names.
+  bool guessed = false;                     // The output has none of the usual names.
   std::optional<std::string> end_output;    // If `output` has only the starts of answers.
   std::optional<std::string> token_output;  // That has a vector for each token, if one does.
 

@@ -1,8 +1,9 @@
-"""This end of peer_process."""
+"""Calls the methods of an object in .env/reference, where the peers' libraries are."""
 
 import json
 import os
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,24 +11,22 @@ from typing import Any
 
 from benchmarks import CACHE
 from benchmarks.cores import on_server_core
-from benchmarks.engine.subjects import Subject
 from benchmarks.errors import BenchmarkError
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 _NO_TELEMETRY = {"OPENVINO_TELEMETRY_OPTOUT": "1", "NNCF_CI": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
-Ask = Callable[..., Any]  # Takes the name of a method of peer_process.Peers, and its keywords.
+Ask = Callable[..., Any]  # Takes the name of a method, and its keywords.
 
 
 @contextmanager
-def peers_of(subject: Subject) -> Iterator[Ask]:
-    """On the server's core."""
-    command = [str(ROOT / ".env/reference/bin/python"), "-m", f"{__package__}.peer_process"]
+def peer_in(module: str, argument: str) -> Iterator[Ask]:
+    """Runs a module that calls answer_for(), on the server's core."""
     CACHE.mkdir(parents=True, exist_ok=True)
-    log_path = CACHE / "engine-peers.log"
+    log_path = CACHE / "peers.log"
     with log_path.open("w") as log, on_server_core():
         process = subprocess.Popen(
-            [*command, subject.title],
+            [ROOT / ".env/reference/bin/python", "-m", module, argument],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
@@ -47,3 +46,13 @@ def peers_of(subject: Subject) -> Iterator[Ask]:
             yield ask
         finally:
             process.kill()
+
+
+def answer_for(make: Callable[[str], object]) -> None:
+    """The other end. Answers a line of JSON with another."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The libraries print.
+    peer = make(sys.argv[1])
+    for line in sys.stdin:
+        method, arguments = json.loads(line)
+        print(json.dumps(getattr(peer, method)(**arguments)), file=replies, flush=True)
