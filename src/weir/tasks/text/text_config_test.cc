@@ -93,7 +93,7 @@ TEST_F(TextConfigs, RefuseByNameWhatTheyDoNotFollow) {
       {kModule, R"({"modality_config": {"text": {"method": "encode"}}})", "method"},
       {kModule, R"({"modality_config": {"message": {}}})", "needs chat_template.jinja"},
       {kModel, R"({"from_the_future": 1})", "'from_the_future'"},
-      {kModel, R"({"model_type": "SparseEncoder"})", "SparseEncoder"},
+      {kModel, R"({"model_type": "MultiVectorEncoder"})", "MultiVectorEncoder"},
       {kModel, R"({"truncate_dim": -1})", "truncate_dim"},
       {kTokenizer, R"({"auto_map": {"AutoTokenizer": ["mine.Tokenizer"]}})", "'auto_map'"},
       {kTokenizer, R"({"sanitize_control_tokens": true})", "'sanitize_control_tokens'"},
