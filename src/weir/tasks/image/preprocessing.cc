@@ -24,8 +24,8 @@ Status Preprocessing::apply(const Image& image, bool interleaved, std::span<floa
   const Size resized =
       shortest_edge ? with_shortest_edge(image.size, *shortest_edge) : resize.value_or(image.size);
   const Size kept = crop.value_or(resized);
-  const Region region{margin(resized.height, kept.height, crop_rounds),
-                      margin(resized.width, kept.width, crop_rounds), kept};
+  const ImageRegion region{margin(resized.height, kept.height, crop_rounds),
+                           margin(resized.width, kept.width, crop_rounds), kept};
   WEIR_TRY(charge.grow(bytes_to_resize(image.size, resized, region) + out.size()));
   const Image small = resize_and_crop(image, resized, filter, resizer, region);
   for (std::size_t channel = 0; channel < Image::kChannels; ++channel) {

@@ -135,7 +135,7 @@ void resize_row(const std::uint8_t* row, const AxisTaps& across, std::uint8_t* o
 
 // Across and then down, rounding to bytes after each. A row is kept only while it is needed.
 Image resize_and_crop(const Image& image, Size resized, Filter filter, Resizer like,
-                      Region region) {
+                      ImageRegion region) {
   const auto across = AxisFilter(image.size.width, resized.width, filter)
                           .taps(region.left, region.size.width, like);
   const auto down = AxisFilter(image.size.height, resized.height, filter)
@@ -160,7 +160,7 @@ Image resize_and_crop(const Image& image, Size resized, Filter filter, Resizer l
   return made;
 }
 
-std::size_t bytes_to_resize(Size image, Size resized, Region region) {
+std::size_t bytes_to_resize(Size image, Size resized, ImageRegion region) {
   const auto taps = [](std::size_t size, std::size_t to) { return 6 * ((size / to) + 2); };
   const std::size_t down = taps(image.height, resized.height);
   const std::size_t across = taps(image.width, resized.width);

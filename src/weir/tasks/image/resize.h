@@ -9,7 +9,7 @@
 namespace weir {
 
 // Part of an image. It may reach past the edges, where it is black.
-struct Region {
+struct ImageRegion {
   std::int64_t top;
   std::int64_t left;
   Size size;
@@ -21,9 +21,10 @@ enum class Resizer : std::uint8_t { pillow, torchvision };
 
 // That region of `image` resized to `resized`. Only the
 // region is worked out, so a long thin image costs no more than another.
-Image resize_and_crop(const Image& image, Size resized, Filter filter, Resizer like, Region region);
+Image resize_and_crop(const Image& image, Size resized, Filter filter, Resizer like,
+                      ImageRegion region);
 
 // At most what that takes besides its result.
-std::size_t bytes_to_resize(Size image, Size resized, Region region);
+std::size_t bytes_to_resize(Size image, Size resized, ImageRegion region);
 
 }  // namespace weir
