@@ -26,6 +26,10 @@ def open_form(page, serve, tmp_path):
     page.goto("about:blank")
 
 
+def ranking(page):
+    return page.get_by_label("Highest scores").get_by_role("listitem")
+
+
 def test_entities_are_marked_by_character_and_stay_text(page, open_form, tmp_path):
     open_form(task_models.tagger(tmp_path / "tagger"))
     page.get_by_label("Texts").fill("😀 <b> the cats sat")
@@ -47,7 +51,7 @@ def test_a_sparse_vector_is_shown_as_words(page, open_form, tmp_path):
     page.get_by_label("Texts").fill("cat")
     button(page, "Send").click()
     heaviest = task_models.WORD_LOGITS[text_models.ids("[CLS] cat [SEP]")].max(0).argmax()
-    expect(page.get_by_role("rowheader").first).to_have_text(text_models.WORDS[heaviest])
+    expect(ranking(page).first).to_contain_text(text_models.WORDS[heaviest])
 
 
 def test_an_image_is_classified_and_can_be_looked_into(page, open_form, tmp_path):
@@ -57,6 +61,6 @@ def test_an_image_is_classified_and_can_be_looked_into(page, open_form, tmp_path
     page.get_by_label("Images").set_input_files(file)
     expect(page.get_by_alt_text("sky.png")).to_have_js_property("naturalWidth", 30)
     button(page, "Send").click()
-    expect(page.get_by_role("rowheader")).to_have_text(["blue", "green", "red"])
+    expect(ranking(page)).to_contain_text(["blue", "green", "red"])
     button(page, "Look inside").click()
     expect(button(page, "GlobalAveragePool means")).to_be_visible()

@@ -8,7 +8,8 @@ import numpy as np
 from huggingface_hub import InferenceClient
 from langchain_core.vectorstores import InMemoryVectorStore
 from langchain_openai import OpenAIEmbeddings
-from llama_index.core import Document, VectorStoreIndex
+from llama_index.core import VectorStoreIndex
+from llama_index.core.schema import TextNode
 from llama_index.embeddings.openai_like import OpenAILikeEmbedding
 from llama_index.embeddings.text_embeddings_inference import TextEmbeddingsInference
 from llama_index.postprocessor.tei_rerank import TextEmbeddingInference
@@ -103,7 +104,7 @@ def ask_langchain(url, names, query, texts):
 def ask_llama_index(url, names, query, texts):
     tei = TextEmbeddingsInference(model_name="unused", base_url=f"{url}/models/{names['embedder']}")
     like_openai = OpenAILikeEmbedding(model_name=names["embedder"], api_base=f"{url}/v1")
-    index = VectorStoreIndex([Document(text=text) for text in texts], embed_model=tei)
+    index = VectorStoreIndex([TextNode(text=text) for text in texts], embed_model=tei)
     nodes = index.as_retriever(similarity_top_k=len(texts)).retrieve(query)
     reranker = TextEmbeddingInference(top_n=1, base_url=f"{url}/models/{names['reranker']}")
     (best,) = reranker.postprocess_nodes(nodes, query_str=query)
