@@ -60,7 +60,7 @@ add_subdirectory(proto)
 foreach(layer base base/memory tensor tensor/statistics tensor/files tables backend
               backend/runner batching/schedule batching/execute batching/check
               probe probe/dump probe/compare probe/viewer model tasks tasks/text tasks/image
-              tasks/ensemble
+              tasks/ensemble tasks/script tasks/sequence
               repository repository/hub repository/triton server server/http
               bench/results bench/training)
   add_subdirectory(src/weir/${layer})

@@ -18,6 +18,7 @@ from benchmarks import (
     overload,
     probe,
     report,
+    scripts,
     servers,
     startup,
     tables,
@@ -36,6 +37,7 @@ from benchmarks.options import (
     MEMORY,
     OVERLOAD,
     PROBE,
+    SCRIPTS,
     STARTUP,
     TABLES,
     Options,
@@ -83,6 +85,8 @@ def _run(options: Options, record: Record) -> list[goals.Verdict]:
         verdicts += engine.measure(options.weir, options.repeats)
     if options.measures(IMAGES):
         verdicts += images.measure(options.weir, options.repeats)
+    if options.measures(SCRIPTS):
+        verdicts += scripts.measure(options.weir, options.repeats, options.duration)
     if options.measures(MEMORY):
         weir = servers.weir(options.weir)
         figures = memory.measure(load, weir, options.bare, options.repeats, options.duration)

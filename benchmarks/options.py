@@ -12,6 +12,7 @@ from benchmarks.workloads import TEXT, WORKLOADS, Workload
 
 ENGINE = "engine"
 IMAGES = "images"
+SCRIPTS = "scripts"
 MEMORY = "memory"
 STARTUP = "startup"
 ISOLATION = "isolation"
@@ -23,6 +24,7 @@ CONSOLE = "console"
 _OF_WEIR_ALONE = (
     ENGINE,
     IMAGES,
+    SCRIPTS,
     MEMORY,
     STARTUP,
     ISOLATION,

@@ -12,7 +12,7 @@ void image(std::string_view input) {
   const std::size_t limit = memory::limit();
   memory::set_limit(memory::used() + (8 << 20));  // So that a header of many pixels ends it.
   memory::Charge charge(memory::Use::executions);
-  if (const auto decoded = decode_image(input, charge)) {
+  if (const auto decoded = decode_image(input, charge, true)) {
     require(decoded->size.pixels() > 0);
     const Preprocessing steps{.shortest_edge = 6 + (input.size() % 5),
                               .crop = {{kSide, kSide}},

@@ -17,7 +17,7 @@ void snapshot(std::string_view input);    // A table's snapshot, whose checksum 
 void settings(std::string_view input);    // Any file of settings, or a reply of the hub's.
 void checkpoint(std::string_view input);  // A file that the encoder engine reads.
 void image(std::string_view input);       // An image file, decoded and preprocessed.
-void message(std::string_view input);     // What a runner sends the server.
+void message(std::string_view input);     // What a runner or a script sends the server.
 
 inline std::pair<std::string_view, std::string_view> split_at(std::string_view input,
                                                               std::string_view separator) {

@@ -6,4 +6,5 @@ import sys
 
 def main() -> None:
     program = os.path.join(os.path.dirname(__file__), "weir", "bin", "weir")
+    os.environ.setdefault("WEIR_PYTHON", sys.executable)  # For Python models.
     os.execv(program, [program, *sys.argv[1:]])

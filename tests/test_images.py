@@ -223,9 +223,11 @@ def test_to_a_model_of_text_such_a_string_is_text(server):
 
 
 def test_both_towers_of_clip_answer_to_one_name(server):
-    tensor = np.float32(planes(resized(pattern(), (24, 24))))[None] / 127.5 - 1
+    tensor = np.float32(planes(pattern(24, 24)))[None] / 127.5 - 1
     expected = server.infer("clip", {"pixel_values": tensor})["image_embeds"][0]
-    np.testing.assert_allclose(pixels(server, "clip", FILES["PNG"], -1), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        pixels(server, "clip", encoded(pattern(24, 24)), -1), expected, atol=1e-5
+    )
     tokens = graphs.integers([text_models.ids("[CLS] the cat [SEP]")])
     expected = server.infer("clip", {"input_ids": tokens, "attention_mask": 0 * tokens + 1})[
         "text_embeds"
@@ -312,3 +314,22 @@ def test_a_lower_precision_is_measured_and_audited_on_images(serve, tmp_path):
         "compare", folder, "--precision", "int8", "--image", tmp_path / "a.jpg", "--json"
     )
     assert json.loads(compared.stdout)["largest_loss"], compared.stderr
+
+
+def test_options_for_a_file_go_in_the_url(server):
+    (best,) = server.request("POST", "/models/colours/predict?top_n=1", GREEN).json
+    raw = server.request("POST", "/models/colours/predict?raw_scores=true", GREEN).json
+    assert (best["label"], raw[0]["score"]) == ("green", 1)
+    assert len(server.request("POST", "/models/clip/embed?dimensions=2", GREEN).json[0]) == 2
+    assert "--data-binary" in server.request("POST", "/models/colours", b"--form").error
+
+
+def test_clip_never_takes_an_image_for_text_unless_told_to(server):
+    image = as_text(GREEN)
+    inputs = {"source_sentence": image, "sentences": ["the cat"]}
+    assert "only texts" in server.post("/models/clip/similarity", inputs=inputs).error
+    told, guessed = (
+        server.answer("/v1/embeddings", model="clip", input=image, **more)
+        for more in ({"modality": "text"}, {})
+    )
+    assert (told["data"] != guessed["data"], guessed["model"]) == (True, "clip")

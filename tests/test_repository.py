@@ -218,7 +218,7 @@ def test_weir_yaml_overrides_the_config_and_hints_are_logged(server):
 
 def test_check_lists_what_cannot_be_served(tmp_path):
     add_scale(tmp_path, 1)
-    (add_model(tmp_path, "script", 'backend: "python"') / "model.py").touch()
+    (add_model(tmp_path, "script", 'backend: "vllm"') / "model.py").touch()
     (add_model(tmp_path, "plan") / "model.plan").touch()
     add_model(tmp_path, "empty", SCALE_CONFIG)
     ends = tensor("input", "x", [4]) + tensor("output", "y", [4])
@@ -231,7 +231,7 @@ def test_check_lists_what_cannot_be_served(tmp_path):
     for name, step in steps.items():
         add_model(tmp_path, name, ensemble(ends, (step, -1, {"x": "x"}, {"y": "y"})))
     configs = {
-        "stateful": "\nsequence_batching { }",
+        "stateful": "\nsequence_batching { iterative_sequence: true }",
         "retyped": SCALE_CONFIG.replace("FP32", "FP16"),
         "resized": SCALE_CONFIG.replace("[4]", "[5]"),
         "renamed": SCALE_CONFIG.replace('"y"', '"z"'),
@@ -245,13 +245,13 @@ def test_check_lists_what_cannot_be_served(tmp_path):
     errors = {model["name"]: model.get("error") for model in json.loads(result.stdout)}
     assert (result.returncode, errors.pop("scale"), errors.pop("fine")) == (2, None, None)
     expected = {
-        "script": "script/config.pbtxt:1: backend 'python' is not supported",
+        "script": "script/config.pbtxt:1: backend 'vllm' is not supported",
         "plan": "it is a TensorRT plan",
         "empty": "holds 'model.onnx'",
         "chain": "chain/config.pbtxt:6: step 'script' is not being served",
         "loop": "step 'loop' leads back to this ensemble",
         "astray": "there is no model '../",
-        "stateful": "config.pbtxt:2: sequence_batching is not supported",
+        "stateful": "config.pbtxt:2: iterative_sequence is not supported",
         "retyped": "config.pbtxt:4: input 'x' is declared as FP16, but the model has FP32",
         "resized": "config.pbtxt:4: input 'x' is declared with the shape [-1, 5]",
         "renamed": "config.pbtxt:5: the model has no output 'z'",
@@ -319,17 +319,6 @@ def test_the_messages_of_a_config_are_tritons(tmp_path):
         model_config_pb2.DESCRIPTOR.serialized_pb
     )
     assert set(numbered(ours)) == set(numbered(theirs))
-
-
-def test_the_example_of_the_migration_page_runs(root, tmp_path):
-    page = (PROJECT / "docs/guides/from-triton.md").read_text()
-    (tmp_path / "models").symlink_to(root)
-    command = [sys.executable, "-c", page.split("```python")[1].split("```")[0]]
-    environment = {"PYTHONPATH": BUILD.resolve() / "python"}
-    printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
-    images = np.eye(4, dtype=np.float32)[[0, 2]].reshape(2, 2, 2)
-    scores = graphs.solo(root / "classify/1/model.onnx")({"image": images})["scores"]
-    assert printed.split() == [LABELS[best] for best in scores.argmax(1)]
 
 
 def test_the_probe_takes_tensors_as_the_model_does(root, tmp_path):

@@ -274,6 +274,14 @@ def test_each_class_of_image_processor(serve, tmp_path):
     files = [tmp_path / "wide.png", tmp_path / "tall.png"]
     for file, size in zip(files, [(403, 290), (61, 96)], strict=True):
         file.write_bytes(encoded(pattern(*size)))
+    keyed = [
+        (pattern().quantize(16), 3),
+        (pattern().convert("L"), 128),
+        (pattern().quantize(4).convert("RGB"), None),
+    ]
+    for index, (image, key) in enumerate(keyed):
+        files.append(tmp_path / f"{index}.png")
+        files[-1].write_bytes(encoded(image, transparency=key or image.getpixel((0, 0))))
     reference.call("preprocess_images", folders=folders, files=files)
     server = serve(*folders)
     for folder, config in zip(folders, configs, strict=True):

@@ -52,10 +52,12 @@ def _config(runtime: Runtime, settings: Settings) -> str:
         *(f"input {{ {_fields(tensor)} allow_ragged_batch: true }}" for tensor in runtime.inputs),
         *(f"output {{ {_fields(tensor)} }}" for tensor in runtime.outputs),
     ]
-    if settings.max_batch > 1:
-        delay = settings.wait_ms * 1000
-        lines.append(f"dynamic_batching {{ max_queue_delay_microseconds: {delay} }}")
-    return "\n".join(lines)
+    return "\n".join([*lines, batching(settings)])
+
+
+def batching(settings: Settings) -> str:
+    delay = f"max_queue_delay_microseconds: {settings.wait_ms * 1000}"
+    return f"dynamic_batching {{ {delay} }}" if settings.max_batch > 1 else ""
 
 
 def _fields(tensor: Any) -> str:

@@ -620,11 +620,13 @@ components:
         parameters: {$ref: '#/components/schemas/Place',
           properties: {binary_data: *bool, classification: *int}}}}},
       parameters: {type: object, properties: {probe: *bool, binary_data_output: *bool,
+        sequence_id: {type: [integer, string]}, sequence_start: *bool, sequence_end: *bool,
         priority: &priority {type: integer, description: 1 is served first and 0 last},
         timeout: &timeout {type: integer, description: Microseconds; 0 for none}}}}}
     InferReply: {type: object, additionalProperties: false,
       required: [model_name, model_version, outputs],
-      properties: {model_name: *str, model_version: *str, id: *str, outputs: *tensors}}
+      properties: {model_name: *str, model_version: *str, id: *str, outputs: *tensors,
+        parameters: {type: object, description: A script's own}}}
     PaddleTensor: {type: object, additionalProperties: false, properties: {name: *str,
       alias_name: *str, elem_type: {enum: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 20]}, shape: *ints,
       lod: *ints, int64_data: *ints, int_data: *ints, bool_data: *bools, data: *strs,
@@ -641,12 +643,13 @@ components:
               required: [name, alias_name, elem_type, shape]}}}}}}}
     Status: {type: object, additionalProperties: false,
       required: [name, version, platform, batching, reason, node, inputs, outputs, precision],
-      if: {properties: {batching: {const: ensemble}}},
+      if: {properties: {batching: {enum: [ensemble, python]}}},
       else: {required: [limits, queued, devices, running, executions, padded_executions,
         largest_batch, cost_seconds, audit, lookups],
         properties: {inputs: &kinds {items: {required: [kind]}}, outputs: *kinds}},
       properties: {name: *str, version: *str, platform: *str, reason: *str, node: *strOrNull,
-        batching: &batching {enum: [solo, same-shape, padded, ensemble]}, devices: *strs,
+        batching: &batching {enum: [solo, same-shape, padded, ensemble, python]}, devices: *strs,
+        sequences: {type: object, required: [open, limit], properties: {open: *int, limit: *int}},
         queued: *int, running: *int, executions: *int, padded_executions: *int,
         inputs: &layouts {type: array, items: {$ref: '#/components/schemas/Port',
           unevaluatedProperties: false, properties: {kind: {enum: [dense, ragged, offsets, shared]},

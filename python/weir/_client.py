@@ -3,7 +3,7 @@
 import json
 import os
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, Self, Unpack
 
@@ -56,7 +56,7 @@ class Client(TaskClient):
             return {each["name"]: each["datatype"] for each in self._http.json(path)["inputs"]}
 
         packed = _tensors.pack(inputs, lambda name: datatypes().get(name))
-        head = _head(packed, *_tensors.read_options(options))
+        head = _head(packed, *_tensors.read_options(options), options.get("parameters") or {})
         body = [memoryview(head), *(tensor.data.data for tensor in packed)]
         reply, headers = self._http.send(f"{path}/infer", body, {_JSON_LENGTH: str(len(head))})
         return _tensors.unpack(_outputs(reply, int(headers[_JSON_LENGTH])))
@@ -79,7 +79,11 @@ def _segment(name: str) -> str:
 
 
 def _head(
-    inputs: list[Packed], outputs: list[str], priority: int | None, timeout: float | None
+    inputs: list[Packed],
+    outputs: list[str],
+    priority: int | None,
+    timeout: float | None,
+    given: Mapping[str, object],
 ) -> bytes:
     tensors = []
     for name, datatype, shape, data, lod in inputs:
@@ -91,7 +95,11 @@ def _head(
     request = {
         "inputs": tensors,
         "outputs": [{"name": name} for name in outputs],
-        "parameters": {"binary_data_output": True, **scheduling_parameters(priority, timeout)},
+        "parameters": {
+            **given,
+            "binary_data_output": True,
+            **scheduling_parameters(priority, timeout),
+        },
     }
     return json.dumps(request).encode()
 

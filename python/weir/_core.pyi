@@ -64,6 +64,7 @@ class Frontend:
 class Hosting:
     isolation: bool
     on_demand: bool
+    python: str
     max_memory: int | None
 
 def default_memory_limit() -> int: ...
@@ -95,6 +96,7 @@ class Session:
         outputs: Sequence[str],
         priority: int | None,
         timeout: float | None,
+        parameters: str,
         done: _Done,
     ) -> RequestHandle: ...
     def run_task(

@@ -172,7 +172,8 @@ class Model(Session):
     def _infer(self, inputs: Inputs, options: InferOptions) -> Call[Outputs]:
         native = self._live()
         packed = _tensors.pack(inputs, self._datatypes.get)
-        start = partial(native.infer, self.name, packed, *_tensors.read_options(options))
+        fields = *_tensors.read_options(options), _tensors.parameters_text(options)
+        start = partial(native.infer, self.name, packed, *fields)
         return Call(start, _tensors.unpack)
 
 

@@ -3,6 +3,7 @@
 import atexit
 import os
 import re
+import sys
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
@@ -66,13 +67,15 @@ class Session:
         aliases: Mapping[str, str] | None = None,
         hosting: _core.Hosting | None = None,
     ) -> None:
+        hosting = hosting or _core.Hosting()
+        hosting.python = os.environ.get("WEIR_PYTHON") or sys.executable
         try:
             self._native = _core.Session(
                 as_yaml(settings),
                 HOME,
                 settings.get("data_dir"),
                 settings.get("valkey"),
-                hosting or _core.Hosting(),
+                hosting,
             )
         except _core.Refusal as refusal:
             code, message = refusal.args

@@ -36,6 +36,10 @@ class Settings(TypedDict, total=False):
     outputs: Mapping[str, Mapping[str, Any]] | None
 
     image: Mapping[str, Any] | None
+    state: Mapping[str, str] | None
+    initial_state: Mapping[str, str | os.PathLike[str]] | None
+    sequence_idle_ms: float | None
+    max_sequences: int | None
     pooling: (
         Literal["cls", "max", "mean", "mean-sqrt-len", "weighted-mean", "last-token", "splade"]
         | None

@@ -1,6 +1,7 @@
 """Arrays to and from the protocol's binary form, which the core takes and gives as well."""
 
 import math
+import json
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypedDict
@@ -39,6 +40,7 @@ class SchedulingOptions(TypedDict, total=False):
 
 class InferOptions(SchedulingOptions, total=False):
     outputs: Sequence[str] | None  # The ones wanted; by default, all.
+    parameters: Mapping[str, bool | int | float | str] | None  # Such as sequence_id.
 
 
 class Packed(NamedTuple):
@@ -54,6 +56,17 @@ def read_options(options: InferOptions) -> tuple[list[str], int | None, float | 
     outputs = options.get("outputs")
     names = [outputs] if isinstance(outputs, str) else list(outputs or ())
     return names, *take_scheduling({**options})
+
+
+def parameters_text(options: InferOptions) -> str:
+    """As JSON, or empty if there are none."""
+    parameters = options.get("parameters")
+    try:
+        return (
+            json.dumps(dict(parameters), allow_nan=False, ensure_ascii=False) if parameters else ""
+        )
+    except ValueError as error:
+        raise InvalidError(f"parameters: {error}") from None
 
 
 def take_scheduling(options: dict[str, Any]) -> tuple[int | None, float | None]:

@@ -84,7 +84,7 @@ export function ModelPage({ params: { model = "" } }: View) {
   const { listed, load, metadata } = useModel(model);
   const report = () => json<Status>(`weir/${modelPath(model)}`);
   const status = useResource(load ? report : undefined, [model, load], 5 * POLL_MS).value;
-  const ensemble = listed?.serving?.platform === "ensemble";
+  const batches = !["ensemble", "python"].includes(listed?.serving?.platform ?? "");
   return (
     <div class="page">
       <ModelHeading model={model} current="model" aside={listed && <State model={listed} />} />
@@ -93,10 +93,10 @@ export function ModelPage({ params: { model = "" } }: View) {
         {(signature) => (
           <>
             {listed?.serving && <Traffic serving={listed.serving} />}
-            {listed && !ensemble && <Timeline model={model} />}
+            {listed && batches && <Timeline model={model} />}
             <div class="columns">
               <Signature {...signature} />
-              {status && !ensemble && <Batching {...status} />}
+              {status && batches && <Batching {...status} />}
             </div>
           </>
         )}

@@ -1,6 +1,7 @@
 #include "weir/model/ports.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "weir/base/log.h"
@@ -71,6 +72,16 @@ bool compatible(ShapeView a, ShapeView b) {
   });
 }
 
+Tensor reshape_by(const Tensor& tensor, ShapeView from, Shape to) {
+  std::size_t axis = 0;
+  for (std::int64_t& size : to) {
+    if (size != kVariable) continue;
+    while (from[axis] != kVariable) ++axis;
+    size = tensor.shape()[axis++];
+  }
+  return tensor.reshaped(std::move(to));
+}
+
 Result<const Port*> find_port(std::span<const Port> ports, std::string_view side,
                               std::string_view name) {
   const auto found = std::ranges::find(ports, name, &Port::name);
@@ -84,9 +95,33 @@ Status check_input(const Port& port, const Value& value) {
     return invalid("input {}: the datatype must be {}, got {}", quote(port.name),
                    to_string(port.dtype), to_string(value.tensor.dtype()));
   }
-  if (!value.lod.empty() || compatible(port.shape, value.tensor.shape())) return {};
+  if (!value.lod.empty() || !port.ranked || compatible(port.shape, value.tensor.shape())) return {};
   return invalid("input {}: the shape must be {}, got {}", quote(port.name), to_string(port.shape),
                  to_string(value.tensor.shape()));
+}
+
+Status check_request(const ModelView& view, const Request& request) {
+  for (const auto [at, input] : std::views::enumerate(request.inputs)) {
+    WEIR_LET(const Port* port, find_port(view.inputs, "input", input.name));
+    WEIR_TRY(check_input(*port, input.value));
+    if (std::ranges::contains(request.inputs | std::views::take(at), input.name,
+                              &NamedValue::name)) {
+      return invalid("input {} is given twice", quote(input.name));
+    }
+  }
+  for (const Port& port : view.inputs) {
+    if (port.optional || std::ranges::contains(request.inputs, port.name, &NamedValue::name))
+      continue;
+    return invalid("input {}: it is missing; the model needs {} of shape {}", quote(port.name),
+                   to_string(port.dtype), to_string(port.shape));
+  }
+  for (const auto [at, name] : std::views::enumerate(request.outputs)) {
+    WEIR_TRY(find_port(view.outputs, "output", name));
+    if (std::ranges::contains(request.outputs | std::views::take(at), name)) {
+      return invalid("output {} is asked for twice", quote(name));
+    }
+  }
+  return {};
 }
 
 }  // namespace weir

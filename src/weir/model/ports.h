@@ -5,6 +5,7 @@
 
 #include "weir/batching/execute/contract.h"
 #include "weir/model/interface.h"
+#include "weir/model/request.h"
 #include "weir/model/view.h"
 
 namespace weir {
@@ -17,11 +18,18 @@ ModelView make_view(ModelId id, std::string_view platform, const Interface& inte
 // Whether some tensor could have both shapes.
 bool compatible(ShapeView a, ShapeView b);
 
+// `tensor`, which fits `from`, in the shape `to`. Their variable axes pair off in order.
+Tensor reshape_by(const Tensor& tensor, ShapeView from, Shape to);
+
 // The port called `name`, or an error that lists the names there are. `side` is for that.
 Result<const Port*> find_port(std::span<const Port> ports, std::string_view side,
                               std::string_view name);
 
 // Checks an input's datatype and, unless it has lod offsets, its shape. The error names it.
 Status check_input(const Port& port, const Value& value);
+
+// Checks each of a request's inputs, and that it has those that it needs, and outputs that there
+// are.
+Status check_request(const ModelView& view, const Request& request);
 
 }  // namespace weir

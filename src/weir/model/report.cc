@@ -19,6 +19,7 @@ std::string_view ModelReport::mode() const {
 
 std::string ModelReport::reason() const {
   if (batching) return batching->findings.verdict.reason;
+  if (script) return script->reason;
   return "it is an ensemble, and each step is batched in its own model: " +
          comma_list(steps, quote);
 }
@@ -28,8 +29,14 @@ std::string ModelReport::summary() const {
 }
 
 BatchStatistics ModelReport::batches() const {
+  if (script) return script->statistics;
   return batching ? batching->traffic.statistics
                   : BatchStatistics{.executions = requests.succeeded.count};
+}
+
+std::int64_t ModelReport::waiting() const {
+  return (batching ? batching->traffic.waiting : 0) + (script ? script->waiting : 0) +
+         (sequences ? sequences->waiting : 0);
 }
 
 }  // namespace weir

@@ -44,6 +44,20 @@ struct BatchingReport {
   [[nodiscard]] std::vector<std::size_t> padded_axes(const Layout& layout) const;
 };
 
+// How a script queues and runs its requests.
+struct ScriptReport {
+  std::string reason;  // Of how its requests are batched.
+  BatchStatistics statistics;
+  std::int64_t waiting = 0;
+  std::uint64_t restarts = 0;
+};
+
+struct SequenceReport {
+  std::size_t open = 0;
+  std::size_t limit = 0;
+  std::int64_t waiting = 0;  // Steps that have yet to reach the model's queue.
+};
+
 // All that can be told of a servable at one moment.
 struct ModelReport {
   SharedView view;
@@ -51,7 +65,9 @@ struct ModelReport {
   Result<std::shared_ptr<const TextProcessor>> text;     // Or why it takes none.
   Result<std::shared_ptr<const ImageProcessor>> images;  // Likewise.
   std::optional<BatchingReport> batching;                // Unless it leaves that to its steps.
-  std::vector<std::string> steps;                        // The models that it sends requests to.
+  std::optional<ScriptReport> script;
+  std::optional<SequenceReport> sequences;
+  std::vector<std::string> steps;  // The models that it sends requests to.
 
   [[nodiscard]] std::string_view mode() const;  // Its mode of batching, or else its platform.
   [[nodiscard]] std::string reason() const;
@@ -60,7 +76,7 @@ struct ModelReport {
   // For the formats that have these for every model. As in Triton, an ensemble counts an execution
   // for each request.
   [[nodiscard]] BatchStatistics batches() const;
-  [[nodiscard]] std::int64_t waiting() const { return batching ? batching->traffic.waiting : 0; }
+  [[nodiscard]] std::int64_t waiting() const;
 };
 
 }  // namespace weir

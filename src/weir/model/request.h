@@ -13,6 +13,7 @@
 #include "weir/base/error.h"
 #include "weir/base/trace.h"
 #include "weir/batching/execute/admit.h"
+#include "weir/model/parameters.h"
 
 namespace weir {
 
@@ -21,6 +22,12 @@ struct RequestDefaults {
   std::optional<Priority> priority;  // Of one that names none.
   std::optional<Duration> timeout;   // The longest that one may take.
 };
+
+struct Reply;
+
+// Takes each reply of a decoupled model but the last. It is as a Completion, but may come just
+// after that of a request that was aborted. Its failure ends the request.
+using PartialReply = std::function<Status(Result<Reply>)>;
 
 struct Request {
   std::vector<NamedValue> inputs;
@@ -36,6 +43,10 @@ struct Request {
   bool native = false;  // The tensors are as the runtime has them, whatever the settings declare.
   std::any task;        // What a task takes in place of tensors, which is a TaskRequest.
 
+  std::optional<SequenceStep> sequence;
+  ParameterList parameters;  // The client's own, for a script.
+  PartialReply on_part;      // Empty unless the caller can take several replies.
+
   // Servable::submit() sets these. A deadline that is already there is an ensemble's.
   RequestId number = 0;
   std::optional<Time> deadline;
@@ -47,6 +58,9 @@ struct Reply {
   std::optional<std::string> aliased_model;  // The model's own name, if the request used another.
   std::any task;                             // What a task gives in place of tensors.
   std::int64_t samples = 0;
+  ParameterList parameters;
+  bool only_ends = false;  // It is no reply, but the end of a decoupled model's.
+  std::optional<std::int64_t> earlier_version;  // That answered, since a sequence began there.
 
   [[nodiscard]] std::size_t bytes() const {
     std::size_t sum = 0;

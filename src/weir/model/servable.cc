@@ -85,7 +85,7 @@ void Servable::settle(Time arrival, std::optional<Timeouts::Key> timeout, const 
                       Result<Reply>& outcome) {
   if (timeout) timeouts_.remove(*timeout);
   if (outcome) {
-    outcome->model_version = view().version;
+    outcome->model_version = outcome->earlier_version.value_or(view().version);
     requests_->count_success(Clock::now() - arrival, outcome->samples);
   } else {
     outcome.error() = catch_bad_alloc([&] { return named(outcome.error()); });

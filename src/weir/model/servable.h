@@ -14,6 +14,7 @@
 namespace weir {
 
 class ImageProcessor;
+class OpenSequences;
 class Prober;
 class TextProcessor;
 class Timeline;
@@ -24,7 +25,7 @@ struct Preview {
   bool names_outputs = false;
 };
 
-// One version of a model, a text model or an ensemble, as clients use it. Every request enters by
+// One version of a model, a task or an ensemble, as clients use it. Every request enters by
 // submit(), which gives it its priority, deadline and number, and counts how it ends. Each request
 // holds its servable, which must therefore be owned by a shared_ptr. Thread-safe.
 class Servable : public std::enable_shared_from_this<Servable> {
@@ -75,9 +76,11 @@ class Servable : public std::enable_shared_from_this<Servable> {
   // The same error, led by the model's name.
   [[nodiscard]] Error named(const Error& error) const;
 
- protected:
-  // It goes on with the request counts of `before`, if that is given.
-  Servable(ModelView view, RequestDefaults defaults, const Servable* before = nullptr);
+  // Null unless it keeps state from one request to the next.
+  [[nodiscard]] virtual OpenSequences* sequences() { return nullptr; }
+
+  // The rest is for a servable that owns this one, and whose own submit() its requests pass
+  // through.
 
   // As submit(), for a request that has passed through it. Errors need not name the model. It may
   // throw only while `done` has not been handed on.
@@ -86,6 +89,10 @@ class Servable : public std::enable_shared_from_this<Servable> {
   [[nodiscard]] virtual Status room_for(const Preview& preview) const = 0;
   virtual void drain(Time deadline) = 0;
   virtual void describe(ModelReport& report) const = 0;
+
+ protected:
+  // It goes on with the request counts of `before`, if that is given.
+  Servable(ModelView view, RequestDefaults defaults, const Servable* before = nullptr);
 
  private:
   [[nodiscard]] std::unexpected<Error> no_graph() const;

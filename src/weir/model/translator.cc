@@ -9,17 +9,6 @@
 namespace weir {
 namespace {
 
-// `tensor`, which fits `from`, in the shape `to`. Their variable axes pair off in order.
-Tensor reshape_by(const Tensor& tensor, ShapeView from, Shape to) {
-  std::size_t axis = 0;
-  for (std::int64_t& size : to) {
-    if (size != kVariable) continue;
-    while (from[axis] != kVariable) ++axis;
-    size = tensor.shape()[axis++];
-  }
-  return tensor.reshaped(std::move(to));
-}
-
 template <typename Layouts>
 const TensorSpec* spec_named(const Layouts& layouts, const std::string& name) {
   const auto found = std::ranges::find(layouts, name, [](auto& each) { return each.spec.name; });

@@ -40,8 +40,11 @@ struct ModelView : ModelId {
   std::chrono::system_clock::time_point loaded = std::chrono::system_clock::now();
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  bool batched = false;  // The first axis of every tensor counts samples.
-  bool paddle = false;   // It has a serving_server_conf.prototxt.
+  bool batched = false;          // The first axis of every tensor counts samples.
+  bool takes_sequences = false;  // A request may have a sequence_id.
+  bool stateful = false;         // It or one of its steps keeps state for each.
+  bool decoupled = false;        // It may answer a request any number of times.
+  bool paddle = false;           // It has a serving_server_conf.prototxt.
 };
 
 using SharedView = std::shared_ptr<const ModelView>;

@@ -54,13 +54,30 @@ bool holds_non_finite(const Execution& execution) {
   return found;
 }
 
-std::size_t bytes_of(const ServedBatch& batch) {
+std::size_t bytes_of(const ProbedBatch& probed) {
+  const ServedBatch& batch = probed.batch;
   std::size_t bytes = 0;
+  if (const auto& ran = probed.as_served) {
+    for (const Operand& input : ran->inputs) bytes += raw_size(input.array);
+    for (const Operand& output : ran->outputs) bytes += raw_size(output.array);
+  }
   for_each_output(batch.execution, [&](const Tensor& output) { bytes += raw_size(output); });
   for (const auto& request : batch.requests) {
     for (const Value& input : request->inputs) bytes += raw_size(input.tensor);
   }
   return bytes;
+}
+
+Result<Capture> record_as_served(const ProbedBatch& probed, Recorder& recorder) {
+  const Operator ran = probed.as_served.value_or(Operator());
+  WEIR_TRY(recorder.begin(probed.execution));
+  Capture& capture = recorder.capture();
+  capture.cause = probed.cause;
+  for (const Operand& output : ran.outputs) capture.outputs.push_back(output.name);
+  if (probed.failure) capture.failure = {*probed.failure, ran.path.front().name};
+  capture.requests.emplace_back(probed.ids.front(), 0, probed.batch.execution.geometry.samples);
+  recorder.record(ran);
+  return recorder.finish();
 }
 
 std::string source_of(std::string_view platform) {
@@ -106,6 +123,12 @@ Prober::Prober(const ProbedModel& model, std::shared_ptr<Engine> engine, const C
   configure({});
 }
 
+Prober::Prober(const ProbedModel& model, std::string source, ProberOptions options)
+    : subject_{model.name, std::move(source), false, options.threads, model.version, model.file},
+      options_(std::move(options)) {
+  configure({});
+}
+
 void Prober::configure(const ProbeSettings& settings) {
   auto series = std::make_shared<Series>(settings, options_.root, subject_);
   const std::scoped_lock lock(mutex_);
@@ -146,7 +169,7 @@ bool Prober::has_room(const Order& order) const {
 }
 
 void Prober::enqueue(Order order) {
-  order.bytes = bytes_of(order.probed.batch);
+  order.bytes = bytes_of(order.probed);
   // Offline, all the executions are parts of one request, in order.
   if (options_.lossless) order.probed.parts.clear();
   const std::scoped_lock lock(mutex_);
@@ -196,7 +219,7 @@ void Prober::work(const std::stop_token& stop) {
       outcome = capture(order, stop);
       lock.lock();
     }
-    twin_loaded_ = twins_->loaded();
+    twin_loaded_ = twins_ && twins_->loaded();
     settle(*order.series, std::move(outcome));
     queued_bytes_ -= order.bytes;
     queue_.pop_front();
@@ -209,7 +232,8 @@ Result<Capture> Prober::capture(const Order& order, const std::stop_token& stop)
   Recorder& recorder = order.series->recorder;
   Result<Capture> outcome;
   try {
-    outcome = twins_->capture(order.probed, recorder, stop);
+    outcome = twins_ ? twins_->capture(order.probed, recorder, stop)
+                     : record_as_served(order.probed, recorder);
   } catch (const std::exception& failure) {
     outcome = fail(Code::internal, "{}", failure.what());
   }

@@ -58,6 +58,8 @@ class Prober {
   // `contract` must outlive it.
   Prober(const ProbedModel& model, std::shared_ptr<Engine> engine, const Contract& contract,
          std::optional<double> tolerance, ProberOptions options);
+  // For a model that has no twin, whose every batch must come `as_served`.
+  Prober(const ProbedModel& model, std::string source, ProberOptions options);
   ~Prober() { close(Clock::now()); }
 
   // From the next execution to end, which is then number 0. What is queued keeps its settings.
@@ -96,7 +98,7 @@ class Prober {
 
   const Recorder::Subject subject_;
   const ProberOptions options_;
-  std::unique_ptr<Twins> twins_;  // The thread's.
+  std::unique_ptr<Twins> twins_;  // The thread's. Null if the model can have none.
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

@@ -24,6 +24,7 @@ struct ProbedBatch {
   std::vector<std::string> ids;        // Of the request of each slice.
   std::vector<RequestPart> parts;      // Of each slice, or none.
   std::optional<std::string> failure;  // If set, the batch has no answers.
+  std::optional<Operator> as_served;   // In place of `batch`, for a model that must not run again.
 };
 
 // Replays batches on instrumented copies of a model, which are loaded when first needed. For one

@@ -12,6 +12,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "weir/base/memory/budget.h"
+#include "weir/model/parameters_json.h"
 #include "weir/python/mailbox.h"
 #include "weir/python/recording.h"
 #include "weir/python/refusal.h"
@@ -54,11 +55,15 @@ void open(Session& session, const std::vector<fs::path>& models,
 RequestHandle infer(const Session& session, const std::string& model,
                     const std::vector<Packed>& inputs, std::vector<std::string> outputs,
                     std::optional<std::uint64_t> priority, std::optional<double> timeout,
-                    nb::object done) {
+                    std::string_view parameters, nb::object done) {
   Request request{.outputs = std::move(outputs),
                   .priority = priority,
                   .timeout = timeout.transform(from_seconds),
                   .borrowed = true};
+  if (!parameters.empty())
+    value_of(set_parameters(to_parameters(Json::parse(parameters)), request).transform([] {
+      return true;
+    }));
   for (const Packed& input : inputs) request.inputs.push_back(value_of(unpack(input)));
   const auto convert = [](const Reply& reply) { return list_of(reply.outputs, pack); };
   return value_of(session.service().infer({model}, std::move(request),
@@ -98,6 +103,7 @@ void bind_session(nb::module_& module) {
   nb::class_<Hosting>(module, "Hosting")
       .def(nb::init())
       .def_rw("isolation", &Hosting::isolation)
+      .def_rw("python", &Hosting::python)
       .def_rw("on_demand", &Hosting::on_demand)
       .def_rw("max_memory", &Hosting::max_memory);
   module.def("default_memory_limit", memory::default_limit);
@@ -109,7 +115,7 @@ void bind_session(nb::module_& module) {
       .def("close",
            [](Session& self, bool patiently) { self.close(patiently ? kGrace : Duration()); })
       .def("infer", infer, "model"_a, "inputs"_a, "outputs"_a, "priority"_a.none(),
-           "timeout"_a.none(), "done"_a)
+           "timeout"_a.none(), "parameters"_a, "done"_a)
       .def("run_task", run_task, "model"_a, "request"_a, "texts"_a, "images"_a, "priority"_a.none(),
            "timeout"_a.none(), "done"_a)
       .def("status", [](const Session& self, const std::string& model) {

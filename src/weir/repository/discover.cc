@@ -6,6 +6,7 @@
 #include "weir/base/file.h"
 #include "weir/base/text.h"
 #include "weir/repository/listing.h"
+#include "weir/repository/triton/config.h"
 
 namespace weir {
 namespace {
@@ -55,7 +56,9 @@ std::optional<Source> model_in(const fs::path& folder) {
         [&](const fs::path& file) { return source_of({name_of(folder)}, file, folder); });
   };
   auto source = newest_version(folder, main_file).or_else(unversioned).or_else([&] {
-    return newest_version(folder, foreign_file);
+    return newest_version(folder, foreign_file).or_else([&] {
+      return newest_version(folder, script_file);
+    });
   });
   const auto config = config_in(folder);
   if (config && !source) source = {.id = {name_of(folder)}, .file = *config, .location = folder};
@@ -121,6 +124,7 @@ Source source_of(ModelId id, const fs::path& file, const fs::path& home) {
   Source source{
       std::move(id),        file, backend_for(file).value_or(""), find_settings(file, home),
       {file.parent_path()}, home};
+  if (is_script(file)) source.backend = triton::kPythonBackend;
   // Hub models keep their tokenizer above onnx/, even when the file is named by itself.
   if (name_of(file.parent_path()) == "onnx") source.folders.push_back(file.parent_path() / "..");
   source.folders.push_back(home);

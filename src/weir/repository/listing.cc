@@ -15,7 +15,6 @@ namespace fs = std::filesystem;
 
 constexpr auto kForeignFiles = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"model.plan", "a TensorRT plan"},
-    {"model.py", "a Python model"},
     {"model.savedmodel", "a TensorFlow model"},
     {"model.graphdef", "a TensorFlow model"},
     {"model.dali", "a DALI pipeline"},
@@ -131,6 +130,12 @@ std::optional<std::string_view> foreign_kind(const fs::path& file) {
   }
   return std::nullopt;
 }
+
+std::optional<fs::path> script_file(const fs::path& folder) {
+  return find_file({&folder, 1}, "model.py");
+}
+
+bool is_script(const fs::path& file) { return lower(file.extension().string()) == ".py"; }
 
 std::optional<fs::path> foreign_file(const fs::path& folder) {
   for (const auto& [name, kind] : kForeignFiles) {

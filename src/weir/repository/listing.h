@@ -40,6 +40,11 @@ bool is_paddle_json(const std::filesystem::path& file);
 // Failing those, model.safetensors or the index of its shards, with config.json beside it.
 std::optional<std::filesystem::path> main_file(const std::filesystem::path& folder);
 
+// A folder's model.py. It counts only where Triton would run it: in a version's folder, or by a
+// config.
+std::optional<std::filesystem::path> script_file(const std::filesystem::path& folder);
+bool is_script(const std::filesystem::path& file);
+
 // What a file is, such as "a TensorRT plan", if its name is one by which Triton knows a model that
 // Weir can't run.
 std::optional<std::string_view> foreign_kind(const std::filesystem::path& file);

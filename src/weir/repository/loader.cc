@@ -8,8 +8,10 @@
 #include "weir/base/file.h"
 #include "weir/base/log.h"
 #include "weir/base/text.h"
+#include "weir/proto/model_config.pb.h"
 #include "weir/repository/listing.h"
 #include "weir/repository/model_files.h"
+#include "weir/repository/scripts.h"
 #include "weir/repository/settings_file.h"
 #include "weir/repository/tasks.h"
 #include "weir/repository/triton/config.h"
@@ -17,6 +19,9 @@
 #include "weir/repository/warm_up.h"
 #include "weir/tasks/ensemble/ensemble.h"
 #include "weir/tasks/image/image_task.h"
+#include "weir/tasks/script/script.h"
+#include "weir/tasks/sequence/in_order.h"
+#include "weir/tasks/sequence/sequences.h"
 #include "weir/tasks/text/text_task.h"
 #include "weir/tasks/text/tokenizer_files.h"
 
@@ -58,6 +63,21 @@ Status refuse_format(const std::filesystem::path& file) {
               file.stem().string());
 }
 
+Status refuse_stateful_runtime(const Source& source, const Settings& settings,
+                               const triton::Config* config) {
+  if (config != nullptr && config->message->model_transaction_policy().decoupled()) {
+    return fail(Code::unsupported, "decoupled is not supported, except for a Python model");
+  }
+  // An ONNX graph can keep nothing from one run to the next.
+  if (!settings.sequences.enabled || !settings.sequences.states.empty() ||
+      source.backend == kOnnxBackend)
+    return {};
+  return fail(Code::unsupported,
+              "sequence_batching with no `state` is not supported for the {} backend: Weir "
+              "can't keep apart the state that a runtime holds itself",
+              source.backend);
+}
+
 // Fails where an export of the checkpoint may do something with text that the engine can't.
 Status check_text_on_engine(const std::filesystem::path& folder) {
   WEIR_LET(const TextConfig text_config, read_text_config({.folders = {folder}}));
@@ -75,12 +95,13 @@ Status check_text_on_engine(const std::filesystem::path& folder) {
 }  // namespace
 
 Loader::Loader(Settings defaults, const std::filesystem::path& home, Hosting hosting,
-               Eviction eviction)
+               Eviction eviction, CallModel call)
     : defaults_(std::move(defaults)),
       home_(home),
       plugin_folders_(plugin_folders(home)),
       hosting_(hosting),
       eviction_(std::move(eviction)),
+      call_(std::move(call)),
       audits_(kAuditShare) {
   if (hosting.copy_files) PrivateFolder::remove_leftovers();
 }
@@ -199,7 +220,7 @@ Result<std::unique_ptr<Model>> Loader::open_model(const Source& source, const Se
 Result<std::unique_ptr<Servable>> Loader::add_task(std::unique_ptr<Model> model,
                                                    const Source& source, const Settings& settings,
                                                    const std::stop_token& stop) {
-  if (!may_have_task(source) && !settings.image) return model;
+  if ((!may_have_task(source) && !settings.image) || settings.sequences.enabled) return model;
   if (!has_two_towers(source, settings)) return with_task(std::move(model), settings);
   WEIR_LET(auto text, with_text(std::move(model), settings.text, settings.requests));
   WEIR_LET(auto tower, open_model(source, settings, stop, true));
@@ -207,10 +228,13 @@ Result<std::unique_ptr<Servable>> Loader::add_task(std::unique_ptr<Model> model,
   return join_towers(std::move(text), std::move(images), settings.requests);
 }
 
-Result<ServableHandle> Loader::load_model(const Source& source, const triton::Config* config,
+Result<ServableHandle> Loader::load_model(const Source& source,
+                                          std::shared_ptr<const triton::Config>& config,
                                           const std::stop_token& stop) {
+  if (source.backend == triton::kPythonBackend) return load_python(source, config, stop);
   WEIR_TRY(refuse_format(source.file));
-  WEIR_LET(const Settings settings, settings_for(source, config));
+  WEIR_LET(const Settings settings, settings_for(source, config.get()));
+  WEIR_TRY(refuse_stateful_runtime(source, settings, config.get()));
   auto model = open_model(source, settings, stop, false);
   if (!model) {
     WEIR_TRY(refuse_placeholder(source.file));
@@ -221,10 +245,35 @@ Result<ServableHandle> Loader::load_model(const Source& source, const triton::Co
   }
   WEIR_LET(auto servable, add_task(*std::move(model), source, settings, stop));
   memory::give_back();  // What reading the tokenizer took.
-  ServableHandle served = leases_.lend(std::move(servable));
+  return put_in_service(std::move(servable), settings, std::nullopt, stop);
+}
+
+Result<ServableHandle> Loader::load_python(const Source& source,
+                                           std::shared_ptr<const triton::Config>& config,
+                                           const std::stop_token& stop) {
+  WEIR_LET(Settings settings, settings_for(source, config.get()));
+  WEIR_LET(ScriptSettings script, prepare_script(source, config, {home_, hosting_.python, call_},
+                                                 settings.load_timeout, stop));
+  WEIR_LET(settings, settings_for(source, config.get()));
+  if (!settings.feeds.empty()) return fail(Code::unsupported, "a table can't feed a script");
+  if (settings.hints.mode == Mode::solo && !settings.sequences.fixed_rows) script.batches = false;
+  WEIR_LET(auto servable, load_script(source.id, settings, std::move(script), stop));
+  return put_in_service(std::move(servable), settings, script_instances(settings).size(), stop);
+}
+
+// A warm-up gives the control inputs and the state itself, as in Triton.
+Result<ServableHandle> Loader::put_in_service(std::unique_ptr<Servable> servable,
+                                              const Settings& settings,
+                                              std::optional<std::size_t> instances,
+                                              const std::stop_token& stop) {
+  const bool stateful = settings.sequences.enabled;
+  ServableHandle served = stateful ? std::move(servable) : leases_.lend(std::move(servable));
   WEIR_TRY(warm_up(*served, settings.warmups, stop));
   served->forget_statistics();
-  return served;
+  if (!stateful) return served;
+  WEIR_LET(auto sequences,
+           with_sequences(std::move(served), settings.sequences, settings, instances));
+  return leases_.lend(std::move(sequences));
 }
 
 Status Loader::judge_checkpoint(const std::filesystem::path& weights, bool needs_text) const {
@@ -241,6 +290,10 @@ Result<ServableHandle> Loader::load_ensemble(const Source& source, const triton:
                                              const Servable* before) {
   WEIR_LET(const Settings settings, settings_for(source, &config));
   WEIR_LET(auto ensemble, make_ensemble(source.id, settings, steps, before));
+  if (ensemble->view().stateful) {
+    ensemble =
+        with_sequences_in_order(std::move(ensemble), settings.requests, settings.max_queue, before);
+  }
   return leases_.lend(std::move(ensemble));
 }
 

@@ -12,6 +12,7 @@
 #include "weir/repository/hosting.h"
 #include "weir/repository/leases.h"
 #include "weir/repository/survey.h"
+#include "weir/tasks/script/settings.h"
 
 namespace weir {
 
@@ -28,10 +29,11 @@ class Loader {
   // `defaults` apply to every model, under its own files. `home` is as for plugin_folders().
   // `eviction` is used only for models that load on demand.
   Loader(Settings defaults, const std::filesystem::path& home, Hosting hosting = {},
-         Eviction eviction = {});
+         Eviction eviction = {}, CallModel call = {});
 
-  // Blocks. `config` may be null.
-  Result<ServableHandle> load_model(const Source& source, const triton::Config* config,
+  // Blocks. `config` may be null. A script may complete it.
+  Result<ServableHandle> load_model(const Source& source,
+                                    std::shared_ptr<const triton::Config>& config,
                                     const std::stop_token& stop);
 
   // A hub::CheckpointJudge.
@@ -63,6 +65,13 @@ class Loader {
                                             const std::stop_token& stop, bool image_tower);
   Result<std::unique_ptr<Servable>> add_task(std::unique_ptr<Model> model, const Source& source,
                                              const Settings& settings, const std::stop_token& stop);
+  Result<ServableHandle> load_python(const Source& source,
+                                     std::shared_ptr<const triton::Config>& config,
+                                     const std::stop_token& stop);
+  Result<ServableHandle> put_in_service(std::unique_ptr<Servable> servable,
+                                        const Settings& settings,
+                                        std::optional<std::size_t> instances,
+                                        const std::stop_token& stop);
   std::optional<CheckResult>& kept_check(std::vector<std::filesystem::path> files,
                                          const Source& source, const Settings& settings);
 
@@ -71,6 +80,7 @@ class Loader {
   const std::vector<std::filesystem::path> plugin_folders_;
   const Hosting hosting_;
   const Eviction eviction_;
+  const CallModel call_;
   std::map<std::uint64_t, std::optional<CheckResult>> checks_;  // By hash, if on demand.
   BackgroundLane audits_;  // One for all models, so that their share of the CPU does not add up.
   Leases leases_;

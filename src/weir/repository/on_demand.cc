@@ -12,6 +12,7 @@
 #include "weir/repository/model_files.h"
 #include "weir/repository/repository.h"
 #include "weir/repository/tasks.h"
+#include "weir/tasks/sequence/sequences.h"
 
 namespace weir {
 namespace {
@@ -98,7 +99,12 @@ Status Repository::serve_making_room(const Source& source, const Result<Survey>&
 
 bool Repository::evict_one(const Demand::Names& spared, Time deadline,
                            const std::stop_token& stop) {
-  const Demand::Names chosen = demand_.choose_eviction(spared, deadline, stop);
+  Demand::Names kept = spared;
+  for (const Served& served : registry_.all()) {
+    const OpenSequences* const sequences = served.handle->sequences();
+    if (sequences != nullptr && sequences->any()) kept.insert(served.view->name);
+  }
+  const Demand::Names chosen = demand_.choose_eviction(kept, deadline, stop);
   for (const std::string& name : chosen) {
     log::info("model {} is evicted to make room", quote(name));
     swapper_.evict(name);

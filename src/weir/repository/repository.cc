@@ -23,7 +23,10 @@ Repository::Repository(Settings defaults, const std::filesystem::path& home, Hos
       demand_(defaults.max_queue),
       loader_(std::move(defaults), home, hosting,
               {std::bind_front(&Repository::free_memory_for, this),
-               [this] { return evict_one(spared_, Clock::now(), {}); }}) {
+               [this] { return evict_one(spared_, Clock::now(), {}); }},
+              [this](ModelCall call, Completion done) {
+                calls_.call(std::move(call), std::move(done));
+              }) {
   if (on_demand_) demand_thread_ = std::jthread(std::bind_front(&Repository::meet_demand, this));
 }
 

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "weir/repository/call_router.h"
 #include "weir/repository/catalog.h"
 #include "weir/repository/demand.h"
 #include "weir/repository/swapper.h"
@@ -30,7 +31,10 @@ class Repository {
 
   // As for Loader.
   Repository(Settings defaults, const std::filesystem::path& home, Hosting hosting = {});
-  ~Repository() { close(Clock::now()); }
+  ~Repository() {
+    close(Clock::now());
+    loader_.finish_unloading();  // A script that has been let go may still make calls.
+  }
 
   // Finds `models` and claims their names, so that requests are told that they are loading. Gives
   // those to load, with the ensembles last.
@@ -95,6 +99,7 @@ class Repository {
   Loader loader_;
   Catalog catalog_;
   Registry registry_;
+  CallRouter calls_{registry_, demand()};
   Swapper swapper_{loader_, registry_};
 
   std::map<std::string, Record, std::less<>> records_;

@@ -128,6 +128,29 @@ Status read_image(const Yaml& node, ImageSettings& image) {
   return invalid("give `resize` or `shortest_edge`, not both (line {})", node.Mark().line + 1);
 }
 
+// Each entry is an input, and the output that feeds it.
+Status read_states(const Yaml& node, SequenceSettings& sequences) {
+  return each_entry(node, [&](const std::string& input, const Yaml& value) -> Status {
+    if (std::ranges::contains(sequences.states, input, &SequenceState::input)) {
+      return invalid("it is a state already (line {})", value.Mark().line + 1);
+    }
+    WEIR_LET(std::string output, text(value));
+    sequences.states.emplace_back(input, std::move(output));
+    sequences.enabled = true;
+    return {};
+  });
+}
+
+Status read_initial_states(const Yaml& node, const fs::path& folder, SequenceSettings& sequences) {
+  return each_entry(node, [&](const std::string& input, const Yaml& value) -> Status {
+    const auto state = std::ranges::find(sequences.states, input, &SequenceState::input);
+    if (state == sequences.states.end())
+      return invalid("it is not under `state` (line {})", value.Mark().line + 1);
+    WEIR_LET(state->initial, read_sample(value, folder));
+    return {};
+  });
+}
+
 Status read_version(const Yaml& node) {
   if (number(kFormatVersion, kFormatVersion)(node)) return {};
   return expected_but(std::format("{}, the only version that this Weir reads", kFormatVersion),
@@ -147,7 +170,8 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
     hints.batches = true;
     return {};
   };
-  return read_keys(
+  std::optional<Yaml> initial_states;  // They may come before the states.
+  WEIR_TRY(read_keys(
       root,
       {{"version", read_version},
        key("batching", hints.mode, word(parse_mode, "padded, same-shape or solo")),
@@ -175,8 +199,16 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
        key("default_prompt_name", settings.text.default_prompt_name, text),
        {"prompts", [&](const Yaml& node) { return read_prompts(node, settings.text.prompts); }},
        {"image", [&](const Yaml& node) { return read_image(node, settings.image.emplace()); }},
+       {"state", [&](const Yaml& node) { return read_states(node, settings.sequences); }},
+       {"initial_state", [&](const Yaml& node) { return initial_states.emplace(node), Status(); }},
+       key("sequence_idle_ms", settings.sequences.max_idle, duration(1000, 1)),
+       key("max_sequences", settings.sequences.max_open,
+           number<std::int64_t>(1, kMaxSequencesLimit)),
        {"inputs", [&](const Yaml& node) { return each_entry(node, input); }},
-       {"outputs", [&](const Yaml& node) { return each_entry(node, output); }}});
+       {"outputs", [&](const Yaml& node) { return each_entry(node, output); }}}));
+  if (initial_states)
+    WEIR_TRY_IN("initial_state", read_initial_states(*initial_states, folder, settings.sequences));
+  return {};
 }
 
 }  // namespace

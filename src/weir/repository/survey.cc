@@ -9,6 +9,7 @@
 
 #include "weir/base/file.h"
 #include "weir/base/text.h"
+#include "weir/proto/model_config.pb.h"
 #include "weir/repository/listing.h"
 
 namespace weir {
@@ -22,7 +23,10 @@ Stamp stamp_tree(const fs::path& folder, int depth) {
   Stamp stamp = 0;
   for (const fs::path& file : listing.files) stamp += stamp_file(file);
   if (depth == 0) return stamp;
-  for (const fs::path& inner : listing.folders) stamp += stamp_tree(inner, depth - 1);
+  for (const fs::path& inner : listing.folders) {
+    // Loading a script writes this one.
+    if (inner.filename() != "__pycache__") stamp += stamp_tree(inner, depth - 1);
+  }
   return stamp;
 }
 
@@ -54,6 +58,9 @@ Stamp stamp_named_files(const triton::Config& config) {
   for (const DeclaredPort& output : config.interface.outputs) {
     stamp += output.labels_file.transform(stamp_file).value_or(0);
   }
+  for (const SequenceState& state : config.sequences.states) {
+    stamp += state.initial_file.transform(stamp_file).value_or(0);
+  }
   for (const Warmup& warmup : config.warmups) {
     for (const auto& input : warmup.inputs) stamp += input.file.transform(stamp_file).value_or(0);
   }
@@ -62,7 +69,13 @@ Stamp stamp_named_files(const triton::Config& config) {
 
 std::optional<fs::path> configured_file(const fs::path& folder, const triton::Config& config) {
   if (config.ensemble()) return config.file;
-  if (!config.model_file) return main_file(folder).or_else([&] { return foreign_file(folder); });
+  if (!config.model_file && config.plugin == triton::kPythonBackend) return script_file(folder);
+  if (!config.model_file) {
+    const bool unnamed = config.message->backend().empty() && config.message->platform().empty();
+    return main_file(folder).or_else([&] { return foreign_file(folder); }).or_else([&] {
+      return unnamed ? script_file(folder) : std::nullopt;
+    });
+  }
   const auto named = find_file(std::array{folder, folder / "onnx"}, *config.model_file);
   std::error_code unreadable;
   return named && fs::is_directory(*named, unreadable) ? main_file(*named) : named;
@@ -77,9 +90,12 @@ Result<std::map<std::int64_t, fs::path>> version_files(const fs::path& home,
   }
   if (!files.empty()) return files;
   if (const auto file = configured_file(home, config)) return std::map{std::pair(1L, *file)};
-  return fail(Code::not_found,
-              "no numbered folder in {} holds {}; one with a leading zero does not count",
-              home.string(), quote(config.model_file.value_or("model.onnx").string()));
+  return fail(
+      Code::not_found, "no numbered folder in {} holds {}; one with a leading zero does not count",
+      home.string(),
+      quote(config.model_file
+                .value_or(config.plugin == triton::kPythonBackend ? "model.py" : "model.onnx")
+                .string()));
 }
 
 Result<Survey> survey_configured(const Source& source, const fs::path& config_file) {
@@ -121,7 +137,9 @@ Result<Survey> survey(const Source& source) {
 
 bool is_current(const Survey& survey) {
   return std::ranges::all_of(survey.versions, [](const Survey::Version& version) {
-    return stamp_version(version.source) == version.own_stamp;
+    // A script may well write beside itself as it loads.
+    return version.source.backend == triton::kPythonBackend ||
+           stamp_version(version.source) == version.own_stamp;
   });
 }
 

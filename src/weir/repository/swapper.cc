@@ -6,8 +6,25 @@
 
 #include "weir/base/log.h"
 #include "weir/base/text.h"
+#include "weir/tasks/sequence/sequences.h"
 
 namespace weir {
+namespace {
+
+// A client that names a version finds its sequence under that number, and one that names none under
+// the newest.
+void hand_over_sequences(std::span<const Served> before, std::span<const Served> after) {
+  for (const Served& later : after) {
+    OpenSequences* const sequences = later.handle->sequences();
+    for (const Served& earlier : before) {
+      const bool newest = &later == &after.back() && &earlier == &before.back();
+      const bool same = earlier.view->version == later.handle->view().version;
+      if (sequences != nullptr && (newest || same)) sequences->take_over_from(earlier.handle);
+    }
+  }
+}
+
+}  // namespace
 
 Status Swapper::serve(const Source& source, const Result<Survey>& found,
                       const std::stop_token& stop) {
@@ -41,6 +58,7 @@ Status Swapper::replace(const Survey& found, const std::stop_token& stop) {
   if (const auto old = evicted_.extract(name); old && old.mapped() != after.back().stamp) {
     log::warning("model {} now serves its new files, since it was evicted", quote(name));
   }
+  hand_over_sequences(before, after);
   publish(name, std::move(after));
   if (!changed) return {};
   registry_->count(name, &LoadCounts::loads);
@@ -54,9 +72,10 @@ Result<Served> Swapper::open(const Survey& found, const Survey::Version& version
   Served before = registry_->find(source.id.name, source.id.version).value_or({});
   if (!found.ensemble()) {
     if (before.handle && before.stamp == version.stamp) return before;
-    WEIR_LET(ServableHandle model, loader_->load_model(source, found.config.get(), stop));
+    auto config = found.config;
+    WEIR_LET(ServableHandle model, loader_->load_model(source, config, stop));
     if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
-    return Served{std::move(model), version.stamp, found.config};
+    return Served{std::move(model), version.stamp, std::move(config)};
   }
   std::vector<ServableHandle> steps;
   for (const EnsembleStep& step : found.config->steps) {

@@ -56,7 +56,8 @@ Status run_warmup(Servable& servable, const Warmup& warmup, const std::stop_toke
   for (std::int64_t i = 0; i < warmup.count; ++i) {
     if (stop.stop_requested()) return fail(Code::cancelled, "loading was cancelled");
     // A first run is slow by nature, so the config's own timeout is no fault of the model's.
-    const Result<Reply> outcome = servable.call({.inputs = inputs}, stop);
+    const Result<Reply> outcome =
+        servable.call({.inputs = inputs, .on_part = [](auto&&) { return Status(); }}, stop);
     if (!outcome && outcome.error().code != Code::timed_out) {
       return std::unexpected(outcome.error());
     }

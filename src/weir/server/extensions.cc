@@ -55,6 +55,11 @@ Status Extensions::fetch(Request& request) const {
 }
 
 Status Extensions::deliver(Reply& reply) const {
+  if (reply.only_ends) return {};
+  if (reply.outputs.size() < destinations_.size()) {
+    return fail(Code::internal, "model {}: a reply lacks an output that was asked for",
+                quote(model_->name));
+  }
   for (std::size_t i = 0; i < destinations_.size(); ++i) {
     if (const Status status = deliver(i, reply.outputs[i]); !status) {
       return std::unexpected(about("output", reply.outputs[i].name, status.error()));

@@ -17,6 +17,7 @@
 namespace weir {
 
 // `optional` also takes bool and std::string_view, and fails for a value of another type.
+// `for_each` gives each name, and a function for its Parameter.
 template <typename T>
 concept Parameters = requires(const T& parameters, std::string_view key) {
   static_cast<bool>(parameters.find(key));
@@ -35,10 +36,6 @@ Status read_request_parameters(std::string_view id, const Parameters auto& param
   // Later than any client waits, and early enough not to overflow the clock.
   constexpr std::uint64_t kLongestTimeoutUs = 1'000'000'000'000'000;
 
-  // Ignoring it would give the client something other than it asked for.
-  if (parameters.find("sequence_id")) {
-    return fail(Code::unsupported, "the parameter \"sequence_id\" is not supported");
-  }
   WEIR_LET(const auto priority, parameters.template optional<std::uint64_t>("priority"));
   WEIR_LET(const auto timeout, parameters.template optional<std::uint64_t>("timeout"));
   WEIR_LET(const auto probe, parameters.template optional<bool>("probe"));
@@ -49,7 +46,13 @@ Status read_request_parameters(std::string_view id, const Parameters auto& param
   if (timeout && timeout != 0) {
     request.timeout = std::chrono::microseconds(std::min(*timeout, kLongestTimeoutUs));
   }
-  return {};
+  ParameterList others;
+  parameters.for_each([&](std::string_view name, const auto& read_value) {
+    const bool reserved = name == "priority" || name == "timeout" || name == "probe" ||
+                          name == "binary_data_output" || name.starts_with("triton_");
+    if (!reserved && others.size() <= kMaxParameters) others.emplace_back(name, read_value());
+  });
+  return others.empty() ? Status() : set_parameters(std::move(others), request);
 }
 
 Result<std::optional<Place>> read_place(const Parameters auto& tensor) {

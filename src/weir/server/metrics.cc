@@ -96,15 +96,18 @@ void expose_model(const ModelReport& model, Exposition& out) {
   expose_as_triton(model, out);
   out.histogram("weir_request_duration_seconds", "Time from admission to the answer",
                 model.requests.latency, model.requests.succeeded.total);
+  if (model.sequences)
+    out.gauge("weir_open_sequences", "Sequences that are open", model.sequences->open);
+  if (!model.batching && !model.script) return;
+  out.gauge("weir_queue_depth", "Requests that wait", model.waiting());
+  out.counter("weir_runner_restarts_total", "Times that it was loaded into a new runner",
+              model.batching ? model.batching->health.restarts : model.script->restarts);
   if (!model.batching) return;
 
   const BatchingReport& own = *model.batching;
   const BatchStatistics& served = own.traffic.statistics;
-  out.gauge("weir_queue_depth", "Requests that wait", own.traffic.waiting);
   out.gauge("weir_queue_limit", "The most requests that may wait", own.facts.max_queue);
   out.gauge("weir_running_batches", "Batches that are running", own.traffic.running);
-  out.counter("weir_runner_restarts_total", "Times that it was loaded into a new runner",
-              own.health.restarts);
   out.counter("weir_batch_elements_total", "Input elements run", served.elements);
   out.counter("weir_padding_elements_total", "Input elements run that were padding",
               served.padding_elements);

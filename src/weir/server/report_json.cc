@@ -215,6 +215,12 @@ std::string refusal_json(std::string_view model, const Error& error) {
 
 std::string status_json(const ModelReport& report) {
   Json status = batching(report);
+  if (const auto& sequences = report.sequences)
+    status["sequences"] = {{"open", sequences->open}, {"limit", sequences->limit}};
+  if (report.script) {
+    status["queued"] = report.waiting();
+    status["executions"] = report.script->statistics.executions;
+  }
   if (!report.batching) return dump(status);
   const BatchingReport& model = *report.batching;
   const ModelFacts& facts = model.facts;

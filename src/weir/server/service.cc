@@ -89,6 +89,12 @@ Result<RequestHandle> Service::infer(const ModelName& model, Request request, Co
 
 Result<RequestHandle> Service::submit(Servable& servable, Request request, Completion done) const {
   if (closed_) return std::unexpected(servable.named({Code::unavailable, "it is being unloaded"}));
+  // Ignoring it would give the client something other than it asked for.
+  if (request.sequence && !servable.view().takes_sequences) {
+    return std::unexpected(servable.named({Code::unsupported,
+                                           "the parameter \"sequence_id\" is not supported, "
+                                           "since it has no sequence_batching or `state`"}));
+  }
   return servable.submit(std::move(request), std::move(done));
 }
 

@@ -44,10 +44,14 @@ Result<RequestHandle> Service::run_task(const TaskModelName& model, TaskRequest 
                                         Request options, TaskCompletion done) {
   WEIR_LET(const ServableHandle found, find_for(model, {task.task, !task.images.empty()}));
   options.task = std::move(task);
-  return submit(*found, std::move(options), [done = std::move(done)](Result<Reply> reply) mutable {
-    done(std::move(reply).transform(
-        [](Reply made) { return std::any_cast<TaskReply>(std::move(made.task)); }));
-  });
+  return submit(*found, std::move(options),
+                [name = found->view().name, done = std::move(done)](Result<Reply> reply) mutable {
+                  done(std::move(reply).transform([&](Reply made) {
+                    auto answer = std::any_cast<TaskReply>(std::move(made.task));
+                    answer.model = std::move(name);  // Not that of the tower that answered.
+                    return answer;
+                  }));
+                });
 }
 
 std::vector<std::string> Service::task_names() const {

@@ -9,6 +9,7 @@
 
 #include "weir/model/settings.h"
 #include "weir/tasks/image/settings.h"
+#include "weir/tasks/sequence/settings.h"
 #include "weir/tasks/text/settings.h"
 
 // Each `where` is the FILE:LINE that said so.
@@ -43,6 +44,7 @@ struct Warmup {
 struct Settings : ModelSettings {
   TextSettings text;
   std::optional<ImageSettings> image;
+  SequenceSettings sequences;
   std::vector<EnsembleStep> steps;  // Empty unless it is an ensemble.
   std::vector<Warmup> warmups;
 };

@@ -47,6 +47,34 @@ std::vector<std::string> runner_environment(const std::optional<PrivateFolder>& 
   return kept;
 }
 
+constexpr int kFirstInherited = 3;
+
+Result<pid_t> spawn(std::vector<std::string> arguments, std::vector<std::string> environment,
+                    std::span<const int> inherited) {
+  // Above the numbers that they are to get, so that none overwrites another.
+  std::vector<Descriptor> copies;
+  for (const int each : inherited) {
+    copies.emplace_back(
+        fcntl(each, F_DUPFD_CLOEXEC, kFirstInherited + static_cast<int>(inherited.size())));
+  }
+  const std::vector<char*> words = pointers_to(arguments);
+  const std::vector<char*> variables = pointers_to(environment);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int error = 0;
+  for (int number = kFirstInherited; const Descriptor& copy : copies) {
+    if (error == 0) error = posix_spawn_file_actions_adddup2(&actions, copy.get(), number++);
+  }
+  pid_t id = 0;
+  if (error == 0)
+    error = posix_spawnp(&id, arguments.front().c_str(), &actions, nullptr, words.data(),
+                         variables.data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error == 0) return id;
+  return fail(Code::unavailable, "can't start {}: {}", arguments.front(),
+              std::generic_category().message(error));
+}
+
 }  // namespace
 
 bool Ending::from_outside() const { return signal == SIGKILL || signal == SIGHUP; }
@@ -62,10 +90,6 @@ std::string Ending::text() const {
 Result<std::unique_ptr<Process>> Process::start(const std::filesystem::path& program,
                                                 const std::string& label, std::size_t account) {
   WEIR_LET(auto ends, socket_pair());
-  // Above the numbers that they are to get, so that neither overwrites the other.
-  const Descriptor control(fcntl(ends[1].get(), F_DUPFD_CLOEXEC, kBudgetDescriptor + 1));
-  const Descriptor budget(
-      fcntl(memory::shared_descriptor(), F_DUPFD_CLOEXEC, kBudgetDescriptor + 1));
   std::optional<PrivateFolder> scratch;
   if (auto made = PrivateFolder::make()) scratch = *std::move(made);
   std::vector<std::string> environment = runner_environment(scratch);
@@ -75,24 +99,19 @@ Result<std::unique_ptr<Process>> Process::start(const std::filesystem::path& pro
                                         std::to_string(account),
                                         std::to_string(std::to_underlying(log::format())),
                                         std::to_string(std::to_underlying(log::least()))};
+  static_assert(kControlDescriptor == kFirstInherited && kBudgetDescriptor == kFirstInherited + 1);
+  auto id = spawn(std::move(arguments), std::move(environment),
+                  std::array{ends[1].get(), memory::shared_descriptor()});
+  if (!id)
+    return fail(Code::unavailable, "{}; --no-isolation serves without runners", id.error().message);
+  return std::make_unique<Process>(*id, account, std::move(ends[0]), std::move(scratch));
+}
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  int error = posix_spawn_file_actions_adddup2(&actions, control.get(), kControlDescriptor);
-  if (error == 0) {
-    error = posix_spawn_file_actions_adddup2(&actions, budget.get(), kBudgetDescriptor);
-  }
-  pid_t id = 0;
-  if (error == 0) {
-    error = posix_spawn(&id, program.c_str(), &actions, nullptr, pointers_to(arguments).data(),
-                        pointers_to(environment).data());
-  }
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    return fail(Code::unavailable, "can't start {}: {}; --no-isolation serves without runners",
-                program.string(), std::generic_category().message(error));
-  }
-  return std::make_unique<Process>(id, account, std::move(ends[0]), std::move(scratch));
+Result<std::unique_ptr<Process>> Process::start_program(std::vector<std::string> arguments,
+                                                        std::vector<std::string> environment,
+                                                        std::span<const int> inherited) {
+  WEIR_LET(const pid_t id, spawn(std::move(arguments), std::move(environment), inherited));
+  return std::make_unique<Process>(id, 0, Descriptor(), std::nullopt);
 }
 
 void Process::poll() {
@@ -114,7 +133,7 @@ void Process::reap(int options) {
   int status = 0;
   if (TEMP_FAILURE_RETRY(waitpid(id_, &status, options)) == 0) return;
   ending_ = WIFSIGNALED(status) ? Ending{WTERMSIG(status)} : Ending{0, WEXITSTATUS(status)};
-  memory::clear_account(account_);
+  if (account_ != 0) memory::clear_account(account_);
   scratch_.reset();
   ended_ = true;
 }

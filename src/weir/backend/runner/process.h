@@ -6,7 +6,9 @@
 #include <filesystem>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "weir/base/descriptor.h"
 #include "weir/base/error.h"
@@ -32,6 +34,11 @@ class Process {
   static Result<std::unique_ptr<Process>> start(const std::filesystem::path& program,
                                                 const std::string& label, std::size_t account);
 
+  // Any program, found on PATH, which gets `inherited` as its descriptors from 3 on.
+  static Result<std::unique_ptr<Process>> start_program(std::vector<std::string> arguments,
+                                                        std::vector<std::string> environment,
+                                                        std::span<const int> inherited);
+
   Process(pid_t id, std::size_t account, Descriptor control, std::optional<PrivateFolder> scratch)
       : id_(id), account_(account), control_(std::move(control)), scratch_(std::move(scratch)) {}
   ~Process() { end(true); }
@@ -51,7 +58,7 @@ class Process {
   void reap(int options);
 
   const pid_t id_;
-  const std::size_t account_;
+  const std::size_t account_;  // 0 if it keeps none.
   const Descriptor control_;
   std::optional<PrivateFolder> scratch_;
   std::mutex mutex_;

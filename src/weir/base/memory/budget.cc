@@ -21,9 +21,10 @@ constexpr std::size_t kAlwaysGranted = 4 << 10;
 constexpr std::size_t kSmallHolder = 256 << 10;
 
 // By use: the part of the budget that it must leave free, and what errors call it.
-constexpr auto kLeavesOneIn = std::to_array<std::size_t>({16, 64, 8, 32, 16, 16});
-constexpr auto kPurposes = std::to_array<std::string_view>(
-    {"the model", "running it", "the request", "the reply", "the table", "the server"});
+constexpr auto kLeavesOneIn = std::to_array<std::size_t>({16, 64, 8, 32, 16, 4, 16});
+constexpr auto kPurposes =
+    std::to_array<std::string_view>({"the model", "running it", "the request", "the reply",
+                                     "the table", "the sequence's state", "the server"});
 
 struct alignas(64) Account {
   std::array<std::atomic<std::int64_t>, kUseNames.size()> bytes;

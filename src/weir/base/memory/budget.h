@@ -15,10 +15,10 @@
 // lock, and never blocks.
 namespace weir::memory {
 
-enum class Use : std::uint8_t { weights, executions, requests, replies, tables, other };
+enum class Use : std::uint8_t { weights, executions, requests, replies, tables, sequences, other };
 
 inline constexpr auto kUseNames = std::to_array<std::string_view>(
-    {"weights", "executions", "requests", "replies", "tables", "other"});
+    {"weights", "executions", "requests", "replies", "tables", "sequences", "other"});
 
 inline constexpr std::size_t kUnlimited = std::size_t{1} << 62;
 

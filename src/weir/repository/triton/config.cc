@@ -1,5 +1,7 @@
 #include "weir/repository/triton/config.h"
 
+#include <google/protobuf/util/json_util.h>
+
 #include <algorithm>
 #include <chrono>
 #include <ranges>
@@ -15,12 +17,6 @@ using inference::ModelConfig;
 
 constexpr int kMaxSteps = 256;
 constexpr std::int64_t kMaxWarmupCount = 10'000;
-
-// Configs write huge numbers to mean "never", and a day comes to the same.
-Duration from_microseconds(std::uint64_t count) {
-  constexpr std::uint64_t kDay = 86'400'000'000;
-  return std::chrono::microseconds(std::min(count, kDay));
-}
 
 Result<VersionPolicy> read_policy(const inference::ModelVersionPolicy& policy, const Place& place) {
   if (policy.has_all()) return VersionPolicy{.latest = VersionPolicy::kAll};
@@ -131,6 +127,11 @@ Result<Warmup> read_warmup(const inference::ModelWarmup& message, const Place& p
 
 }  // namespace
 
+Duration from_microseconds(std::uint64_t count) {
+  constexpr std::uint64_t kDay = 86'400'000'000;
+  return std::chrono::microseconds(std::min(count, kDay));
+}
+
 Result<std::filesystem::path> read_path(const std::string& path, const Place& field) {
   std::filesystem::path given(path);
   if (given.is_relative() && !std::ranges::contains(given, "..") && !path.contains('\0')) {
@@ -146,12 +147,13 @@ std::optional<std::string_view> plugin_for(std::string_view backend) {
     return "torch";
   }
   if (backend == "openvino" || backend == "paddle") return "openvino";
-  return std::nullopt;
+  return backend == kPythonBackend ? std::optional(kPythonBackend) : std::nullopt;
 }
 
-Result<Config> read_config(const std::filesystem::path& file) {
-  const auto message = std::make_shared<ModelConfig>();
-  WEIR_LET(const Place place, Place::read(file, *message));
+namespace {
+
+Result<Config> read_message(const std::shared_ptr<const ModelConfig>& message, const Place& place,
+                            const std::filesystem::path& file) {
   Config config{.file = file, .max_batch = message->max_batch_size(), .message = message};
   config.empty = message->ByteSizeLong() == 0;
   WEIR_TRY(review(*message, place, config));
@@ -164,6 +166,7 @@ Result<Config> read_config(const std::filesystem::path& file) {
   WEIR_TRY(read_steps(*message, place, config));
   WEIR_LET(config.versions, read_policy(message->version_policy(), place.at("version_policy")));
   WEIR_LET(config.scheduling, read_scheduling(*message, place));
+  WEIR_TRY(read_sequences(*message, place, config));
   if (const std::string& name = message->default_model_filename(); !name.empty()) {
     WEIR_LET(config.model_file, read_path(name, place.at("default_model_filename")));
   }
@@ -173,6 +176,23 @@ Result<Config> read_config(const std::filesystem::path& file) {
     config.warmups.push_back(std::move(warmup));
   }
   return config;
+}
+
+}  // namespace
+
+Result<Config> read_config(const std::filesystem::path& file) {
+  const auto message = std::make_shared<ModelConfig>();
+  WEIR_LET(const Place place, Place::read(file, *message));
+  return read_message(message, place, file);
+}
+
+Result<Config> read_completed_config(std::string_view json, const std::filesystem::path& file) {
+  const auto message = std::make_shared<ModelConfig>();
+  if (const auto read = google::protobuf::util::JsonStringToMessage(json, message.get());
+      !read.ok()) {
+    return invalid("auto_complete_config gave no valid config: {}", printable(read.message()));
+  }
+  return read_message(message, Place(file.string() + ", as its script completed it"), file);
 }
 
 }  // namespace weir::triton

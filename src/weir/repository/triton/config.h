@@ -50,6 +50,7 @@ struct Config {
   std::vector<EnsembleStep> steps;  // Empty unless it is an ensemble.
   std::vector<Warmup> warmups;
   Scheduling scheduling;
+  SequenceSettings sequences;
   VersionPolicy versions;
   std::optional<std::filesystem::path> model_file;  // Within each version's folder.
   std::string plugin;                               // For a file whose name does not tell.
@@ -61,7 +62,10 @@ struct Config {
 };
 
 inline constexpr std::string_view kWhatIsServed =
-    "Weir serves ONNX, PyTorch, OpenVINO and Paddle models, and ensembles of them";
+    "Weir serves ONNX, PyTorch, OpenVINO, Paddle and Python models, and ensembles of them";
+
+// It is no plugin, but stands where one would.
+inline constexpr std::string_view kPythonBackend = "python";
 
 // The plugin that runs the models of one of Triton's backends or platforms.
 std::optional<std::string_view> plugin_for(std::string_view backend);
@@ -69,6 +73,9 @@ std::optional<std::string_view> plugin_for(std::string_view backend);
 // Errors name the file, the line and the field. What would change answers, and Weir lacks, fails
 // with Code::unsupported.
 Result<Config> read_config(const std::filesystem::path& file);
+
+// The same for a config that a script has completed, as JSON. Errors name `file`.
+Result<Config> read_completed_config(std::string_view json, const std::filesystem::path& file);
 
 // `defaults`, overridden by a config. It says how tensors are laid out, and leaves it to the check
 // to find whether batching them is safe. Reads the files of labels.

@@ -42,10 +42,12 @@ TEST(Config, NamesTheLineAndTheFieldOfEachFault) {
   const std::string x = R"(name: "x" data_type: TYPE_FP32)";
   const std::vector<std::pair<std::string, const char*>> cases = {
       {"\nmax_bach_size: 1", ":2: Message type \"inference.ModelConfig\" has no field"},
-      {"\n\nsequence_batching {}", ":3: sequence_batching is not supported"},
-      {"backend: 'python'", ":1: backend 'python' is not supported"},
+      {"\n\nsequence_batching { iterative_sequence: true }",
+       ":3: iterative_sequence is not supported"},
+      {"backend: 'dali'", ":1: backend 'dali' is not supported"},
       {"platform: 'tensorrt_plan'", ":1: platform 'tensorrt_plan' is not supported"},
-      {"model_transaction_policy {\ndecoupled: true }", ":2: decoupled is not supported"},
+      {"backend: 'pytorch' model_transaction_policy {\ndecoupled: true }",
+       ":2: decoupled is not supported"},
       {"input {\n" + x, ":2: the file ends too soon"},
       {"input [{" + x + "}", ":1: the file ends too soon"},
       {"max_batch_size:", ":1: the file ends too soon"},

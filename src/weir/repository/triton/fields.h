@@ -16,6 +16,12 @@ Status review(const inference::ModelConfig& message, const Place& file, Config& 
 // Inputs and outputs, and what the server works out for the ragged ones.
 Status read_tensors(const inference::ModelConfig& message, const Place& file, Config& config);
 
+// Also declares the control inputs and the state, so it comes after read_tensors().
+Status read_sequences(const inference::ModelConfig& message, const Place& file, Config& config);
+
+// Configs write huge numbers to mean "never", and a day comes to the same.
+Duration from_microseconds(std::uint64_t count);
+
 Result<DType> read_dtype(inference::DataType type, const Place& tensor);
 
 // The path that `field` gives, which must not lead out of the folder that it starts in.

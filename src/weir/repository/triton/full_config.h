@@ -12,6 +12,9 @@ namespace weir::triton {
 // filled.
 inference::ModelConfig full_config(const ModelReport& model, const Config* given);
 
+// What a script is told of its model: `given`, which may be null, with Triton's defaults.
+inference::ModelConfig script_config(const std::string& name, const Config* given);
+
 // As Triton writes a config: with the fields' own names, those that have their default values too,
 // and 64-bit integers as numbers, which protobuf's own JSON would quote.
 std::string config_json(const inference::ModelConfig& config);

@@ -37,6 +37,12 @@ class Review {
     if (given) notes.push_back(field.say(std::format("is not followed: {}", why)));
   }
 
+  [[nodiscard]] bool may_be_script() const {
+    return message_->backend() == kPythonBackend ||
+           (message_->backend().empty() && message_->platform().empty() &&
+            !message_->has_ensemble_scheduling());
+  }
+
   void backend() {
     const auto other = [&](const char* field, const std::string& name) {
       refuse(!name.empty() && name != "ensemble" && !plugin_for(name), file_->at(field),
@@ -45,15 +51,18 @@ class Review {
     other("backend", message_->backend());
     if (refusals.empty()) other("platform", message_->platform());
     refuse(message_->runtime().ends_with(".py"), file_->at("runtime"),
-           "is not supported: Weir runs no Python");
+           "is not supported: Weir has no backends that are written in Python");
   }
 
   void behaviour() {
-    refuse(message_->has_sequence_batching(), file_->at("sequence_batching"),
-           "is not supported: Weir keeps no state from one request to the next");
-    refuse(message_->model_transaction_policy().decoupled(),
+    refuse(message_->sequence_batching().iterative_sequence(),
+           file_->at("sequence_batching").at("iterative_sequence"),
+           "is not supported: no request is run twice");
+    refuse(message_->has_sequence_batching() && message_->has_ensemble_scheduling(),
+           file_->at("sequence_batching"), "is not supported in an ensemble: give it to the steps");
+    refuse(message_->model_transaction_policy().decoupled() && !may_be_script(),
            file_->at("model_transaction_policy").at("decoupled"),
-           "is not supported: every request gets exactly one reply");
+           "is not supported, except for a Python model");
     refuse(message_->model_operations().op_library_filename_size() > 0,
            file_->at("model_operations"), "is not supported: Weir loads no custom operators");
     refuse(message_->model_repository_agents().agents_size() > 0,
@@ -104,6 +113,9 @@ class Review {
     note(batching.default_queue_policy().timeout_action() == inference::ModelQueuePolicy::DELAY,
          place.at("default_queue_policy").at("timeout_action"),
          "late requests keep their place in the queue");
+    note(message_->sequence_batching().direct().max_queue_delay_microseconds() > 0,
+         file_->at("sequence_batching").at("direct").at("max_queue_delay_microseconds"),
+         "a step does not wait for others");
     note(message_->ensemble_scheduling().max_inflight_requests() > 0,
          file_->at("ensemble_scheduling").at("max_inflight_requests"),
          "each step's own queue sets the limit");
@@ -118,7 +130,7 @@ class Review {
     note(!message_->metric_tags().empty(), file_->at("metric_tags"), "metrics have fixed labels");
     note(message_->has_model_metrics(), file_->at("model_metrics"), "metrics have fixed buckets");
     for (const auto& [name, value] : message_->parameters()) {
-      note(true, file_->at("parameters"),
+      note(message_->backend() != kPythonBackend, file_->at("parameters"),
            std::format("{} {}", quote(name),
                        only_tunes(name) ? "tunes the runtime; for threads, see weir.yaml"
                                         : "means nothing to Weir"));

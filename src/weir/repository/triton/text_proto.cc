@@ -50,8 +50,7 @@ Result<Place> Place::read(const std::filesystem::path& file, pb::Message& messag
   if (!parser.ParseFromString(text, &message) || !complaint.text.empty()) {
     return weir::invalid("{}:{}: {}", file.string(), complaint.line, complaint.text);
   }
-  Place whole;
-  whole.file_ = file.string();
+  Place whole(file.string());
   whole.tree_ = tree;
   whole.type_ = message.GetDescriptor();
   return whole;

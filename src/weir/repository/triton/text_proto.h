@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "weir/base/error.h"
 
@@ -15,6 +16,9 @@ namespace weir::triton {
 
 class Place {
  public:
+  // Of a message that has no lines.
+  explicit Place(std::string file) : file_(std::move(file)) {}
+
   // Fills `message`, and gives the place of the whole file. Errors name the file and the line.
   static Result<Place> read(const std::filesystem::path& file, google::protobuf::Message& message);
 

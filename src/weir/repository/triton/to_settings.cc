@@ -74,6 +74,7 @@ Result<Settings> to_settings(const Config& config, Settings defaults) {
   defaults.max_queue = scheduling.max_queue.value_or(defaults.max_queue);
   if (scheduling.requests.priority) defaults.requests.priority = scheduling.requests.priority;
   if (scheduling.requests.timeout) defaults.requests.timeout = scheduling.requests.timeout;
+  if (config.sequences.enabled) defaults.sequences = config.sequences;
   defaults.steps = config.steps;
   defaults.warmups = config.warmups;
   defaults.interface = config.interface;

@@ -2,6 +2,7 @@
 
 #include <grpcpp/support/proto_buffer_reader.h>
 
+#include <atomic>
 #include <climits>
 #include <utility>
 
@@ -75,6 +76,20 @@ class TurnCall final : public Call {
     if (auto bytes = serialize(reply)) conversation_->update(*std::move(bytes));
   }
 
+  Status interject(const Message& reply) override {
+    WEIR_LET(grpc::ByteBuffer bytes, serialize(reply));
+    return conversation_->interject(std::move(bytes));
+  }
+
+  void conclude(const Status& outcome) override {
+    if (outcome) {
+      record_.finish(grpc::OK);
+    } else {
+      log_failure(outcome.error());
+    }
+    settle(grpc::ByteBuffer());
+  }
+
   [[nodiscard]] Status allow(Role needed) const override {
     return caller_.access->allow(needed, caller_.key);
   }
@@ -90,6 +105,11 @@ class TurnCall final : public Call {
   Status hold(std::size_t bytes) override { return request_memory_.grow(bytes); }
   void release() override { request_memory_.set(0); }
   Status hold_reply(std::size_t bytes) override { return reply_memory_.resize(bytes); }
+
+  void submitted() final {
+    if (caller_.method->flow == Flow::stream && !submitted_.exchange(true))
+      conversation_->read_on();
+  }
 
   RequestRecord& record() override { return record_; }
 
@@ -110,6 +130,7 @@ class TurnCall final : public Call {
   void settle(Conversation::Outcome outcome) {
     settled_ = true;
     conversation_->settle(turn_, std::move(outcome));
+    submitted();
   }
 
   const Caller caller_;
@@ -120,6 +141,7 @@ class TurnCall final : public Call {
   memory::Charge request_memory_{memory::Use::requests};
   memory::Charge reply_memory_{memory::Use::replies};
   bool settled_ = false;
+  std::atomic<bool> submitted_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,12 @@
 #include <utility>
 
 namespace weir::rpc {
+namespace {
+
+constexpr std::size_t kOverhead = 256;            // Of holding a reply.
+constexpr std::size_t kMostRemembered = 1 << 16;  // Turns, behind one that never ends.
+
+}  // namespace
 
 std::shared_ptr<Conversation> Conversation::open(Flow flow, std::size_t max_bytes,
                                                  Listener listener) {
@@ -15,8 +21,26 @@ std::shared_ptr<Conversation> Conversation::open(Flow flow, std::size_t max_byte
 void Conversation::settle(Turn turn, Outcome outcome) {
   std::unique_lock lock(mutex_);
   if (abandoned_) return;
-  pending_[turn - first_pending_].outcome = std::move(outcome);
+  Pending& pending = pending_[turn - first_pending_];
+  if (outcome && !outcome->Valid()) {
+    ++silent_;
+    pending_bytes_ -= std::exchange(pending.bytes, 0);
+  }
+  pending.outcome = std::move(outcome);
   advance(std::move(lock));
+}
+
+Status Conversation::interject(grpc::ByteBuffer reply) {
+  std::unique_lock lock(mutex_);
+  if (abandoned_ || finished_) return {};
+  if (interjected_bytes_ > max_bytes_) {
+    return fail(Code::unavailable, "the client has left over {} bytes of replies unread",
+                max_bytes_);
+  }
+  interjected_bytes_ += reply.Length() + kOverhead;
+  interjected_.emplace_back().Swap(&reply);
+  advance(std::move(lock));
+  return {};
 }
 
 void Conversation::update(grpc::ByteBuffer reply) {
@@ -50,11 +74,16 @@ void Conversation::OnReadDone(bool ok) {
   if (ending_ || abandoned_ || finished_) return;
   const Turn turn = first_pending_ + pending_.size();
   pending_bytes_ += pending_.emplace_back(incoming_.Length()).bytes;
+  holds_ = 2;
   lock.unlock();
 
   listener_(self_, turn, incoming_);
-  if (flow_ != Flow::stream) return;
-  lock.lock();
+  if (flow_ == Flow::stream) read_on();
+}
+
+void Conversation::read_on() {
+  std::unique_lock lock(mutex_);
+  if (--holds_ > 0) return;
   reading_ = false;
   advance(std::move(lock));
 }
@@ -106,7 +135,8 @@ Conversation::Step Conversation::next_step() {
     return step;
   }
   if (reading_ || ending_ || abandoned_) return Step::wait;
-  reading_ = pending_.size() < kMaxTurns && pending_bytes_ < max_bytes_;
+  reading_ = pending_.size() - silent_ < kMaxTurns && pending_.size() < kMostRemembered &&
+             pending_bytes_ < max_bytes_;
   return reading_ ? Step::read : Step::wait;
 }
 
@@ -121,13 +151,23 @@ Conversation::Step Conversation::next_write() {
     update_.reset();
     return Step::write;
   }
-  if (!pending_.empty() && pending_.front().outcome) {
+  if (!interjected_.empty()) {
+    outgoing_.Swap(&interjected_.front());
+    interjected_.pop_front();
+    interjected_bytes_ -= outgoing_.Length() + kOverhead;
+    return Step::write;
+  }
+  while (!pending_.empty() && pending_.front().outcome) {
     Pending next = std::move(pending_.front());
     pending_.pop_front();
     ++first_pending_;
     pending_bytes_ -= next.bytes;
     Outcome& outcome = *next.outcome;  // NOLINT(bugprone-unchecked-optional-access): checked above
     if (!outcome) return finish(outcome.error());
+    if (!outcome->Valid()) {
+      --silent_;
+      continue;
+    }
     outgoing_.Swap(&*outcome);
     return flow_ == Flow::stream ? Step::write : Step::write_and_finish;
   }

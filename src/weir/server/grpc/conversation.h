@@ -37,7 +37,10 @@ class Conversation final : public grpc::ServerGenericBidiReactor {
   Conversation(Flow flow, std::size_t max_bytes, Listener listener)
       : flow_(flow), max_bytes_(max_bytes), listener_(std::move(listener)) {}
 
+  // A buffer that holds nothing, not even an empty message, is not sent.
   void settle(Turn turn, Outcome outcome);
+  Status interject(grpc::ByteBuffer reply);
+  void read_on();  // Once for each request of a stream, which waits for this.
   void update(grpc::ByteBuffer reply);
 
   // Calls `action` if the RPC ends before the turn is settled: at once, if it already has.
@@ -76,10 +79,14 @@ class Conversation final : public grpc::ServerGenericBidiReactor {
   std::deque<Pending> pending_;
   Turn first_pending_ = 0;
   std::size_t pending_bytes_ = 0;
+  std::size_t silent_ = 0;  // Of those, how many are settled and have nothing to send.
+  std::deque<grpc::ByteBuffer> interjected_;
+  std::size_t interjected_bytes_ = 0;
   std::optional<grpc::ByteBuffer> update_;
   std::optional<grpc::Status> ending_;
   bool advancing_ = false;
   bool reading_ = false;
+  int holds_ = 0;  // On the next read: the listener's, and its request's.
   bool writing_ = false;
   bool abandoned_ = false;
   bool finished_ = false;

@@ -43,7 +43,19 @@ class ParameterMap {
     return invalid("\"{}\" must be {}, got {}", key, wanted, describe(*value));
   }
 
+  void for_each(const auto& visit) const {
+    for (const auto& entry : *map_) visit(entry.first, [&] { return to_parameter(entry.second); });
+  }
+
  private:
+  static Parameter to_parameter(const InferParameter& value) {
+    if (value.has_bool_param()) return value.bool_param();
+    if (value.has_int64_param()) return value.int64_param();
+    if (value.has_uint64_param()) return value.uint64_param();
+    if (value.has_double_param()) return value.double_param();
+    return value.has_string_param() ? Parameter(value.string_param()) : Parameter();
+  }
+
   static std::string describe(const InferParameter& value) {
     if (value.has_bool_param()) return value.bool_param() ? "true" : "false";
     if (value.has_int64_param()) return std::to_string(value.int64_param());
@@ -111,6 +123,14 @@ Status decode_input(const ModelInferRequest& message, const InputTensor& input, 
   return {};
 }
 
+void encode_parameter(const Parameter& value, InferParameter& encoded) {
+  if (const auto* given = std::get_if<bool>(&value)) encoded.set_bool_param(*given);
+  if (const auto* given = std::get_if<std::int64_t>(&value)) encoded.set_int64_param(*given);
+  if (const auto* given = std::get_if<std::uint64_t>(&value)) encoded.set_uint64_param(*given);
+  if (const auto* given = std::get_if<double>(&value)) encoded.set_double_param(*given);
+  if (const auto* given = std::get_if<std::string>(&value)) encoded.set_string_param(*given);
+}
+
 }  // namespace
 
 Result<ModelName> model_named(const std::string& name, std::string_view version) {
@@ -143,7 +163,10 @@ Result<Decoded> decode(const ModelInferRequest& message) {
 void encode(const Reply& reply, const Extensions& extensions,
             inference::ModelInferResponse& message) {
   if (reply.aliased_model) message.set_model_name(*reply.aliased_model);
+  if (reply.only_ends) return;
   message.set_model_version(std::to_string(reply.model_version));
+  for (const auto& [name, value] : reply.parameters)
+    encode_parameter(value, (*message.mutable_parameters())[name]);
   for (std::size_t i = 0; i < reply.outputs.size(); ++i) {
     const auto& [tensor, lod] = reply.outputs[i].value;
     auto& output = *message.add_outputs();

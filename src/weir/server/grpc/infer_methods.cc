@@ -22,9 +22,11 @@ class Inference : public std::enable_shared_from_this<Inference> {
     inference::ModelInferRequest message;
     WEIR_TRY(call_->read(message));
     reply().set_model_name(message.model_name());
-    reply().set_id(message.id());
+    reply().set_id(id_ = message.id());
     WEIR_LET(model_, model_named(message.model_name(), message.model_version()));
     call_->record().model = model_.name;
+    const auto marks_end = message.parameters().find("triton_enable_empty_final_response");
+    marks_end_ = marks_end != message.parameters().end() && marks_end->second.bool_param();
 
     Request named{.id = message.id()};
     call_->record().attach(named);
@@ -62,10 +64,16 @@ class Inference : public std::enable_shared_from_this<Inference> {
   Status submit() {
     WEIR_TRY(extensions_.fetch(request_));
     call_->release();
-    WEIR_LET(RequestHandle handle,
-             service_->infer(model_, std::move(request_),
-                             std::bind_front(&Inference::complete, shared_from_this())));
+    const auto view = flow_ == Flow::stream ? service_->view(model_).value_or(nullptr) : nullptr;
+    const bool decoupled = view && view->decoupled;
+    if (decoupled)
+      request_.on_part = std::bind_front(&Inference::send_part, shared_from_this(), false);
+    WEIR_LET(RequestHandle handle, service_->infer(model_, std::move(request_),
+                                                   std::bind_front(decoupled ? &Inference::conclude
+                                                                             : &Inference::complete,
+                                                                   shared_from_this())));
     call_->on_cancel([handle = std::move(handle)] { handle.cancel(); });
+    call_->submitted();
     return {};
   }
 
@@ -79,6 +87,26 @@ class Inference : public std::enable_shared_from_this<Inference> {
     call_->offload([self = shared_from_this(), answer = *std::move(answer)] mutable {
       self->unless_failed(self->respond(answer));
     });
+  }
+
+  // A decoupled model's replies leave as they are made, and are encoded at once to keep their
+  // order.
+  Status send_part(bool last, Result<Reply> part) {
+    if (part && part->only_ends && !marks_end_) return {};
+    inference::ModelStreamInferResponse envelope;
+    auto& message = *envelope.mutable_infer_response();
+    message.set_model_name(model_.name);
+    message.set_id(id_);
+    const Status made = part ? extensions_.deliver(*part) : std::unexpected(part.error());
+    made ? encode(*part, extensions_, message) : envelope.set_error_message(made.error().message);
+    (*message.mutable_parameters())["triton_final_response"].set_bool_param(last);
+    return call_->interject(envelope);
+  }
+
+  void conclude(Result<Reply> answer) {
+    const Status outcome = answer.transform([](const Reply&) {});
+    const Status sent = send_part(true, std::move(answer));
+    sent ? call_->conclude(outcome) : refuse(sent.error());
   }
 
   Status respond(Reply& answer) {
@@ -110,6 +138,8 @@ class Inference : public std::enable_shared_from_this<Inference> {
   std::shared_ptr<Call> call_;
   Flow flow_;
   ModelName model_;
+  std::string id_;
+  bool marks_end_ = false;  // The client wants an empty reply after a decoupled model's last.
   Request request_;
   Extensions extensions_;
   inference::ModelStreamInferResponse envelope_;

@@ -41,6 +41,11 @@ class Call {
   // For Flow::updates: a reply that others may follow. It replaces one that has yet to be sent.
   virtual void update(const Message& reply) = 0;
 
+  // For Flow::stream: a reply that is sent at once, out of the requests' order. It fails if the
+  // client has left too much unread. A call that has sent its replies so ends with conclude().
+  virtual Status interject(const Message& reply) = 0;
+  virtual void conclude(const Status& outcome) = 0;
+
   // For a request that asks for more than its method does.
   [[nodiscard]] virtual Status allow(Role needed) const = 0;
 
@@ -58,6 +63,10 @@ class Call {
 
   // The same for the reply, before it is made. `bytes` replaces any earlier figure.
   virtual Status hold_reply(std::size_t bytes) = 0;
+
+  // A stream reads no further request until this is called or the call ends, so that the steps of a
+  // sequence reach their model in order.
+  virtual void submitted() = 0;
 
   // May be changed until the request is handed to another thread.
   virtual RequestRecord& record() = 0;

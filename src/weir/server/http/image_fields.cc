@@ -4,7 +4,9 @@
 #include <boost/beast/core/detail/base64.hpp>
 #include <cctype>
 
+#include "weir/base/json.h"
 #include "weir/base/text.h"
+#include "weir/server/http/target.h"
 #include "weir/server/http/task_fields.h"
 #include "weir/tasks/image/decode.h"
 
@@ -54,6 +56,22 @@ bool looks_like_an_image(simdjson::dom::element value) {
       .has_value();
 }
 
+// A body that is a file has no room for them. Gives JSON, with room to spare for its parser.
+std::string options_in_url(std::string_view target) {
+  Json options = Json::object();
+  const auto copy = [&](Json& object, std::initializer_list<const char*> keys) {
+    for (const char* key : keys) {
+      const auto text = query_value(target, key);
+      if (text) object[key] = parse_json(lower(*text), 1).value_or(*text);
+    }
+  };
+  copy(options, {"dimensions", "encoding_format", "normalize", "probe", "raw_scores", "top_n"});
+  copy(options["parameters"], {"function_to_apply", "priority", "timeout", "top_k"});
+  std::string json = dump(options);
+  json.reserve(json.size() + kBodySlack);
+  return json;
+}
+
 }  // namespace
 
 bool has_image_body(const Incoming& incoming) {
@@ -63,13 +81,21 @@ bool has_image_body(const Incoming& incoming) {
 }
 
 Result<Fields> parse_body(const Incoming& incoming, BodyParser& parser) {
-  return has_image_body(incoming) ? Fields(std::nullopt) : parser.parse(incoming.request.body);
+  if (has_image_body(incoming)) return parser.parse(options_in_url(incoming.request.target));
+  auto fields = parser.parse(incoming.request.body);
+  if (!fields && !trim(incoming.request.body).starts_with('{') && incoming.expects_images()) {
+    return invalid(
+        "the body is neither JSON nor an image file; send a file as it is, as curl's --data-binary "
+        "does");
+  }
+  return fields;
 }
 
 // To a model that takes no images, such a string is text like any other.
 bool holds_images(const Incoming& incoming, const Fields& body, std::string_view key) {
   // As infinity has it.
-  if (body.optional<std::string_view>("modality").value_or(std::nullopt) == "image") return true;
+  if (const auto modality = body.optional<std::string_view>("modality").value_or(std::nullopt))
+    return equal_ignoring_case(*modality, "image");
   const auto value = body.find(key);
   if (!value) return false;
   bool found = looks_like_an_image(*value);
@@ -97,6 +123,10 @@ Result<std::vector<std::string>> read_images(const Fields& body, std::string_vie
   const auto add = [&](simdjson::dom::element item) -> Status {
     if (images.size() == kMaxTexts) return invalid("\"{}\" has too many images", key);
     WEIR_LET_IN(std::format("image {}", images.size()), std::string file, read_image(item));
+    if (!images.empty() && !file.empty() && !image_format(file)) {
+      return invalid("image {} is of no known format; a request can't mix images with texts",
+                     images.size());
+    }
     images.push_back(std::move(file));
     return {};
   };

@@ -38,6 +38,15 @@ std::unexpected<Error> explain(simdjson::error_code error) {
 
 }  // namespace
 
+Parameter Fields::to_parameter(simdjson::dom::element value) {
+  if (value.is_bool()) return value.get_bool().value_unsafe();
+  if (value.is_int64()) return value.get_int64().value_unsafe();
+  if (value.is_uint64()) return value.get_uint64().value_unsafe();
+  if (value.is_number()) return value.get_double().value_unsafe();
+  return value.is_string() ? Parameter(std::string(value.get_string().value_unsafe()))
+                           : Parameter();
+}
+
 Result<Fields> Fields::of(element value, std::string_view what) {
   simdjson::dom::object fields;
   if (value.get(fields) == simdjson::SUCCESS) return Fields(fields);

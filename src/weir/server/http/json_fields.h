@@ -9,6 +9,7 @@
 
 #include "weir/base/error.h"
 #include "weir/base/memory/budget.h"
+#include "weir/model/parameters.h"
 #include "weir/server/http/json_tensor.h"
 
 namespace weir::http {
@@ -57,6 +58,13 @@ class Fields {
     return invalid("\"{}\" must be {}, got {}", key, kTypeName<T>, describe(*value));
   }
 
+  void for_each(const auto& visit) const {
+    if (!fields_) return;
+    for (const auto field : *fields_) {
+      if (!field.value.is_null()) visit(field.key, [&] { return to_parameter(field.value); });
+    }
+  }
+
   template <typename T>
   [[nodiscard]] Result<T> required(std::string_view key) const {
     WEIR_LET(const auto value, optional<T>(key));
@@ -65,6 +73,8 @@ class Fields {
   }
 
  private:
+  static Parameter to_parameter(simdjson::dom::element value);
+
   std::optional<simdjson::dom::object> fields_;
 };
 

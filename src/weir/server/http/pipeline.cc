@@ -4,7 +4,6 @@
 #include <array>
 
 #include "weir/base/text.h"
-#include "weir/server/http/target.h"
 #include "weir/server/http/task_fields.h"
 #include "weir/server/http/task_json.h"
 
@@ -114,13 +113,8 @@ class PipelineDecoder {
     if (scoring) request_->scoring = static_cast<Scoring>(*scoring);
     request_->raw_regression = true;
     const bool images = !request_->images.empty();
-    WEIR_LET(std::size_t top,
+    WEIR_LET(const std::size_t top,
              read_top(*parameters_, "top_k", images ? kUsualImageLabels : SIZE_MAX));
-    // A body that is a file has no room for parameters.
-    if (const auto asked = query_value(incoming_->request.target, "top_k")) {
-      top = parse_number<std::size_t>(*asked).value_or(0);
-      if (top == 0) return invalid("top_k must be at least 1, got {}", quote(*asked));
-    }
     call_->write = [top, lists = several_ || !images](const TaskReply& reply, std::string& out) {
       const auto& scores = std::get<Scores>(reply.result);
       lists ? append_label_lists(scores, top, out) : append_labels(scores, 0, top, out);
@@ -197,6 +191,10 @@ Result<std::variant<TaskCall, TaskDecoder>> read_pipeline(const Incoming& incomi
 
   WEIR_LET(const auto given, body.optional<simdjson::dom::object>("parameters"));
   const Fields parameters(given);
+  for (const char* key :
+       {"aggregation_strategy", "ignore_labels", "stride", "doc_stride", "function_to_apply"}) {
+    if (body.find(key)) return invalid("\"{}\" belongs in \"parameters\"", key);
+  }
   WEIR_LET(TaskCall call, begin_lenient_call(body, task));
   WEIR_TRY(read_task_options(parameters, call.request));
   if (parameters.find("truncation")) {

@@ -121,6 +121,7 @@ Result<std::size_t> read_top(const Fields& body, std::string_view key, std::size
 Result<TaskCall> begin_call(const Fields& body, Task task) {
   TaskCall call{.request = {.task = task, .normalize_by_default = true}};
   WEIR_TRY(body.optional<std::string_view>("model"));
+  WEIR_TRY(read_word(body, "modality", std::array<std::string_view, 2>{"text", "image"}));
   WEIR_LET(const auto parameters, body.optional<simdjson::dom::object>("parameters"));
   WEIR_TRY(read_request_parameters("", Fields(parameters), call.options));
   WEIR_TRY(read_flag(body, "probe", call.options.probe));

@@ -52,7 +52,7 @@ bool holds_images(const Incoming& incoming, const Fields& body, std::string_view
 Result<std::string> read_image(simdjson::dom::element value);
 Result<std::vector<std::string>> read_images(const Fields& body, std::string_view key);
 
-// The fields of a body, of which an image file has none.
+// The fields of a body, or for an image file those in the URL.
 Result<Fields> parse_body(const Incoming& incoming, BodyParser& parser);
 
 // Reads the body's image, or else the images or the texts at a key.

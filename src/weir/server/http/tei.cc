@@ -106,6 +106,11 @@ Result<TaskCall> decode_similarity(const Incoming& incoming) {
   WEIR_TRY(read_task_options(Fields(parameters), call.request));
   WEIR_LET(const Fields inputs, body.required<simdjson::dom::object>("inputs").transform(
                                     [](auto it) { return Fields(it); }));
+  if (holds_images(incoming, inputs, "source_sentence") ||
+      holds_images(incoming, inputs, "sentences") || holds_images(incoming, body, "inputs")) {
+    return invalid(
+        "similarity takes only texts; embed the images and the texts, and multiply their vectors");
+  }
   WEIR_LET(const auto source, inputs.required<std::string_view>("source_sentence"));
   WEIR_LET(call.request.texts, read_texts(inputs, "sentences", read_string));
   call.request.texts.emplace(call.request.texts.begin(), std::string(source));

@@ -83,33 +83,21 @@ class Ensemble final : public Servable {
     }
   }
 
-  [[nodiscard]] Result<PipelineTensors> admit(std::vector<NamedValue> inputs) const {
+  // These two are for a request that has been checked.
+  [[nodiscard]] PipelineTensors place(std::vector<NamedValue> inputs) const {
     const std::vector<Port>& ports = view().inputs;
     PipelineTensors tensors(pipeline_.tensors);
     for (auto& [name, value] : inputs) {
-      WEIR_LET(const Port* port, find_port(ports, "input", name));
-      WEIR_TRY(check_input(*port, value));
-      auto& tensor = tensors[static_cast<std::size_t>(port - ports.data())];
-      if (tensor) return invalid("input {} is given twice", quote(name));
-      tensor = std::move(value);
-    }
-    for (const auto [port, tensor] : std::views::zip(ports, tensors)) {
-      if (tensor || port.optional) continue;
-      return invalid("input {}: it is missing; the model needs {} of shape {}", quote(port.name),
-                     to_string(port.dtype), to_string(port.shape));
+      const auto at = std::ranges::find(ports, name, &Port::name) - ports.begin();
+      tensors[static_cast<std::size_t>(at)] = std::move(value);
     }
     return tensors;
   }
 
-  [[nodiscard]] Result<std::vector<const Port*>> choose(std::span<const std::string> names) const {
+  [[nodiscard]] std::vector<const Port*> choose(std::span<const std::string> names) const {
     std::vector<const Port*> ports;
-    for (const std::string& name : names) {
-      WEIR_LET(const Port* port, find_port(view().outputs, "output", name));
-      if (std::ranges::contains(ports, port)) {
-        return invalid("output {} is asked for twice", quote(name));
-      }
-      ports.push_back(port);
-    }
+    for (const std::string& name : names)
+      ports.push_back(&*std::ranges::find(view().outputs, name, &Port::name));
     if (names.empty()) {
       for (const Port& port : view().outputs) ports.push_back(&port);
     }
@@ -139,8 +127,10 @@ class Ensemble final : public Servable {
 
   Result<std::shared_ptr<Abortable>> start(Request request, Completion done) override {
     const std::int64_t samples = samples_in(request.inputs);
-    WEIR_LET(auto ports, choose(std::exchange(request.outputs, {})));
-    WEIR_LET(PipelineTensors tensors, admit(std::exchange(request.inputs, {})));
+    WEIR_TRY(check_request(view(), request));
+    auto ports = choose(std::exchange(request.outputs, {}));
+    PipelineTensors tensors = place(std::exchange(request.inputs, {}));
+    request.on_part = nullptr;
     std::vector<std::size_t> wanted;
     wanted.reserve(ports.size());
     for (const Port* port : ports) wanted.push_back(tensor_of(port));
@@ -170,10 +160,19 @@ Result<std::unique_ptr<Servable>> make_ensemble(ModelId id, const Settings& sett
     if (model->uses(id.name)) {
       return invalid("{}: step {} leads back to this ensemble", step.where, quote(step.model));
     }
+    if (model->view().decoupled) {
+      return fail(Code::unsupported,
+                  "{}: step {} is decoupled, which is not supported in an ensemble", step.where,
+                  quote(step.model));
+    }
   }
   ModelView view = make_view(std::move(id), "ensemble", settings.interface);
   WEIR_LET(Pipeline pipeline, make_pipeline(settings, view, models));
   inherit_labels(pipeline, view.outputs);
+  for (const ServableHandle& model : models) {
+    view.takes_sequences = view.takes_sequences || model->view().takes_sequences;
+    view.stateful = view.stateful || model->view().stateful;
+  }
   return std::make_unique<Ensemble>(std::move(view), settings.requests, std::move(pipeline),
                                     before);
 }

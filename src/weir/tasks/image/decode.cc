@@ -1,6 +1,8 @@
 #include "weir/tasks/image/decode.h"
 
+#include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "weir/tasks/image/formats.h"
@@ -41,7 +43,7 @@ Status admit_image(Size size, std::size_t extra, memory::Charge& charge) {
   return charge.grow(size.pixels() * (Image::kChannels + extra));
 }
 
-Result<Image> decode_image(std::string_view file, memory::Charge& charge) {
+Result<Image> decode_image(std::string_view file, memory::Charge& charge, bool whiten_key) {
   if (file.empty()) return invalid("it is empty");
   const auto format = image_format(file);
   auto* decode = format == "JPEG" ? decode_jpeg : nullptr;
@@ -53,6 +55,11 @@ Result<Image> decode_image(std::string_view file, memory::Charge& charge) {
   }
   const std::size_t before = charge.bytes();
   WEIR_LET(DecodedFile decoded, decode(file, charge));
+  if (const auto& key = decoded.colour_key; key && whiten_key) {
+    for (const auto pixel : decoded.image.bytes | std::views::chunk(Image::kChannels)) {
+      if (std::ranges::equal(pixel, *key)) std::ranges::fill(pixel, 255);
+    }
+  }
   const int orientation = orientation_of(decoded);
   WEIR_TRY(charge.resize(before + (decoded.image.bytes.size() * (orientation == 1 ? 1 : 2))));
   return orientation == 1 ? std::move(decoded.image) : upright(decoded.image, orientation);

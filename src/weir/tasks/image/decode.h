@@ -18,6 +18,7 @@ std::optional<std::string_view> image_format(std::string_view bytes);
 
 // A JPEG, PNG or WebP file as transformers' pipelines load it with Pillow: upright, in RGB, and
 // without its alpha. The memory that this takes is charged first, once the header has been read.
-Result<Image> decode_image(std::string_view file, memory::Charge& charge);
+Result<Image> decode_image(std::string_view file, memory::Charge& charge,
+                           bool whiten_key = false);  // A PNG's transparent colour.
 
 }  // namespace weir

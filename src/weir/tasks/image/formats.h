@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +16,8 @@ struct DecodedFile {
   Image image;  // As it is stored.
   std::string exif;
   std::string xmp;
+  std::optional<std::array<std::uint8_t, Image::kChannels>>
+      colour_key;  // The one that is transparent.
 };
 
 // Fails if there are too many pixels, or no memory for them and for `extra` more bytes with each.

@@ -120,10 +120,10 @@ Result<Preprocessing> read_transformers_steps(const ConfigFile& given, const Con
                        "do_normalize",
                        "do_pad",
                        "use_square_size",
+                       "do_convert_rgb",
                        "data_format",
                        "device",
                        "disable_grouping",
-                       "do_convert_rgb",
                        "do_reduce_labels",
                        "reduce_labels",
                        "feature_extractor_type",
@@ -152,6 +152,7 @@ Result<Preprocessing> read_transformers_steps(const ConfigFile& given, const Con
   if (!filter.is_number_unsigned() || filter >= kFilterNames.size())
     return config.wrong("resample");
   steps.filter = static_cast<Filter>(filter.get<int>());
+  WEIR_TRY(config.read("do_convert_rgb", steps.whitens_key));
   WEIR_TRY(config.read("rescale_factor", steps.scale));
   if (!does["do_rescale"]) steps.scale = 1;
   if (does["do_normalize"]) {

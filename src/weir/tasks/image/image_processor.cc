@@ -93,7 +93,7 @@ Result<std::unique_ptr<Preparation>> ImageProcessor::prepare(const TaskRequest& 
 
 Status ImageProcessor::preprocess(std::string_view file, std::span<float> out) const {
   memory::Charge charge(memory::Use::executions);
-  WEIR_LET(const Image image, decode_image(file, charge));
+  WEIR_LET(const Image image, decode_image(file, charge, steps_.whitens_key));
   return steps_.apply(image, interleaved_, out, charge);
 }
 

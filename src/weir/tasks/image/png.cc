@@ -35,6 +35,7 @@ class PngReader {
                            png_get_bit_depth(png_, info_) == 16;
     WEIR_TRY(admit_image(size, 0, charge));
     DecodedFile decoded{Image(size)};
+    read_colour_key(decoded);
     if (!deep_grey) {
       png_set_expand(png_);
       png_set_strip_16(png_);
@@ -72,6 +73,28 @@ class PngReader {
     for (std::size_t x = width; x-- > 0;) {
       const std::uint8_t value = row[2 * x] != 0 ? 255 : row[(2 * x) + 1];
       std::fill_n(row + (Image::kChannels * x), Image::kChannels, value);
+    }
+  }
+
+  // As Pillow has one: of 8 bits, or the only entry of a palette that is not opaque.
+  void read_colour_key(DecodedFile& decoded) {
+    png_bytep alphas = nullptr;
+    int count = 0;
+    png_color_16p key = nullptr;
+    if (png_get_tRNS(png_, info_, &alphas, &count, &key) == 0) return;
+    png_colorp palette = nullptr;
+    if (int colours = 0; png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE &&
+                         png_get_PLTE(png_, info_, &palette, &colours) != 0) {
+      const std::span all(alphas, static_cast<std::size_t>(count));
+      const auto clear = std::ranges::find(all, 0) - all.begin();
+      if (clear >= std::min(count, colours) || std::ranges::count(all, 255) != count - 1) return;
+      decoded.colour_key = {palette[clear].red, palette[clear].green, palette[clear].blue};
+    } else if (png_get_bit_depth(png_, info_) == 8) {
+      const bool grey = png_get_color_type(png_, info_) == PNG_COLOR_TYPE_GRAY;
+      const auto byte = [&](png_uint_16 value) {
+        return static_cast<std::uint8_t>(grey ? key->gray : value);
+      };
+      decoded.colour_key = {byte(key->red), byte(key->green), byte(key->blue)};
     }
   }
 

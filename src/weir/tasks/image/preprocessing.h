@@ -26,6 +26,8 @@ struct Preprocessing {
   std::array<double, Image::kChannels> mean = {0, 0, 0};
   std::array<double, Image::kChannels> deviation = {1, 1, 1};
   Channels channels = Channels::rgb;
+  // A pipeline drops alpha, but keeps a transparent colour, which do_convert_rgb then makes white.
+  bool whitens_key = false;
 
   // Of what it makes, unless that depends on the image.
   [[nodiscard]] std::optional<Size> size() const { return crop ? crop : resize; }

@@ -18,7 +18,7 @@ inline constexpr std::string_view kCommonDefaults = R"({
     "default_to_square": true, "resample": 3, "image_mean": 0.5, "image_std": 0.5})";
 inline constexpr std::string_view kClipDefaults = R"({
     "size": 224, "default_to_square": false, "crop_size": 224, "do_center_crop": true,
-    "image_mean": [0.48145466, 0.4578275, 0.40821073],
+    "do_convert_rgb": true, "image_mean": [0.48145466, 0.4578275, 0.40821073],
     "image_std": [0.26862954, 0.26130258, 0.27577711]})";
 inline constexpr std::string_view kMobileNetDefaults = R"({
     "size": 256, "default_to_square": false, "crop_size": 224, "do_center_crop": true,
@@ -29,7 +29,8 @@ inline constexpr auto kProcessorClasses = std::to_array<ProcessorClass>({
     {"Beit", " beit data2vec-vision ", R"({"size": 224, "crop_size": 224})"},
     {"DeiT", " deit ", R"({"size": 256, "crop_size": 224, "do_center_crop": true})"},
     {"Siglip", " siglip ",
-     R"({"default_to_square": false, "size": {"height": 224, "width": 224}})"},
+     R"({"default_to_square": false, "size": {"height": 224, "width": 224},
+         "do_convert_rgb": true})"},
     {"ConvNext", " convnext convnextv2 cvt regnet resnet ",
      R"({"size": 384, "default_to_square": false, "crop_pct": 0.875})"},
     {"MobileNetV1", " mobilenet_v1 ", kMobileNetDefaults},

@@ -1,0 +1,1 @@
+weir_layer(sequence PUBLIC weir_model)
