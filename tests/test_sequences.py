@@ -179,7 +179,8 @@ def test_state_counts_against_the_budget(serve, tmp_path):
             "m", {"x": floats([1])}, parameters={"sequence_id": number, "sequence_start": start}
         )
 
-    refusal = next(reply for reply in map(begin, range(1, 40)) if reply.status != 200)
+    wait_until(lambda: begin(1).status == 200)  # What the check took is counted for a moment.
+    refusal = next(reply for reply in map(begin, range(2, 40)) if reply.status != 200)
     assert (refusal.status, "memory" in refusal.error) == (503, True)
     assert begin(1, start=False)["y"] == 2
 
