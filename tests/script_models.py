@@ -94,7 +94,7 @@ FAILING = each_request(
     "return answer(y=x)",
 )
 CALLER = each_request(
-    "reply = call(json.loads(request.parameters()).get('callee', 'double'), x).exec()",
+    "reply = call(json.loads(request.parameters()).get('callee', 'double').encode(), x).exec()",
     "if reply.has_error(): raise pb.TritonModelException(reply.error().message())",
     "return answer(y=pb.get_output_tensor_by_name(reply, 'y').as_numpy() + 1)",
 )

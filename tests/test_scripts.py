@@ -27,7 +27,7 @@ from tests.script_models import (
     each_request,
     make_repository,
 )
-from tests.server import Server, run_weir, triton_inputs, wait_until
+from tests.server import Server, check, run_weir, triton_inputs, wait_until
 
 PID = "return answer(y=np.float32([os.getpid()]))"
 BATCHED = "max_batch_size: 8 dynamic_batching {}\n" + X_TO_Y
@@ -368,6 +368,15 @@ def test_a_script_gets_no_key_of_the_servers(serve, tmp_path):
         tmp_path, environment=ENVIRONMENT | {"WEIR_ADMIN_KEY": "secret", "HF_TOKEN": "needed"}
     )
     assert ask(server, "m", 0)["y"].tolist() == [0, 1]
+    assert "is ignored" not in server.log
+
+
+def test_what_a_script_prints_stays_out_of_a_report(tmp_path, monkeypatch):
+    monkeypatch.setenv("WEIR_PYTHON", sys.executable)
+    assert (
+        check(add_script(tmp_path, "m", "print('hello')\n" + DOUBLE).parents[1])["batching"]
+        == "python"
+    )
 
 
 def test_the_probe_records_without_running_it_again(start, tmp_path):

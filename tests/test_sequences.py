@@ -161,7 +161,7 @@ def test_an_idle_sequence_is_dropped_and_open_ones_are_limited(serve, tmp_path):
     server = serve(tmp_path / "idle")
     run(server, "total", 1, 1, "s")
     wait_until(lambda: server.status("total")["sequences"]["open"] == 0)
-    assert "dropped after 0.02 s" in run(server, "total", 1, 1).error
+    assert "idle for 0.02 s" in run(server, "total", 1, 1).error
 
     add_total(tmp_path / "few", more="max_sequences: 2")
     server = serve(tmp_path / "few")
@@ -259,6 +259,26 @@ def test_a_state_that_does_not_fit(tmp_path, text, words):
     (tmp_path / "total/weir.yaml").write_text(text)
     result = run_weir("check", tmp_path)
     assert (result.returncode, words in result.stdout + result.stderr) == (2, True), result
+
+
+def test_the_command_line_shows_and_uses_the_first_state(tmp_path):
+    add_total(tmp_path)
+    assert (
+        "'total' is fed from 'next', and starts with the shape [1, 1]"
+        in run_weir("check", tmp_path).stdout
+    )
+    for name, array in {"x": floats([[1]]), "at": graphs.integers([0])}.items():
+        np.save(tmp_path / name, array)
+    inputs = [f"--input={name}={tmp_path / name}.npy" for name in ("x", "at")]
+    assert (
+        run_weir("probe", tmp_path / "total", *inputs, "--out", tmp_path / "dump").returncode == 0
+    )
+
+
+def test_an_output_with_its_samples_along_another_axis_is_no_state(tmp_path):
+    graph = "(float[n, 4] x, float[t, n, 4] h) => (float[n, t, 4] y) { sum = Add (h, x) y = Transpose <perm = [1, 0, 2]> (sum) }"
+    result = run_weir("check", graphs.save(tmp_path, "m", graph, {"state": {"h": "y"}}))
+    assert "along axis 1, but output 'y' along axis 0" in result.stdout + result.stderr
 
 
 @pytest.mark.heavy

@@ -9,6 +9,7 @@ from weir_runner import channel, process
 from weir_runner.calls import ResponseIterator as ResponseIterator
 from weir_runner.errors import TritonError as TritonError
 from weir_runner.errors import TritonModelException as TritonModelException
+from weir_runner.errors import as_text
 from weir_runner.model_config import ModelConfig as ModelConfig
 from weir_runner.request import InferenceRequest as InferenceRequest
 from weir_runner.request import InferenceTrace as InferenceTrace
@@ -36,7 +37,7 @@ class Logger:
     @staticmethod
     def log(message: object, level: str = INFO) -> None:
         if level in (Logger.INFO, Logger.WARNING, Logger.ERROR):
-            channel.send([level, str(message)])
+            channel.send([level, as_text(message)])
 
     @staticmethod
     def log_info(message: object) -> None:

@@ -52,6 +52,7 @@ def _follow_the_server() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+    os.dup2(2, 1)  # The server's standard output may be a report.
     for descriptor in (channel.WORK, channel.NOTICES):
         os.set_inheritable(descriptor, False)
     # The server's sockets, of which some libraries leave a few open across exec.

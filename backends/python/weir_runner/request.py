@@ -9,7 +9,7 @@ from typing import Any, Mapping, Sequence
 
 from weir_runner import calls
 from weir_runner.channel import Payload
-from weir_runner.errors import TritonModelException
+from weir_runner.errors import TritonModelException, as_text
 from weir_runner.response import (
     InferenceResponse,
     InferenceResponseSender,
@@ -63,10 +63,10 @@ class InferenceRequest:
             else 0 <= correlation_id < 2**64
         ):
             raise TritonModelException(f"{correlation_id!r} can't be a correlation_id")
-        self._id, self._sequence, self._flags = str(request_id), correlation_id, int(flags)
+        self._id, self._sequence, self._flags = as_text(request_id), correlation_id, int(flags)
         self._inputs = list(inputs)
-        self._outputs = list(dict.fromkeys(map(str, requested_output_names)))
-        self._model, self._version = str(model_name), int(model_version)
+        self._outputs = list(dict.fromkeys(map(as_text, requested_output_names)))
+        self._model, self._version = as_text(model_name), int(model_version)
         self._timeout = int(timeout)
         self._parameters = json.dumps(checked_parameters(parameters)) if parameters else "{}"
 

@@ -108,7 +108,8 @@ class InferenceResponseSender:
         if self.closed or self._request not in open_requests:
             return
         open_requests.discard(self._request)
-        error = [TritonError.INTERNAL, "the script dropped the request with no final response"]
+        hint = "" if self._decoupled else "; execute must return a list of responses"
+        error = [TritonError.INTERNAL, f"the script gave this request no final response{hint}"]
         _thread.start_new_thread(
             channel.send, (["responses", False, [[self._request, True, error, None, None]]],)
         )

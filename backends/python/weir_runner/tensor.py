@@ -8,7 +8,7 @@ from typing import Any, Sequence
 import numpy as np
 
 from weir_runner.channel import Payload
-from weir_runner.errors import TritonModelException
+from weir_runner.errors import TritonModelException, as_text
 
 # In the order of Triton's numbers for them, from 1.
 TYPES: dict[str, Any] = {
@@ -44,9 +44,10 @@ class Tensor:
         if not isinstance(array, (np.ndarray, np.generic)):
             raise TypeError(f"Tensor {name!r} needs a NumPy array, got {type(array).__name__}")
         datatype = _NAMES.get(array.dtype) or datatype_of(array.dtype)
-        if not datatype or not name or not isinstance(name, str):
-            raise TritonModelException(f"a tensor can't be named {name!r} and be of {array.dtype}")
-        self._name, self._array, self._datatype = name, array, datatype
+        if not datatype:
+            raise TritonModelException(f"Tensor {name!r} can't hold NumPy's type {array.dtype}")
+        self._name = name if type(name) is str else as_text(name)
+        self._array, self._datatype = array, datatype
 
     def name(self) -> str:
         return self._name

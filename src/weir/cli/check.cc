@@ -33,9 +33,22 @@ void print_tensor(std::string_view side, const Layout& layout, const BatchingRep
                to_string(layout.spec.dtype), to_string(layout.spec.shape()), role);
 }
 
+void print_port(std::string_view side, const Port& port) {
+  std::println("  {:6} {} {} {}", side, printable(port.name), to_string(port.dtype),
+               to_string(port.shape));
+}
+
 void print_text(const ModelReport& report) {
   std::println("{}: {}\n  {}", printable(report.view->name), report.mode(),
                printable(report.reason()));
+  if (const auto& sequences = report.sequences) {
+    std::println("  takes sequences{}{}", sequences->states.empty() ? "" : ": ",
+                 printable(sequences->states));
+  }
+  if (report.script) {
+    for (const Port& input : report.view->inputs) print_port("input", input);
+    for (const Port& output : report.view->outputs) print_port("output", output);
+  }
   if (!report.batching) return;
   const BatchingReport& model = *report.batching;
   const bool packs = model.facts.contract.packs_tokens;

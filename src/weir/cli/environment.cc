@@ -51,7 +51,7 @@ std::vector<std::string> stray_variables(const CLI::App& command) {
   const auto expected = [](std::string_view name) {
     return mentions(name,
                     {"weir_backend_path", "weir_onnxruntime_library", "weir_encoder_instructions",
-                     "weir_bench_", "weir_service_", "weir_port"});
+                     "weir_python", "weir_bench_", "weir_service_", "weir_port"});
   };
   const auto known = [options = command.get_options()](const std::string& name) {
     return std::ranges::any_of(options, [&](auto* option) { return variable_of(*option) == name; });

@@ -56,6 +56,7 @@ struct SequenceReport {
   std::size_t open = 0;
   std::size_t limit = 0;
   std::int64_t waiting = 0;  // Steps that have yet to reach the model's queue.
+  std::string states;        // Which output feeds which input.
 };
 
 // All that can be told of a servable at one moment.

@@ -138,6 +138,11 @@ Result<std::vector<Source>> discover(const fs::path& path,
   if (error) return fail(Code::not_found, "can't open {}: {}", path.string(), error.message());
   if (!fs::is_directory(status)) {
     if (backend_for(path)) return std::vector{lone_source(path)};
+    if (is_script(path)) {
+      return fail(Code::unsupported,
+                  "{} is a script; give its model's folder, which holds config.pbtxt or 1/model.py",
+                  path.string());
+    }
     return fail(Code::unsupported,
                 "{} is not a model that Weir can serve: its name must end in .onnx, .ort, "
                 ".safetensors, .pt, .pt2, .pdmodel or .xml",

@@ -266,11 +266,10 @@ Result<ServableHandle> Loader::put_in_service(std::unique_ptr<Servable> servable
                                               const Settings& settings,
                                               std::optional<std::size_t> instances,
                                               const std::stop_token& stop) {
-  const bool stateful = settings.sequences.enabled;
-  ServableHandle served = stateful ? std::move(servable) : leases_.lend(std::move(servable));
+  ServableHandle served = leases_.lend(std::move(servable));
   WEIR_TRY(warm_up(*served, settings.warmups, stop));
   served->forget_statistics();
-  if (!stateful) return served;
+  if (!settings.sequences.enabled) return served;
   WEIR_LET(auto sequences,
            with_sequences(std::move(served), settings.sequences, settings, instances));
   return leases_.lend(std::move(sequences));
@@ -289,6 +288,8 @@ Result<ServableHandle> Loader::load_ensemble(const Source& source, const triton:
                                              std::span<const ServableHandle> steps,
                                              const Servable* before) {
   WEIR_LET(const Settings settings, settings_for(source, &config));
+  if (settings.sequences.enabled)
+    return fail(Code::unsupported, "an ensemble can have no `state`; give it to a step's model");
   WEIR_LET(auto ensemble, make_ensemble(source.id, settings, steps, before));
   if (ensemble->view().stateful) {
     ensemble =

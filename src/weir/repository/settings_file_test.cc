@@ -44,6 +44,18 @@ TEST(SettingsFile, ReadsTheKeysForTextOfVersionOne) {
   EXPECT_EQ(read.default_prompt_name, "passage");
 }
 
+TEST(SettingsFile, ReadsTheKeysForStateAndImagesOfVersionOne) {
+  const Settings read = must(read_settings(FORMATS_FOLDER "/weir-v1-state.yaml", {}));
+  const SequenceState& state = read.sequences.states.at(0);
+  EXPECT_EQ(std::tuple(state.input, state.output, read.sequences.max_open),
+            std::tuple("past", "present", 12));
+  EXPECT_EQ(read.sequences.max_idle, std::chrono::milliseconds(2500));
+  const ImageSettings image = read.image.value_or(ImageSettings());
+  EXPECT_EQ(std::tuple(image.shortest_edge, image.filter, image.channels),
+            std::tuple(256, Filter::bicubic, Channels::bgr));
+  EXPECT_EQ(image.deviation, std::vector(3, 4.0));
+}
+
 TEST(SettingsFile, ReadsTheKeysForTablesOfVersionOne) {
   const auto feeds = must(read_settings(FORMATS_FOLDER "/weir-v1-tables.yaml", {})).feeds;
   const auto feed = [&](const std::string& input) {

@@ -52,11 +52,15 @@ class Sequences final : public Servable, public OpenSequences, sequence::Stepper
   void describe(ModelReport& report) const override {
     model_->describe(report);
     report.sequences = with_table(std::mem_fn(&Table::report));
+    report.sequences->states = tensors_.text();
   }
 
   Result<std::shared_ptr<Abortable>> start(Request request, Completion done) override {
     request.number = ++steps_;  // A later version's own numbers would clash.
-    if (request.native) return model_->start(std::move(request), std::move(done));
+    if (request.native) {
+      tensors_.add_missing_state(request);
+      return model_->start(std::move(request), std::move(done));
+    }
     if (!request.sequence)
       return invalid("it keeps state, so a request needs the parameter \"sequence_id\"");
     const SequenceStep place = *request.sequence;

@@ -12,19 +12,23 @@ namespace {
 
 constexpr std::int64_t kMaxInitialBytes = 256 << 20;
 
+std::optional<std::size_t> batch_axis_of(const std::string& name, auto side,
+                                         const Servable& model) {
+  if (model.view().batched) return 0;
+  const auto batching = model.report().batching;
+  if (!batching) return std::nullopt;
+  for (const Layout& layout : batching->facts.contract.*side) {
+    if (layout.spec.name == name && layout.kind == Kind::dense) return layout.batch_axis;
+  }
+  return std::nullopt;
+}
+
 // A stream starts as one sample, whose lengths, such as that of a cache, are 0.
 Result<Shape> empty_shape(const Port& input, const Servable& model) {
   Shape shape = input.shape;
   const auto variable = std::ranges::count(shape, kVariable);
   if (input.ranked && variable == 0) return shape;
-  std::optional<std::size_t> batch_axis;
-  if (model.view().batched) batch_axis = 0;
-  if (const auto batching = model.report().batching) {
-    for (const Layout& layout : batching->facts.inputs) {
-      if (layout.spec.name == input.name && layout.kind == Kind::dense)
-        batch_axis = layout.batch_axis;
-    }
-  }
+  const auto batch_axis = batch_axis_of(input.name, &Contract::inputs, model);
   const auto counts_samples = [&](const Port& other) {
     return other.name != input.name && !other.shape.empty() && other.shape.front() == kVariable;
   };
@@ -100,6 +104,12 @@ Status StepTensors::add(const SequenceState& state, const Servable& model) {
                    to_string(input->shape), quote(output->name), to_string(output->dtype),
                    to_string(output->shape));
   }
+  const auto taken = batch_axis_of(state.input, &Contract::inputs, model);
+  const auto given = batch_axis_of(state.output, &Contract::outputs, model);
+  if (taken && given && taken != given) {
+    return invalid("it has its samples along axis {}, but output {} along axis {}", *taken,
+                   quote(state.output), *given);
+  }
   WEIR_LET(Tensor initial, initial_value(state, *input, model));
   WEIR_TRY(check_input(*input, {initial}));
   initial_.push_back(std::move(initial));
@@ -136,6 +146,21 @@ Status StepTensors::admit(const SequenceStep& step, Request& request) const {
     request.inputs.emplace_back(control.input, Value{std::move(value)});
   }
   return {};
+}
+
+std::string StepTensors::text() const {
+  return comma_list(std::views::zip(settings_.states, initial_), [](const auto& each) {
+    const auto& [state, initial] = each;
+    return std::format("{} is fed from {}, and starts with the shape {}", quote(state.input),
+                       quote(state.output), to_string(initial.shape()));
+  });
+}
+
+void StepTensors::add_missing_state(Request& request) const {
+  for (const auto [state, initial] : std::views::zip(settings_.states, initial_)) {
+    if (!std::ranges::contains(request.inputs, state.input, &NamedValue::name))
+      request.inputs.emplace_back(state.input, Value{initial});
+  }
 }
 
 void StepTensors::add_state(std::span<const Tensor> state, Request& request) const {

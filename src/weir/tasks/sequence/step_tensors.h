@@ -26,6 +26,11 @@ class StepTensors {
   // Checks a client's request, and adds its control inputs.
   Status admit(const SequenceStep& step, Request& request) const;
 
+  [[nodiscard]] std::string text() const;  // Of the states, for people.
+
+  // For a run outside any sequence, as of `weir probe`.
+  void add_missing_state(Request& request) const;
+
   // Also asks for the outputs that are the next state.
   void add_state(std::span<const Tensor> state, Request& request) const;
 

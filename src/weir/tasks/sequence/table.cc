@@ -7,9 +7,8 @@ namespace weir::sequence {
 
 std::unexpected<Error> Table::not_open(const SequenceId& id) const {
   return invalid(
-      "sequence {} is not open: its first request needs sequence_start, and it is dropped after "
-      "{:g} s "
-      "without one",
+      "sequence {} is not open: its first request needs sequence_start, and it is dropped once "
+      "idle for {:g} s",
       to_string(id), to_seconds(limits_.max_idle));
 }
 

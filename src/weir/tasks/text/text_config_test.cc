@@ -86,7 +86,7 @@ TEST_F(TextConfigs, RefuseByNameWhatTheyDoNotFollow) {
   const std::vector<std::array<std::string_view, 3>> cases = {
       {kModule, R"({"from_the_future": false})", "'from_the_future'"},
       {kModule, R"({"query_length": 32})", "'query_length'"},
-      {kModule, R"({"transformer_task": "fill-mask"})", "fill-mask"},
+      {kModule, R"({"transformer_task": "fill-mask"})", "SpladePooling"},
       {kModule, R"({"config_kwargs": {"is_causal": false}})", "'is_causal'"},
       {kModule, R"({"tokenizer_args": {"src_lang": "de"}})", "'src_lang'"},
       {kModule, R"({"processing_kwargs": {"text": {"padding": "max_length"}}})", "padding"},
