@@ -45,21 +45,25 @@ def _lay_out(settings: Settings, native: bool) -> Path:
     for name, width in widths.items():
         (root / name / "1").mkdir(parents=True)
         shutil.copy(Path(__file__).parent / "peers/small_script.py", root / name / "1/model.py")
-        config = f'backend: "python" {_tensors(settings, width, width)} {triton_layout.batching(settings)}'
+        config = f'backend: "python" {_tensors(settings, width, width)} '
+        config += triton_layout.batching(settings)
         (root / name / "config.pbtxt").write_text(config)
     steps = "".join(
-        f'step {{ model_name: "{name}" model_version: -1 input_map {{ key: "x" value: "{x}" }} output_map {{ key: "y" value: "{y}" }} }}'
+        f'step {{ model_name: "{name}" model_version: -1 '
+        f'input_map {{ key: "x" value: "{x}" }} output_map {{ key: "y" value: "{y}" }} }}'
         for name, x, y in (("before", "x", "a"), ("perceptron", "a", "b"), ("after", "b", "y"))
     )
     (root / "all/1").mkdir(parents=True)
-    config = f'platform: "ensemble" {_tensors(settings, *widths.values())} ensemble_scheduling {{ {steps} }}'
+    config = f'platform: "ensemble" {_tensors(settings, *widths.values())} '
+    config += f"ensemble_scheduling {{ {steps} }}"
     (root / "all/config.pbtxt").write_text(config)
     return root
 
 
 def _tensors(settings: Settings, before: int, after: int) -> str:
     return (
-        f'max_batch_size: {settings.max_batch} input {{ name: "x" data_type: TYPE_FP32 dims: {before} }} '
+        f"max_batch_size: {settings.max_batch} "
+        f'input {{ name: "x" data_type: TYPE_FP32 dims: {before} }} '
         f'output {{ name: "y" data_type: TYPE_FP32 dims: {after} }}'
     )
 

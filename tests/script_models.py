@@ -18,9 +18,9 @@ def get(request, name="x"):
 def answer(**arrays):
     return pb.InferenceResponse([pb.Tensor(name, array) for name, array in arrays.items()])
 
-def call(model, x, **options):
+def call(model, x):
     inputs = [pb.Tensor("x", x)]
-    return pb.InferenceRequest(model_name=model, inputs=inputs, requested_output_names=["y"], **options)
+    return pb.InferenceRequest(model_name=model, inputs=inputs, requested_output_names=["y"])
 
 class TritonPythonModel:
 """
@@ -39,12 +39,14 @@ def add_script(root, name, body, config=X_TO_Y, version=1):
 def each_request(*lines):
     """A class whose `execute` runs these lines for each `request`, whose input is `x`."""
     steps = "".join(f"\n    {line}" for line in lines)
-    return f"def execute(self, requests): return [self.one(each, get(each)) for each in requests]\ndef one(self, request, x):{steps}\n"
+    execute = "def execute(self, requests): return [self.one(each, get(each)) for each in requests]"
+    return f"{execute}\ndef one(self, request, x):{steps}\n"
 
 
 DOUBLE = each_request("return answer(y=2 * x)")
 STRINGS = each_request(
-    "return answer(y=np.array([each.decode(errors='replace').upper() for each in x], object), size=np.array([len(each) for each in x], np.int32))"
+    "loud = np.array([each.decode(errors='replace').upper() for each in x], object)",
+    "return answer(y=loud, size=np.array([len(each) for each in x], np.int32))",
 )
 DESCRIBE = """
     def initialize(self, args):
@@ -55,14 +57,16 @@ DESCRIBE = """
     def execute(self, requests):
         (request,) = requests
         output = pb.get_output_config_by_name(self.config, "y")
+        keys = "name backend max_batch_size input output parameters default_model_filename".split()
+        inputs = sorted(request.inputs(), key=lambda each: each.name())
         told = {
             "args": self.args,
-            "config": {key: self.config[key] for key in ("name", "backend", "max_batch_size", "input", "output", "parameters", "default_model_filename")},
+            "config": {key: self.config[key] for key in keys},
             "type": np.dtype(pb.triton_string_to_numpy(output["data_type"])).name,
             "id": request.request_id(),
             "parameters": json.loads(request.parameters()),
             "outputs": sorted(request.requested_output_names()),
-            "inputs": sorted([each.name(), list(each.shape()), each.as_numpy().dtype.name] for each in request.inputs()),
+            "inputs": [[it.name(), list(it.shape()), it.as_numpy().dtype.name] for it in inputs],
         }
         tensors = [pb.Tensor("y", np.array([json.dumps(told, sort_keys=True)], object))]
         return [pb.InferenceResponse(tensors)]
@@ -84,10 +88,12 @@ COMPLETED = """
 
     def execute(self, requests):
         inputs = [pb.get_input_tensor_by_name(each, "x") for each in requests]
-        return [pb.InferenceResponse([pb.Tensor.from_dlpack("y", each.to_dlpack())]) for each in inputs]
+        outputs = [pb.Tensor.from_dlpack("y", each.to_dlpack()) for each in inputs]
+        return [pb.InferenceResponse([each]) for each in outputs]
 """
 FAILING = each_request(
-    "if x[0] == 1: return pb.InferenceResponse(error=pb.TritonError('not this one', pb.TritonError.INVALID_ARG))",
+    "error = pb.TritonError('not this one', pb.TritonError.INVALID_ARG)",
+    "if x[0] == 1: return pb.InferenceResponse(error=error)",
     "if x[0] == 2: return pb.InferenceResponse(error=pb.TritonError('nor this'))",
     "if x[0] == 3: raise ValueError('three is a crowd')",
     "if x[0] == 4: raise pb.TritonModelException('four is worse')",
@@ -100,13 +106,15 @@ CALLER = each_request(
 )
 GATHERER = """
     async def execute(self, requests):
-        replies = await asyncio.gather(*(call(name, get(requests[0])).async_exec() for name in ("double", "caller", "twice")))
+        calls = [call(name, get(requests[0])) for name in ("double", "caller", "twice")]
+        replies = await asyncio.gather(*(each.async_exec() for each in calls))
         return [answer(y=np.concatenate([each.output_tensors()[0].as_numpy() for each in replies]))]
 """
 REPEAT = """
     def execute(self, requests):
         for request in requests:
-            threading.Thread(target=self.repeat, args=(request.get_response_sender(), get(request))).start()
+            sender = request.get_response_sender()
+            threading.Thread(target=self.repeat, args=(sender, get(request))).start()
 
     def repeat(self, sender, x):
         for value in x:
@@ -124,6 +132,7 @@ CONTROLS = """control_input [
     { name: "READY" control { kind: CONTROL_SEQUENCE_READY bool_false_true: [false, true] } },
     { name: "ID" control { kind: CONTROL_SEQUENCE_CORRID data_type: TYPE_UINT64 } } ]"""
 STEP = "max_batch_size: 2\n" + tensor("input", "x", [1]) + tensor("output", "y", [-1])
+OLDEST = "oldest { max_candidate_sequences: 8 }"
 LONG_IDLE = "max_sequence_idle_microseconds: 600000000"
 
 
@@ -136,11 +145,12 @@ def totals(key):
             return [self.step(row, request) for row, request in enumerate(requests)]
 
         def step(self, row, request):
-            start, end, ready, number = (get(request, name).item() for name in ("START", "END", "READY", "ID"))
+            controls = [get(request, name) for name in ("START", "END", "READY", "ID")]
+            start, end, ready, number = (each.item() for each in controls)
             if not ready:
                 return answer(y=np.zeros((1, 1), np.float32))
             self.totals[{key}] = get(request).item() + (0 if start else self.totals[{key}])
-            told = [start, end, number, request.correlation_id(), request.flags(), get(request, "ID").ndim]
+            told = [start, end, number, request.correlation_id(), request.flags(), controls[3].ndim]
             return answer(y=np.float32([[self.totals[{key}], *told]]))
     """
 
@@ -159,7 +169,7 @@ def add_history(root, name="history"):
         root,
         name,
         HISTORY,
-        f"{STEP}sequence_batching {{ {LONG_IDLE} oldest {{ max_candidate_sequences: 8 }} {STATE} }}",
+        f"{STEP}sequence_batching {{ {LONG_IDLE} {OLDEST} {STATE} }}",
     )
     (root / name / "initial_state").mkdir()
     np.float32([7]).tofile(root / name / "initial_state/first")
@@ -189,7 +199,7 @@ def make_repository(root):
         totals("row"),
         f"{STEP}sequence_batching {{ {LONG_IDLE} direct {{}} {CONTROLS} }}",
     )
-    oldest = f"{LONG_IDLE} oldest {{ max_candidate_sequences: 8 }} {CONTROLS}"
+    oldest = f"{LONG_IDLE} {OLDEST} {CONTROLS}"
     add_script(root, "oldest", totals("number"), f"{STEP}sequence_batching {{ {oldest} }}")
     add_history(root)
     ends = tensor("input", "x", [1]) + tensor("output", "y", [-1])

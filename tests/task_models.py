@@ -46,7 +46,8 @@ def tagger(folder):
 def reader(folder):
     """An answer starts at "cat" or less likely "dog", and ends at "sat"."""
     rows = {"cat": [6, 0], "dog": [4, 0], "sat": [0, 6], "[CLS]": [1, 1]}
-    body = "start_logits = Gather <axis = 2> (rows, first) end_logits = Gather <axis = 2> (rows, second)"
+    body = "start_logits = Gather <axis = 2> (rows, first) "
+    body += "end_logits = Gather <axis = 2> (rows, second)"
     outputs = "float[batch, length] start_logits, float[batch, length] end_logits"
     return _by_word(
         folder, outputs, body, {"architectures": ["BertForQuestionAnswering"]}, _table(rows, [0, 0])

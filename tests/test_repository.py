@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +26,7 @@ from tests.repositories import (
     solo_pipeline,
     tensor,
 )
-from tests.server import BUILD, Server, run_weir, triton_inputs
+from tests.server import Server, run_weir, triton_inputs
 
 PROJECT = Path(__file__).parent.parent
 

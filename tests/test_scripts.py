@@ -188,7 +188,8 @@ def test_a_batch_is_unmerged_of_one_shape_and_runs_once(start, tmp_path):
             {blocked_until(gate)[0]}
             {blocked_until(gate)[1]}
             self.runs += len(requests)
-            return [answer(y=np.float32([[get(each)[0, 0], len(requests), self.runs]])) for each in requests]
+            told = [[get(each)[0, 0], len(requests), self.runs] for each in requests]
+            return [answer(y=np.float32([each])) for each in told]
     """
     server = start(body, BATCHED)
     sent = [server.send("m", {"x": floats([[0]])})]
@@ -304,7 +305,8 @@ def test_a_script_that_cannot_start_again_is_not_ready_until_it_can(start, tmp_p
 
 def test_instances_are_processes_and_are_finalized(tmp_path):
     gate, root = tmp_path / "gate", tmp_path / "models"
-    finalize = "def finalize(self): pb.Logger.log_warn('goodbye'); open(f'{pb.get_model_dir()}/{os.getpid()}', 'w')\n"
+    finalize = "def finalize(self): pb.Logger.log_warn('goodbye'); "
+    finalize += "open(f'{pb.get_model_dir()}/{os.getpid()}', 'w')\n"
     mark = f"open(f'{tmp_path}/{{os.getpid()}}.pid', 'w')"
     file = add_script(
         root,
@@ -322,9 +324,9 @@ def test_instances_are_processes_and_are_finalized(tmp_path):
 
 @pytest.mark.parametrize("packed", [False, True])
 def test_a_model_may_have_its_own_environment(serve, tmp_path, packed):
+    path = "$$TRITON_MODEL_DIRECTORY/env" + ".tar.gz" * packed
     config = (
-        X_TO_Y
-        + f'parameters {{ key: "EXECUTION_ENV_PATH" value {{ string_value: "$$TRITON_MODEL_DIRECTORY/env{".tar.gz" * packed}" }} }}'
+        X_TO_Y + f'parameters {{ key: "EXECUTION_ENV_PATH" value {{ string_value: "{path}" }} }}'
     )
     file = add_script(
         tmp_path,
@@ -361,7 +363,8 @@ def test_a_script_gets_no_key_of_the_servers(serve, tmp_path):
         tmp_path,
         "m",
         each_request(
-            "return answer(y=np.float32([name in os.environ for name in ('WEIR_ADMIN_KEY', 'HF_TOKEN')]))"
+            "names = 'WEIR_ADMIN_KEY', 'HF_TOKEN'",
+            "return answer(y=np.float32([name in os.environ for name in names]))",
         ),
     )
     server = serve(

@@ -169,7 +169,8 @@ def test_an_idle_sequence_is_dropped_and_open_ones_are_limited(serve, tmp_path):
 
 
 def test_state_counts_against_the_budget(serve, tmp_path):
-    graph = "(float[1] x, float[4000000] s) => (float[1] y, float[4000000] t) { t = Add (s, x) y = ReduceMax (t) }"
+    graph = """(float[1] x, float[4000000] s) => (float[1] y, float[4000000] t) {
+        t = Add (s, x) y = ReduceMax (t) }"""
     server = serve(
         graphs.save(tmp_path, "m", graph, {"state": {"s": "t"}}), "--max-memory", "400MB"
     )
@@ -210,7 +211,8 @@ def test_state_that_a_script_held_is_not_silently_lost(serve, tmp_path):
 
 
 def test_an_onnx_model_with_tritons_controls_and_state(serve, tmp_path):
-    graph = """(float[n, 1] x, float[n, 1] GO, float[n, 1] before) => (float[n, 1] y, float[n, 1] after) {
+    graph = """(float[n, 1] x, float[n, 1] GO, float[n, 1] before) =>
+        (float[n, 1] y, float[n, 1] after) {
         after = Add (before, x)
         y = Mul (after, GO)
     }"""
@@ -220,7 +222,8 @@ def test_an_onnx_model_with_tritons_controls_and_state(serve, tmp_path):
         + tensor("output", "y", [1])
     )
     config += f"""sequence_batching {{ {LONG_IDLE}
-        control_input {{ name: "GO" control {{ kind: CONTROL_SEQUENCE_START fp32_false_true: [1, -1] }} }}
+        control_input {{ name: "GO"
+            control {{ kind: CONTROL_SEQUENCE_START fp32_false_true: [1, -1] }} }}
         state {{ input_name: "before" output_name: "after" data_type: TYPE_FP32 dims: 1 }} }}"""
     add_model(tmp_path, "m", config, graph)
     server = serve(tmp_path)
@@ -231,7 +234,8 @@ def test_an_onnx_model_with_tritons_controls_and_state(serve, tmp_path):
 
 
 def test_a_cache_starts_empty_or_from_a_file_and_grows(tmp_path):
-    graph = "(float[1, 1] x, float[1, t] past) => (float[1, u] y, float[1, u] now) { now = Concat <axis = 1> (past, x) y = Identity (now) }"
+    graph = """(float[1, 1] x, float[1, t] past) => (float[1, u] y, float[1, u] now) {
+        now = Concat <axis = 1> (past, x) y = Identity (now) }"""
     np.save(tmp_path / "first.npy", floats([[9]]))
     for name, more, first in [
         ("empty", {}, []),
@@ -276,7 +280,8 @@ def test_the_command_line_shows_and_uses_the_first_state(tmp_path):
 
 
 def test_an_output_with_its_samples_along_another_axis_is_no_state(tmp_path):
-    graph = "(float[n, 4] x, float[t, n, 4] h) => (float[n, t, 4] y) { sum = Add (h, x) y = Transpose <perm = [1, 0, 2]> (sum) }"
+    graph = """(float[n, 4] x, float[t, n, 4] h) => (float[n, t, 4] y) {
+        sum = Add (h, x) y = Transpose <perm = [1, 0, 2]> (sum) }"""
     result = run_weir("check", graphs.save(tmp_path, "m", graph, {"state": {"h": "y"}}))
     assert "along axis 1, but output 'y' along axis 0" in result.stdout + result.stderr
 

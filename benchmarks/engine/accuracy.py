@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks import corpus, report
-from benchmarks.peer_pipe import Ask
 from benchmarks.engine.served import Served
 from benchmarks.engine.speed import PEERS
 from benchmarks.engine.subjects import RERANKER, Subject
 from benchmarks.goals import Verdict
+from benchmarks.peer_pipe import Ask
 
 
 def _unit(vectors: Any) -> Any:

@@ -12,11 +12,11 @@ import numpy as np
 
 from benchmarks import corpus, report
 from benchmarks.cores import on_all_cores, on_server_core
-from benchmarks.peer_pipe import Ask
 from benchmarks.engine.rounds import Rounds
 from benchmarks.engine.served import Served
 from benchmarks.engine.subjects import PRECISIONS, RUNTIMES, Subject, has_vnni
 from benchmarks.goals import Verdict
+from benchmarks.peer_pipe import Ask
 
 PEERS = [f"{runtime} {precision}" for precision in ("fp32", "int8") for runtime in RUNTIMES]
 _ORT = PEERS[0]

@@ -62,7 +62,8 @@ class PillowRuntime:
         mean, deviation = (
             np.array(self._settings[key], np.float32) for key in ("image_mean", "image_std")
         )
-        return ((np.asarray(image, np.float32) / 255 - mean) / deviation).transpose(2, 0, 1)
+        values = (np.asarray(image, np.float32) / 255 - mean) / deviation
+        return np.asarray(values, np.float32).transpose(2, 0, 1)
 
 
 def _export(source: Path, file: Path, side: int) -> None:

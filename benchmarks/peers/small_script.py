@@ -10,6 +10,8 @@ class TritonPythonModel:
     def execute(self, requests: list[Any]) -> list[Any]:
         responses = []
         for request in requests:
-            x = backend.get_input_tensor_by_name(request, "x").as_numpy()
-            responses.append(backend.InferenceResponse([backend.Tensor("y", np.tanh(x))]))
+            given: Any = backend.get_input_tensor_by_name(request, "x")
+            responses.append(
+                backend.InferenceResponse([backend.Tensor("y", np.tanh(given.as_numpy()))])
+            )
         return responses

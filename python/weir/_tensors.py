@@ -1,7 +1,7 @@
 """Arrays to and from the protocol's binary form, which the core takes and gives as well."""
 
-import math
 import json
+import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypedDict

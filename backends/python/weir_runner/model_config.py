@@ -16,7 +16,7 @@ class ModelConfig:
     def set_max_batch_size(self, max_batch_size: int) -> None:
         if (given := self._config["max_batch_size"]) > max_batch_size:
             raise ValueError(
-                f"config.pbtxt has a max_batch_size of {given}, and the script only {max_batch_size}"
+                f"config.pbtxt has max_batch_size {given}, and the script only {max_batch_size}"
             )
         self._config["max_batch_size"] = max_batch_size
 
@@ -55,7 +55,8 @@ class ModelConfig:
         for key, value in tensor.items():
             if declared.get(key, value) not in (value, [], "TYPE_INVALID"):
                 raise ValueError(
-                    f"{side} {tensor['name']!r} has the {key} {declared[key]} in config.pbtxt, and {value} in the script"
+                    f"{side} {tensor['name']!r} has the {key} {declared[key]} "
+                    f"in config.pbtxt, and {value} in the script"
                 )
         declared.update(tensor)
 

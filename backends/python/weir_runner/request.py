@@ -124,11 +124,15 @@ class InferenceRequest:
             future.set_result(self.exec(decoupled=True))
             return future
 
-        def settle(response: InferenceResponse | None, _last: bool) -> None:
-            with suppress(RuntimeError):  # The loop has closed.
-                loop.call_soon_threadsafe(lambda: future.done() or future.set_result(response))
+        def settle(response: InferenceResponse | None) -> None:
+            if not future.done():
+                future.set_result(response)
 
-        number = self._start(False, settle)
+        def hand_to_loop(response: InferenceResponse | None, _last: bool) -> None:
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(settle, response)
+
+        number = self._start(False, hand_to_loop)
         future.add_done_callback(lambda _: calls.cancel(number) if future.cancelled() else None)
         return future
 

@@ -21,7 +21,7 @@ _cancelled_early: set[int] = set()
 class Script:
     def __init__(self, model: Any, decoupled: bool) -> None:
         self._model, self._decoupled = model, decoupled
-        self._loop = _start_loop() if inspect.iscoroutinefunction(model.execute) else None
+        self._loop: Any = _start_loop() if inspect.iscoroutinefunction(model.execute) else None
 
     def serve(self, work: BinaryIO) -> None:
         while frame := channel.receive(work):
@@ -75,7 +75,7 @@ class Script:
             raise TypeError("execute of a decoupled model must return None")
         elif not isinstance(returned, list) or len(returned) != len(requests):
             raise TypeError(
-                f"execute must return a list of one response for each of its {len(requests)} requests"
+                f"execute must return a list of one response for each request, here {len(requests)}"
             )
         for request, response in zip(requests, returned):
             if response is not None and request._number:

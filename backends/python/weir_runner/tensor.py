@@ -69,7 +69,7 @@ class Tensor:
     def to_dlpack(self) -> Any:
         if self._datatype == "BYTES":
             raise TritonModelException(f"{self._name!r} holds strings, which DLPack can't")
-        return np.require(self.as_numpy(), requirements="CW").__dlpack__()
+        return np.require(self.as_numpy(), requirements=("C", "W")).__dlpack__()
 
     def __dlpack__(self, **_options: object) -> Any:
         return self.to_dlpack()
@@ -101,7 +101,7 @@ class _Capsule:
 
 
 def serialize_byte_tensor(array: np.ndarray[Any, Any]) -> bytes:
-    parts = []
+    parts: list[bytes] = []
     for item in array.ravel().tolist():
         data = item if isinstance(item, bytes) else str(item).encode()
         parts += _LENGTH.pack(len(data)), data

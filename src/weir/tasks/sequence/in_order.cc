@@ -23,7 +23,10 @@ class InOrder final : public Servable, sequence::Stepper {
     return ensemble_->room_for(preview);
   }
   void describe(ModelReport& report) const override { ensemble_->describe(report); }
-  void drain(Time deadline) override { close(deadline); }
+  void drain(Time deadline) override {
+    close(deadline);
+    ensemble_->unload(deadline);
+  }
 
   // To the table, each request is a whole sequence, since the steps' models know which are open.
   Result<std::shared_ptr<Abortable>> start(Request request, Completion done) override {

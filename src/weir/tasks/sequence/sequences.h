@@ -20,7 +20,8 @@ class OpenSequences {
   [[nodiscard]] virtual bool any() const = 0;
 };
 
-// `model`, with its requests run as steps of sequences. `instances` is how many a script has.
+// `model`, with its requests run as steps of sequences. `instances` is how many a script has. It
+// does not unload the model.
 Result<std::unique_ptr<Servable>> with_sequences(ServableHandle model, SequenceSettings settings,
                                                  const ModelSettings& serving,
                                                  std::optional<std::size_t> instances);

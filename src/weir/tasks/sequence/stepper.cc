@@ -94,7 +94,6 @@ void Stepper::close(Time deadline) {
   in_flight_.wait(deadline);
   for (const auto& step : with_table(std::mem_fn(&Table::waiting)))
     step->abort({Code::unavailable, "it is being unloaded"});
-  model_->unload(deadline);
 }
 
 }  // namespace weir::sequence

@@ -34,7 +34,7 @@ class Stepper {
   }
   void run_ready_steps();
 
-  // As Servable::unload(), which it also calls for the model.
+  // Refuses new steps, gives the rest until `deadline`, and fails those that still wait. Blocks.
   void close(Time deadline);
 
   // On either side of a step's run, when nothing else touches its sequence.
