@@ -176,7 +176,7 @@ def recorded():
 
 
 def save(folder, case, shapes=None, **keys):
-    """With the files of sentence-transformers' that ask for its output. `keys` change its config."""
+    """With sentence-transformers' files that ask for its output. `keys` change its config."""
     shapes = shapes or recorded()[case]["shapes"]
     weights = encoder_models.seeded_weights(
         {

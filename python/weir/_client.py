@@ -21,9 +21,9 @@ _JSON_LENGTH = "Inference-Header-Content-Length"
 class Client(TaskClient):
     """The methods of `Model`, over HTTP. Threads may share one.
 
-    `timeout` is how many seconds the server may stay silent. For text and images, `model` is needed only
-    where the server has several that could be meant. `ca_file` holds the certificates to trust
-    in place of the system's.
+    `timeout` is how many seconds the server may stay silent. For text and images, `model` is
+    needed only where the server has several that could be meant. `ca_file` holds the certificates
+    to trust in place of the system's.
     """
 
     def __init__(

@@ -96,8 +96,9 @@ Architecture deberta(const Source& source) {
     attention.distances = deberta_distances(
         source, model, std::format("{}encoder.layer.{}.attention.self.", source.base, i));
   }
-  if (const auto taps = config.size_if_any("conv_kernel_size"))
+  if (const auto taps = config.size_if_any("conv_kernel_size")) {
     add_convolution(source, *taps, model);
+  }
 
   if (source.task == Task::classify) {
     model.head = {Pool::picked,

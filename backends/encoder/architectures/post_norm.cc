@@ -55,8 +55,9 @@ Architecture post_norm_encoder(const Source& source, const LayerSizes& sizes,
 
 void add_token_types(const Source& source, std::size_t usual, Architecture& model) {
   const std::size_t count = source.config.index("type_vocab_size", usual, Config::kMaxWidth);
-  if (count > 0)
+  if (count > 0) {
     model.words().token_types = {source.base + "embeddings.token_type_embeddings", count};
+  }
   model.takes_token_types = count > 1;
 }
 

@@ -41,8 +41,9 @@ Distances::Distances(const DistancesSpec& spec, std::size_t heads, std::size_t d
   std::vector<float> stored = loading.checkpoint.read(spec.table.module + ".weight");
   const Rows table{stored.data(), width};
   if (const auto norm = Norm::of(spec.norm, loading.checkpoint)) {
-    for (std::size_t row = 0; row < count; ++row)
+    for (std::size_t row = 0; row < count; ++row) {
       norm->apply(loading.kernels, table[row], table[row]);
+    }
   }
   std::vector<float> results(count * round_up(width, kWidestPanel));
   const Rows projected{results.data(), results.size() / count};
@@ -79,8 +80,9 @@ const float* Distances::scores(std::size_t head, const AttentionBlock& block,
   }
   for (std::size_t first = 0; first < all_keys.size(); first += kKeysAtOnce) {
     const auto keys = all_keys.subspan(first, std::min(kKeysAtOnce, all_keys.size() - first));
-    if (!queries_.empty())
+    if (!queries_.empty()) {
       multiply(queries_[head], block.keys.from(first), keys.size(), keys, of_keys);
+    }
     for (std::size_t key = 0; key < keys.size(); ++key) {
       float* const line = added[first + key];
       for (std::size_t query = 0; query < queries.size(); ++query) {

@@ -32,6 +32,8 @@ class WaitGroup {
   }
 
   void wait(Time deadline) {
+    // On the system's clock this would overflow, and the wait would spin with the lock held.
+    if (deadline == Time::max()) return wait();
     std::unique_lock lock(mutex_);
     emptied_.wait_until(lock, deadline, [this] { return count_ == 0; });
   }

@@ -71,8 +71,9 @@ Result<compare::Comparison> compare_models(const Flags& flags) {
 }
 
 Result<compare::Comparison> compare_any(const Flags& flags) {
-  if (!flags.probe.inputs.empty() || !flags.probe.texts.empty() || !flags.probe.images.empty())
+  if (!flags.probe.inputs.empty() || !flags.probe.texts.empty() || !flags.probe.images.empty()) {
     return compare_models(flags);
+  }
   const auto is_model = [](const std::string& path) {
     return path.starts_with("hf:") || lower(path).ends_with(".onnx");
   };

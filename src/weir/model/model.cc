@@ -276,8 +276,9 @@ Result<Reply> Model::reply(QueuedRequest& request) const {
   std::ranges::sort(answer, {}, &BlockOutputs::begin);
   Reply made{.samples = request.count};
   if (request.postprocess) {
-    for (BlockOutputs& block : answer)
+    for (BlockOutputs& block : answer) {
       made.outputs.emplace_back("", std::move(block.outputs.front()));
+    }
     return made;
   }
   made.outputs.reserve(request.outputs.size());

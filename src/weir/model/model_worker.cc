@@ -23,8 +23,9 @@ Status postprocess(const QueuedRequest& request, Answer& answer) {
   std::vector<Tensor> outputs;
   for (BlockOutputs& block : answer) {
     outputs.clear();
-    for (const std::size_t output : request.outputs)
+    for (const std::size_t output : request.outputs) {
       outputs.push_back(block.outputs[output].tensor);
+    }
     Tensor kept = request.postprocess(block.begin, outputs);
     std::ranges::fill(block.outputs, Value());
     block.outputs.front().tensor = std::move(kept);

@@ -15,8 +15,9 @@ Result<std::optional<SequenceId>> read_sequence_id(const Parameter& value) {
   }
   std::optional<std::uint64_t> number;
   if (const auto* given = std::get_if<std::uint64_t>(&value)) number = *given;
-  if (const auto* given = std::get_if<std::int64_t>(&value); given != nullptr && *given >= 0)
+  if (const auto* given = std::get_if<std::int64_t>(&value); given != nullptr && *given >= 0) {
     number = *given;
+  }
   if (number) return *number == 0 ? std::nullopt : std::optional<SequenceId>(*number);
   return invalid(
       "\"sequence_id\" must be an integer that is not negative, or a string of up to {} bytes",
@@ -31,8 +32,9 @@ std::string to_string(const SequenceId& id) {
 }
 
 Status set_parameters(ParameterList parameters, Request& request) {
-  if (parameters.size() > kMaxParameters)
+  if (parameters.size() > kMaxParameters) {
     return invalid("a request may have {} parameters", kMaxParameters);
+  }
   std::optional<SequenceId> id;
   SequenceStep step;
   for (auto& [name, value] : parameters) {

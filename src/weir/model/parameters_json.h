@@ -19,8 +19,9 @@ inline Json to_json(const ParameterList& parameters) {
 
 inline Parameter to_parameter(const Json& value) {
   if (value.is_boolean()) return value.get<bool>();
-  if (value.is_number_unsigned() && value.get<std::uint64_t>() > INT64_MAX)
+  if (value.is_number_unsigned() && value.get<std::uint64_t>() > INT64_MAX) {
     return value.get<std::uint64_t>();
+  }
   if (value.is_number_integer()) return value.get<std::int64_t>();
   if (value.is_number()) return value.get<double>();
   return value.is_string() ? Parameter(value.get<std::string>()) : Parameter();
@@ -28,8 +29,9 @@ inline Parameter to_parameter(const Json& value) {
 
 inline ParameterList to_parameters(const Json& object) {
   ParameterList parameters;
-  for (const auto& [name, value] : object.items())
+  for (const auto& [name, value] : object.items()) {
     parameters.emplace_back(name, to_parameter(value));
+  }
   return parameters;
 }
 

@@ -110,8 +110,9 @@ Status check_request(const ModelView& view, const Request& request) {
     }
   }
   for (const Port& port : view.inputs) {
-    if (port.optional || std::ranges::contains(request.inputs, port.name, &NamedValue::name))
+    if (port.optional || std::ranges::contains(request.inputs, port.name, &NamedValue::name)) {
       continue;
+    }
     return invalid("input {}: it is missing; the model needs {} of shape {}", quote(port.name),
                    to_string(port.dtype), to_string(port.shape));
   }

@@ -60,10 +60,11 @@ RequestHandle infer(const Session& session, const std::string& model,
                   .priority = priority,
                   .timeout = timeout.transform(from_seconds),
                   .borrowed = true};
-  if (!parameters.empty())
+  if (!parameters.empty()) {
     value_of(set_parameters(to_parameters(Json::parse(parameters)), request).transform([] {
       return true;
     }));
+  }
   for (const Packed& input : inputs) request.inputs.push_back(value_of(unpack(input)));
   const auto convert = [](const Reply& reply) { return list_of(reply.outputs, pack); };
   return value_of(session.service().infer({model}, std::move(request),
@@ -89,7 +90,7 @@ void bind_frontend(nb::module_& module) {
 
 void make_session(Session* self, std::string yaml, const fs::path& home,
                   const std::optional<fs::path>& data_dir, std::optional<std::string> valkey,
-                  Hosting hosting) {
+                  const Hosting& hosting) {
   Settings settings = value_of(parse_settings(std::move(yaml), ".", {}));
   if (data_dir) settings.probe.root = dump_root(*data_dir);
   settings.data_dir = data_dir.value_or(settings.data_dir);

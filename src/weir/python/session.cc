@@ -15,7 +15,7 @@
 namespace weir::python {
 
 struct Session::State {
-  State(const Settings& settings, const std::filesystem::path& home, Hosting hosting)
+  State(const Settings& settings, const std::filesystem::path& home, const Hosting& hosting)
       : service(settings, home, hosting),
         console(home, settings.probe.root, results::latest_json) {}
 
@@ -66,7 +66,8 @@ struct Session::State {
   std::atomic<Duration> grace;
 };
 
-Session::Session(const Settings& settings, const std::filesystem::path& home, Hosting hosting)
+Session::Session(const Settings& settings, const std::filesystem::path& home,
+                 const Hosting& hosting)
     : state_(std::make_shared<State>(settings, home, hosting)) {}
 
 Session::~Session() {

@@ -29,7 +29,7 @@ class Session {
     std::optional<std::string> grpc_address;
   };
 
-  Session(const Settings& settings, const std::filesystem::path& home, Hosting hosting);
+  Session(const Settings& settings, const std::filesystem::path& home, const Hosting& hosting);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();  // Closes with no grace.

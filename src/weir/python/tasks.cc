@@ -52,8 +52,9 @@ struct ResultToPython {
 template <typename T>
 void bind_names(nb::module_& module, const char* name, std::span<const std::string_view> names) {
   nb::enum_<T> type(module, name);
-  for (const auto [i, each] : std::views::enumerate(names))
+  for (const auto [i, each] : std::views::enumerate(names)) {
     type.value(std::string(each).c_str(), static_cast<T>(i));
+  }
 }
 
 }  // namespace

@@ -58,8 +58,9 @@ Result<std::list<CallRouter::Edge>::iterator> CallRouter::add_edge(const std::st
           quote(caller), quote(callee.view().name));
     }
     for (const Edge& edge : edges_) {
-      if (model.uses(edge.caller) && reached.insert(edge.callee).second)
+      if (model.uses(edge.caller) && reached.insert(edge.callee).second) {
         left.push_back(edge.callee);
+      }
     }
   }
   return edges_.emplace(edges_.end(), caller, &callee);

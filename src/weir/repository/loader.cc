@@ -70,8 +70,9 @@ Status refuse_stateful_runtime(const Source& source, const Settings& settings,
   }
   // An ONNX graph can keep nothing from one run to the next.
   if (!settings.sequences.enabled || !settings.sequences.states.empty() ||
-      source.backend == kOnnxBackend)
+      source.backend == kOnnxBackend) {
     return {};
+  }
   return fail(Code::unsupported,
               "sequence_batching with no `state` is not supported for the {} backend: Weir "
               "can't keep apart the state that a runtime holds itself",
@@ -94,7 +95,7 @@ Status check_text_on_engine(const std::filesystem::path& folder) {
 
 }  // namespace
 
-Loader::Loader(Settings defaults, const std::filesystem::path& home, Hosting hosting,
+Loader::Loader(Settings defaults, const std::filesystem::path& home, const Hosting& hosting,
                Eviction eviction, CallModel call)
     : defaults_(std::move(defaults)),
       home_(home),
@@ -288,8 +289,9 @@ Result<ServableHandle> Loader::load_ensemble(const Source& source, const triton:
                                              std::span<const ServableHandle> steps,
                                              const Servable* before) {
   WEIR_LET(const Settings settings, settings_for(source, &config));
-  if (settings.sequences.enabled)
+  if (settings.sequences.enabled) {
     return fail(Code::unsupported, "an ensemble can have no `state`; give it to a step's model");
+  }
   WEIR_LET(auto ensemble, make_ensemble(source.id, settings, steps, before));
   if (ensemble->view().stateful) {
     ensemble =

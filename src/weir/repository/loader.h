@@ -28,7 +28,7 @@ class Loader {
 
   // `defaults` apply to every model, under its own files. `home` is as for plugin_folders().
   // `eviction` is used only for models that load on demand.
-  Loader(Settings defaults, const std::filesystem::path& home, Hosting hosting = {},
+  Loader(Settings defaults, const std::filesystem::path& home, const Hosting& hosting = {},
          Eviction eviction = {}, CallModel call = {});
 
   // Blocks. `config` may be null. A script may complete it.

@@ -18,7 +18,7 @@ constexpr Stamp kGone = 0;
 
 }  // namespace
 
-Repository::Repository(Settings defaults, const std::filesystem::path& home, Hosting hosting)
+Repository::Repository(Settings defaults, const std::filesystem::path& home, const Hosting& hosting)
     : on_demand_(hosting.on_demand),
       demand_(defaults.max_queue),
       loader_(std::move(defaults), home, hosting,

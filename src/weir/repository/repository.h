@@ -30,7 +30,7 @@ class Repository {
   };
 
   // As for Loader.
-  Repository(Settings defaults, const std::filesystem::path& home, Hosting hosting = {});
+  Repository(Settings defaults, const std::filesystem::path& home, const Hosting& hosting = {});
   ~Repository() {
     close(Clock::now());
     loader_.finish_unloading();  // A script that has been let go may still make calls.

@@ -21,8 +21,9 @@ Result<PrivateFolder> unpack_environment(const std::filesystem::path& archive,
                                 "--directory", folder.path()},
                                {std::format("PATH={}", path != nullptr ? path : "/usr/bin")}, {}));
   for (tar->poll(); !tar->ended(); tar->poll()) {
-    if (!sleep_unless_stopped(std::chrono::milliseconds(20), stop))
+    if (!sleep_unless_stopped(std::chrono::milliseconds(20), stop)) {
       return fail(Code::cancelled, "loading was cancelled");
+    }
   }
   if (const runner::Ending ending = tar->end(false); ending != runner::Ending()) {
     return invalid("it can't be unpacked: tar {}", ending.text());
@@ -35,8 +36,9 @@ Status use_environment(std::string given, ScriptSettings& script, const std::sto
   boost::algorithm::replace_all(given, "$$TRITON_MODEL_DIRECTORY", script.folder.string());
   std::error_code unreadable;
   std::filesystem::path folder = std::filesystem::absolute(given, unreadable);
-  if (!std::filesystem::exists(folder, unreadable))
+  if (!std::filesystem::exists(folder, unreadable)) {
     return invalid("there is no {}", folder.string());
+  }
   if (std::filesystem::is_regular_file(folder, unreadable)) {
     WEIR_LET(const PrivateFolder unpacked, unpack_environment(folder, stop));
     script.environment = std::make_shared<PrivateFolder>(unpacked);

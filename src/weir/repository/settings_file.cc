@@ -104,10 +104,11 @@ Status read_prompts(const Yaml& node, Prompts& prompts) {
 
 // So many values, or one that stands for all of them.
 template <typename T>
-yaml::Reader<std::vector<T>> several(std::size_t count, yaml::Reader<T> read) {
+yaml::Reader<std::vector<T>> several(std::size_t count, const yaml::Reader<T>& read) {
   return [=](const Yaml& node) -> Result<std::vector<T>> {
-    if (node.IsScalar())
+    if (node.IsScalar()) {
       return read(node).transform([&](T one) { return std::vector(count, one); });
+    }
     if (node.size() != count) return expected_but(std::format("one number or {}", count), node);
     return list_of(read)(node);
   };
@@ -144,8 +145,9 @@ Status read_states(const Yaml& node, SequenceSettings& sequences) {
 Status read_initial_states(const Yaml& node, const fs::path& folder, SequenceSettings& sequences) {
   return each_entry(node, [&](const std::string& input, const Yaml& value) -> Status {
     const auto state = std::ranges::find(sequences.states, input, &SequenceState::input);
-    if (state == sequences.states.end())
+    if (state == sequences.states.end()) {
       return invalid("it is not under `state` (line {})", value.Mark().line + 1);
+    }
     WEIR_LET(state->initial, read_sample(value, folder));
     return {};
   });
@@ -206,8 +208,9 @@ Status read_root(const Yaml& root, const fs::path& folder, Settings& settings) {
            number<std::int64_t>(1, kMaxSequencesLimit)),
        {"inputs", [&](const Yaml& node) { return each_entry(node, input); }},
        {"outputs", [&](const Yaml& node) { return each_entry(node, output); }}}));
-  if (initial_states)
+  if (initial_states) {
     WEIR_TRY_IN("initial_state", read_initial_states(*initial_states, folder, settings.sequences));
+  }
   return {};
 }
 

@@ -96,8 +96,9 @@ void expose_model(const ModelReport& model, Exposition& out) {
   expose_as_triton(model, out);
   out.histogram("weir_request_duration_seconds", "Time from admission to the answer",
                 model.requests.latency, model.requests.succeeded.total);
-  if (model.sequences)
+  if (model.sequences) {
     out.gauge("weir_open_sequences", "Sequences that are open", model.sequences->open);
+  }
   if (!model.batching && !model.script) return;
   out.gauge("weir_queue_depth", "Requests that wait", model.waiting());
   out.counter("weir_runner_restarts_total", "Times that it was loaded into a new runner",

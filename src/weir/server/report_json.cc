@@ -101,8 +101,9 @@ Json classes_json(const char* kind, const Labels& labels) {
     by_id.emplace_back(std::to_string(i), labels[i]);
     by_label[labels[i]] = i;
   }
-  for (const auto& [label, id] : by_label)
+  for (const auto& [label, id] : by_label) {
     both["label2id"].get_ref<Json::object_t&>().emplace_back(label, id);
+  }
   return {{kind, both}};
 }
 
@@ -215,8 +216,9 @@ std::string refusal_json(std::string_view model, const Error& error) {
 
 std::string status_json(const ModelReport& report) {
   Json status = batching(report);
-  if (const auto& sequences = report.sequences)
+  if (const auto& sequences = report.sequences) {
     status["sequences"] = {{"open", sequences->open}, {"limit", sequences->limit}};
+  }
   if (report.script) {
     status["queued"] = report.waiting();
     status["executions"] = report.script->statistics.executions;

@@ -25,7 +25,8 @@ std::vector<ModelReport> reports_of(std::span<const Served> versions) {
 
 std::string_view version() { return WEIR_VERSION; }
 
-Service::Service(const Settings& defaults, const std::filesystem::path& home, Hosting hosting)
+Service::Service(const Settings& defaults, const std::filesystem::path& home,
+                 const Hosting& hosting)
     : hosting_(hosting),
       keeper_(hosting.scope),
       tables_(defaults.tables),

@@ -50,7 +50,7 @@ using StatusCompletion = std::move_only_function<void(Status)>;
 class Service {
  public:
   // `home` is where Weir is installed: the folder that holds lib/weir.
-  Service(const Settings& defaults, const std::filesystem::path& home, Hosting hosting = {});
+  Service(const Settings& defaults, const std::filesystem::path& home, const Hosting& hosting = {});
   ~Service();
 
   // Finds `models`, downloading those of the hub, and they then count as loading. Blocks, and fails

@@ -6,7 +6,7 @@ namespace weir {
 
 std::size_t TaskRequest::bytes() const {
   std::size_t sum = query.capacity();
-  for (const std::string& image : images) sum += sizeof image + image.capacity();
+  for (const std::string& image : images) sum += sizeof(std::string) + image.capacity();
   for (const Text& text : texts) {
     sum += sizeof text;
     if (const auto* plain = std::get_if<std::string>(&text)) sum += plain->capacity();

@@ -66,9 +66,10 @@ Result<pid_t> spawn(std::vector<std::string> arguments, std::vector<std::string>
     if (error == 0) error = posix_spawn_file_actions_adddup2(&actions, copy.get(), number++);
   }
   pid_t id = 0;
-  if (error == 0)
+  if (error == 0) {
     error = posix_spawnp(&id, arguments.front().c_str(), &actions, nullptr, words.data(),
                          variables.data());
+  }
   posix_spawn_file_actions_destroy(&actions);
   if (error == 0) return id;
   return fail(Code::unavailable, "can't start {}: {}", arguments.front(),
@@ -102,8 +103,9 @@ Result<std::unique_ptr<Process>> Process::start(const std::filesystem::path& pro
   static_assert(kControlDescriptor == kFirstInherited && kBudgetDescriptor == kFirstInherited + 1);
   auto id = spawn(std::move(arguments), std::move(environment),
                   std::array{ends[1].get(), memory::shared_descriptor()});
-  if (!id)
+  if (!id) {
     return fail(Code::unavailable, "{}; --no-isolation serves without runners", id.error().message);
+  }
   return std::make_unique<Process>(*id, account, std::move(ends[0]), std::move(scratch));
 }
 

@@ -66,8 +66,9 @@ inference::ModelConfig script_config(const std::string& name, const Config* give
   for (int i = 0; auto& group : *config.mutable_instance_group()) {
     using Group = inference::ModelInstanceGroup;
     if (group.name().empty()) group.set_name(std::format("{}_{}", name, i++));
-    if (group.kind() == Group::KIND_AUTO)
+    if (group.kind() == Group::KIND_AUTO) {
       group.set_kind(group.gpus().empty() ? Group::KIND_CPU : Group::KIND_GPU);
+    }
     group.set_count(std::max(group.count(), 1));
   }
   return config;

@@ -20,8 +20,9 @@ Status add_hidden_input(DeclaredPort port, const Place& place, Config& config) {
   constexpr std::size_t kMostInputs = 4096;
   std::vector<DeclaredPort>& inputs = config.interface.inputs;
   if (port.name.empty()) return place.invalid("needs a name for its input");
-  if (inputs.size() >= kMostInputs)
+  if (inputs.size() >= kMostInputs) {
     return place.invalid("is past the limit of {} inputs", kMostInputs);
+  }
   if (std::ranges::contains(inputs, port.name, &DeclaredPort::name)) {
     return place.invalid("{} is declared twice", quote(port.name));
   }
@@ -30,8 +31,9 @@ Status add_hidden_input(DeclaredPort port, const Place& place, Config& config) {
 }
 
 Result<SequenceControl> read_control(const Batching::Control& message, const Place& place) {
-  if (!Batching::Control::Kind_IsValid(message.kind()))
+  if (!Batching::Control::Kind_IsValid(message.kind())) {
     return place.at("kind").invalid("must be a kind of control");
+  }
   SequenceControl control{static_cast<SequenceControl::Kind>(message.kind())};
   if (control.kind == SequenceControl::Kind::id) {
     WEIR_LET(control.dtype, read_dtype(message.data_type(), place));
@@ -59,8 +61,9 @@ Result<SequenceControl> read_control(const Batching::Control& message, const Pla
 
 Status read_control_input(const Batching::ControlInput& message, const Place& place,
                           Config& config) {
-  if (message.control_size() != 1)
+  if (message.control_size() != 1) {
     return place.invalid("needs one control, got {}", message.control_size());
+  }
   WEIR_LET(SequenceControl control, read_control(message.control(0), place.at("control")));
   control.input = message.name();
   WEIR_TRY(add_hidden_input(hidden_port(control.input, control.dtype, {1}, place, config), place,
@@ -79,12 +82,14 @@ Status read_state(const Batching::State& message, const Place& place, Config& co
   SequenceState state{message.input_name(), message.output_name()};
   Shape initial = dims;
   std::ranges::replace(initial, kVariable, 1);
-  if (message.initial_state_size() > 1)
+  if (message.initial_state_size() > 1) {
     return place.at("initial_state", 1).invalid("may be given once");
+  }
   for (const auto& given : message.initial_state()) {
     const Place inner = place.at("initial_state");
-    if (given.data_type() != message.data_type())
+    if (given.data_type() != message.data_type()) {
       return inner.at("data_type").invalid("must be the state's");
+    }
     initial.assign(given.dims().begin(), given.dims().end());
     if (!given.has_data_file()) continue;
     WEIR_LET(const auto path, read_path(given.data_file(), inner.at("data_file")));
@@ -95,8 +100,9 @@ Status read_state(const Batching::State& message, const Place& place, Config& co
   WEIR_TRY(add_hidden_input(hidden_port(state.input, dtype, dims, place, config), place, config));
   if (state.output.empty()) return place.invalid("needs an output_name");
   state.shown = std::ranges::contains(config.interface.outputs, state.output, &DeclaredPort::name);
-  if (!state.shown)
+  if (!state.shown) {
     config.interface.outputs.push_back(hidden_port(state.output, dtype, dims, place, config));
+  }
   config.sequences.states.push_back(std::move(state));
   return {};
 }
@@ -126,8 +132,9 @@ Status read_sequences(const inference::ModelConfig& message, const Place& file, 
   for (int i = 0; i < batching.control_input_size(); ++i) {
     WEIR_TRY(read_control_input(batching.control_input(i), place.at("control_input", i), config));
   }
-  for (int i = 0; i < batching.state_size(); ++i)
+  for (int i = 0; i < batching.state_size(); ++i) {
     WEIR_TRY(read_state(batching.state(i), place.at("state", i), config));
+  }
   return {};
 }
 

@@ -78,7 +78,7 @@ class TurnCall final : public Call {
 
   Status interject(const Message& reply) override {
     WEIR_LET(grpc::ByteBuffer bytes, serialize(reply));
-    return conversation_->interject(std::move(bytes));
+    return conversation_->interject(bytes);
   }
 
   void conclude(const Status& outcome) override {
@@ -107,8 +107,9 @@ class TurnCall final : public Call {
   Status hold_reply(std::size_t bytes) override { return reply_memory_.resize(bytes); }
 
   void submitted() final {
-    if (caller_.method->flow == Flow::stream && !submitted_.exchange(true))
+    if (caller_.method->flow == Flow::stream && !submitted_.exchange(true)) {
       conversation_->read_on();
+    }
   }
 
   RequestRecord& record() override { return record_; }

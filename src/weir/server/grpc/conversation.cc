@@ -30,7 +30,7 @@ void Conversation::settle(Turn turn, Outcome outcome) {
   advance(std::move(lock));
 }
 
-Status Conversation::interject(grpc::ByteBuffer reply) {
+Status Conversation::interject(grpc::ByteBuffer& reply) {
   std::unique_lock lock(mutex_);
   if (abandoned_ || finished_) return {};
   if (interjected_bytes_ > max_bytes_) {

@@ -39,7 +39,7 @@ class Conversation final : public grpc::ServerGenericBidiReactor {
 
   // A buffer that holds nothing, not even an empty message, is not sent.
   void settle(Turn turn, Outcome outcome);
-  Status interject(grpc::ByteBuffer reply);
+  Status interject(grpc::ByteBuffer& reply);  // It takes the bytes.
   void read_on();  // Once for each request of a stream, which waits for this.
   void update(grpc::ByteBuffer reply);
 

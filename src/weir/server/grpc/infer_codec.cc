@@ -165,8 +165,9 @@ void encode(const Reply& reply, const Extensions& extensions,
   if (reply.aliased_model) message.set_model_name(*reply.aliased_model);
   if (reply.only_ends) return;
   message.set_model_version(std::to_string(reply.model_version));
-  for (const auto& [name, value] : reply.parameters)
+  for (const auto& [name, value] : reply.parameters) {
     encode_parameter(value, (*message.mutable_parameters())[name]);
+  }
   for (std::size_t i = 0; i < reply.outputs.size(); ++i) {
     const auto& [tensor, lod] = reply.outputs[i].value;
     auto& output = *message.add_outputs();

@@ -66,8 +66,9 @@ class Inference : public std::enable_shared_from_this<Inference> {
     call_->release();
     const auto view = flow_ == Flow::stream ? service_->view(model_).value_or(nullptr) : nullptr;
     const bool decoupled = view && view->decoupled;
-    if (decoupled)
+    if (decoupled) {
       request_.on_part = std::bind_front(&Inference::send_part, shared_from_this(), false);
+    }
     WEIR_LET(RequestHandle handle, service_->infer(model_, std::move(request_),
                                                    std::bind_front(decoupled ? &Inference::conclude
                                                                              : &Inference::complete,

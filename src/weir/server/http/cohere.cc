@@ -90,8 +90,9 @@ void write_typed_vectors(const CohereFormat& format, const TaskReply& reply, std
 }
 
 Result<Text> read_document(element value, std::string_view key) {
-  if (element text; value.at_key("text").get(text) == simdjson::SUCCESS)
+  if (element text; value.at_key("text").get(text) == simdjson::SUCCESS) {
     return read_string(text, key);
+  }
   return read_string(value, key);
 }
 

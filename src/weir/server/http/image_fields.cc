@@ -94,8 +94,9 @@ Result<Fields> parse_body(const Incoming& incoming, BodyParser& parser) {
 // To a model that takes no images, such a string is text like any other.
 bool holds_images(const Incoming& incoming, const Fields& body, std::string_view key) {
   // As infinity has it.
-  if (const auto modality = body.optional<std::string_view>("modality").value_or(std::nullopt))
+  if (const auto modality = body.optional<std::string_view>("modality").value_or(std::nullopt)) {
     return equal_ignoring_case(*modality, "image");
+  }
   const auto value = body.find(key);
   if (!value) return false;
   bool found = looks_like_an_image(*value);
@@ -107,8 +108,9 @@ bool holds_images(const Incoming& incoming, const Fields& body, std::string_view
 
 Result<std::string> read_image(simdjson::dom::element value) {
   std::string_view text;
-  if (unwrapped(value).get(text) != simdjson::SUCCESS)
+  if (unwrapped(value).get(text) != simdjson::SUCCESS) {
     return invalid("it must be a string, got {}", describe(value));
+  }
   if (!is_data_url(text) && text.substr(0, 16).contains("://")) {
     return invalid("Weir fetches no URL; send the file itself, as base64");
   }

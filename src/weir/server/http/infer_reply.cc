@@ -61,8 +61,9 @@ Response encode_infer(std::string_view model, const Reply& reply, const ReplyFor
     json += R"(,"id":)";
     append_json_string(format.id, json);
   }
-  if (!reply.parameters.empty())
+  if (!reply.parameters.empty()) {
     json.append(R"(,"parameters":)").append(dump(to_json(reply.parameters)));
+  }
   json += R"(,"outputs":[)";
   for (std::size_t i = 0; i < reply.outputs.size(); ++i) {
     if (i > 0) json += ',';

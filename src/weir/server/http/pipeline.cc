@@ -26,8 +26,10 @@ Status only_parameters(const Fields& parameters, std::initializer_list<std::stri
   const auto all = parameters.all();
   if (!all) return {};
   for (const auto [key, value] : *all) {
-    if (value.is_null() || std::ranges::contains(known, key) || std::ranges::contains(kShared, key))
+    if (value.is_null() || std::ranges::contains(known, key) ||
+        std::ranges::contains(kShared, key)) {
       continue;
+    }
     return invalid("the parameter {} is not one that this model's task has: {}", quote(key),
                    comma_list(known, std::identity()));
   }
@@ -51,8 +53,9 @@ Result<Text> read_question(element value, std::string_view key) {
 
 Result<Text> read_text_or_pair(element value, std::string_view key) {
   if (!value.is_object()) return read_string_or_pair(value, key);
-  if (value.at_key("text_pair").error() == simdjson::SUCCESS)
+  if (value.at_key("text_pair").error() == simdjson::SUCCESS) {
     return read_named_pair(value, key, "text", "text_pair");
+  }
   WEIR_LET(const element text, Fields(value.get_object().value_unsafe()).required<element>("text"));
   return read_string(text, key);
 }
@@ -130,8 +133,9 @@ class PipelineDecoder {
     if (strategy) options.aggregation = static_cast<Aggregation>(*strategy);
     WEIR_LET(const auto ignored, parameters_->optional<simdjson::dom::array>("ignore_labels"));
     if (ignored) {
-      if (ignored->size() > kMaxTexts)
+      if (ignored->size() > kMaxTexts) {
         return invalid("\"ignore_labels\" may have {} labels", kMaxTexts);
+      }
       options.ignored_labels.clear();
       for (const element label : *ignored) {
         WEIR_LET(Text text, read_string(label, "ignore_labels"));
@@ -173,8 +177,9 @@ class PipelineDecoder {
 
 bool inputs_have(const Fields& body, std::string_view key) {
   element first = body.find("inputs").value_or(element());
-  if (!body.find("inputs") || (first.is_array() && first.at(0).get(first) != simdjson::SUCCESS))
+  if (!body.find("inputs") || (first.is_array() && first.at(0).get(first) != simdjson::SUCCESS)) {
     return false;
+  }
   return first.at_key(key).error() == simdjson::SUCCESS;
 }
 

@@ -104,8 +104,9 @@ class Router {
          ++named) {
       const Segments rest = based ? path.subspan(1 + named) : path;
       for (const auto& [pattern, route] : entries_) {
-        if (route.method != method || (based && !route.per_model) || !match(pattern, rest, visit))
+        if (route.method != method || (based && !route.per_model) || !match(pattern, rest, visit)) {
           continue;
+        }
         if (based) visit.base_model = joined(path.subspan(1, named), '/');
         return &route;
       }

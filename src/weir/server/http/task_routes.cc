@@ -45,8 +45,9 @@ TaskModelName addressee_of(const Visit& visit) {
 
 Result<Task> usual_task_of(const Service& service, const TaskModelName& name, bool images) {
   WEIR_LET(const ServableHandle model, service.find_for(name, {.images = images}));
-  if (images)
+  if (images) {
     return model->images().transform([](const auto& processor) { return processor->usual_task(); });
+  }
   WEIR_LET(const auto text, model->text());
   if (!text->wiring()) return std::unexpected(model->named(text->suits(Task::embed).error()));
   return text->usual_task();

@@ -44,8 +44,9 @@ void write_ranks(std::size_t top, const std::vector<Text>& texts, const TaskRepl
   append_array(best_texts(scores, top), out, [&](std::size_t index) {
     out += std::format(R"({{"index":{},"score":)", index);
     append_float(scores.values.elements<float>()[index], out);
-    if (!texts.empty())
+    if (!texts.empty()) {
       append_json_string(std::get<std::string>(texts[index]), out.append(R"(,"text":)"));
+    }
     out += '}';
   });
 }

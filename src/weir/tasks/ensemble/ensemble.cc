@@ -96,8 +96,9 @@ class Ensemble final : public Servable {
 
   [[nodiscard]] std::vector<const Port*> choose(std::span<const std::string> names) const {
     std::vector<const Port*> ports;
-    for (const std::string& name : names)
+    for (const std::string& name : names) {
       ports.push_back(&*std::ranges::find(view().outputs, name, &Port::name));
+    }
     if (names.empty()) {
       for (const Port& port : view().outputs) ports.push_back(&port);
     }

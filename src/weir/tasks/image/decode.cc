@@ -27,8 +27,9 @@ std::optional<std::string_view> image_format(std::string_view bytes) {
       {"AVIF", 4, "ftypavi"},
       {"HEIC", 4, "ftyphei"},
   });
-  if (bytes.size() >= 10 && bytes.starts_with("BM") && bytes.substr(6, 4) == "\0\0\0\0"sv)
+  if (bytes.size() >= 10 && bytes.starts_with("BM") && bytes.substr(6, 4) == "\0\0\0\0"sv) {
     return "BMP";
+  }
   for (const auto& [format, offset, start] : kSignatures) {
     if (bytes.size() > offset && bytes.substr(offset).starts_with(start)) return format;
   }

@@ -20,8 +20,9 @@ Result<ConfigFile> find_processor_config(Folders folders) {
 }
 
 Result<std::size_t> side_of(const Json& value, const ConfigFile& config, const char* key) {
-  if (value.is_number_integer() && value >= 1 && value <= kMaxResizedSide)
+  if (value.is_number_integer() && value >= 1 && value <= kMaxResizedSide) {
     return value.get<std::size_t>();
+  }
   return config.wrong(key);
 }
 
@@ -70,8 +71,9 @@ Result<const ProcessorClass*> class_of(const ConfigFile& config, const ConfigFil
   const std::string stem =
       name.substr(0, std::min(name.find("ImageProcessor"), name.find("FeatureExtractor")));
   for (const ProcessorClass& known : kProcessorClasses) {
-    if (name.empty() ? known.families.contains(" " + family + " ") : known.name == stem)
+    if (name.empty() ? known.families.contains(" " + family + " ") : known.name == stem) {
       return &known;
+    }
   }
   return invalid(
       "{}: Weir can't follow {}; it knows those of {}, or see `image` in weir.yaml",
@@ -149,8 +151,9 @@ Result<Preprocessing> read_transformers_steps(const ConfigFile& given, const Con
     WEIR_LET(steps.crop, size_at(config, "crop_size"));
   }
   const Json filter = config.root["resample"];
-  if (!filter.is_number_unsigned() || filter >= kFilterNames.size())
+  if (!filter.is_number_unsigned() || filter >= kFilterNames.size()) {
     return config.wrong("resample");
+  }
   steps.filter = static_cast<Filter>(filter.get<int>());
   WEIR_TRY(config.read("do_convert_rgb", steps.whitens_key));
   WEIR_TRY(config.read("rescale_factor", steps.scale));
@@ -237,8 +240,9 @@ Result<ImageConfig> read_image_config(Folders folders,
     }
   }
   if (settings) override_steps(*settings, config.preprocessing);
-  if (std::ranges::contains(config.preprocessing.deviation, 0))
+  if (std::ranges::contains(config.preprocessing.deviation, 0)) {
     return invalid("an image's std can't be 0");
+  }
   return config;
 }
 

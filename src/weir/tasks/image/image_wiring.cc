@@ -75,9 +75,10 @@ Status ImageProcessor::wire_input(const ImageConfig& config, const Contract& con
                                                             static_cast<std::size_t>(width.size)};
   }
   const std::optional<Size> size = steps_.size();
-  if (!size)
+  if (!size) {
     return invalid(
         "its images must all get one size; set `resize` or `crop` under `image` in weir.yaml");
+  }
   size_ = *size;
   if (axis_takes(height, size_.height) && axis_takes(width, size_.width)) return {};
   return invalid("its preprocessing makes images of {}x{}, but its input {} is {}", size_.height,
@@ -91,8 +92,9 @@ Status ImageProcessor::wire_output(const ImageConfig& config, const Contract& co
   const bool wants_pooler = head_.pooled_output == pooler.front();
   const TensorSpec* output =
       wants_pooler ? image_output(contract, pooler) : image_output(contract, kUsual);
-  if (output == nullptr && contract.outputs.size() == 1 && !wants_pooler)
+  if (output == nullptr && contract.outputs.size() == 1 && !wants_pooler) {
     output = &contract.outputs.front().spec;
+  }
   const bool tokens =
       output != nullptr && output->name == "last_hidden_state" && output->axes.size() == 3;
   if (output == nullptr || !(tokens || is_one_vector(*output))) {
@@ -120,8 +122,7 @@ Status ImageProcessor::wire_output(const ImageConfig& config, const Contract& co
 Result<std::shared_ptr<const ImageProcessor>> ImageProcessor::load(const ImageConfig& config,
                                                                    HeadConfig head,
                                                                    const Model& model) {
-  const std::shared_ptr<ImageProcessor> made(
-      new ImageProcessor(config.preprocessing, std::move(head)));
+  std::shared_ptr<ImageProcessor> made(new ImageProcessor(config.preprocessing, std::move(head)));
   const Contract& contract = model.facts().contract;
   WEIR_TRY(made->wire_input(config, contract));
   WEIR_TRY(made->wire_output(config, contract));

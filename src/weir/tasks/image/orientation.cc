@@ -25,8 +25,9 @@ std::optional<std::size_t> exif_orientation(std::string_view exif) {
   const std::size_t directory = number(4, 4);
   for (std::size_t i = 0; i < number(directory, 2); ++i) {
     const std::size_t entry = directory + 2 + (i * kEntryBytes);
-    if (number(entry, 2) == kTag)
+    if (number(entry, 2) == kTag) {
       return number(entry + 8, number(entry + 2, 2) == kLongType ? 4 : 2);
+    }
   }
   return std::nullopt;
 }

@@ -45,11 +45,13 @@ class PngReader {
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     for (int pass = 0; pass < passes; ++pass) {
-      for (std::size_t y = 0; y < size.height; ++y)
+      for (std::size_t y = 0; y < size.height; ++y) {
         png_read_row(png_, decoded.image.row(y), nullptr);
+      }
     }
-    for (std::size_t y = 0; deep_grey && y < size.height; ++y)
+    for (std::size_t y = 0; deep_grey && y < size.height; ++y) {
       clip_grey(decoded.image.row(y), size.width);
+    }
     png_read_end(png_, info_);
     read_metadata(decoded);
     return decoded;

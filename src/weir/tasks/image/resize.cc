@@ -82,7 +82,8 @@ class AxisFilter {
     const double stretch = std::max(scale_, 1.0);
     const double reach = kSupports.at(std::to_underlying(filter_)) * stretch;
     Weights weights{static_cast<std::size_t>(std::max(centre - reach + 0.5, 0.0))};
-    const std::size_t end = std::min(static_cast<std::size_t>(centre + reach + 0.5), size_);
+    const std::size_t end =
+        std::min(static_cast<std::size_t>(std::floor(centre + reach + 0.5)), size_);
     double total = 0;
     for (std::size_t i = weights.first; i < end; ++i) {
       total += weights.values.emplace_back(

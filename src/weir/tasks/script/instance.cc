@@ -83,7 +83,7 @@ void Instance::run(const std::stop_token& stop) {
 
 Status Instance::launch(const std::stop_token& stop) {
   const Time start = Clock::now();
-  calls_.emplace(*settings_, bell_);
+  calls_ = std::make_unique<Calls>(*settings_, bell_);
   WEIR_LET(interpreter_,
            Interpreter::start(*settings_, initialize_frame(*settings_, index_, device_), stop));
   load_time_ = Clock::now() - start;
@@ -94,8 +94,9 @@ Status Instance::launch(const std::stop_token& stop) {
 void Instance::relaunch(const std::stop_token& stop) {
   constexpr int kMostDoublings = 3;
   if (strikes_ > 1 &&
-      !sleep_unless_stopped(seconds(1 << std::min(strikes_ - 2, kMostDoublings)), stop))
+      !sleep_unless_stopped(seconds(1 << std::min(strikes_ - 2, kMostDoublings)), stop)) {
     return;
+  }
   const Status launched = launch(stop);
   if (launched) {
     queue_->count_restart();
@@ -114,8 +115,9 @@ Status Instance::take_turn() {
   for (std::string& answer : calls_->take_answers()) interpreter_->send_notice(std::move(answer));
   Time until = Time::max();
   // A script that answers from threads of its own would otherwise take on any number.
-  if (!running_ && std::ssize(held_) < queue_->limits().max_waiting)
+  if (!running_ && std::ssize(held_) < queue_->limits().max_waiting) {
     execute(queue_->take(index_, until));
+  }
   if (running_ && Clock::now() >= running_->give_up) {
     return fail(Code::internal,
                 "its script went on long after a caller had left, so its process was killed");

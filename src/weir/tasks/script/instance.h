@@ -57,7 +57,7 @@ class Instance {
   const Deliver deliver_;
 
   std::unique_ptr<Interpreter> interpreter_;
-  std::optional<Calls> calls_;
+  std::unique_ptr<Calls> calls_;
   std::uint64_t processes_ = 0;
   std::map<RequestId, std::shared_ptr<Job>> held_;
   std::optional<Running> running_;

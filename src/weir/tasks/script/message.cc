@@ -97,8 +97,9 @@ Result<std::vector<NamedValue>> read_values(const Json& described, std::string_v
     const auto dtype = parse_dtype(each.at(1).get_ref<const std::string&>());
     const auto start = each.at(3).get<std::size_t>();
     const auto size = each.at(4).get<std::size_t>();
-    if (!dtype || start < read || start > bytes.size() || size > bytes.size() - start)
+    if (!dtype || start < read || start > bytes.size() || size > bytes.size() - start) {
       return corrupt();
+    }
     read = start + size;
     auto name = each.at(0).get<std::string>();
     WEIR_LET_IN("tensor " + quote(name), Tensor tensor,
@@ -133,8 +134,9 @@ Result<Message> read_call(const Json& fields, std::string_view bytes) {
   Call made{fields.at(1).get<std::uint64_t>(),
             fields.at(2).get<bool>(),
             {.model = fields.at(3).get<std::string>()}};
-  if (const auto version = fields.at(4).get<std::int64_t>(); version >= 0)
+  if (const auto version = fields.at(4).get<std::int64_t>(); version >= 0) {
     made.call.version = version;
+  }
   Request& request = made.call.request;
   request.id = fields.at(5).get<std::string>();
   const auto flags = fields.at(7).get<unsigned>();

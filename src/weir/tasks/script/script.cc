@@ -79,7 +79,7 @@ class Script final : public Servable {
       done(std::move(reply));
       member.reset();
     };
-    const auto job = std::make_shared<script::Job>(queue_, std::move(request), std::move(counted));
+    auto job = std::make_shared<script::Job>(queue_, std::move(request), std::move(counted));
     WEIR_TRY(script::prepare(interface_, max_batch_, *job));
     WEIR_TRY(queue_.admit(job));
     return job;
@@ -109,8 +109,9 @@ class Script final : public Servable {
 
  private:
   void deliver(script::Job& job, bool last, Result<Reply> reply) {
-    if (reply && !reply->only_ends)
+    if (reply && !reply->only_ends) {
       reply = script::to_client(interface_, job, script_.decoupled, *std::move(reply));
+    }
     if (!reply || !reply->only_ends) offer_to_probe(job, reply);
     if (reply) {
       reply->samples = job.samples;
@@ -127,8 +128,9 @@ class Script final : public Servable {
   void offer_to_probe(const script::Job& job, const Result<Reply>& reply) {
     const auto outputs = reply ? std::span(reply->outputs) : std::span<const NamedValue>();
     Execution execution{.answers = {Answer(1)}};
-    for (const NamedValue& output : outputs)
+    for (const NamedValue& output : outputs) {
       execution.answers[0][0].outputs.push_back(output.value);
+    }
     const auto keep = [&](ProbedBatch& probed) {
       const Request& request = job.request;
       const std::string type(kScriptOperator);
@@ -158,8 +160,9 @@ class Script final : public Servable {
 
 Devices script_instances(const ModelSettings& settings) {
   Devices all;
-  for (int i = 0; i < settings.workers.value_or(1); ++i)
+  for (int i = 0; i < settings.workers.value_or(1); ++i) {
     all.append_range(settings.devices.value_or(Devices(1)));
+  }
   return all;
 }
 

@@ -27,14 +27,16 @@ Status prepare(const Interface& interface, std::int64_t max_batch, Job& job) {
   Request& request = job.request;
   std::size_t bytes = 0;
   for (const auto& [name, value] : request.parameters) {
-    if (value.index() == 0)
+    if (value.index() == 0) {
       return invalid("the parameter {} must be a string, a number, true or false", quote(name));
+    }
     const auto* const text = std::get_if<std::string>(&value);
     bytes += name.size() + (text != nullptr ? text->size() : 0);
   }
   for (const auto& [name, value] : request.inputs) {
-    if (!value.lod.empty())
+    if (!value.lod.empty()) {
       return invalid("input {} has lod offsets, which a script can't take", quote(name));
+    }
     bytes += raw_size(value.tensor);
   }
   WEIR_TRY(job.memory.grow(bytes));
@@ -61,12 +63,14 @@ Result<Reply> to_client(const Interface& interface, const Job& job, bool partial
   for (const std::string& name : job.request.outputs) {
     const auto output = std::ranges::find(made, name, &NamedValue::name);
     if (output == made.end() && (partial || !job.named_outputs)) continue;
-    if (output == made.end())
+    if (output == made.end()) {
       return fail(Code::internal, "the script's response has no output {}", quote(name));
+    }
     Tensor& tensor = reply.outputs.emplace_back(name, std::move(output->value)).value.tensor;
     const DeclaredPort& port = *std::ranges::find(interface.outputs, name, &DeclaredPort::name);
-    if (port.reshape && compatible(*port.reshape, tensor.shape()))
+    if (port.reshape && compatible(*port.reshape, tensor.shape())) {
       tensor = reshape_by(tensor, *port.reshape, port.shape);
+    }
   }
   return reply;
 }

@@ -61,8 +61,9 @@ class Sequences final : public Servable, public OpenSequences, sequence::Stepper
       tensors_.add_missing_state(request);
       return model_->start(std::move(request), std::move(done));
     }
-    if (!request.sequence)
+    if (!request.sequence) {
       return invalid("it keeps state, so a request needs the parameter \"sequence_id\"");
+    }
     const SequenceStep place = *request.sequence;
     if (const auto version = place.start ? nullptr : version_with(place.id)) {
       return version->start(std::move(request),
@@ -74,8 +75,9 @@ class Sequences final : public Servable, public OpenSequences, sequence::Stepper
     WEIR_TRY(tensors_.admit(place, request));
     const auto superseded = place.start ? earlier() : std::vector<Earlier>();
     WEIR_LET(auto step, admit(place, std::move(request), std::move(done)));
-    for (const Earlier& each : superseded)
+    for (const Earlier& each : superseded) {
       each.version->with_table([&](Table& table) { table.supersede(place.id); });
+    }
     return step;
   }
 
@@ -192,8 +194,9 @@ Result<std::unique_ptr<Servable>> with_sequences(ServableHandle model, SequenceS
   }
   Table::Limits limits{static_cast<std::size_t>(settings.max_open), serving.max_queue,
                        settings.max_idle};
-  if (instances && settings.slots)
+  if (instances && settings.slots) {
     limits.slots = *instances * static_cast<std::size_t>(*settings.slots);
+  }
   WEIR_LET(StepTensors tensors, StepTensors::make(std::move(settings), *model));
   return std::make_unique<Sequences>(std::move(model), std::move(tensors), serving.requests, limits,
                                      instances.value_or(1));

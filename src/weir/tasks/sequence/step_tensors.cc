@@ -138,8 +138,9 @@ Status StepTensors::admit(const SequenceStep& step, Request& request) const {
   WEIR_TRY(check_request(view_, request));
   for (const auto& [name, value] : request.inputs) {
     const bool one = !view_.batched || (value.lod.empty() && value.tensor.shape().front() == 1);
-    if (settings_.one_sample && !one)
+    if (settings_.one_sample && !one) {
       return invalid("input {}: a step of a sequence must have one sample", quote(name));
+    }
   }
   for (const SequenceControl& control : settings_.controls) {
     WEIR_LET(Tensor value, control_for(control, &step));
@@ -158,8 +159,9 @@ std::string StepTensors::text() const {
 
 void StepTensors::add_missing_state(Request& request) const {
   for (const auto [state, initial] : std::views::zip(settings_.states, initial_)) {
-    if (!std::ranges::contains(request.inputs, state.input, &NamedValue::name))
+    if (!std::ranges::contains(request.inputs, state.input, &NamedValue::name)) {
       request.inputs.emplace_back(state.input, Value{initial});
+    }
   }
 }
 
@@ -170,8 +172,9 @@ void StepTensors::add_state(std::span<const Tensor> state, Request& request) con
   }
   for (const auto [named, tensor] : std::views::zip(settings_.states, state)) {
     request.inputs.emplace_back(named.input, Value{tensor});
-    if (!std::ranges::contains(request.outputs, named.output))
+    if (!std::ranges::contains(request.outputs, named.output)) {
       request.outputs.push_back(named.output);
+    }
   }
 }
 
@@ -180,8 +183,9 @@ Result<std::vector<Tensor>> StepTensors::take_state(std::span<const std::string>
   std::vector<Tensor> state;
   for (const auto [named, input] : std::views::zip(settings_.states, state_inputs_)) {
     const auto output = std::ranges::find(reply.outputs, named.output, &NamedValue::name);
-    if (output == reply.outputs.end())
+    if (output == reply.outputs.end()) {
       return fail(Code::internal, "it gave no output {}", quote(named.output));
+    }
     if (const Status fits = check_input(input, output->value); !fits) {
       return fail(Code::internal, "output {} can't be the next {}", quote(named.output),
                   fits.error().message);

@@ -24,9 +24,10 @@ struct Stepper::Admitted final : Step {
 
 Result<std::shared_ptr<Abortable>> Stepper::admit(SequenceStep place, Request request,
                                                   Completion done) {
-  const auto step = std::make_shared<Admitted>(*this, std::move(done));
-  for (const NamedValue& input : request.inputs)
+  auto step = std::make_shared<Admitted>(*this, std::move(done));
+  for (const NamedValue& input : request.inputs) {
     WEIR_TRY(step->memory.grow(raw_size(input.value.tensor)));
+  }
   step->asked = request.outputs;
   step->request = std::move(request);
   step->place = std::move(place);
@@ -92,8 +93,9 @@ void Stepper::abort(Admitted& step, Error why) {
 void Stepper::close(Time deadline) {
   if (with_table([this](Table&) { return std::exchange(closed_, true); })) return;
   in_flight_.wait(deadline);
-  for (const auto& step : with_table(std::mem_fn(&Table::waiting)))
+  for (const auto& step : with_table(std::mem_fn(&Table::waiting))) {
     step->abort({Code::unavailable, "it is being unloaded"});
+  }
 }
 
 }  // namespace weir::sequence

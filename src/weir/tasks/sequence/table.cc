@@ -20,13 +20,15 @@ Status Table::admit(const std::shared_ptr<Step>& step, Time now) {
   const SequenceId& id = step->place.id;
   auto found = sequences_.find(id);
   const bool known = found != sequences_.end();
-  if (!step->place.start && (!known || found->second.superseded || is_idle(found->second, now)))
+  if (!step->place.start && (!known || found->second.superseded || is_idle(found->second, now))) {
     return not_open(id);
+  }
   // Steps that wait for a slot must not keep out those that would free one.
   const bool at_once =
       known && found->second.open && !found->second.running && found->second.waiting.empty();
-  if (full() && !at_once)
+  if (full() && !at_once) {
     return fail(Code::unavailable, "its queue is full, with {} steps of sequences", waiting_);
+  }
   if (!known && sequences_.size() >= limits_.max_open) {
     return fail(Code::unavailable, "it has {} sequences open, which is the limit (max_sequences)",
                 limits_.max_open);
@@ -109,8 +111,9 @@ bool Table::withdraw(Step& step, Time now) {
   auto after = sequence.waiting.erase(
       std::ranges::find(sequence.waiting, &step, &std::shared_ptr<Step>::get));
   // The steps that follow a start must not go on with the sequence before it.
-  if (step.place.start || step.orphaned)
+  if (step.place.start || step.orphaned) {
     (after == sequence.waiting.end() ? sequence.superseded : (*after)->orphaned) = true;
+  }
   sequence.used = now;
   --waiting_;
   reconsider(sequence);
@@ -147,8 +150,9 @@ bool Table::has_any(Time began_by) const {
 
 std::vector<std::shared_ptr<Step>> Table::waiting() const {
   std::vector<std::shared_ptr<Step>> all;
-  for (const Sequence& sequence : sequences_ | std::views::values)
+  for (const Sequence& sequence : sequences_ | std::views::values) {
     all.append_range(sequence.waiting);
+  }
   return all;
 }
 

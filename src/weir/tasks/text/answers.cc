@@ -58,10 +58,12 @@ std::vector<Candidate> best_spans(const Window& window, std::span<const float> s
 }
 
 void widen_to_words(Candidate& span, const Window& window, const Pieces& pieces) {
-  while (span.first > window.begin && pieces[span.first - 1].word == pieces[span.first].word)
+  while (span.first > window.begin && pieces[span.first - 1].word == pieces[span.first].word) {
     --span.first;
-  while (span.last + 1 < window.end && pieces[span.last + 1].word == pieces[span.last].word)
+  }
+  while (span.last + 1 < window.end && pieces[span.last + 1].word == pieces[span.last].word) {
     ++span.last;
+  }
 }
 
 // Answers that differ only in letter case are one. A hash keeps the list of them small.

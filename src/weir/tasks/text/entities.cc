@@ -75,8 +75,9 @@ class EntityFinder {
 
   // Where the vocabulary does not say, transformers looks for a space.
   [[nodiscard]] bool continues(const Piece& piece) const {
-    if (!marks_subwords_)
+    if (!marks_subwords_) {
       return piece.start > 0 && !text_->text.substr(piece.start - 1, 2).contains(' ');
+    }
     const auto length = std::ranges::count_if(piece.spelling, std::not_fn(continues_character));
     return std::cmp_not_equal(length, characters_[piece.stop] - characters_[piece.start]);
   }

@@ -142,8 +142,9 @@ std::vector<float> Head::vector_of(const Tensor& output, std::size_t unpooled) c
   }
   if (yield_ == Yield::token_vectors) {
     const std::size_t skipped = std::min(unpooled, (numbers.size() / width) - 1);
-    for (const Pooling each : config_->pooling)
+    for (const Pooling each : config_->pooling) {
       vector.append_range(pool(each, numbers, width, skipped));
+    }
   } else {
     vector.assign_range(numbers);
   }

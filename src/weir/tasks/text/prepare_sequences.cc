@@ -99,8 +99,9 @@ class SequencePreparation final : public Preparation {
       WEIR_LET(unpooled_, unpooled_tokens(*model_, prompt));
     }
     Sequencer sequencer = model_->sequencer_for(*request_, prompt);
-    if (request_->task == Task::rerank)
+    if (request_->task == Task::rerank) {
       WEIR_TRY_IN("the query", sequencer.pair_with(request_->query));
+    }
     return sequencer;
   }
 

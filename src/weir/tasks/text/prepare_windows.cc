@@ -161,16 +161,18 @@ class WindowPreparation final : public Preparation {
 
 CharacterOffsets::CharacterOffsets(std::string_view text) : before_{0} {
   before_.reserve(text.size() + 1);
-  for (const char byte : text)
+  for (const char byte : text) {
     before_.push_back(before_.back() + (continues_character(byte) ? 0 : 1));
+  }
 }
 
 Result<std::unique_ptr<Preparation>> prepare_windows(const TextProcessor& model,
                                                      const TaskRequest& request) {
   const AnswerOptions& options = request.answering;
   if (request.prompt_name) return invalid("entities and answers take no prompt");
-  if (request.cut_from == Side::left)
+  if (request.cut_from == Side::left) {
     return invalid("entities and answers are cut only on the right");
+  }
   if (request.stride.value_or(0) < 0) return invalid("the stride can't be negative");
   if (options.top_k < 1 || options.top_k > kMostAnswers) {
     return invalid("\"top_k\" must be from 1 to {}", kMostAnswers);

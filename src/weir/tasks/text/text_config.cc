@@ -98,7 +98,7 @@ Status read_model_config(const TextSettings& settings, TextConfig& text_config) 
   text_config.cross_encoder =
       config.has("model_type") && config.root["model_type"] == "CrossEncoder";
   if (config.has("model_type") && config.root["model_type"] == "SparseEncoder") {
-    text_config.splade.emplace();
+    text_config.splade = HeadConfig::Splade();
   } else if (!text_config.cross_encoder) {
     WEIR_TRY(config.expect("model_type", "SentenceTransformer"));
   }
@@ -121,7 +121,7 @@ Status read_model_config(const TextSettings& settings, TextConfig& text_config) 
 }
 
 void apply_settings(const TextSettings& settings, HeadConfig& head) {
-  if (settings.pooling == Pooling::splade && !head.splade) head.splade.emplace();
+  if (settings.pooling == Pooling::splade && !head.splade) head.splade = HeadConfig::Splade();
   if (settings.pooling && settings.pooling != Pooling::splade) head.splade.reset();
   if (settings.pooling) head.pooling = {*settings.pooling};
   if (head.splade) head.pooling = {Pooling::splade};
@@ -137,8 +137,9 @@ Result<std::vector<std::string>> read_id2label(const ConfigFile& model) {
   WEIR_TRY(model.read("id2label", names));
   std::vector<std::string> labels;
   // timm's own key.
-  if (names.empty() && model.part("label_names").root.is_array())
+  if (names.empty() && model.part("label_names").root.is_array()) {
     WEIR_TRY(model.read("label_names", labels));
+  }
   for (const auto& [key, name] : names) {
     const auto index = parse_number<std::size_t>(key);
     if (!index || *index >= kMaxLabels) return model.wrong("id2label");
@@ -210,8 +211,9 @@ Result<HeadConfig> read_head_config(const TextSettings& settings) {
 }
 
 std::string engine_task(const TextConfig& text_config) {
-  if (text_config.splade)
+  if (text_config.splade) {
     return dump({{"masked_words", text_config.splade->sum ? "each" : "highest"}});
+  }
   return text_config.scored_words.empty() ? "" : dump({{"next_words", text_config.scored_words}});
 }
 

@@ -107,8 +107,9 @@ Status TextProcessor::check(const TaskRequest& request) const {
     return invalid("a request must have 1 to {} texts, got {}", kMaxBlocks, request.texts.size());
   }
   if (request.dimensions.value_or(1) < 1) return invalid("\"dimensions\" must be at least 1");
-  if (request.max_ranked_tokens.value_or(1) < 1)
+  if (request.max_ranked_tokens.value_or(1) < 1) {
     return invalid("a text must keep at least 1 token");
+  }
   if (const std::size_t special = tokenizer_.special_count(true);
       request.max_length && std::cmp_less_equal(*request.max_length, special)) {
     return invalid("a maximum length of {} leaves no room beside {} special tokens",

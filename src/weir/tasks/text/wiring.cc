@@ -121,8 +121,9 @@ std::optional<Wiring> wire_logits(const Contract& contract, const TextConfig& te
 }
 
 Result<Wiring> wire_output(const Contract& contract, const TextConfig& text_config) {
-  if (text_config.splade || !text_config.scored_words.empty())
+  if (text_config.splade || !text_config.scored_words.empty()) {
     return wire_words(contract, text_config);
+  }
   if (auto logits = wire_logits(contract, text_config)) return *std::move(logits);
   const auto* tokens = output_like(contract, 3, {"last_hidden_state", "token_embeddings", ""});
   const auto* whole = output_like(contract, 2, {"sentence_embedding"});
