@@ -75,6 +75,7 @@ class SequencePreparation final : public Preparation {
       prepared.outputs = {*tokens};
     }
     std::vector<std::size_t> skipped;
+    skipped.reserve(request_->texts.size());
     for (const Text& text : request_->texts) {
       skipped.push_back(std::holds_alternative<TokenIds>(text) ? 0 : unpooled_);
     }
