@@ -19,7 +19,7 @@ from dist_build.elf import Symbol
 from dist_build.notice import Notice, write_notices
 from dist_build.scrub import scrub
 from dist_build.toolchain import NATIVE, ROOT, tool
-from tests import faults, graphs, task_models
+from tests import faults, graphs, script_models, task_models
 from tests.graphs import floats
 from tests.processes import family_of, read_proc
 from tests.server import WEIR
@@ -178,6 +178,15 @@ def test_the_same_wheel_serves_later_pythons(version, tmp_path):
     succeed(python, "-m", "pip", "install", built("*.whl"))
     script = "import sys, weir; print(weir.load(sys.argv[1]).tag('the cats')[0].word)"
     assert succeed(python, "-c", script, task_models.tagger(tmp_path / "tagger")) == "cats\n"
+
+
+@pytest.mark.heavy
+def test_scripts_run_on_the_python_that_has_the_wheel(venv, serve, tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.server.WEIR", venv / "bin/weir")
+    script_models.add_script(tmp_path, "m", script_models.DOUBLE)
+    server = serve(tmp_path)
+    assert server.infer("m", {"x": floats([2])})["y"] == 4
+    assert str(venv) in server.status("m")["reason"]
 
 
 @pytest.mark.heavy
