@@ -179,7 +179,7 @@ def test_a_ranker_takes_the_first_text_as_its_query(tmp_path):
 def test_models_need_something_to_run_on(tmp_path):
     model = lowered.perceptron(tmp_path)
     for arguments, message in [
-        ([model, model], "--input or --text"),
+        ([model, model], "--input, --text or --image"),
         ([model, "--text", "a"], "give B"),
         ([model, model, "--text", "a"], "A: "),
         ([model, model, "--input", "x=absent.npy"], "absent.npy"),

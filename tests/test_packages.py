@@ -176,7 +176,7 @@ def test_the_same_wheel_serves_later_pythons(version, tmp_path):
     succeed(*create, "--prefix", tmp_path / "python", f"python={version}", "python-gil", "pip")
     python = tmp_path / "python/bin/python"
     succeed(python, "-m", "pip", "install", built("*.whl"))
-    script = "import sys, weir; print(weir.load(sys.argv[1]).tag('the cats')[0].word)"
+    script = "import sys, weir; print(weir.load(sys.argv[1]).tag(['the cats'])[0][0].word)"
     assert succeed(python, "-c", script, task_models.tagger(tmp_path / "tagger")) == "cats\n"
 
 

@@ -23,3 +23,5 @@ set_target_properties(weir_encoder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cc)
 weir_test(encoder SOURCES ${tests} LIBRARIES weir_encoder_engine)
+target_compile_definitions(encoder_test PRIVATE
+  ARCHITECTURES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/architectures")

@@ -65,7 +65,7 @@ Architecture modernbert(const Source& source) {
     model.sublayers.push_back(
         {.norm = norm(i == 0 ? source.base + "embeddings.norm" : at + "attn_norm"),
          .norm_replaces = i == 0,
-         .in = {{at + "attn.Wqkv"}, width, 3 * width, attention_bias},
+         .in = LinearSpec{{at + "attn.Wqkv"}, width, 3 * width, attention_bias},
          .mix = AttentionSpec{.name = at + "attn.context",
                               .heads = heads,
                               .depth = width / heads,
@@ -76,7 +76,7 @@ Architecture modernbert(const Source& source) {
     model.sublayers.push_back(
         {.norm = norm(at + "mlp_norm"),
          .norm_replaces = false,
-         .in = {{at + "mlp.Wi"}, width, 2 * inner, mlp_bias},
+         .in = LinearSpec{{at + "mlp.Wi"}, width, 2 * inner, mlp_bias},
          .mix = ActivationSpec{at + "mlp.act", source.activation("hidden_activation"),
                                ActivationSpec::Gate::first},
          .out = {{at + "mlp.Wo"}, inner, width, mlp_bias},
