@@ -69,8 +69,9 @@ TEST(Architectures, RefuseABadValueOfAnyKeyWithoutCrashing) {
       for (const std::string& key : words) {
         Json bad = config;
         bad[key] = Json::array({Json::object()});
-        if (std::string_view(type) == "clip")
+        if (std::string_view(type) == "clip") {
           bad = {{"model_type", type}, {"text_config", bad}, {"vision_config", bad}};
+        }
         refusals += is_refused(bad, wanted) ? 1 : 0;
       }
     }
