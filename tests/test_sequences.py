@@ -111,6 +111,9 @@ def test_a_sequence_must_be_started_and_a_second_start_ends_the_first(server):
     assert run(server, "total", 7, 1).status == 400
     assert run(server, "total", "7", 1, "s", at=5).status == 400
     assert "needs sequence_start" in run(server, "total", "7", 1).error
+    assert run(server, "total", 8, 1, "s").status == 200
+    assert server.infer("total", {}, parameters={"sequence_id": 8, "sequence_start": True}).error
+    assert "needs sequence_start" in run(server, "total", 8, 1).error
 
 
 @pytest.mark.parametrize("value", [-1, 1.5, True, [1], "x" * 129])

@@ -72,12 +72,15 @@ class Sequences final : public Servable, public OpenSequences, sequence::Stepper
                               done(std::move(reply));
                             });
     }
-    WEIR_TRY(tensors_.admit(place, request));
-    const auto superseded = place.start ? earlier() : std::vector<Earlier>();
-    WEIR_LET(auto step, admit(place, std::move(request), std::move(done)));
-    for (const Earlier& each : superseded) {
-      each.version->with_table([&](Table& table) { table.supersede(place.id); });
+    const auto supersede = [&](Table& table) { table.supersede(place.id); };
+    if (place.start) {
+      for (const Earlier& each : earlier()) each.version->with_table(supersede);
     }
+    auto step = tensors_.admit(place, request).and_then([&] {
+      return admit(place, std::move(request), std::move(done));
+    });
+    // The steps that follow a refused start must not go on with the sequence before it.
+    if (!step && place.start) with_table(supersede);
     return step;
   }
 
