@@ -17,7 +17,7 @@ _TURNED_BY_XMP = (
 
 def photograph(name):
     """china or flower, which scikit-learn ships."""
-    (folder,) = ROOT.glob(".env/reference/lib/python3.11/site-packages/sklearn/datasets/images")
+    folder = ROOT / ".env/reference/lib/python3.11/site-packages/sklearn/datasets/images"
     return folder / f"{name}.jpg"
 
 
