@@ -1,5 +1,6 @@
 """Models that keep state from one request to the next."""
 
+import itertools
 import os
 import random
 import signal
@@ -183,10 +184,12 @@ def test_state_counts_against_the_budget(serve, tmp_path):
             "m", {"x": floats([1])}, parameters={"sequence_id": number, "sequence_start": start}
         )
 
-    wait_until(lambda: begin(1).status == 200)  # What the check took is counted for a moment.
-    refusal = next(reply for reply in map(begin, range(2, 40)) if reply.status != 200)
-    assert (refusal.status, "memory" in refusal.error) == (503, True)
-    assert begin(1, start=False)["y"] == 2
+    # Freed memory counts until it is measured again, so other refusals come and go.
+    wait_until(lambda: begin(1).status == 200)
+    starts = map(begin, itertools.count(2))
+    wait_until(lambda: "the sequence's state needs" in next(starts).json.get("error", ""))
+    replies = (begin(1, start=False) for _ in itertools.count())
+    assert wait_until(lambda: (reply := next(replies)).status == 200 and reply)["y"] == 2
 
 
 def test_a_reload_lets_open_sequences_finish_on_their_version(serve, tmp_path):
