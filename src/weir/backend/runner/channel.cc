@@ -22,9 +22,9 @@ struct Envelope {
 
 }  // namespace
 
-Result<std::array<Descriptor, 2>> socket_pair() {
+Result<std::array<Descriptor, 2>> socket_pair(int type) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return fail(Code::unavailable, "can't make a socket for a runner: {}", system_reason());
   }
   return std::array{Descriptor(ends[0]), Descriptor(ends[1])};

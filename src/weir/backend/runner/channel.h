@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -75,7 +77,7 @@ class Channel {
   std::shared_ptr<SharedBuffer> incoming_;
 };
 
-Result<std::array<Descriptor, 2>> socket_pair();
+Result<std::array<Descriptor, 2>> socket_pair(int type = SOCK_SEQPACKET);
 
 // A cancellation never blocks, and is dropped if the runner is not reading.
 bool send_control(int control, Control message, std::span<const int> descriptors = {});

@@ -22,22 +22,13 @@ constexpr int kWorthTrimming = 16 << 20;
 
 std::atomic<bool> g_whole_process = false;
 
-// Mapped files are left out, since the system can take those back.
-std::int64_t anonymous_bytes() {
-  std::int64_t mapped = 0;
-  std::int64_t resident = 0;
-  std::int64_t shared = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident >> shared;
-  return (resident - shared) * sysconf(_SC_PAGESIZE);
-}
-
 // What the process has beyond its charges: tokenizers, stacks, and what malloc has yet to return.
 std::int64_t count_other() {
   static std::mutex mutex;
   static std::int64_t counted = 0;
   const std::scoped_lock lock(mutex);
   const std::int64_t charged = static_cast<std::int64_t>(used_by_this_process()) - counted;
-  const std::int64_t other = std::max<std::int64_t>(anonymous_bytes() - charged, 0);
+  const std::int64_t other = std::max<std::int64_t>(anonymous_bytes("self") - charged, 0);
   adjust(Use::other, other - std::exchange(counted, other));
   return other;
 }
@@ -63,6 +54,14 @@ Keeper::Keeper(Scope scope) : thread_(keep, scope) {
   // Left to itself, glibc comes to keep 64 MB atop each thread's heap, where no trim reaches.
   mallopt(M_MMAP_THRESHOLD, 2 * kWorthTrimming);
   mallopt(M_TRIM_THRESHOLD, kWorthTrimming);
+}
+
+std::int64_t anonymous_bytes(const std::string& process) {
+  std::int64_t mapped = 0;
+  std::int64_t resident = 0;
+  std::int64_t shared = 0;
+  std::ifstream("/proc/" + process + "/statm") >> mapped >> resident >> shared;
+  return std::max<std::int64_t>(resident - shared, 0) * sysconf(_SC_PAGESIZE);
 }
 
 void give_back() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <thread>
 
 namespace weir::memory {
@@ -21,5 +22,9 @@ class Keeper {
 
 // Gives back all that is idle now, so that the budget shows what has just been freed. Blocks.
 void give_back();
+
+// What a process has resident, by its name under /proc. Mapped files are left out, since the system
+// can take those back.
+std::int64_t anonymous_bytes(const std::string& process);
 
 }  // namespace weir::memory

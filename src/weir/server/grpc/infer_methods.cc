@@ -22,7 +22,7 @@ class Inference : public std::enable_shared_from_this<Inference> {
     inference::ModelInferRequest message;
     WEIR_TRY(call_->read(message));
     reply().set_model_name(message.model_name());
-    reply().set_id(id_ = message.id());
+    reply().set_id(message.id());
     WEIR_LET(model_, model_named(message.model_name(), message.model_version()));
     call_->record().model = model_.name;
     const auto marks_end = message.parameters().find("triton_enable_empty_final_response");
@@ -97,7 +97,7 @@ class Inference : public std::enable_shared_from_this<Inference> {
     inference::ModelStreamInferResponse envelope;
     auto& message = *envelope.mutable_infer_response();
     message.set_model_name(model_.name);
-    message.set_id(id_);
+    message.set_id(envelope_.infer_response().id());
     const Status made = part ? extensions_.deliver(*part) : std::unexpected(part.error());
     made ? encode(*part, extensions_, message) : envelope.set_error_message(made.error().message);
     (*message.mutable_parameters())["triton_final_response"].set_bool_param(last);
@@ -139,7 +139,6 @@ class Inference : public std::enable_shared_from_this<Inference> {
   std::shared_ptr<Call> call_;
   Flow flow_;
   ModelName model_;
-  std::string id_;
   bool marks_end_ = false;  // The client wants an empty reply after a decoupled model's last.
   Request request_;
   Extensions extensions_;

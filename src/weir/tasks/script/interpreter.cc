@@ -5,9 +5,10 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <ranges>
 
+#include "weir/backend/runner/channel.h"
+#include "weir/base/memory/keeper.h"
 #include "weir/base/text.h"
 
 namespace weir::script {
@@ -16,14 +17,6 @@ namespace {
 constexpr Duration kLookPeriod = std::chrono::milliseconds(100);
 constexpr Duration kTimeToFinalize = std::chrono::seconds(5);
 
-Result<std::array<Descriptor, 2>> stream_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail(Code::unavailable, "can't make a socket for a script: {}", system_reason());
-  }
-  return std::array{Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 // Scripts fetch models and call services, so they keep every variable but Weir's own.
 std::vector<std::string> script_environment() {
   std::vector<std::string> kept;
@@ -31,15 +24,6 @@ std::vector<std::string> script_environment() {
     if (!std::string_view(*entry).starts_with("WEIR_")) kept.emplace_back(*entry);
   }
   return kept;
-}
-
-// What it has resident that is not a file's.
-std::size_t private_bytes(pid_t process) {
-  std::size_t size = 0;
-  std::size_t resident = 0;
-  std::size_t shared = 0;
-  std::ifstream(std::format("/proc/{}/statm", process)) >> size >> resident >> shared;
-  return (resident - std::min(shared, resident)) * static_cast<std::size_t>(getpagesize());
 }
 
 // A line each, so that a traceback can be read.
@@ -62,8 +46,8 @@ Interpreter::Interpreter(const ScriptSettings& settings, std::unique_ptr<runner:
 Result<std::unique_ptr<Interpreter>> Interpreter::start(const ScriptSettings& settings,
                                                         std::string first_frame,
                                                         const std::stop_token& stop) {
-  WEIR_LET(auto work, stream_pair());
-  WEIR_LET(auto notices, stream_pair());
+  WEIR_LET(auto work, runner::socket_pair(SOCK_STREAM));
+  WEIR_LET(auto notices, runner::socket_pair(SOCK_STREAM));
   WEIR_LET(auto process, runner::Process::start_program(
                              {settings.python, "-u", settings.runner, settings.name},
                              script_environment(), std::array{work[1].get(), notices[1].get()}));
@@ -124,7 +108,8 @@ Result<std::vector<Message>> Interpreter::wait(const Bell* bell, Time until) {
 // A child that it has forked may keep the socket open after its death.
 Status Interpreter::look_at_process() {
   process_->poll();
-  const std::size_t bytes = private_bytes(process_->id());
+  const auto bytes =
+      static_cast<std::size_t>(memory::anonymous_bytes(std::to_string(process_->id())));
   if (!loaded_) WEIR_TRY(at_load_.resize(bytes));
   const std::size_t growth = bytes - std::min(bytes, at_load_.bytes());
   if (const Status held = growth_.resize(growth); !held) {
